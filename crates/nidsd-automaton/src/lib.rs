@@ -1,0 +1,1 @@
+//! An Aho-Corasick compiler with full and banded-compact layouts

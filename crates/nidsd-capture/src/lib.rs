@@ -1,0 +1,1 @@
+//! Internal to nidsd: frames from capture files, AF_XDP and AF_PACKET

@@ -1,0 +1,1 @@
+//! Internal to nidsd: rules compiled into groups, and the checks of candidates

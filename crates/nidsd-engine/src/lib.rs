@@ -1,0 +1,1 @@
+//! Internal to nidsd: a worker's pipeline and the ordered stage

@@ -1,0 +1,1 @@
+//! Internal to nidsd: alerts as EVE, fast and Snort JSON lines

@@ -1,0 +1,1 @@
+//! Internal to nidsd: borrowed views of link, tunnel, IP and transport headers

@@ -1,0 +1,1 @@
+//! Internal to nidsd: which worker owns a flow, and which core runs it

@@ -1,0 +1,1 @@
+//! Internal to nidsd: application bytes in, named rule buffers out

@@ -1,0 +1,1 @@
+//! Internal to nidsd: the flow table, IP fragments and TCP streams

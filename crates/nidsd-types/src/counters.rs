@@ -1,0 +1,128 @@
+//! Every counter, declared once with its name and, where it means lost coverage, the reason.
+
+use std::ops::{AddAssign, Index, IndexMut};
+
+macro_rules! counters {
+    ($($variant:ident $name:literal $($blind_spot:literal)?;)*) => {
+        /// Something that nidsd counts.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Counter {
+            $(#[doc = concat!("`", $name, "`" $(, ": ", $blind_spot)?)] $variant,)*
+        }
+
+        impl Counter {
+            /// Every counter.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The dotted path under which `--stats` nests it.
+            pub const fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// For a counter of traffic that was not fully inspected: its unit and the reason.
+            pub fn blind_spot(self) -> Option<&'static str> {
+                match self { $(Self::$variant => None$(.or(Some($blind_spot)))?,)* }
+            }
+        }
+    };
+}
+
+counters! {
+    KernelPackets "capture.kernel_packets";
+    KernelDrops "capture.kernel_drops" "frames dropped before they could be read";
+    HandedOver "capture.handed_over";
+    Filtered "capture.filtered" "frames left out by --filter";
+
+    Frames "decoder.pkts";
+    Bytes "decoder.bytes";
+    Ipv4 "decoder.ipv4";
+    Ipv6 "decoder.ipv6";
+    Tcp "decoder.tcp";
+    Udp "decoder.udp";
+    Icmp "decoder.icmp";
+    Vlan "decoder.vlan";
+    Tunnelled "decoder.tunnel";
+    NotIp "decoder.not_ip" "frames that carry no IP (ARP, spanning tree and the like)";
+    UnknownLink "decoder.unknown_link" "frames of a link type that nidsd lacks";
+    Malformed "decoder.invalid" "packets with a malformed or cut-off header";
+    SnappedBytes "decoder.snapped_bytes" "bytes cut off by the capture's snap length";
+    TunnelTooDeep "decoder.tunnel_too_deep" "packets nested in more tunnels than are opened";
+    BadChecksum "decoder.bad_checksum" "packets with a wrong checksum (--checksums ignore inspects them)";
+
+    Fragments "defrag.fragments";
+    Defragmented "defrag.reassembled";
+    FragmentsUnfinished "defrag.unfinished" "IP fragments whose datagram was never completed";
+    FragmentsEvicted "defrag.evicted" "IP fragments dropped for lack of memory (defrag.memory)";
+
+    Flows "flow.total";
+    FlowsEvicted "flow.evicted" "flows ended early because the table was full (flow.max)";
+    FlowsInHomeNet "flow.in_home_net";
+    FlowsVlanMismatch "flow.vlan_mismatch";
+    TcpSessions "tcp.sessions";
+    TcpMidstream "tcp.midstream_pickups";
+    TcpOneSided "tcp.one_sided";
+    TcpOverlapBytes "tcp.overlap_bytes";
+    TcpGapBytes "tcp.gap_bytes" "stream bytes that are missing from the capture";
+    TcpStrayBytes "tcp.stray_bytes" "bytes outside their stream's window, checked only packet by packet";
+    TcpPastDepthBytes "tcp.past_depth_bytes" "bytes past stream.depth, checked only packet by packet";
+    TcpMidstreamSkipped "tcp.midstream_skipped_bytes" "bytes of flows with no handshake, checked only packet by packet (stream.midstream)";
+    TcpHolesAbandoned "tcp.holes_abandoned" "stream holes given up for lack of memory (stream.memory)";
+    EncryptedBytes "app_layer.encrypted_bytes" "bytes of encrypted TLS and SSH records (stream.inspect-encrypted)";
+
+    Transactions "app_layer.transactions";
+    BodyPastLimitBytes "app_layer.body_past_limit_bytes" "body and file bytes past http.body-limit, seen by raw rules only";
+    UnparsedBytes "app_layer.unparsed_bytes" "bytes that their protocol's parser could not follow, seen by raw rules only";
+    DecompressionErrors "app_layer.decompression_errors" "bodies that could not be fully decompressed";
+    TransactionsEvicted "app_layer.transactions_evicted" "transactions closed early because too many were open on one flow";
+
+    Alerts "detect.alert";
+    AlertsSuppressed "detect.alerts_suppressed";
+    Candidates "detect.candidates";
+    SearchedBytes "detect.searched_bytes";
+    RegexLimit "detect.regex_limit" "regex searches stopped at detect.regex-match-limit";
+    RetryLimit "detect.retry_limit" "rule checks stopped at detect.retry-limit";
+    HostStateEvicted "detect.host_state_evicted" "threshold and host-bit entries dropped for lack of room (detect.max-hosts)";
+    BackendFailures "detect.backend_failures";
+}
+
+/// A value for every [`Counter`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Counters([u64; Counter::ALL.len()]);
+
+impl Counters {
+    /// Every counter with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (Counter, u64)> {
+        Counter::ALL.iter().copied().zip(self.0)
+    }
+}
+
+impl Default for Counters {
+    fn default() -> Self {
+        Self([0; Counter::ALL.len()])
+    }
+}
+
+impl Index<Counter> for Counters {
+    type Output = u64;
+
+    #[inline]
+    fn index(&self, counter: Counter) -> &u64 {
+        &self.0[counter as usize]
+    }
+}
+
+impl IndexMut<Counter> for Counters {
+    #[inline]
+    fn index_mut(&mut self, counter: Counter) -> &mut u64 {
+        &mut self.0[counter as usize]
+    }
+}
+
+impl AddAssign<&Self> for Counters {
+    fn add_assign(&mut self, other: &Self) {
+        for (total, value) in self.0.iter_mut().zip(other.0) {
+            *total += value;
+        }
+    }
+}

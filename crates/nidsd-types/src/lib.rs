@@ -1,0 +1,15 @@
+//! The words that nidsd's stages share. Internal: embedders use the `nids` crate.
+
+mod buffer;
+mod counters;
+mod event;
+mod flow;
+mod frame;
+mod time;
+
+pub use buffer::{AppProtocol, Buffer, BufferKind, BufferSet};
+pub use counters::{Counter, Counters};
+pub use event::{Alert, Signature, Target};
+pub use flow::{Address, Direction, Directions, Endpoint, FlowKey, ip_protocol};
+pub use frame::{Frame, LinkType};
+pub use time::Timestamp;
