@@ -1,1 +1,28 @@
-//! The CPU back end of nidsd-automaton, with vector code chosen at run time
+//! The CPU back end of `nidsd-automaton`.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use nidsd_automaton::{Backend, Batch, Layout, Match, PatternSet};
+//! use nidsd_cpu::CpuMatcher;
+//!
+//! let patterns = PatternSet::compile(&[vec!["cmd.exe", "/etc/passwd"]], Layout::Auto)?;
+//! let mut backend = CpuMatcher::new(Arc::new(patterns)).backend();
+//!
+//! let mut batch = Batch::default();
+//! batch.bytes_mut().extend_from_slice(b"GET /etc/PASSWD");
+//! batch.add_search(0, 4..15);
+//!
+//! let mut matches = Vec::new();
+//! backend.submit(&batch)?;
+//! backend.collect(&batch, &mut matches)?;
+//! assert_eq!(matches, [Match { search: 0, pattern: 1, end: 11 }]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![warn(missing_docs)]
+
+mod matcher;
+mod walk;
+
+pub use matcher::{CpuBackend, CpuMatcher};

@@ -1,0 +1,124 @@
+//! Checked, case-folded patterns, and each group's automaton.
+
+use std::sync::OnceLock;
+
+use crate::{Automaton, Layout, layout};
+
+/// A group has at most one state per pattern byte and 256 cells per state, so this keeps every index
+/// into a table within 32 bits.
+const MAX_GROUP_BYTES: usize = 1 << 23;
+
+/// Immutable groups of patterns. All matching ignores ASCII case.
+#[derive(Debug)]
+pub struct PatternSet {
+    groups: Vec<Group>,
+    layout: Layout,
+}
+
+/// Patterns that are searched for together.
+#[derive(Debug)]
+pub struct Group {
+    bytes: Vec<u8>,
+    /// Pattern `n` is `bytes[bounds[n]..bounds[n + 1]]`.
+    bounds: Vec<u32>,
+    longest: usize,
+    layout: Layout,
+    automaton: OnceLock<Automaton>,
+}
+
+/// Why patterns were refused.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum CompileError {
+    /// A pattern has no bytes.
+    #[error("pattern {pattern} of group {group} is empty")]
+    EmptyPattern {
+        /// The group's index.
+        group: usize,
+        /// The pattern's index within the group.
+        pattern: usize,
+    },
+    /// A group's patterns add up to more than 8 MiB.
+    #[error("the patterns of group {group} add up to more than {MAX_GROUP_BYTES} bytes")]
+    GroupTooLarge {
+        /// The group's index.
+        group: usize,
+    },
+}
+
+impl PatternSet {
+    /// Compiles `groups`. A group may be empty and may repeat a pattern; each copy is then reported.
+    ///
+    /// Under [`Layout::Auto`] an automaton is built when first needed, otherwise now.
+    pub fn compile<P: AsRef<[u8]>>(groups: &[Vec<P>], layout: Layout) -> Result<Self, CompileError> {
+        let groups = groups.iter().enumerate().map(|(index, patterns)| Group::new(index, patterns, layout));
+        let groups = groups.collect::<Result<Vec<_>, _>>()?;
+        if layout != Layout::Auto {
+            for group in &groups {
+                group.automaton();
+            }
+        }
+        Ok(Self { groups, layout })
+    }
+
+    /// The groups, in the order given.
+    #[inline]
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// The layout that was asked for.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// The number of patterns in all groups.
+    pub fn pattern_count(&self) -> usize {
+        self.groups.iter().map(|group| group.patterns().len()).sum()
+    }
+
+    /// The memory held by the patterns and by the automata built so far.
+    pub fn memory_bytes(&self) -> usize {
+        self.groups.iter().map(Group::memory_bytes).sum()
+    }
+}
+
+impl Group {
+    fn new<P: AsRef<[u8]>>(group: usize, patterns: &[P], layout: Layout) -> Result<Self, CompileError> {
+        let (mut bytes, mut bounds, mut longest) = (Vec::new(), vec![0], 0);
+        for (index, pattern) in patterns.iter().map(AsRef::as_ref).enumerate() {
+            if pattern.is_empty() {
+                return Err(CompileError::EmptyPattern { group, pattern: index });
+            }
+            if pattern.len() > MAX_GROUP_BYTES - bytes.len() {
+                return Err(CompileError::GroupTooLarge { group });
+            }
+            bytes.extend(pattern.iter().map(u8::to_ascii_lowercase));
+            bounds.push(bytes.len() as u32);
+            longest = longest.max(pattern.len());
+        }
+        Ok(Self { bytes, bounds, longest, layout, automaton: OnceLock::new() })
+    }
+
+    /// The patterns in lower case, in the order given.
+    pub fn patterns(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.bounds.windows(2).map(|bounds| &self.bytes[bounds[0] as usize..bounds[1] as usize])
+    }
+
+    /// The length of the longest pattern, or 0 for an empty group.
+    #[inline]
+    pub fn longest_pattern(&self) -> usize {
+        self.longest
+    }
+
+    /// The group's automaton, built by the first call that needs it.
+    pub fn automaton(&self) -> &Automaton {
+        self.automaton.get_or_init(|| layout::build(&self.patterns().collect::<Vec<_>>(), self.layout))
+    }
+
+    fn memory_bytes(&self) -> usize {
+        self.bytes.len()
+            + size_of_val(&*self.bounds)
+            + self.automaton.get().map_or(0, Automaton::memory_bytes)
+    }
+}
