@@ -1,1 +1,78 @@
-//! Internal to nidsd: borrowed views of link, tunnel, IP and transport headers
+//! Borrowed views of link, tunnel, IP and transport headers. Internal: embedders use the `nids` crate.
+//!
+//! [`Packet::parse`] checks a frame's lengths once; every accessor after it is infallible.
+
+mod checksum;
+mod ip;
+mod link;
+mod transport;
+mod tunnel;
+
+use nidsd_types::{Endpoint, LinkType};
+
+pub use checksum::{Checksum, internet_checksum};
+pub use ip::{Fragment, Ip};
+pub use link::Vlans;
+pub use transport::{Icmp, Tcp, Transport, tcp_flag};
+
+/// Why a frame yields no [`Packet`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Undecoded {
+    UnknownLink,
+    NotIp,
+    /// A link or IP header is cut off or contradicts itself.
+    Malformed,
+}
+
+/// One IP layer of a frame, with the transport header above it.
+#[derive(Clone, Copy, Debug)]
+pub struct Packet<'a> {
+    pub vlans: Vlans,
+    pub ip: Ip<'a>,
+    pub transport: Transport<'a>,
+    /// What rules call the payload: the bytes after the transport header.
+    pub payload: &'a [u8],
+}
+
+impl<'a> Packet<'a> {
+    /// Decodes a frame down to its outermost IP layer.
+    #[inline]
+    pub fn parse(link: LinkType, frame: &'a [u8]) -> Result<Self, Undecoded> {
+        let (ether_type, rest) = link::first_header(link, frame)?;
+        Self::from_ether_type(ether_type, rest, Vlans::default())
+    }
+
+    #[inline]
+    fn from_ether_type(ether_type: u16, bytes: &'a [u8], mut vlans: Vlans) -> Result<Self, Undecoded> {
+        let ip = Ip::parse(link::find_ip(ether_type, bytes, &mut vlans)?)?;
+        let (transport, payload) = Transport::parse(&ip);
+        Ok(Self { vlans, ip, transport, payload })
+    }
+
+    /// The packet that this one carries, if it is a tunnel.
+    #[inline]
+    pub fn inner(&self) -> Option<Packet<'a>> {
+        let (ether_type, bytes) = tunnel::contents(self)?;
+        Self::from_ether_type(ether_type, bytes, self.vlans).ok()
+    }
+
+    /// The sender and the receiver.
+    #[inline]
+    pub fn endpoints(&self) -> (Endpoint, Endpoint) {
+        let (source, destination) = self.transport.ports();
+        (
+            Endpoint { address: self.ip.source(), port: source },
+            Endpoint { address: self.ip.destination(), port: destination },
+        )
+    }
+}
+
+#[inline]
+fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
+    Some(u16::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+#[inline]
+fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
+}

@@ -1,0 +1,141 @@
+use nidsd_types::Address;
+
+use crate::{Undecoded, u16_at, u32_at};
+
+const V4_HEADER: usize = 20;
+const V6_HEADER: usize = 40;
+const V6_FRAGMENT: u8 = 44;
+const AUTHENTICATION: u8 = 51;
+
+/// Where a fragment belongs in its datagram.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fragment {
+    pub id: u32,
+    pub offset: u16,
+    pub more: bool,
+}
+
+/// An IPv4 or IPv6 header and what follows it.
+#[derive(Clone, Copy, Debug)]
+pub struct Ip<'a> {
+    /// With IPv4's options or IPv6's extension headers.
+    header: &'a [u8],
+    pub body: &'a [u8],
+    /// The protocol of `body`.
+    pub protocol: u8,
+    /// The capture holds fewer bytes than the header claims.
+    pub is_cut_off: bool,
+    pub fragment: Option<Fragment>,
+}
+
+impl<'a> Ip<'a> {
+    #[inline]
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, Undecoded> {
+        match bytes.first().map(|first| first >> 4) {
+            Some(4) => Self::v4(bytes),
+            Some(6) => Self::v6(bytes),
+            _ => None,
+        }
+        .ok_or(Undecoded::Malformed)
+    }
+
+    #[inline]
+    fn v4(bytes: &'a [u8]) -> Option<Self> {
+        let fixed: &[u8; V4_HEADER] = bytes.first_chunk()?;
+        let header_length = usize::from(fixed[0] & 15) * 4;
+        let (whole, is_cut_off) = trim(bytes, u16_at(fixed, 2)?, 0);
+        let (header, body) = whole.split_at_checked(header_length).filter(|_| header_length >= V4_HEADER)?;
+        let place = u16_at(fixed, 6)?;
+        let id = u16_at(fixed, 4)?.into();
+        let fragment =
+            (place & 0x3fff != 0).then_some(Fragment { id, offset: place << 3, more: place & 0x2000 != 0 });
+        Some(Self { header, body, protocol: fixed[9], is_cut_off, fragment })
+    }
+
+    fn v6(bytes: &'a [u8]) -> Option<Self> {
+        let fixed: &[u8; V6_HEADER] = bytes.first_chunk()?;
+        let (whole, is_cut_off) = trim(bytes, u16_at(fixed, 4)?, V6_HEADER);
+        let (mut protocol, mut at, mut fragment) = (fixed[6], V6_HEADER, None);
+        while fragment.is_none() {
+            let length = match protocol {
+                // Hop-by-hop, routing, destination options, mobility, HIP and Shim6 share one shape.
+                0 | 43 | 60 | 135 | 139 | 140 => (usize::from(*whole.get(at + 1)?) + 1) * 8,
+                AUTHENTICATION => (usize::from(*whole.get(at + 1)?) + 2) * 4,
+                V6_FRAGMENT => {
+                    let (place, id) = (u16_at(whole, at + 2)?, u32_at(whole, at + 4)?);
+                    // A datagram that is its own only fragment needs no reassembly (RFC 6946).
+                    fragment = (place & 0xfff9 != 0).then_some(Fragment {
+                        id,
+                        offset: place & !7,
+                        more: place & 1 != 0,
+                    });
+                    8
+                }
+                _ => break,
+            };
+            protocol = whole[at];
+            at += length;
+        }
+        let (header, body) = whole.split_at_checked(at)?;
+        Some(Self { header, body, protocol, is_cut_off, fragment })
+    }
+
+    #[inline]
+    pub fn header(&self) -> &'a [u8] {
+        self.header
+    }
+
+    #[inline]
+    pub fn is_v6(&self) -> bool {
+        self.header[0] >> 4 == 6
+    }
+
+    #[inline]
+    pub fn source(&self) -> Address {
+        self.address(12, 8)
+    }
+
+    #[inline]
+    pub fn destination(&self) -> Address {
+        self.address(16, 24)
+    }
+
+    #[inline]
+    fn address(&self, v4_at: usize, v6_at: usize) -> Address {
+        if self.is_v6() {
+            Address(self.header[v6_at..].first_chunk().map_or(0, |bytes| u128::from_be_bytes(*bytes)))
+        } else {
+            Address::v4(u32_at(self.header, v4_at).unwrap_or_default())
+        }
+    }
+
+    /// The whole datagram for which this is the first fragment, given its reassembled body.
+    /// `None` if it would be longer than IP can say.
+    pub fn with_whole_body(&self, body: &[u8]) -> Option<Vec<u8>> {
+        let mut datagram = [self.header, body].concat();
+        if self.is_v6() {
+            let length = u16::try_from(datagram.len() - V6_HEADER).ok()?;
+            datagram[4..6].copy_from_slice(&length.to_be_bytes());
+            // The fragment header stays, marked as the only fragment.
+            datagram[self.header.len() - 6..][..2].fill(0);
+        } else {
+            let length = u16::try_from(datagram.len()).ok()?;
+            datagram[2..4].copy_from_slice(&length.to_be_bytes());
+            datagram[6..8].fill(0);
+            datagram[10..12].fill(0);
+            let checksum = crate::internet_checksum(&[&datagram[..self.header.len()]]);
+            datagram[10..12].copy_from_slice(&checksum.to_be_bytes());
+        }
+        Some(datagram)
+    }
+}
+
+/// Drops link padding. A stated length of 0 means that segmentation was left to the card.
+#[inline]
+fn trim(bytes: &[u8], stated: u16, uncounted: usize) -> (&[u8], bool) {
+    match bytes.get(..usize::from(stated) + uncounted) {
+        _ if stated == 0 => (bytes, false),
+        Some(whole) => (whole, false),
+        None => (bytes, true),
+    }
+}

@@ -1,0 +1,156 @@
+//! Everything below IP. Each header is reduced to the Ethernet type of what follows it.
+
+use nidsd_types::LinkType;
+
+use crate::{Undecoded, u16_at, u32_at};
+
+/// IP of either version: its first nibble tells which.
+pub(crate) const IP: u16 = 0x0800;
+pub(crate) const ETHERNET: u16 = 0x6558;
+const IPV6: u16 = 0x86dd;
+const PPP: u16 = 0x880b;
+const PPPOE: u16 = 0x8864;
+const MPLS: u16 = 0x8847;
+const NOT_IP: u16 = 0xffff;
+/// Smaller values are an 802.3 length, or one of Linux's codes for LLC.
+const SMALLEST_ETHER_TYPE: u16 = 0x0600;
+
+/// A frame's VLAN tags, outermost first. Tags beyond the third are counted but not kept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Vlans {
+    ids: [u16; 3],
+    layers: u8,
+}
+
+impl Vlans {
+    pub fn ids(&self) -> &[u16] {
+        &self.ids[..usize::from(self.layers).min(self.ids.len())]
+    }
+
+    pub fn layers(&self) -> u8 {
+        self.layers
+    }
+
+    fn push(&mut self, tag: u16) {
+        if let Some(id) = self.ids.get_mut(usize::from(self.layers)) {
+            *id = tag & 0x0fff;
+        }
+        self.layers = self.layers.saturating_add(1);
+    }
+}
+
+#[inline]
+pub(crate) fn first_header(link: LinkType, frame: &[u8]) -> Result<(u16, &[u8]), Undecoded> {
+    match link {
+        LinkType::ETHERNET => typed(frame, 12, 14),
+        LinkType::RAW | LinkType::IPV4 | LinkType::IPV6 => Some((IP, frame)),
+        LinkType::LINUX_SLL => typed(frame, 14, 16),
+        LinkType::LINUX_SLL2 => typed(frame, 0, 20),
+        LinkType::NULL | LinkType::LOOP => loopback(frame),
+        LinkType::CISCO_HDLC => typed(frame, 2, 4),
+        // Cisco's framing is often saved under PPP's link type. Its address byte gives it away.
+        LinkType::PPP | LinkType::PPP_HDLC if matches!(frame, [0x0f | 0x8f, 0, ..]) => typed(frame, 2, 4),
+        LinkType::PPP | LinkType::PPP_HDLC => Some((PPP, frame)),
+        LinkType::PPPOE => Some((PPPOE, frame)),
+        LinkType::NFLOG => nflog(frame),
+        _ => return Err(Undecoded::UnknownLink),
+    }
+    .ok_or(Undecoded::Malformed)
+}
+
+/// Steps over tags and labels to the IP header. Each step consumes bytes, so the loop ends.
+#[inline]
+pub(crate) fn find_ip<'a>(
+    mut ether_type: u16,
+    mut bytes: &'a [u8],
+    vlans: &mut Vlans,
+) -> Result<&'a [u8], Undecoded> {
+    while !matches!(ether_type, IP | IPV6) {
+        (ether_type, bytes) = match ether_type {
+            0x8100 | 0x88a8 | 0x9100 => {
+                vlans.push(u16_at(bytes, 0).ok_or(Undecoded::Malformed)?);
+                typed(bytes, 2, 4)
+            }
+            ETHERNET => typed(bytes, 12, 14),
+            MPLS | 0x8848 => mpls(bytes),
+            PPPOE => bytes.get(6..).map(|rest| (PPP, rest)),
+            PPP => ppp(bytes),
+            0x88e7 => bytes.get(4..).map(|rest| (ETHERNET, rest)), // 802.1ah backbone bridging
+            0x8926 => typed(bytes, 4, 6),                          // VN-Tag
+            0x893f => typed(bytes, 6, 8),                          // 802.1BR E-Tag
+            0x894f => service_header(bytes),
+            ..SMALLEST_ETHER_TYPE if bytes.starts_with(&[0xaa, 0xaa, 3, 0, 0, 0]) => typed(bytes, 6, 8), // SNAP
+            _ => return Err(Undecoded::NotIp),
+        }
+        .ok_or(Undecoded::Malformed)?;
+    }
+    Ok(bytes)
+}
+
+#[inline]
+fn typed(bytes: &[u8], type_at: usize, length: usize) -> Option<(u16, &[u8])> {
+    Some((u16_at(bytes, type_at)?, bytes.get(length..)?))
+}
+
+fn loopback(frame: &[u8]) -> Option<(u16, &[u8])> {
+    let family = u32_at(frame, 0)?;
+    // AF_INET, then AF_INET6 as Linux, Windows, the BSDs and macOS number it.
+    let is_ip = matches!(family.min(family.swap_bytes()), 2 | 10 | 23 | 24 | 28 | 30);
+    Some((if is_ip { IP } else { NOT_IP }, &frame[4..]))
+}
+
+fn mpls(bytes: &[u8]) -> Option<(u16, &[u8])> {
+    let (label, rest) = bytes.split_first_chunk::<4>()?;
+    if label[2] & 1 == 0 {
+        return Some((MPLS, rest));
+    }
+    // MPLS doesn't name its payload. A zero nibble is a pseudowire's control word (RFC 4385).
+    match rest.first()? >> 4 {
+        4 | 6 => Some((IP, rest)),
+        0 => Some((ETHERNET, rest.get(4..)?)),
+        _ => Some((ETHERNET, rest)),
+    }
+}
+
+fn ppp(bytes: &[u8]) -> Option<(u16, &[u8])> {
+    let bytes = bytes.strip_prefix(&[0xff, 0x03]).unwrap_or(bytes);
+    // An odd first byte is a compressed protocol field (RFC 1661, 6.5).
+    let (protocol, rest) = match bytes.split_first()? {
+        (&short, rest) if short & 1 == 1 => (short.into(), rest),
+        _ => typed(bytes, 0, 2)?,
+    };
+    let ether_type = match protocol {
+        0x21 | 0x57 => IP,
+        0x281 | 0x283 => MPLS,
+        _ => NOT_IP,
+    };
+    Some((ether_type, rest))
+}
+
+/// The Network Service Header of RFC 8300.
+fn service_header(bytes: &[u8]) -> Option<(u16, &[u8])> {
+    let [_, words, _, next] = *bytes.first_chunk()?;
+    let ether_type = match next {
+        1 | 2 => IP,
+        3 => ETHERNET,
+        5 => MPLS,
+        _ => NOT_IP,
+    };
+    Some((ether_type, bytes.get(usize::from(words & 0x3f).max(2) * 4..)?))
+}
+
+fn nflog(frame: &[u8]) -> Option<(u16, &[u8])> {
+    const PAYLOAD: u16 = 9;
+    let mut attributes = frame.get(4..)?;
+    // Attributes are in the capturing host's byte order, and their types are small.
+    let little_endian = u16_at(attributes, 2)? > 0xff;
+    let read = |bytes, at| u16_at(bytes, at).map(|n| if little_endian { n.swap_bytes() } else { n });
+    while let (Some(length), Some(kind)) = (read(attributes, 0), read(attributes, 2)) {
+        let length = usize::from(length).max(4);
+        if kind == PAYLOAD {
+            return Some((IP, &attributes[4..length.min(attributes.len())]));
+        }
+        attributes = attributes.get(length.next_multiple_of(4)..).unwrap_or_default();
+    }
+    Some((NOT_IP, attributes))
+}

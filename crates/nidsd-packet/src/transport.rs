@@ -1,0 +1,154 @@
+use nidsd_types::ip_protocol;
+
+use crate::{Ip, u16_at, u32_at};
+
+/// The bits of [`Tcp::flags`].
+pub mod tcp_flag {
+    pub const FIN: u8 = 0x01;
+    pub const SYN: u8 = 0x02;
+    pub const RST: u8 = 0x04;
+    pub const PSH: u8 = 0x08;
+    pub const ACK: u8 = 0x10;
+    pub const URG: u8 = 0x20;
+}
+
+/// A transport header.
+#[derive(Clone, Copy, Debug)]
+pub enum Transport<'a> {
+    Tcp(Tcp<'a>),
+    Udp(&'a [u8; 8]),
+    Sctp(&'a [u8; 12]),
+    Icmp(Icmp<'a>),
+    /// Another protocol, or a fragment.
+    Other,
+    /// One of the above, but cut off or contradicting itself.
+    Malformed,
+}
+
+impl<'a> Transport<'a> {
+    /// The header and the payload after it.
+    #[inline]
+    pub(crate) fn parse(ip: &Ip<'a>) -> (Self, &'a [u8]) {
+        let body = ip.body;
+        match ip.protocol {
+            _ if ip.fragment.is_some() => Some((Self::Other, body)),
+            ip_protocol::TCP => Tcp::parse(body).map(|(tcp, payload)| (Self::Tcp(tcp), payload)),
+            ip_protocol::UDP => body.split_first_chunk().map(|(header, payload): (&[u8; 8], _)| {
+                let stated = usize::from(u16::from_be_bytes([header[4], header[5]]));
+                (Self::Udp(header), body.get(8..stated).unwrap_or(payload))
+            }),
+            ip_protocol::SCTP => {
+                body.split_first_chunk().map(|(header, payload)| (Self::Sctp(header), payload))
+            }
+            ip_protocol::ICMP | ip_protocol::ICMPV6 => Icmp::parse(body, ip.protocol == ip_protocol::ICMPV6)
+                .map(|(icmp, payload)| (Self::Icmp(icmp), payload)),
+            _ => Some((Self::Other, body)),
+        }
+        .unwrap_or((Self::Malformed, body))
+    }
+
+    /// The header's bytes.
+    #[inline]
+    pub fn header(&self) -> &'a [u8] {
+        match *self {
+            Self::Tcp(tcp) => tcp.header,
+            Self::Udp(header) => header,
+            Self::Sctp(header) => header,
+            Self::Icmp(icmp) => icmp.header,
+            Self::Other | Self::Malformed => &[],
+        }
+    }
+
+    /// The source and destination ports, or zeros.
+    #[inline]
+    pub fn ports(&self) -> (u16, u16) {
+        let both = if matches!(self, Self::Icmp(_)) { 0 } else { u32_at(self.header(), 0).unwrap_or(0) };
+        ((both >> 16) as u16, both as u16)
+    }
+}
+
+/// A TCP header with its options.
+#[derive(Clone, Copy, Debug)]
+pub struct Tcp<'a> {
+    header: &'a [u8],
+}
+
+impl<'a> Tcp<'a> {
+    const FIXED: usize = 20;
+
+    /// The header and the payload after it.
+    #[inline]
+    pub fn parse(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+        let length = usize::from(bytes.get(12)? >> 4) * 4;
+        let (header, payload) = bytes.split_at_checked(length).filter(|_| length >= Self::FIXED)?;
+        Some((Self { header }, payload))
+    }
+
+    #[inline]
+    pub fn sequence(&self) -> u32 {
+        u32_at(self.header, 4).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn acknowledgement(&self) -> u32 {
+        u32_at(self.header, 8).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn flags(&self) -> u8 {
+        self.header[13]
+    }
+
+    pub fn window(&self) -> u16 {
+        u16_at(self.header, 14).unwrap_or_default()
+    }
+
+    /// The value of the first option of a kind.
+    pub fn option(&self, wanted: u8) -> Option<&'a [u8]> {
+        let mut options = &self.header[Self::FIXED..];
+        loop {
+            let length = match *options {
+                [1, ..] => 1,
+                [kind, length @ 2..=255, ..] if kind == wanted => return options.get(2..length.into()),
+                [2..=255, length @ 2..=255, ..] => length.into(),
+                _ => return None,
+            };
+            options = options.get(length..)?;
+        }
+    }
+}
+
+/// An ICMP or ICMPv6 header.
+#[derive(Clone, Copy, Debug)]
+pub struct Icmp<'a> {
+    header: &'a [u8],
+    is_v6: bool,
+}
+
+impl<'a> Icmp<'a> {
+    /// The header and the payload after it.
+    pub fn parse(bytes: &'a [u8], is_v6: bool) -> Option<(Self, &'a [u8])> {
+        let length = match (is_v6, bytes.get(..8)?) {
+            (false, [9, _, _, _, routers, ..]) => 8 + 8 * usize::from(*routers),
+            (false, [13 | 14, ..]) => 20, // three timestamps
+            (false, [17 | 18, ..]) => 12, // an address mask
+            _ => 8,
+        };
+        let (header, payload) = bytes.split_at(length.min(bytes.len()));
+        Some((Self { header, is_v6 }, payload))
+    }
+
+    pub fn kind(&self) -> u8 {
+        self.header[0]
+    }
+
+    pub fn code(&self) -> u8 {
+        self.header[1]
+    }
+
+    /// The identifier and sequence number, for the types that have them.
+    pub fn id_and_sequence(&self) -> Option<(u16, u16)> {
+        let has_them = matches!((self.is_v6, self.kind()), (false, 0 | 8 | 13..=18) | (true, 128 | 129));
+        has_them.then_some((u16_at(self.header, 4)?, u16_at(self.header, 6)?))
+    }
+}

@@ -1,0 +1,198 @@
+//! Flows by key, with timeouts.
+//!
+//! A flow ends at a whole second of packet time that follows from its own packets alone, so results
+//! don't depend on which flows share a table.
+
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use nidsd_types::FlowKey;
+
+/// A flow's place in the table. It is given to another flow after this one's removal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot(u32);
+
+impl Slot {
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+struct Entry<T> {
+    key: FlowKey,
+    deadline: u64,
+    /// The second under which it is filed in `agenda`, which is never after `deadline`.
+    filed_under: u64,
+    /// Its place in that second's list.
+    filed_at: u32,
+    value: T,
+}
+
+/// A hash table of flows. Putting a deadline off costs one store: the flow is refiled only when its
+/// old second comes round.
+pub struct FlowTable<T> {
+    slots: HashTable<Slot>,
+    entries: Vec<Option<Entry<T>>>,
+    free: Vec<Slot>,
+    agenda: BTreeMap<u64, Vec<Slot>>,
+    /// No second in `agenda` is before this.
+    next_due: u64,
+    hasher: RandomState,
+}
+
+impl<T> Default for FlowTable<T> {
+    fn default() -> Self {
+        Self {
+            slots: HashTable::new(),
+            entries: Vec::new(),
+            free: Vec::new(),
+            agenda: BTreeMap::new(),
+            next_due: u64::MAX,
+            hasher: RandomState::default(),
+        }
+    }
+}
+
+#[inline]
+fn entry<T>(entries: &[Option<Entry<T>>], slot: Slot) -> &Entry<T> {
+    entries[slot.index()].as_ref().expect("a slot is not used after its removal")
+}
+
+impl<T> FlowTable<T> {
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.slots.is_empty()
+    }
+
+    #[inline]
+    pub fn find(&self, key: &FlowKey) -> Option<Slot> {
+        self.slots.find(self.hasher.hash_one(key), |&slot| entry(&self.entries, slot).key == *key).copied()
+    }
+
+    #[inline]
+    pub fn get_mut(&mut self, slot: Slot) -> (&FlowKey, &mut T) {
+        let entry = self.entry_mut(slot);
+        (&entry.key, &mut entry.value)
+    }
+
+    /// Adds a flow that isn't in the table, to end at the second `deadline`.
+    pub fn insert(&mut self, key: FlowKey, deadline: u64, value: T) -> Slot {
+        let slot = self.free.pop().unwrap_or_else(|| {
+            self.entries.push(None);
+            Slot(self.entries.len() as u32 - 1)
+        });
+        self.entries[slot.index()] = Some(Entry { key, deadline, filed_under: 0, filed_at: 0, value });
+        let hash_of = |&slot: &Slot| self.hasher.hash_one(entry(&self.entries, slot).key);
+        self.slots.insert_unique(hash_of(&slot), slot, hash_of);
+        self.file(slot);
+        slot
+    }
+
+    pub fn remove(&mut self, slot: Slot) {
+        self.unfile(slot);
+        let hash = self.hasher.hash_one(entry(&self.entries, slot).key);
+        if let Ok(found) = self.slots.find_entry(hash, |&other| other == slot) {
+            found.remove();
+        }
+        self.entries[slot.index()] = None;
+        self.free.push(slot);
+    }
+
+    #[inline]
+    pub fn set_deadline(&mut self, slot: Slot, deadline: u64) {
+        let entry = self.entry_mut(slot);
+        entry.deadline = deadline;
+        if deadline < entry.filed_under {
+            self.unfile(slot);
+            self.file(slot);
+        }
+    }
+
+    /// The flow with the earliest deadline, and that deadline, if it is no later than the second `now`.
+    #[inline]
+    pub fn first_due(&mut self, now: u64) -> Option<(Slot, u64)> {
+        if now < self.next_due { None } else { self.search_agenda(now) }
+    }
+
+    fn search_agenda(&mut self, now: u64) -> Option<(Slot, u64)> {
+        loop {
+            let first =
+                self.agenda.first_key_value().and_then(|(&second, slots)| Some((*slots.last()?, second)));
+            self.next_due = first.map_or(u64::MAX, |(_, second)| second);
+            let (slot, second) = first.filter(|&(_, second)| second <= now)?;
+            if entry(&self.entries, slot).deadline == second {
+                return first;
+            }
+            self.unfile(slot);
+            self.file(slot);
+        }
+    }
+
+    #[inline]
+    fn entry_mut(&mut self, slot: Slot) -> &mut Entry<T> {
+        self.entries[slot.index()].as_mut().expect("a slot is not used after its removal")
+    }
+
+    fn file(&mut self, slot: Slot) {
+        let second = entry(&self.entries, slot).deadline;
+        let slots = self.agenda.entry(second).or_default();
+        let at = slots.len() as u32;
+        slots.push(slot);
+        self.next_due = self.next_due.min(second);
+        let entry = self.entry_mut(slot);
+        (entry.filed_under, entry.filed_at) = (second, at);
+    }
+
+    fn unfile(&mut self, slot: Slot) {
+        let &Entry { filed_under, filed_at, .. } = entry(&self.entries, slot);
+        let Some(slots) = self.agenda.get_mut(&filed_under) else { return };
+        slots.swap_remove(filed_at as usize);
+        if let Some(&moved) = slots.get(filed_at as usize) {
+            self.entry_mut(moved).filed_at = filed_at;
+        } else if slots.is_empty() {
+            self.agenda.remove(&filed_under);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nidsd_types::Endpoint;
+
+    use super::*;
+
+    fn key(port: u16) -> FlowKey {
+        FlowKey::new(6, Endpoint { port, ..Endpoint::default() }, Endpoint::default(), 0).0
+    }
+
+    #[test]
+    fn flows_end_exactly_when_a_plain_map_says() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut table, mut model) = (FlowTable::default(), BTreeMap::new());
+        let mut ended = 0;
+        for now in 0..2000 {
+            while let Some((slot, deadline)) = table.first_due(now) {
+                assert_eq!((model.remove(table.get_mut(slot).1), deadline), (Some(now), now));
+                table.remove(slot);
+                ended += 1;
+            }
+            assert!(model.values().all(|&deadline| deadline > now));
+            for _ in 0..5 {
+                let (port, deadline) = (random.u16(..100), now + random.u64(1..40));
+                match table.find(&key(port)) {
+                    Some(slot) => table.set_deadline(slot, deadline),
+                    None => drop(table.insert(key(port), deadline, port)),
+                }
+                model.insert(port, deadline);
+            }
+            assert_eq!(table.len(), model.len());
+        }
+        assert!(ended > 1000);
+    }
+}

@@ -1,0 +1,230 @@
+//! One direction of a TCP connection: segments in any order in, bytes in order out.
+//!
+//! Sequence numbers become 64-bit offsets at once, so wrap-around needs no care anywhere else.
+
+use std::ops::Range;
+
+use crate::OverlapPolicy;
+use crate::pieces::Pieces;
+
+/// Segments further ahead than this belong to no window that a host would accept in practice.
+const FURTHEST_AHEAD: i64 = 64 << 20;
+const REMEMBERED_GAPS: usize = 16;
+
+/// What became of a segment's bytes.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Arrival {
+    /// They continue the stream after `repeated` bytes that it already had. The caller delivers the
+    /// rest itself, uncopied.
+    InOrder { repeated: usize },
+    /// They were stored, but for `repeated` of them. Call [`Stream::next_delivery`].
+    Stored { repeated: usize },
+    /// They were all delivered before.
+    Retransmitted,
+    /// They lie before the stream's start, in a gap that was given up, or far ahead.
+    Stray,
+}
+
+/// The next step of the stream.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Delivery {
+    Bytes(Box<[u8]>),
+    /// This many bytes will never be seen.
+    Gap(u64),
+}
+
+#[derive(Default)]
+struct Disorder {
+    pieces: Pieces,
+    /// Holes below this offset are given up.
+    give_up_before: u64,
+    gaps: Vec<Range<u64>>,
+}
+
+/// The reassembler of one direction.
+#[derive(Default)]
+pub struct Stream {
+    /// The offset of the next byte to deliver.
+    delivered: u64,
+    /// The sequence number of offset 0, once known.
+    origin: Option<u32>,
+    disorder: Option<Box<Disorder>>,
+}
+
+impl Stream {
+    /// Fixes the sequence number of the first byte, unless that is known already.
+    #[inline]
+    pub fn start_at(&mut self, sequence: u32) {
+        self.origin.get_or_insert(sequence);
+    }
+
+    /// The sequence number of the first byte.
+    pub fn origin(&self) -> Option<u32> {
+        self.origin
+    }
+
+    /// Whether no byte has arrived yet.
+    #[inline]
+    pub fn is_untouched(&self) -> bool {
+        self.delivered == 0 && self.disorder.is_none()
+    }
+
+    /// How many bytes were delivered or given up.
+    #[inline]
+    pub fn delivered(&self) -> u64 {
+        self.delivered
+    }
+
+    #[inline]
+    pub fn has_stored_bytes(&self) -> bool {
+        self.disorder.as_ref().is_some_and(|disorder| !disorder.pieces.is_empty())
+    }
+
+    #[inline]
+    pub fn memory(&self) -> usize {
+        self.disorder.as_ref().map_or(0, |disorder| disorder.pieces.memory())
+    }
+
+    /// How far `sequence` lies past the next byte to deliver.
+    #[inline]
+    pub fn ahead_by(&self, sequence: u32) -> i64 {
+        let next = self.origin.unwrap_or(sequence).wrapping_add(self.delivered as u32);
+        i64::from(sequence.wrapping_sub(next) as i32)
+    }
+
+    /// Takes a segment that has a payload.
+    #[inline]
+    pub fn accept(&mut self, sequence: u32, payload: &[u8], policy: OverlapPolicy) -> Arrival {
+        self.start_at(sequence);
+        let ahead = self.ahead_by(sequence);
+        if ahead == 0 && !self.has_stored_bytes() {
+            self.delivered += payload.len() as u64;
+            return Arrival::InOrder { repeated: 0 };
+        }
+        self.accept_irregular(ahead, payload, policy)
+    }
+
+    fn accept_irregular(&mut self, ahead: i64, payload: &[u8], policy: OverlapPolicy) -> Arrival {
+        let start = self.delivered as i64 + ahead;
+        let end = start + payload.len() as i64;
+        if end <= self.delivered as i64 {
+            let mut gaps = self.disorder.iter().flat_map(|disorder| &disorder.gaps);
+            let was_missed = start < 0 || gaps.any(|gap| (start as u64) < gap.end && gap.start < end as u64);
+            return if was_missed { Arrival::Stray } else { Arrival::Retransmitted };
+        }
+        if ahead > FURTHEST_AHEAD {
+            return Arrival::Stray;
+        }
+        let repeated = (-ahead).max(0) as usize;
+        if ahead <= 0 && !self.has_stored_bytes() {
+            self.delivered = end as u64;
+            return Arrival::InOrder { repeated };
+        }
+        let pieces = &mut self.disorder.get_or_insert_default().pieces;
+        let arrival = start.max(0) as u64..end as u64;
+        let overlap =
+            pieces.insert(arrival, &payload[repeated..], |new, old| policy.new_segment_wins(new, old));
+        Arrival::Stored { repeated: repeated + overlap }
+    }
+
+    /// Notes that the receiver has everything before `sequence`: a hole there is the capture's loss,
+    /// and nobody will send it again.
+    pub fn acknowledge(&mut self, sequence: u32) {
+        let acknowledged = self.delivered.saturating_add_signed(self.ahead_by(sequence));
+        if let Some(disorder) = &mut self.disorder {
+            disorder.give_up_before = acknowledged;
+        }
+    }
+
+    /// Stops waiting for the holes before the bytes stored so far.
+    pub fn give_up_holes(&mut self) {
+        if let Some(disorder) = &mut self.disorder {
+            disorder.give_up_before = u64::MAX;
+        }
+    }
+
+    /// The next stored bytes or gap that is ready. Call it until it gives `None`.
+    pub fn next_delivery(&mut self) -> Option<Delivery> {
+        let disorder = self.disorder.as_mut()?;
+        match disorder.pieces.first_offset() {
+            Some(offset) if offset == self.delivered => {
+                let (_, bytes) = disorder.pieces.pop_first()?;
+                self.delivered += bytes.len() as u64;
+                Some(Delivery::Bytes(bytes))
+            }
+            Some(offset) if offset <= disorder.give_up_before => {
+                let gap = std::mem::replace(&mut self.delivered, offset)..offset;
+                let length = gap.end - gap.start;
+                match &mut disorder.gaps[..] {
+                    // Widening the last gap errs toward inspecting a retransmission twice.
+                    gaps @ [_, ..] if gaps.len() == REMEMBERED_GAPS => {
+                        gaps[REMEMBERED_GAPS - 1].end = gap.end
+                    }
+                    _ => disorder.gaps.push(gap),
+                }
+                Some(Delivery::Gap(length))
+            }
+            _ => {
+                disorder.give_up_before = 0;
+                None
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn feed(stream: &mut Stream, sequence: u32, payload: &[u8], out: &mut Vec<u8>) {
+        if let Arrival::InOrder { repeated } = stream.accept(sequence, payload, OverlapPolicy::Windows) {
+            out.extend(&payload[repeated..]);
+        }
+        drain(stream, out);
+    }
+
+    fn drain(stream: &mut Stream, out: &mut Vec<u8>) {
+        while let Some(delivery) = stream.next_delivery() {
+            match delivery {
+                Delivery::Bytes(bytes) => out.extend(bytes),
+                Delivery::Gap(length) => out.extend(b"?".repeat(length as usize)),
+            }
+        }
+    }
+
+    #[test]
+    fn any_order_and_overlap_gives_the_sent_bytes_across_wrap_around() {
+        for seed in 0..500 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let sent: Vec<u8> = (0..300).map(|_| random.u8(..)).collect();
+            let mut segments: Vec<_> = (0..300).step_by(20).map(|at| at..at + 20).collect();
+            segments.extend((0..20).map(|_| random.usize(..260)).map(|at| at..at + 1 + at % 40));
+            random.shuffle(&mut segments);
+
+            let (mut stream, mut out, origin) = (Stream::default(), Vec::new(), u32::MAX - random.u32(..300));
+            stream.start_at(origin);
+            for range in segments {
+                feed(&mut stream, origin.wrapping_add(range.start as u32), &sent[range], &mut out);
+            }
+            assert_eq!(out, sent, "seed {seed}");
+            assert_eq!(stream.memory(), 0);
+        }
+    }
+
+    #[test]
+    fn an_acknowledged_hole_becomes_a_gap_and_its_late_bytes_are_stray() {
+        let (mut stream, mut out) = (Stream::default(), Vec::new());
+        feed(&mut stream, 100, b"ab", &mut out);
+        feed(&mut stream, 105, b"fg", &mut out);
+        stream.acknowledge(104);
+        drain(&mut stream, &mut out);
+        assert_eq!(out, b"ab");
+
+        stream.acknowledge(107);
+        drain(&mut stream, &mut out);
+        assert_eq!(out, b"ab???fg");
+        assert_eq!(stream.accept(102, b"cde", OverlapPolicy::Windows), Arrival::Stray);
+        assert_eq!(stream.accept(100, b"ab", OverlapPolicy::Windows), Arrival::Retransmitted);
+        assert_eq!(stream.accept(90, b"ab", OverlapPolicy::Windows), Arrival::Stray);
+    }
+}
