@@ -1,1 +1,19 @@
-//! Internal to nidsd: application bytes in, named rule buffers out
+//! Application bytes in, named rule buffers out. Internal: embedders use the `nids` crate.
+//!
+//! A [`Session`] follows one flow. It recognises the protocol by content, then hands the bytes to that
+//! protocol's parser, which appends [`Part`]s of transactions to an [`Output`]. The parts are the same
+//! however the streams are cut. A protocol is one module and one row of `registry::PROTOCOLS`.
+
+mod assembler;
+mod expectation;
+mod http;
+mod output;
+mod parser;
+mod registry;
+mod session;
+mod text;
+
+pub use expectation::Expectation;
+pub use output::{Config, Field, Output, Part};
+pub use registry::guess_direction;
+pub use session::Session;

@@ -2,6 +2,8 @@
 //!
 //! A row is all that the rule parser needs: its names become rule keywords.
 
+mod vocabulary;
+
 use crate::Directions;
 
 /// How rules read a buffer.
@@ -139,6 +141,12 @@ buffers! {
     DnsQuery Bytes TO_SERVER [Dns] ["dns.query", "dns_query"];
     DnsOpcode Number BOTH [Dns] ["dns.opcode"];
     DnsRcode Number BOTH [Dns] ["dns.rcode"];
+    DnsRecordType Number BOTH [Dns] ["dns.rrtype"];
+    DnsQueryName Bytes BOTH [Dns] ["dns.queries.rrname"];
+    DnsAnswerName Bytes BOTH [Dns] ["dns.answers.rrname"];
+    DnsAuthorityName Bytes BOTH [Dns] ["dns.authorities.rrname"];
+    DnsAdditionalName Bytes BOTH [Dns] ["dns.additionals.rrname"];
+    DnsResponseName Bytes TO_CLIENT [Dns] ["dns.response.rrname"];
 
     TlsSni Bytes TO_SERVER [Tls] ["tls.sni", "tls_sni"];
     TlsCerts Bytes BOTH [Tls] ["tls.certs"];
@@ -146,6 +154,12 @@ buffers! {
     TlsCertIssuer Bytes BOTH [Tls] ["tls.cert_issuer", "tls_cert_issuer"];
     TlsCertSerial Bytes BOTH [Tls] ["tls.cert_serial", "tls_cert_serial"];
     TlsCertFingerprint Bytes BOTH [Tls] ["tls.cert_fingerprint", "tls_cert_fingerprint"];
+    TlsSubjectAltName Bytes TO_CLIENT [Tls] ["tls.subjectaltname"];
+    TlsCertChainLength Number BOTH [Tls] ["tls.cert_chain_len"];
+    TlsRandom Bytes BOTH [Tls] ["tls.random"];
+    TlsRandomTime Bytes BOTH [Tls] ["tls.random_time"];
+    TlsRandomBytes Bytes BOTH [Tls] ["tls.random_bytes"];
+    TlsAlpn Bytes BOTH [Tls] ["tls.alpn"];
     // The wire value, such as 0x0303, as a number.
     TlsVersion Internal BOTH [Tls] ["tls.version"];
     // Seconds since the epoch, as numbers.
@@ -156,6 +170,7 @@ buffers! {
     Ja3String Bytes TO_SERVER [Tls, Quic] ["ja3.string", "ja3_string"];
     Ja3sHash Bytes TO_CLIENT [Tls, Quic] ["ja3s.hash"];
     Ja3sString Bytes TO_CLIENT [Tls, Quic] ["ja3s.string"];
+    Ja4Hash Bytes TO_SERVER [Tls, Quic] ["ja4.hash", "ja4_hash"];
 
     // The 16 bytes of the UUID in its written order, the major version as two big-endian bytes, then 1
     // if the message is a call's first fragment and 0 if not.

@@ -1,0 +1,380 @@
+//! The HTTP/1 state machine: where messages start and end, and which response answers which request.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::mem;
+
+use nidsd_types::{AppProtocol, Counter, Direction};
+
+use super::body::{Body, Content};
+use super::head::{Framing, Head, Method, Request};
+use super::headers::{Headers, Known};
+use super::start_line::{RequestLine, find_start, is_start};
+use crate::assembler::{Assembler, take, take_counted};
+use crate::output::Sink;
+use crate::parser::{Handover, Parser, Transactions, by_direction};
+use crate::text::{is, leading_number, lines};
+
+const LINE_LIMIT: usize = 64 * 1024;
+const HEAD_LIMIT: usize = 128 * 1024;
+const UNANSWERED_LIMIT: usize = 512;
+/// What a client may send into a tunnel before the proxy has agreed to it.
+const EARLY_LIMIT: usize = 16 * 1024;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum State {
+    /// A message is due. Other lines join the open body, if there is one.
+    #[default]
+    Start,
+    /// The framing is lost, so only an unmistakable start line will do.
+    Lost,
+    Head,
+    Sized(u64),
+    UntilClose,
+    ChunkSize,
+    Chunk(u64),
+    Trailers,
+    /// A CONNECT is waiting for its answer.
+    Tunnel,
+}
+
+#[derive(Default)]
+struct Side {
+    state: State,
+    assembler: Assembler,
+    body: Option<Body>,
+}
+
+impl Side {
+    fn push(&mut self, bytes: &[u8], is_end: bool, sink: &mut Sink<'_>) {
+        match &mut self.body {
+            Some(body) => body.push(bytes, is_end, sink),
+            None => sink.unparsed(bytes.len()),
+        }
+    }
+
+    fn end_body(&mut self, next: State, sink: &mut Sink<'_>) {
+        self.state = next;
+        if let Some(mut body) = self.body.take() {
+            body.finish(sink);
+        }
+    }
+
+    fn annotate(&self, sink: &mut Sink<'_>, add: impl FnOnce(&mut Sink<'_>)) {
+        if let Some(body) = &self.body {
+            body.annotate(sink, add);
+        }
+    }
+
+    fn read_chunk_size(&mut self, direction: Direction, line: &[u8], sink: &mut Sink<'_>) {
+        let text = line.trim_ascii();
+        if text.contains(&b';') {
+            let event =
+                by_direction(direction, "http.request_chunk_extension", "http.response_chunk_extension");
+            self.annotate(sink, |sink| sink.event(event));
+        }
+        match leading_number(text, 16) {
+            Some(0) => {
+                // Trailers end as a head does, at an empty line after another line.
+                self.assembler.hold(b"\n");
+                self.state = State::Trailers;
+            }
+            Some(length) => self.state = State::Chunk(length),
+            None if text.is_empty() => {}
+            None => {
+                let event = by_direction(
+                    direction,
+                    "http.invalid_request_chunk_len",
+                    "http.invalid_response_chunk_len",
+                );
+                self.annotate(sink, |sink| sink.event(event));
+                self.push(line, false, sink);
+                self.state = State::Lost;
+            }
+        }
+    }
+
+    fn read_trailers(&mut self, direction: Direction, block: &[u8], sink: &mut Sink<'_>) {
+        if !block.trim_ascii().is_empty() {
+            self.annotate(sink, |sink| {
+                let (mut trailers, stored) = (Headers::default(), sink.store(block));
+                trailers.parse(block, stored, sink);
+                trailers.emit_lines(direction, sink);
+            });
+        }
+        self.end_body(State::Start, sink);
+    }
+}
+
+pub(crate) struct Http {
+    sides: [Side; 2],
+    unanswered: VecDeque<(u64, Request)>,
+    /// The bytes that the file names in `unanswered` hold.
+    name_memory: usize,
+    /// The response side's body is text that came where the first unanswered request's head was due.
+    is_headless: bool,
+    transactions: Transactions,
+}
+
+impl Http {
+    pub fn new(transactions: Transactions) -> Self {
+        Self {
+            sides: Default::default(),
+            unanswered: VecDeque::new(),
+            name_memory: 0,
+            is_headless: false,
+            transactions,
+        }
+    }
+
+    /// Consumes one unit from `input`, or all of it.
+    fn step(&mut self, direction: Direction, input: &mut &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        let side = &mut self.sides[direction.index()];
+        match &mut side.state {
+            State::Start | State::Lost => {
+                let before = *input;
+                let line = side.assembler.line(input, LINE_LIMIT)?;
+                let start = self.skip_to_head(direction, &line, sink)?;
+                match line {
+                    Cow::Borrowed(_) => *input = &before[start..],
+                    Cow::Owned(line) => self.sides[direction.index()].assembler.hold(&line[start..]),
+                }
+            }
+            State::Head => {
+                let head = side.assembler.head(input, HEAD_LIMIT)?;
+                return self.read_head(direction, &head, sink);
+            }
+            State::Sized(remaining) => {
+                let (bytes, is_end) = (take_counted(input, remaining), *remaining == 0);
+                side.push(bytes, is_end, sink);
+                if is_end {
+                    side.end_body(State::Start, sink);
+                }
+            }
+            State::UntilClose => side.push(mem::take(input), false, sink),
+            State::ChunkSize => {
+                let line = side.assembler.line(input, LINE_LIMIT)?;
+                side.read_chunk_size(direction, &line, sink);
+            }
+            State::Chunk(remaining) => {
+                let bytes = take_counted(input, remaining);
+                if *remaining == 0 {
+                    side.state = State::ChunkSize;
+                }
+                side.push(bytes, false, sink);
+            }
+            State::Trailers => {
+                let block = side.assembler.head(input, HEAD_LIMIT)?;
+                side.read_trailers(direction, &block[1..], sink);
+            }
+            State::Tunnel => {
+                side.assembler.hold(take(input, (EARLY_LIMIT - side.assembler.held().len()) as u64));
+                if !input.is_empty() {
+                    self.leave_tunnel(sink);
+                }
+            }
+        }
+        None
+    }
+
+    /// Disposes of what precedes a start line in `line`, and returns where that starts.
+    fn skip_to_head(&mut self, direction: Direction, line: &[u8], sink: &mut Sink<'_>) -> Option<usize> {
+        let side = &self.sides[direction.index()];
+        let is_due = side.state == State::Start;
+        let is_empty_body = side.body.as_ref().is_none_or(|body| body.len() == 0);
+        if is_due && is_empty_body && line.trim_ascii().is_empty() {
+            return None;
+        }
+        let start = if is_due && is_start(direction, line) { Some(0) } else { find_start(direction, line) };
+        let stray = &line[..start.unwrap_or(line.len())];
+        if !stray.is_empty() {
+            if is_due && is_empty_body {
+                self.open_stray_body(direction, sink);
+            }
+            self.sides[direction.index()].push(stray, false, sink);
+        }
+        let side = &mut self.sides[direction.index()];
+        if start.is_some() {
+            if direction == Direction::ToClient && mem::take(&mut self.is_headless) {
+                match side.body.take() {
+                    Some(body) if body.is_emitted() => drop(self.next_unanswered()),
+                    junk => sink.unparsed(junk.map_or(0, |body| body.len())),
+                }
+            }
+            self.sides[direction.index()].end_body(State::Head, sink);
+        }
+        start
+    }
+
+    fn open_stray_body(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        let side = &mut self.sides[direction.index()];
+        if direction == Direction::ToServer {
+            side.annotate(sink, |sink| sink.event("http.request_body_unexpected"));
+        } else if let Some((transaction, request)) = self.unanswered.front() {
+            side.body = Some(Body::new(*transaction, direction, Content::bare(request.file_name.clone())));
+            self.is_headless = true;
+        }
+    }
+
+    fn read_head(&mut self, direction: Direction, text: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        let head = Head::emit(text, direction, sink);
+        match direction {
+            Direction::ToServer => {
+                self.read_request(&head, sink);
+                None
+            }
+            Direction::ToClient => self.read_response(&head, sink),
+        }
+    }
+
+    fn read_request(&mut self, head: &Head<'_>, sink: &mut Sink<'_>) {
+        let transaction = self.transactions.open(sink);
+        let request = head.emit_request(sink);
+        let (state, has_body) = match (head.framing(sink), request.method) {
+            (_, Method::Connect) => (State::Tunnel, false),
+            (Framing::Chunked, _) => (State::ChunkSize, true),
+            (Framing::Length(length @ 1..), _) => (State::Sized(length), true),
+            (Framing::Unstated, Method::Upload) => (State::Start, true),
+            _ => (State::Start, false),
+        };
+        let side = &mut self.sides[Direction::ToServer.index()];
+        side.state = state;
+        side.body =
+            has_body.then(|| Body::new(transaction, Direction::ToServer, head.content(&request, sink)));
+        sink.end_part(transaction, Direction::ToServer, !has_body);
+
+        if self.unanswered.len() == UNANSWERED_LIMIT {
+            sink.count(Counter::TransactionsEvicted, 1);
+            self.next_unanswered();
+        }
+        self.name_memory += request.file_name.capacity();
+        self.unanswered.push_back((transaction, request));
+    }
+
+    fn next_unanswered(&mut self) -> Option<(u64, Request)> {
+        self.unanswered.pop_front().inspect(|(_, request)| self.name_memory -= request.file_name.capacity())
+    }
+
+    fn read_response(&mut self, head: &Head<'_>, sink: &mut Sink<'_>) -> Option<Handover> {
+        let direction = Direction::ToClient;
+        let status = head.emit_response(sink);
+        let (transaction, request) = self.next_unanswered().unwrap_or_else(|| {
+            sink.event("http.unable_to_match_response_to_request");
+            (self.transactions.open(sink), Request::default())
+        });
+        let framing = head.framing(sink);
+        let is_connect = request.method == Method::Connect;
+        let is_switch = status == Some(101) || (is_connect && matches!(status, Some(200..=299)));
+        let is_interim = !is_switch && matches!(status, Some(100..=199));
+        let state = match framing {
+            _ if is_switch || is_interim || request.method == Method::Head => State::Start,
+            _ if status == Some(304) => State::Start,
+            Framing::Length(0) => State::Start,
+            Framing::Unstated if status == Some(204) => State::Start,
+            Framing::Length(length) => State::Sized(length),
+            Framing::Chunked => State::ChunkSize,
+            Framing::Unstated => State::UntilClose,
+        };
+        let side = &mut self.sides[direction.index()];
+        side.state = state;
+        side.body =
+            (state != State::Start).then(|| Body::new(transaction, direction, head.content(&request, sink)));
+        sink.end_part(transaction, direction, state == State::Start && !is_interim);
+
+        if is_interim {
+            // The final response takes this body's place; if none comes, it gives the last part.
+            side.body = Some(Body::new(transaction, direction, Content::default()));
+            self.is_headless = true;
+            self.name_memory += request.file_name.capacity();
+            self.unanswered.push_front((transaction, request));
+        } else if is_switch {
+            let client = &mut self.sides[Direction::ToServer.index()];
+            let early = if client.state == State::Tunnel { client.assembler.take() } else { Vec::new() };
+            let is_h2c = head.headers.text(Known::Upgrade, sink).is_some_and(|name| is(name, "h2c"));
+            self.close(Direction::ToServer, sink);
+            let next = is_h2c.then_some(AppProtocol::Http2);
+            return Some(Handover { unread: 0, early, next, transactions: self.transactions });
+        } else if is_connect {
+            self.leave_tunnel(sink);
+        }
+        None
+    }
+
+    /// Reads what followed a CONNECT as more requests.
+    fn leave_tunnel(&mut self, sink: &mut Sink<'_>) {
+        let client = &mut self.sides[Direction::ToServer.index()];
+        if client.state == State::Tunnel {
+            client.state = State::Start;
+            let early = client.assembler.take();
+            self.feed(Direction::ToServer, &early, sink);
+        }
+    }
+
+    /// An HTTP/0.9 request has no empty line at its end, so only its answer shows that it is whole.
+    fn flush_simple_request(&mut self, sink: &mut Sink<'_>) {
+        let client = &mut self.sides[Direction::ToServer.index()];
+        let held = client.assembler.held();
+        if client.state == State::Head
+            && held.len() < 1024
+            && lines(held).count() == 1
+            && RequestLine::parse(held).protocol.is_empty()
+        {
+            self.close(Direction::ToServer, sink);
+        }
+    }
+}
+
+impl Parser for Http {
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        if direction == Direction::ToClient {
+            self.flush_simple_request(sink);
+        }
+        while !bytes.is_empty() {
+            if let Some(handover) = self.step(direction, &mut bytes, sink) {
+                return Some(Handover { unread: bytes.len(), ..handover });
+            }
+        }
+        None
+    }
+
+    fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
+        let side = &mut self.sides[direction.index()];
+        match &mut side.state {
+            State::Sized(remaining) | State::Chunk(remaining) if length < *remaining => *remaining -= length,
+            State::Sized(remaining) if length == *remaining => side.end_body(State::Start, sink),
+            State::Chunk(remaining) if length == *remaining => side.state = State::ChunkSize,
+            State::UntilClose => {}
+            _ => {
+                self.close(direction, sink);
+                self.sides[direction.index()].state = State::Lost;
+            }
+        }
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        let side = &mut self.sides[direction.index()];
+        let held = side.assembler.take();
+        match side.state {
+            State::Start | State::Lost if !held.is_empty() => {
+                if let Some(start) = self.skip_to_head(direction, &held, sink) {
+                    self.read_head(direction, &held[start..], sink);
+                }
+            }
+            State::Head => drop(self.read_head(direction, &held, sink)),
+            State::Trailers => side.read_trailers(direction, &held[1..], sink),
+            _ => sink.unparsed(held.len()),
+        }
+        self.sides[direction.index()].end_body(State::Start, sink);
+        if direction == Direction::ToClient && mem::take(&mut self.is_headless) {
+            self.next_unanswered();
+        }
+    }
+
+    fn memory(&self) -> usize {
+        let sides = self
+            .sides
+            .iter()
+            .map(|side| side.assembler.memory() + side.body.as_ref().map_or(0, Body::memory));
+        sides.sum::<usize>() + self.unanswered.capacity() * size_of::<(u64, Request)>() + self.name_memory
+    }
+}

@@ -1,0 +1,197 @@
+//! The buffers of an HTTP/1 head, and what it says about the body that follows.
+
+use nidsd_types::{Buffer, Direction};
+
+use super::body::Content;
+use super::headers::{Headers, Known, emit_snort3_header};
+use super::start_line::{RequestLine, StatusLine};
+use super::uri::{Target, host_of};
+use crate::output::{Sink, Span};
+use crate::parser::by_direction;
+use crate::text::{after, chomp, find, is, leading_number, lines};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Framing {
+    Length(u64),
+    Chunked,
+    Unstated,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Method {
+    Head,
+    Connect,
+    /// POST or PUT, whose body is a file.
+    Upload,
+    #[default]
+    Other,
+}
+
+/// What a response needs to know of its request.
+#[derive(Default)]
+pub(crate) struct Request {
+    pub method: Method,
+    pub file_name: Vec<u8>,
+}
+
+impl Request {
+    /// Adds the buffers of a request's target and host. `stored` is a copy of `raw_target`.
+    pub fn emit(
+        method: &[u8],
+        raw_target: &[u8],
+        stored: Span,
+        headers: &Headers,
+        sink: &mut Sink<'_>,
+    ) -> Self {
+        let method = match method {
+            b"HEAD" => Method::Head,
+            b"CONNECT" => Method::Connect,
+            b"POST" | b"PUT" => Method::Upload,
+            _ => Method::Other,
+        };
+        let target = Target::parse(raw_target, method == Method::Connect);
+        if !raw_target.is_empty() {
+            sink.point(Buffer::HttpRawUri, stored);
+        }
+        target.emit(raw_target, stored, sink);
+
+        let from_target = target.authority.map(|authority| stored.locate(raw_target, host_of(authority)));
+        if let (Some(host), Some(header)) = (from_target, headers.text(Known::Host, sink))
+            && !sink.get(host).eq_ignore_ascii_case(host_of(header))
+        {
+            sink.event("http.host_header_ambiguous");
+        }
+        if let Some(raw_host) = from_target.or(headers.get(Known::Host)) {
+            emit_host(raw_host, sink);
+        }
+        Self { method, file_name: if sink.wants(Buffer::FileName) { target.file_name() } else { Vec::new() } }
+    }
+}
+
+fn emit_host(raw_host: Span, sink: &mut Sink<'_>) {
+    sink.point(Buffer::HttpRawHost, raw_host);
+    let text = host_of(sink.get(raw_host));
+    let host = raw_host.slice(0..text.len());
+    if text.iter().any(u8::is_ascii_uppercase) {
+        sink.build(Buffer::HttpHost, |arena| {
+            let start = arena.len();
+            arena.extend_from_within(host.range());
+            arena[start..].make_ascii_lowercase();
+        });
+    } else if !text.is_empty() {
+        sink.point(Buffer::HttpHost, host);
+    }
+}
+
+/// A start line and its headers, copied once to the arena.
+pub(super) struct Head<'a> {
+    text: &'a [u8],
+    stored: Span,
+    line: &'a [u8],
+    direction: Direction,
+    pub headers: Headers,
+}
+
+impl<'a> Head<'a> {
+    /// Adds the buffers that requests and responses have in common.
+    pub fn emit(text: &'a [u8], direction: Direction, sink: &mut Sink<'_>) -> Self {
+        let stored = sink.store(text);
+        let whole_line = lines(text).next().unwrap_or_default();
+        let (line, block) = (chomp(whole_line), &text[whole_line.len()..]);
+        let mut head = Self { text, stored, line, direction, headers: Headers::default() };
+        let (stored_line, stored_block) = (head.locate(line), head.locate(block));
+        head.headers.parse(block, stored_block, sink);
+        head.headers.emit(direction, sink);
+        head.headers.emit_anomalies(direction, sink);
+
+        sink.point(by_direction(direction, Buffer::HttpRequestLine, Buffer::HttpResponseLine), stored_line);
+        if !block.is_empty() {
+            sink.point(Buffer::HttpRawHeader, stored_block);
+            let snort2_start = by_direction(direction, whole_line.len(), line.len());
+            sink.point(Buffer::Snort2Header, stored.slice(snort2_start..text.len()));
+            emit_snort3_header(block, sink);
+        }
+        if head.headers.is_verbatim() && whole_line.ends_with(b"\r\n") && text.ends_with(b"\r\n\r\n") {
+            sink.point(Buffer::HttpStart, stored);
+        } else {
+            sink.build(Buffer::HttpStart, |arena| {
+                arena.extend_from_slice(line);
+                arena.extend_from_slice(b"\r\n");
+                head.headers.write_lines(None, arena);
+                arena.extend_from_slice(b"\r\n");
+            });
+        }
+        head
+    }
+
+    fn locate(&self, piece: &[u8]) -> Span {
+        self.stored.locate(self.text, piece)
+    }
+
+    fn point_unless_empty(&self, buffer: Buffer, piece: &[u8], sink: &mut Sink<'_>) {
+        if !piece.is_empty() {
+            sink.point(buffer, self.locate(piece));
+        }
+    }
+
+    pub fn emit_request(&self, sink: &mut Sink<'_>) -> Request {
+        let RequestLine { method, target, protocol } = RequestLine::parse(self.line);
+        self.point_unless_empty(Buffer::HttpMethod, method, sink);
+        self.point_unless_empty(Buffer::HttpProtocol, protocol, sink);
+        if sink.wants(Buffer::AppEvent) {
+            self.emit_request_anomalies(protocol, sink);
+        }
+        Request::emit(method, target, self.locate(target), &self.headers, sink)
+    }
+
+    fn emit_request_anomalies(&self, protocol: &[u8], sink: &mut Sink<'_>) {
+        if self.line.first().is_some_and(u8::is_ascii_whitespace) {
+            sink.event("http.request_line_leading_whitespace");
+        }
+        if protocol.is_empty() && self.text[self.line.len()..].contains(&b':') {
+            sink.event("http.request_line_missing_protocol");
+        }
+        if is(protocol, "HTTP/1.1") && self.headers.get(Known::Host).is_none() {
+            sink.event("http.missing_host_header");
+        }
+        let is_known =
+            |value| ["basic", "digest", "bearer"].iter().any(|scheme| after(value, scheme).is_some());
+        if self.headers.text(Known::Authorization, sink).is_some_and(|value| !is_known(value)) {
+            sink.event("http.request_auth_unrecognized");
+        }
+    }
+
+    /// Returns the status code.
+    pub fn emit_response(&self, sink: &mut Sink<'_>) -> Option<u64> {
+        let StatusLine { protocol, code, message } = StatusLine::parse(self.line);
+        self.point_unless_empty(Buffer::HttpProtocol, protocol, sink);
+        self.point_unless_empty(Buffer::HttpStatusCode, code, sink);
+        self.point_unless_empty(Buffer::HttpStatusMessage, message, sink);
+        leading_number(code, 10)
+    }
+
+    pub fn framing(&self, sink: &mut Sink<'_>) -> Framing {
+        match self.headers.text(Known::TransferEncoding, sink) {
+            Some(coding) if find(coding, "chunked").is_some() => return Framing::Chunked,
+            Some(_) if self.direction == Direction::ToServer => {
+                sink.event("http.invalid_transfer_encoding_value_in_request");
+            }
+            _ => {}
+        }
+        let Some(length) = self.headers.text(Known::ContentLength, sink) else { return Framing::Unstated };
+        let digits =
+            length.iter().position(u8::is_ascii_digit).and_then(|at| leading_number(&length[at..], 10));
+        digits.map(Framing::Length).unwrap_or_else(|| {
+            sink.event(by_direction(
+                self.direction,
+                "http.invalid_content_length_field_in_request",
+                "http.invalid_content_length_field_in_response",
+            ));
+            Framing::Unstated
+        })
+    }
+
+    pub fn content(&self, request: &Request, sink: &Sink<'_>) -> Content {
+        Content::new(self.direction, &self.headers, request, sink)
+    }
+}

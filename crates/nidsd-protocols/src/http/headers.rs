@@ -1,0 +1,255 @@
+//! A message's headers as spans of the arena, and the buffers made of them.
+
+use nidsd_types::{Buffer, Direction};
+use smallvec::SmallVec;
+
+use super::uri::percent_decode;
+use crate::output::{Sink, Span};
+use crate::parser::by_direction;
+use crate::text::{after, chomp, is_blank, lines, split_once};
+
+const HEADER_LIMIT: usize = 1024;
+/// Each repeat copies the value so far, so their number bounds the work.
+const REPEAT_LIMIT: usize = 64;
+
+macro_rules! known_headers {
+    ($($variant:ident $name:literal $(request $request:ident)? $(response $response:ident)?;)*) => {
+        /// A header that has a buffer of its own or that steers the parser.
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub(crate) enum Known { $($variant,)* }
+
+        impl Known {
+            const ALL: &[Self] = &[$(Self::$variant),*];
+
+            fn from_name(name: &[u8]) -> Option<Self> {
+                $(if name.len() == $name.len() && name.eq_ignore_ascii_case($name) {
+                    return Some(Self::$variant);
+                })*
+                None
+            }
+
+            fn buffer(self, direction: Direction) -> Option<Buffer> {
+                match (self, direction) {
+                    $($((Self::$variant, Direction::ToServer) => Some(Buffer::$request),)?)*
+                    $($((Self::$variant, Direction::ToClient) => Some(Buffer::$response),)?)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+known_headers! {
+    Host b"host";
+    UserAgent b"user-agent" request HttpUserAgent;
+    Accept b"accept" request HttpAccept;
+    AcceptEncoding b"accept-encoding" request HttpAcceptEncoding;
+    AcceptLanguage b"accept-language" request HttpAcceptLanguage;
+    Referer b"referer" request HttpReferer;
+    Cookie b"cookie" request HttpCookie;
+    SetCookie b"set-cookie" response HttpCookie;
+    Connection b"connection" request HttpConnection response HttpConnection;
+    ContentType b"content-type" request HttpContentType response HttpContentType;
+    ContentLength b"content-length" request HttpContentLength response HttpContentLength;
+    Server b"server" response HttpServer;
+    Location b"location" response HttpLocation;
+    Authorization b"authorization";
+    ContentDisposition b"content-disposition";
+    ContentEncoding b"content-encoding";
+    TransferEncoding b"transfer-encoding";
+    Upgrade b"upgrade";
+}
+
+#[derive(Clone, Copy)]
+struct Header {
+    name: Span,
+    value: Span,
+    known: Option<Known>,
+}
+
+/// Headers in order of first appearance, with the values of repeats joined.
+#[derive(Default)]
+pub(crate) struct Headers {
+    list: SmallVec<[Header; 24]>,
+    /// For each known header, one more than its place in the list, or 0.
+    places: [u16; Known::ALL.len()],
+    /// A bit for each hash of a name seen, which saves most searches for a repeat.
+    name_filter: u128,
+    repeats: usize,
+    has_repeated_length: bool,
+    lacks_colon: bool,
+    /// The lines as sent, if they are exactly `Name: value` CRLF for each header of the list.
+    verbatim: Option<Span>,
+}
+
+impl Headers {
+    /// Adds the header lines of `block`, of which `stored` is a copy.
+    pub fn parse(&mut self, block: &[u8], stored: Span, sink: &mut Sink<'_>) {
+        let (mut is_verbatim, mut length) = (true, 0);
+        let mut lines = lines(block).take_while(|line| !chomp(line).is_empty()).peekable();
+        while let Some(line) = lines.next() {
+            length += line.len();
+            let (name, value) = split_once(line, b':').unwrap_or_else(|| {
+                self.lacks_colon = true;
+                (&line[..0], line)
+            });
+            let (name, value) = (name.trim_ascii(), value.trim_ascii());
+            is_verbatim &= line.len() == name.len() + value.len() + 4
+                && line[name.len()..].starts_with(b": ")
+                && line.ends_with(b"\r\n");
+            let mut value = stored.locate(block, value);
+            if lines.peek().is_some_and(|next| is_blank(next[0])) {
+                is_verbatim = false;
+                value = sink.write(|arena| {
+                    arena.extend_from_within(value.range());
+                    while let Some(folded) = lines.next_if(|next| is_blank(next[0])) {
+                        arena.push(b' ');
+                        arena.extend_from_slice(folded.trim_ascii());
+                    }
+                });
+            }
+            is_verbatim &= self.add(stored.locate(block, name), value, sink);
+        }
+        self.verbatim = is_verbatim.then(|| stored.slice(0..length));
+    }
+
+    /// Returns whether the header got an entry of its own.
+    pub fn add(&mut self, name: Span, value: Span, sink: &mut Sink<'_>) -> bool {
+        let text = sink.get(name);
+        let known = Known::from_name(text);
+        let earlier = match known {
+            Some(known) => usize::from(self.places[known as usize]).checked_sub(1),
+            None => {
+                let bit =
+                    1 << ((text.len() * 11 + text.last().map_or(0, |&last| usize::from(last | 32))) % 128);
+                let may_repeat = self.name_filter & bit != 0;
+                self.name_filter |= bit;
+                let is_same = |header: &Header| sink.get(header.name).eq_ignore_ascii_case(text);
+                if may_repeat { self.list.iter().position(is_same) } else { None }
+            }
+        };
+        match earlier {
+            None if self.list.len() < HEADER_LIMIT => {
+                self.list.push(Header { name, value, known });
+                if let Some(known) = known {
+                    self.places[known as usize] = self.list.len() as u16;
+                }
+                return true;
+            }
+            Some(_) if known == Some(Known::ContentLength) => self.has_repeated_length = true,
+            Some(place) if self.repeats < REPEAT_LIMIT => {
+                self.repeats += 1;
+                let joined = &mut self.list[place].value;
+                *joined = sink.write(|arena| {
+                    arena.extend_from_within(joined.range());
+                    arena.extend_from_slice(b", ");
+                    arena.extend_from_within(value.range());
+                });
+            }
+            _ => sink.unparsed(name.len() + value.len()),
+        }
+        false
+    }
+
+    pub fn get(&self, known: Known) -> Option<Span> {
+        usize::from(self.places[known as usize]).checked_sub(1).map(|place| self.list[place].value)
+    }
+
+    pub fn text<'s>(&self, known: Known, sink: &'s Sink<'_>) -> Option<&'s [u8]> {
+        self.get(known).map(|value| sink.get(value))
+    }
+
+    pub fn is_verbatim(&self) -> bool {
+        self.verbatim.is_some()
+    }
+
+    /// Appends `Name: value` CRLF for every header but `except`.
+    pub fn write_lines(&self, except: Option<Known>, arena: &mut Vec<u8>) {
+        for header in self.list.iter().filter(|header| except.is_none() || header.known != except) {
+            header.write(arena);
+            arena.extend_from_slice(b"\r\n");
+        }
+    }
+
+    /// Adds every buffer that depends on the headers alone.
+    pub fn emit(&self, direction: Direction, sink: &mut Sink<'_>) {
+        for header in &self.list {
+            if let Some(buffer) = header.known.and_then(|known| known.buffer(direction)) {
+                sink.point(buffer, header.value);
+            }
+        }
+        self.emit_lines(direction, sink);
+        if !self.list.is_empty() {
+            sink.build(Buffer::HttpHeaderNames, |arena| {
+                for header in &self.list {
+                    arena.extend_from_slice(b"\r\n");
+                    arena.extend_from_within(header.name.range());
+                }
+                arena.extend_from_slice(b"\r\n\r\n");
+            });
+        }
+        if let Some(cookie) = self.get(cookie_header(direction)) {
+            sink.build(Buffer::Snort3Cookie, |arena| {
+                let start = arena.len();
+                arena.extend_from_within(cookie.range());
+                percent_decode(arena, start);
+            });
+        }
+    }
+
+    /// Adds the buffers that hold whole header lines, which trailers fill too.
+    pub fn emit_lines(&self, direction: Direction, sink: &mut Sink<'_>) {
+        let cookie = cookie_header(direction);
+        let cookies = usize::from(self.get(cookie).is_some());
+        match self.verbatim {
+            _ if self.list.len() == cookies => {}
+            Some(lines) if cookies == 0 => sink.point(Buffer::HttpHeader, lines),
+            _ => sink.build(Buffer::HttpHeader, |arena| self.write_lines(Some(cookie), arena)),
+        }
+        let each = by_direction(direction, Buffer::HttpRequestHeader, Buffer::HttpResponseHeader);
+        if sink.wants(each) {
+            self.list.iter().for_each(|header| sink.build(each, |arena| header.write(arena)));
+        }
+    }
+
+    pub fn emit_anomalies(&self, direction: Direction, sink: &mut Sink<'_>) {
+        let anomalies = [
+            (self.lacks_colon, "http.request_field_missing_colon", "http.response_field_missing_colon"),
+            (
+                self.repeats > 0 || self.has_repeated_length,
+                "http.request_header_repetition",
+                "http.response_header_repetition",
+            ),
+            (
+                self.has_repeated_length,
+                "http.duplicate_content_length_field_in_request",
+                "http.duplicate_content_length_field_in_response",
+            ),
+        ];
+        for (_, request, response) in anomalies.into_iter().filter(|anomaly| anomaly.0) {
+            sink.event(by_direction(direction, request, response));
+        }
+    }
+}
+
+impl Header {
+    fn write(&self, arena: &mut Vec<u8>) {
+        arena.extend_from_within(self.name.range());
+        arena.extend_from_slice(b": ");
+        arena.extend_from_within(self.value.range());
+    }
+}
+
+fn cookie_header(direction: Direction) -> Known {
+    by_direction(direction, Known::Cookie, Known::SetCookie)
+}
+
+/// Snort 3's `http_header`: the lines as sent, less cookies, percent-decoded.
+pub(crate) fn emit_snort3_header(block: &[u8], sink: &mut Sink<'_>) {
+    sink.build(Buffer::Snort3Header, |arena| {
+        let start = arena.len();
+        let is_cookie = |line| after(line, "cookie:").or(after(line, "set-cookie:")).is_some();
+        lines(block).filter(|line| !is_cookie(line)).for_each(|line| arena.extend_from_slice(line));
+        percent_decode(arena, start);
+    });
+}

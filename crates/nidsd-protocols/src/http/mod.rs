@@ -1,0 +1,13 @@
+//! HTTP/1, and the buffers that HTTP/2 shares with it.
+
+mod body;
+mod connection;
+mod decompress;
+mod head;
+mod headers;
+mod multipart;
+mod start_line;
+mod uri;
+
+pub(crate) use connection::Http;
+pub(crate) use start_line::probe;

@@ -1,0 +1,195 @@
+//! What parsers produce, and the [`Sink`] that they write it through.
+
+use std::ops::Range;
+
+use nidsd_types::{Buffer, BufferSet, Counter, Counters, Direction};
+
+use crate::Expectation;
+
+/// What to build, shared by every flow.
+#[derive(Clone, Debug)]
+pub struct Config {
+    /// A buffer is built only if it is here.
+    pub wanted: BufferSet,
+    /// The most bytes kept of each body or file, after decompression.
+    pub body_limit: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { wanted: Buffer::ALL.iter().copied().collect(), body_limit: 100 * 1024 }
+    }
+}
+
+/// One value of a buffer, as a range of [`Output::bytes`]. Fields may share bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Field {
+    pub buffer: Buffer,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// The fields of a transaction that became complete together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Part {
+    /// Counts from 0 in the flow. A request and its response share it.
+    pub transaction: u64,
+    pub direction: Direction,
+    /// This direction of the transaction has no more parts.
+    pub last: bool,
+    /// A range of [`Output::fields`].
+    pub fields: Range<u32>,
+}
+
+/// Where a session appends its results.
+pub struct Output<'a> {
+    pub config: &'a Config,
+    pub bytes: &'a mut Vec<u8>,
+    pub fields: &'a mut Vec<Field>,
+    pub parts: &'a mut Vec<Part>,
+    pub counters: &'a mut Counters,
+    pub expectations: &'a mut Vec<Expectation>,
+}
+
+/// A range of the arena.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    pub fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    /// `inner` counts from this span's start.
+    pub fn slice(self, inner: Range<usize>) -> Self {
+        Self { start: self.start + inner.start as u32, end: self.start + inner.end as u32 }
+    }
+
+    /// Where `piece` lies in the arena, given that this span is a copy of the `whole` that it borrows from.
+    pub fn locate(self, whole: &[u8], piece: &[u8]) -> Self {
+        if piece.is_empty() {
+            return self.slice(0..0);
+        }
+        let offset = piece.as_ptr().addr() - whole.as_ptr().addr();
+        self.slice(offset..offset + piece.len())
+    }
+}
+
+/// An [`Output`] that remembers which fields belong to the part being written.
+///
+/// A parser ends the part before it returns, so that no field waits for a later call.
+pub(crate) struct Sink<'a> {
+    wanted: &'a BufferSet,
+    pub body_limit: usize,
+    pub arena: &'a mut Vec<u8>,
+    pub expectations: &'a mut Vec<Expectation>,
+    fields: &'a mut Vec<Field>,
+    parts: &'a mut Vec<Part>,
+    counters: &'a mut Counters,
+    first_field: u32,
+}
+
+impl<'a> Sink<'a> {
+    pub fn new(out: &'a mut Output<'_>) -> Self {
+        Self {
+            wanted: &out.config.wanted,
+            body_limit: out.config.body_limit,
+            first_field: out.fields.len() as u32,
+            arena: out.bytes,
+            expectations: out.expectations,
+            fields: out.fields,
+            parts: out.parts,
+            counters: out.counters,
+        }
+    }
+
+    #[inline]
+    pub fn wants(&self, buffer: Buffer) -> bool {
+        self.wanted.contains(buffer)
+    }
+
+    #[inline]
+    pub fn wants_any(&self, buffers: &[Buffer]) -> bool {
+        buffers.iter().any(|&buffer| self.wants(buffer))
+    }
+
+    #[inline]
+    pub fn get(&self, span: Span) -> &[u8] {
+        &self.arena[span.range()]
+    }
+
+    /// The span of whatever `write` appends to the arena.
+    #[inline]
+    pub fn write(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
+        let start = self.arena.len() as u32;
+        write(self.arena);
+        Span { start, end: self.arena.len() as u32 }
+    }
+
+    #[inline]
+    pub fn store(&mut self, bytes: &[u8]) -> Span {
+        self.write(|arena| arena.extend_from_slice(bytes))
+    }
+
+    /// Adds a field on bytes that are in the arena already.
+    #[inline]
+    pub fn point(&mut self, buffer: Buffer, span: Span) {
+        if self.wants(buffer) {
+            self.fields.push(Field { buffer, start: span.start, end: span.end });
+        }
+    }
+
+    /// Adds a field whose bytes `write` appends, calling it only if the buffer is wanted.
+    #[inline]
+    pub fn build(&mut self, buffer: Buffer, write: impl FnOnce(&mut Vec<u8>)) {
+        if self.wants(buffer) {
+            let span = self.write(write);
+            self.point(buffer, span);
+        }
+    }
+
+    #[inline]
+    pub fn put(&mut self, buffer: Buffer, bytes: &[u8]) {
+        self.build(buffer, |arena| arena.extend_from_slice(bytes));
+    }
+
+    #[inline]
+    pub fn number(&mut self, buffer: Buffer, value: impl Into<u64>) {
+        self.put(buffer, &value.into().to_be_bytes());
+    }
+
+    pub fn word(&mut self, buffer: Buffer, word: &'static str) {
+        debug_assert!(buffer.words().contains(&word), "{word} is missing from the words of {buffer:?}");
+        self.put(buffer, word.as_bytes());
+    }
+
+    pub fn event(&mut self, name: &'static str) {
+        self.word(Buffer::AppEvent, name);
+    }
+
+    /// Makes a part of the fields added since the previous one.
+    pub fn end_part(&mut self, transaction: u64, direction: Direction, last: bool) {
+        let fields = self.first_field..self.fields.len() as u32;
+        self.first_field = fields.end;
+        if last || !fields.is_empty() {
+            self.parts.push(Part { transaction, direction, last, fields });
+        }
+    }
+
+    #[inline]
+    pub fn count(&mut self, counter: Counter, amount: usize) {
+        self.counters[counter] += amount as u64;
+    }
+
+    #[inline]
+    pub fn unparsed(&mut self, length: usize) {
+        self.count(Counter::UnparsedBytes, length);
+    }
+}

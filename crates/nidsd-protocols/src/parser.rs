@@ -1,0 +1,113 @@
+//! What every protocol module provides: a probe and a parser.
+
+use nidsd_types::{AppProtocol, Counter, Direction};
+
+use crate::output::Sink;
+
+/// The first bytes of one direction of a stream, or a datagram.
+#[derive(Clone, Copy)]
+pub(crate) struct Opening<'a> {
+    pub bytes: &'a [u8],
+    pub direction: Direction,
+    pub server_port: u16,
+}
+
+/// A probe's answer. Any but `NeedMore` must hold for every longer opening too, or else recognition
+/// would depend on where the stream was cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Yes,
+    No,
+    NeedMore,
+    /// Too weak alone, but worth keeping in case the other direction is recognised.
+    IfPeerAgrees,
+}
+
+impl Verdict {
+    pub fn from_bool(is_match: bool) -> Self {
+        if is_match { Self::Yes } else { Self::No }
+    }
+
+    /// Whether `bytes` starts with one of `prefixes`, in any case.
+    pub fn from_prefixes(bytes: &[u8], prefixes: &[&str]) -> Self {
+        let mut verdict = Self::No;
+        for prefix in prefixes {
+            let shared = prefix.len().min(bytes.len());
+            if bytes[..shared].eq_ignore_ascii_case(&prefix.as_bytes()[..shared]) {
+                if shared == prefix.len() {
+                    return Self::Yes;
+                }
+                verdict = Self::NeedMore;
+            }
+        }
+        verdict
+    }
+
+    /// This verdict, or `other`'s if this one is `No`.
+    pub fn or_else(self, other: impl FnOnce() -> Self) -> Self {
+        if self == Self::No { other() } else { self }
+    }
+
+    /// `other`'s verdict if this one is `Yes`.
+    pub fn and_then(self, other: impl FnOnce() -> Self) -> Self {
+        if self == Self::Yes { other() } else { self }
+    }
+}
+
+/// Hands out a flow's transaction numbers, across changes of protocol.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Transactions {
+    next: u64,
+}
+
+impl Transactions {
+    pub fn open(&mut self, sink: &mut Sink<'_>) -> u64 {
+        sink.count(Counter::Transactions, 1);
+        self.next += 1;
+        self.next - 1
+    }
+
+    /// Makes the fields added so far a transaction of their own.
+    pub fn emit(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        let transaction = self.open(sink);
+        sink.end_part(transaction, direction, true);
+    }
+}
+
+/// A parser's word that the flow goes on in another protocol.
+pub(crate) struct Handover {
+    /// How many bytes at the end of those just fed belong to the next protocol.
+    pub unread: usize,
+    /// What the other direction has sent of the next protocol already.
+    pub early: Vec<u8>,
+    /// `None` has it recognised by content.
+    pub next: Option<AppProtocol>,
+    pub transactions: Transactions,
+}
+
+/// The state of one flow in one protocol. A datagram parser needs only `feed` and `memory`.
+pub(crate) trait Parser: Send {
+    fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover>;
+
+    fn gap(&mut self, _direction: Direction, _length: u64, _sink: &mut Sink<'_>) {}
+
+    fn close(&mut self, _direction: Direction, _sink: &mut Sink<'_>) {}
+
+    fn is_encrypted(&self) -> bool {
+        false
+    }
+
+    /// Heap bytes held, apart from the parser's own box.
+    fn memory(&self) -> usize;
+}
+
+/// The length of a gap whose size is not known, which no message outlasts.
+pub(crate) const UNKNOWN_GAP: u64 = u64::MAX;
+
+/// The one of two values that goes with `direction`.
+pub(crate) fn by_direction<T>(direction: Direction, to_server: T, to_client: T) -> T {
+    match direction {
+        Direction::ToServer => to_server,
+        Direction::ToClient => to_client,
+    }
+}

@@ -1,0 +1,222 @@
+//! One flow's way from unknown bytes to a parser, and from one parser to the next.
+
+use std::mem;
+
+use nidsd_types::{AppProtocol, Direction};
+
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
+use crate::registry::{self, OPENING_LIMIT, Protocol, Recognition, Transport};
+use crate::{Expectation, Output};
+
+/// What is kept between calls while the protocol is undecided.
+#[derive(Default)]
+struct Openings {
+    held: [Vec<u8>; 2],
+    /// The direction that spoke first, and so is replayed first.
+    first: Option<Direction>,
+    transactions: Transactions,
+}
+
+/// The application layer of one flow.
+pub struct Session {
+    parser: Option<Box<dyn Parser>>,
+    openings: Option<Box<Openings>>,
+    server_port: u16,
+    /// How many more unrecognised bytes may pass before the wait for the other direction ends.
+    patience: u16,
+    protocol: Option<AppProtocol>,
+    transport: Transport,
+    /// The directions whose opening no probe took.
+    failed: [bool; 2],
+}
+
+impl Session {
+    pub fn tcp(server_port: u16) -> Self {
+        Self::new(Transport::Tcp, server_port)
+    }
+
+    pub fn udp(server_port: u16) -> Self {
+        Self::new(Transport::Udp, server_port)
+    }
+
+    /// The session of a flow that another one announced.
+    pub fn expected(expectation: Expectation) -> Self {
+        Self::tcp(expectation.port)
+    }
+
+    fn new(transport: Transport, server_port: u16) -> Self {
+        Self {
+            parser: None,
+            openings: None,
+            server_port,
+            patience: u16::MAX,
+            protocol: None,
+            transport,
+            failed: [false; 2],
+        }
+    }
+
+    /// Takes in-order stream bytes cut anywhere, or one whole datagram.
+    #[inline]
+    pub fn feed(&mut self, direction: Direction, bytes: &[u8], out: &mut Output<'_>) {
+        if self.parser.is_some() || self.is_undecided() {
+            self.consume(direction, bytes, &mut Sink::new(out));
+        }
+    }
+
+    /// Notes that `length` bytes of the stream are lost.
+    pub fn gap(&mut self, direction: Direction, length: u64, out: &mut Output<'_>) {
+        let sink = &mut Sink::new(out);
+        self.end_opening(direction, sink);
+        if let Some(parser) = &mut self.parser {
+            parser.gap(direction, length, sink);
+        }
+    }
+
+    /// Emits whatever is held of a direction that has ended. Calling it again does nothing.
+    pub fn close(&mut self, direction: Direction, out: &mut Output<'_>) {
+        let sink = &mut Sink::new(out);
+        self.end_opening(direction, sink);
+        if let Some(parser) = &mut self.parser {
+            parser.close(direction, sink);
+        }
+    }
+
+    /// After a change of protocol this is the old one until the new one is recognised or given up on.
+    pub fn protocol(&self) -> Option<AppProtocol> {
+        self.protocol
+    }
+
+    /// False once the protocol is recognised or given up on.
+    pub fn is_undecided(&self) -> bool {
+        self.parser.is_none() && self.failed != [true; 2]
+    }
+
+    /// Whether the flow is TLS or SSH past its handshake.
+    pub fn is_encrypted(&self) -> bool {
+        self.parser.as_ref().is_some_and(|parser| parser.is_encrypted())
+    }
+
+    /// Heap bytes held.
+    pub fn memory(&self) -> usize {
+        let parser = self.parser.as_deref().map_or(0, |parser| size_of_val(parser) + parser.memory());
+        let openings = self.openings.as_deref().map_or(0, |openings| {
+            size_of::<Openings>() + openings.held.iter().map(Vec::capacity).sum::<usize>()
+        });
+        parser + openings
+    }
+
+    fn consume(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) {
+        while !bytes.is_empty() {
+            let Some(parser) = &mut self.parser else {
+                bytes = self.probe(direction, bytes, sink);
+                continue;
+            };
+            let Some(handover) = parser.feed(direction, bytes, sink) else { return };
+            bytes = &bytes[bytes.len() - handover.unread..];
+            self.hand_over(direction, handover, sink);
+        }
+    }
+
+    /// Returns the bytes that are still to be consumed.
+    fn probe<'a>(&mut self, direction: Direction, bytes: &'a [u8], sink: &mut Sink<'_>) -> &'a [u8] {
+        if self.failed[direction.index()] {
+            self.patience = self.patience.saturating_sub(u16::try_from(bytes.len()).unwrap_or(u16::MAX));
+            if self.patience == 0 {
+                self.fail(direction.reverse());
+            }
+            return &[];
+        }
+        let is_datagram = self.transport == Transport::Udp;
+        let held = self.held(direction).len();
+        if held == OPENING_LIMIT {
+            self.fail(direction);
+            return bytes;
+        }
+        let room = if is_datagram { bytes.len() } else { OPENING_LIMIT - held };
+        let (head, tail) = bytes.split_at(bytes.len().min(room));
+        if held > 0 {
+            self.hold(direction, head);
+        }
+        let opening = if held > 0 { self.held(direction) } else { head };
+        match self.recognise(direction, opening, is_datagram || opening.len() == OPENING_LIMIT) {
+            Recognition::Found(protocol) => {
+                self.start(protocol, sink);
+                if held > 0 { tail } else { bytes }
+            }
+            Recognition::Pending if !is_datagram => {
+                if held == 0 {
+                    self.hold(direction, head);
+                }
+                tail
+            }
+            Recognition::Pending | Recognition::Failed => {
+                self.fail(direction);
+                bytes
+            }
+        }
+    }
+
+    fn recognise(&self, direction: Direction, bytes: &[u8], is_complete: bool) -> Recognition {
+        let opening = Opening { bytes, direction, server_port: self.server_port };
+        registry::recognise(self.transport, opening, is_complete)
+    }
+
+    fn held(&self, direction: Direction) -> &[u8] {
+        self.openings.as_ref().map_or(&[], |openings| &openings.held[direction.index()])
+    }
+
+    fn hold(&mut self, direction: Direction, bytes: &[u8]) {
+        let openings = self.openings.get_or_insert_default();
+        openings.first.get_or_insert(direction);
+        openings.held[direction.index()].extend_from_slice(bytes);
+    }
+
+    /// Decides on the held bytes of a direction, since no more will join them.
+    fn end_opening(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        if !self.held(direction).is_empty() {
+            match self.recognise(direction, self.held(direction), true) {
+                Recognition::Found(protocol) => self.start(protocol, sink),
+                Recognition::Pending | Recognition::Failed => self.fail(direction),
+            }
+        }
+    }
+
+    fn fail(&mut self, direction: Direction) {
+        self.failed[direction.index()] = true;
+        if !self.is_undecided() {
+            (self.openings, self.protocol) = (None, None);
+        } else if let Some(openings) = &mut self.openings {
+            openings.held[direction.index()] = Vec::new();
+        }
+    }
+
+    fn start(&mut self, protocol: &Protocol, sink: &mut Sink<'_>) {
+        let openings = self.openings.take().map_or_else(Openings::default, |openings| *openings);
+        let mut parser = (protocol.start)(openings.transactions);
+        for direction in Direction::BOTH {
+            if mem::take(&mut self.failed[direction.index()]) {
+                parser.gap(direction, UNKNOWN_GAP, sink);
+            }
+        }
+        (self.parser, self.protocol) = (Some(parser), Some(protocol.id));
+        if let Some(first) = openings.first {
+            for direction in [first, first.reverse()] {
+                self.consume(direction, &openings.held[direction.index()], sink);
+            }
+        }
+    }
+
+    fn hand_over(&mut self, direction: Direction, handover: Handover, sink: &mut Sink<'_>) {
+        if let Some(mut parser) = self.parser.take() {
+            Direction::BOTH.into_iter().for_each(|direction| parser.close(direction, sink));
+        }
+        self.openings =
+            Some(Box::new(Openings { transactions: handover.transactions, ..Openings::default() }));
+        if let Some(protocol) = handover.next.and_then(registry::stream_protocol) {
+            self.start(protocol, sink);
+        }
+        self.consume(direction.reverse(), &handover.early, sink);
+    }
+}
