@@ -57,6 +57,15 @@ impl Assembler {
         self.held.first_chunk().copied()
     }
 
+    /// Forgets the first of the bytes that `peek` showed.
+    pub fn drop_byte(&mut self, input: &mut &[u8]) {
+        if self.held.is_empty() {
+            take(input, 1);
+        } else {
+            self.held.remove(0);
+        }
+    }
+
     fn fill(&mut self, input: &mut &[u8], length: usize) -> bool {
         self.held.extend_from_slice(take(input, length.saturating_sub(self.held.len()) as u64));
         self.held.len() >= length

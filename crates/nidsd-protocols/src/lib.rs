@@ -5,13 +5,17 @@
 //! however the streams are cut. A protocol is one module and one row of `registry::PROTOCOLS`.
 
 mod assembler;
+mod dns;
 mod expectation;
 mod http;
 mod output;
 mod parser;
+mod reader;
+mod records;
 mod registry;
 mod session;
 mod text;
+mod tls;
 
 pub use expectation::Expectation;
 pub use output::{Config, Field, Output, Part};

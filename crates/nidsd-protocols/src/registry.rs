@@ -2,8 +2,8 @@
 
 use nidsd_types::{AppProtocol, Direction};
 
-use crate::http;
 use crate::parser::{Opening, Parser, Transactions, Verdict};
+use crate::{dns, http, tls};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Transport {
@@ -32,6 +32,10 @@ macro_rules! protocols {
 
 protocols! {
     Http Tcp http::probe, http::Http;
+    Tls Tcp tls::probe, tls::Tls;
+    Dns Tcp dns::probe_stream, dns::DnsStream;
+
+    Dns Udp dns::probe_datagram, dns::DnsDatagrams;
 }
 
 /// Probes see no more than this, and no more is held for a direction that waits on the other.

@@ -77,3 +77,9 @@ pub(crate) fn parameter<'a>(mut header: &'a [u8], name: &str) -> Option<&'a [u8]
         }
     }
 }
+
+/// Appends `bytes` in lower-case hexadecimal.
+pub(crate) fn write_hex(bytes: &[u8], text: &mut Vec<u8>) {
+    let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
+    text.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 0xf)]));
+}

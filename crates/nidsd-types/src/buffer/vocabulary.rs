@@ -3,6 +3,16 @@
 use super::Buffer;
 
 const EVENTS: &[&str] = &[
+    "dns.infinite_loop",
+    "dns.invalid_additionals",
+    "dns.invalid_authorities",
+    "dns.invalid_opcode",
+    "dns.malformed_data",
+    "dns.name_too_long",
+    "dns.not_request",
+    "dns.not_response",
+    "dns.too_many_labels",
+    "dns.z_flag_set",
     "http.duplicate_content_length_field_in_request",
     "http.duplicate_content_length_field_in_response",
     "http.gzip_decompression_failed",
@@ -24,6 +34,8 @@ const EVENTS: &[&str] = &[
     "http.response_field_missing_colon",
     "http.response_header_repetition",
     "http.unable_to_match_response_to_request",
+    "tls.handshake_invalid_length",
+    "tls.invalid_ssl_record",
 ];
 
 const TLS_STATES: &[&str] = &["client_hello", "server_hello", "client_keyx", "server_keyx"];

@@ -1,0 +1,169 @@
+//! One DNS message and its buffers.
+
+use nidsd_types::{Buffer, Direction};
+
+use super::name;
+use crate::output::Sink;
+use crate::parser::by_direction;
+use crate::reader::Reader;
+
+const RESPONSE: u16 = 0x8000;
+const RESERVED: u16 = 0x0040;
+const INTERNET: u16 = 1;
+
+pub(super) struct Header {
+    flags: u16,
+    /// Questions, answers, authorities and additionals.
+    counts: [u16; 4],
+}
+
+impl Header {
+    pub const SIZE: usize = 12;
+
+    pub fn parse(message: &[u8]) -> Option<Self> {
+        let bytes: &[u8; Self::SIZE] = message.first_chunk()?;
+        let word = |index: usize| u16::from_be_bytes([bytes[2 * index], bytes[2 * index + 1]]);
+        Some(Self { flags: word(1), counts: [word(2), word(3), word(4), word(5)] })
+    }
+
+    pub fn direction(&self) -> Direction {
+        if self.flags & RESPONSE == 0 { Direction::ToServer } else { Direction::ToClient }
+    }
+
+    fn opcode(&self) -> u16 {
+        self.flags >> 11 & 0xf
+    }
+
+    /// Whether a message of `length` bytes could hold the records that are announced.
+    pub fn fits(&self, length: usize) -> bool {
+        let records: usize = self.counts.iter().copied().map(usize::from).sum();
+        if records == 0 { length == Self::SIZE } else { Self::SIZE + 2 * records <= length }
+    }
+
+    /// Whether this is a standard query with one question, or the response to one.
+    pub fn is_ordinary(&self) -> bool {
+        let is_bare = self.direction() == Direction::ToClient || matches!(self.counts, [_, 0, 0, 0..=2]);
+        self.opcode() == 0 && self.flags & RESERVED == 0 && self.counts[0] == 1 && is_bare
+    }
+}
+
+/// `name` and `data` run on to the end of the message, since their pointers lead anywhere in it.
+struct Record<'a> {
+    name: &'a [u8],
+    kind: u16,
+    class: u16,
+    data: &'a [u8],
+}
+
+impl<'a> Record<'a> {
+    fn parse(reader: &mut Reader<'a>, is_question: bool) -> Option<Self> {
+        let mut record =
+            Self { name: name::skip(reader)?, kind: reader.u16()?, class: reader.u16()?, data: &[] };
+        if !is_question {
+            let _time_to_live = reader.array::<4>()?;
+            record.data = reader.0.get(2..)?;
+            reader.prefixed::<2>()?;
+        }
+        Some(record)
+    }
+
+    /// The name that the data of an NS, CNAME, SOA, PTR or MX record points to.
+    fn target(&self) -> Option<&'a [u8]> {
+        match self.kind {
+            2 | 5 | 6 | 12 => Some(self.data),
+            15 => self.data.get(2..),
+            _ => None,
+        }
+    }
+}
+
+pub(super) fn has_sound_questions(message: &[u8]) -> bool {
+    let Some(header) = Header::parse(message) else { return false };
+    let reader = &mut Reader(&message[Header::SIZE..]);
+    (0..header.counts[0]).all(|_| Record::parse(reader, true).is_some())
+}
+
+/// Whether an ordinary message asks for an Internet host name and ends exactly with its last record.
+pub(super) fn is_exact(message: &[u8]) -> bool {
+    let Some(header) = Header::parse(message) else { return false };
+    let reader = &mut Reader(&message[Header::SIZE..]);
+    // NetBIOS encodes every name as one label of 32 capitals.
+    let is_netbios =
+        |name: &[u8]| name[0] == 32 && name[1..=32].iter().all(|byte| (b'A'..=b'P').contains(byte));
+    let is_host = |question: Record<'_>| question.class == INTERNET && !is_netbios(question.name);
+    Record::parse(reader, true).is_some_and(is_host)
+        && header.counts[1..]
+            .iter()
+            .flat_map(|&count| 0..count)
+            .all(|_| Record::parse(reader, false).is_some())
+        && reader.0.is_empty()
+}
+
+/// For each section, the buffer of its names and the event for a record that can't be read.
+const SECTIONS: [(Buffer, &str); 4] = [
+    (Buffer::DnsQueryName, "dns.malformed_data"),
+    (Buffer::DnsAnswerName, "dns.malformed_data"),
+    (Buffer::DnsAuthorityName, "dns.invalid_authorities"),
+    (Buffer::DnsAdditionalName, "dns.invalid_additionals"),
+];
+
+pub(super) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
+    let Some(header) = Header::parse(message) else {
+        sink.event("dns.malformed_data");
+        return sink.unparsed(message.len());
+    };
+    if header.direction() != direction {
+        sink.event(by_direction(direction, "dns.not_request", "dns.not_response"));
+        if direction == Direction::ToServer {
+            return sink.unparsed(message.len());
+        }
+    }
+    if header.flags & RESERVED != 0 {
+        sink.event("dns.z_flag_set");
+    }
+    if header.opcode() >= 7 {
+        sink.event("dns.invalid_opcode");
+    }
+    sink.number(Buffer::DnsOpcode, header.opcode());
+    sink.number(Buffer::DnsRcode, header.flags & 0xf);
+
+    let reader = &mut Reader(&message[Header::SIZE..]);
+    for (section, (buffer, event)) in SECTIONS.into_iter().enumerate() {
+        let shared = match direction {
+            Direction::ToServer if section == 0 => Buffer::DnsQuery,
+            Direction::ToServer => buffer,
+            Direction::ToClient => Buffer::DnsResponseName,
+        };
+        for _ in 0..header.counts[section] {
+            let unread = reader.0.len();
+            let Some(record) = Record::parse(reader, section == 0) else {
+                sink.event(event);
+                return sink.unparsed(unread);
+            };
+            emit_name(message, record.name, [buffer, shared], sink);
+            if section == by_direction(direction, 0, 1) {
+                sink.number(Buffer::DnsRecordType, record.kind);
+            }
+            if let (Some(target), Direction::ToClient) = (record.target(), direction) {
+                emit_name(message, target, [shared; 2], sink);
+            }
+        }
+    }
+}
+
+fn emit_name(message: &[u8], rest: &[u8], buffers: [Buffer; 2], sink: &mut Sink<'_>) {
+    if !sink.wants_any(&buffers) && !sink.wants(Buffer::AppEvent) {
+        return;
+    }
+    let mut event = None;
+    let text = sink.write(|arena| event = name::write(message, rest, arena));
+    if text.len() > 0 {
+        sink.point(buffers[0], text);
+        if buffers[1] != buffers[0] {
+            sink.point(buffers[1], text);
+        }
+    }
+    if let Some(event) = event {
+        sink.event(event);
+    }
+}

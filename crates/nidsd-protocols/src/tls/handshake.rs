@@ -1,0 +1,94 @@
+//! One direction's handshake messages, which may be cut across records.
+
+use nidsd_types::{Buffer, Direction};
+
+use super::certificate;
+use super::hello::{Carrier, Hello};
+use crate::assembler::{Assembler, take_counted};
+use crate::output::Sink;
+use crate::reader::big_endian;
+
+pub(crate) const CLIENT_HELLO: u8 = 1;
+pub(crate) const SERVER_HELLO: u8 = 2;
+const CERTIFICATE: u8 = 11;
+const SERVER_KEY_EXCHANGE: u8 = 12;
+const CLIENT_KEY_EXCHANGE: u8 = 16;
+
+const HEADER_SIZE: usize = 4;
+const MESSAGE_LIMIT: usize = 128 * 1024;
+
+#[derive(Default)]
+pub(super) struct Handshake {
+    message: Assembler,
+    /// What is left of a message that no buffer comes from.
+    skip: u64,
+    pub has_hello: bool,
+    pub offers_early_data: bool,
+    has_certificate: bool,
+    has_key_exchange: bool,
+}
+
+impl Handshake {
+    /// Adds the fields of the next message, or returns `None` when the input runs out.
+    pub fn read(&mut self, direction: Direction, input: &mut &[u8], sink: &mut Sink<'_>) -> Option<()> {
+        take_counted(input, &mut self.skip);
+        let header = self.message.peek::<HEADER_SIZE>(input)?;
+        let (kind, length) = (header[0], big_endian(&header[1..]));
+        let is_hello = match direction {
+            Direction::ToServer => kind == CLIENT_HELLO && !self.has_hello,
+            Direction::ToClient => kind == SERVER_HELLO && !self.has_hello,
+        };
+        let is_certificate = kind == CERTIFICATE && !self.has_certificate && certificate::is_wanted(sink);
+        let kept = if is_hello || is_certificate { length.min(MESSAGE_LIMIT) } else { 0 };
+        let message = self.message.exact(input, HEADER_SIZE + kept)?;
+        let body = &message[HEADER_SIZE..];
+        self.skip = (length - kept) as u64;
+        if is_hello || is_certificate {
+            sink.unparsed(length - kept);
+        }
+
+        if is_hello {
+            self.read_hello(direction, body, sink);
+        } else if is_certificate {
+            self.has_certificate = true;
+            certificate::emit_chain(body, direction, sink);
+        } else if matches!(kind, SERVER_KEY_EXCHANGE | CLIENT_KEY_EXCHANGE) && !self.has_key_exchange {
+            self.has_key_exchange = true;
+            sink.word(
+                Buffer::TlsState,
+                if kind == SERVER_KEY_EXCHANGE { "server_keyx" } else { "client_keyx" },
+            );
+        }
+        Some(())
+    }
+
+    fn read_hello(&mut self, direction: Direction, body: &[u8], sink: &mut Sink<'_>) {
+        self.has_hello = true;
+        sink.word(
+            Buffer::TlsState,
+            if direction == Direction::ToServer { "client_hello" } else { "server_hello" },
+        );
+        let Some(hello) = Hello::parse(body, direction) else {
+            sink.event("tls.handshake_invalid_length");
+            return sink.unparsed(body.len());
+        };
+        self.offers_early_data = hello.offers_early_data();
+        hello.emit(Carrier::Tcp, sink);
+    }
+
+    /// Returns whether the next message's start is still known.
+    pub fn gap(&mut self, lost: u64, sink: &mut Sink<'_>) -> bool {
+        let held = self.message.take();
+        sink.unparsed(held.len());
+        if let Some(length) = held.get(1..HEADER_SIZE) {
+            self.skip = (HEADER_SIZE + big_endian(length) - held.len()) as u64;
+        }
+        let is_aligned = lost <= self.skip;
+        self.skip = self.skip.saturating_sub(lost);
+        is_aligned
+    }
+
+    pub fn memory(&self) -> usize {
+        self.message.memory()
+    }
+}

@@ -1,0 +1,175 @@
+//! TLS and SSL up to the end of the handshake. A flow is one transaction.
+
+mod certificate;
+mod fingerprint;
+mod handshake;
+pub(crate) mod hello;
+
+use nidsd_types::{Buffer, Direction};
+
+use self::handshake::Handshake;
+use crate::assembler::{Assembler, take_counted};
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+use crate::reader::big_endian;
+
+const CHANGE_CIPHER_SPEC: u8 = 20;
+const ALERT: u8 = 21;
+const HANDSHAKE: u8 = 22;
+const APPLICATION_DATA: u8 = 23;
+const HEARTBEAT: u8 = 24;
+/// Stands for a record that is passed over.
+const SKIPPED: u8 = 0;
+
+pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+    let is_client = opening.direction == Direction::ToServer;
+    match *opening.bytes {
+        [HANDSHAKE, 3, 0..=4, _, _, message, ..] => Verdict::from_bool(match message {
+            handshake::CLIENT_HELLO => is_client,
+            handshake::SERVER_HELLO => !is_client,
+            _ => true,
+        }),
+        [ALERT | APPLICATION_DATA, 3, 0..=4, ..] => Verdict::Yes,
+        [0x80..=0xff, _, 1, 0, 2, ..] | [0x80..=0xff, _, 1, 3, 0..=3, ..] => Verdict::from_bool(is_client),
+        [HANDSHAKE, 3, 0..=4, ..] | [ALERT..=APPLICATION_DATA] | [ALERT..=APPLICATION_DATA, 3] => {
+            Verdict::NeedMore
+        }
+        [0x80..=0xff] | [0x80..=0xff, _] | [0x80..=0xff, _, 1] | [0x80..=0xff, _, 1, 0 | 3] => {
+            Verdict::NeedMore
+        }
+        _ => Verdict::No,
+    }
+}
+
+#[derive(Default)]
+struct Side {
+    header: Assembler,
+    /// The type of the current record, and how much of it is still to come.
+    kind: u8,
+    remaining: u64,
+    handshake: Handshake,
+    has_changed_cipher: bool,
+    /// Records are being searched for, so only the strict form of a header counts.
+    is_lost: bool,
+    is_open: bool,
+    is_finished: bool,
+}
+
+pub(crate) struct Tls {
+    sides: [Side; 2],
+    transactions: Transactions,
+    transaction: Option<u64>,
+    is_encrypted: bool,
+}
+
+impl Tls {
+    pub fn new(transactions: Transactions) -> Self {
+        Self { sides: Default::default(), transactions, transaction: None, is_encrypted: false }
+    }
+
+    fn end_part(&mut self, direction: Direction, last: bool, sink: &mut Sink<'_>) {
+        let transaction = *self.transaction.get_or_insert_with(|| self.transactions.open(sink));
+        let side = &mut self.sides[direction.index()];
+        (side.is_open, side.is_finished) = (!last, last);
+        sink.end_part(transaction, direction, last);
+    }
+
+    fn read_header(&mut self, direction: Direction, input: &mut &[u8], sink: &mut Sink<'_>) -> Option<()> {
+        let side = &mut self.sides[direction.index()];
+        let header = side.header.peek::<5>(input)?;
+        match header {
+            [kind @ CHANGE_CIPHER_SPEC..=HEARTBEAT, 3, 0..=4, high, low] => {
+                side.header.exact(input, header.len());
+                (side.kind, side.remaining, side.is_lost) = (kind, big_endian(&[high, low]) as u64, false);
+                side.has_changed_cipher |= kind == CHANGE_CIPHER_SPEC;
+                // Early data (RFC 8446, section 2.3) comes before the server has spoken.
+                let [client, server] = &self.sides;
+                let is_early = client.handshake.offers_early_data && !server.handshake.has_hello;
+                if kind == APPLICATION_DATA && !is_early {
+                    self.become_encrypted(sink);
+                }
+            }
+            [high @ 0x80..=0xff, low, message, major, minor] if !side.is_lost => {
+                (side.kind, side.remaining) = (SKIPPED, 2 + big_endian(&[high & 0x7f, low]).max(3) as u64);
+                side.remaining -= side.header.take().len() as u64;
+                self.read_ssl2(direction, message, [major, minor], sink);
+            }
+            _ => {
+                side.header.drop_byte(input);
+                sink.unparsed(1);
+                if !std::mem::replace(&mut side.is_lost, true) {
+                    sink.event("tls.invalid_ssl_record");
+                    self.end_part(direction, false, sink);
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn read_ssl2(&mut self, direction: Direction, message: u8, version: [u8; 2], sink: &mut Sink<'_>) {
+        let has_hello = &mut self.sides[direction.index()].handshake.has_hello;
+        let (state, version) = match (direction, message, *has_hello) {
+            (Direction::ToServer, 1, false) => ("client_hello", Some(u16::from_be_bytes(version))),
+            (Direction::ToClient, 4, false) => ("server_hello", Some(2)),
+            (Direction::ToServer, 2, true) => ("client_keyx", None),
+            _ => return,
+        };
+        *has_hello = true;
+        sink.word(Buffer::TlsState, state);
+        if let Some(version) = version {
+            sink.number(Buffer::TlsVersion, version);
+        }
+        self.end_part(direction, false, sink);
+    }
+
+    fn become_encrypted(&mut self, sink: &mut Sink<'_>) {
+        self.is_encrypted = true;
+        Direction::BOTH.into_iter().for_each(|direction| self.close(direction, sink));
+    }
+}
+
+impl Parser for Tls {
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        while !bytes.is_empty() && !self.is_encrypted && !self.sides[direction.index()].is_finished {
+            let side = &mut self.sides[direction.index()];
+            if side.remaining == 0 {
+                self.read_header(direction, &mut bytes, sink)?;
+                continue;
+            }
+            let mut fragment = take_counted(&mut bytes, &mut side.remaining);
+            if side.kind == HANDSHAKE && !side.has_changed_cipher {
+                while self.sides[direction.index()].handshake.read(direction, &mut fragment, sink).is_some() {
+                    self.end_part(direction, false, sink);
+                }
+            }
+        }
+        None
+    }
+
+    fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
+        let side = &mut self.sides[direction.index()];
+        let is_inside_record = length <= side.remaining;
+        if side.kind == HANDSHAKE || !is_inside_record {
+            let is_aligned = side.handshake.gap(if is_inside_record { length } else { u64::MAX }, sink);
+            side.kind = if is_aligned { side.kind } else { SKIPPED };
+        }
+        side.remaining = side.remaining.saturating_sub(length);
+        side.is_lost |= !is_inside_record;
+        sink.unparsed(side.header.take().len());
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        self.gap(direction, u64::MAX, sink);
+        if self.sides[direction.index()].is_open {
+            self.end_part(direction, true, sink);
+        }
+    }
+
+    fn is_encrypted(&self) -> bool {
+        self.is_encrypted
+    }
+
+    fn memory(&self) -> usize {
+        self.sides.iter().map(|side| side.header.memory() + side.handshake.memory()).sum()
+    }
+}
