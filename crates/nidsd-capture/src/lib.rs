@@ -1,1 +1,3 @@
-//! Internal to nidsd: frames from capture files, AF_XDP and AF_PACKET
+//! Frames from capture files, AF_XDP queues and AF_PACKET rings. Internal to nidsd.
+
+pub mod file;

@@ -1,0 +1,28 @@
+use super::pcap::Pcap;
+use super::pcapng::Pcapng;
+use super::record::{Damage, Record};
+
+/// The parser for a file's container format.
+pub enum Format {
+    Pcap(Pcap),
+    Pcapng(Pcapng),
+}
+
+impl Format {
+    pub fn from_magic(magic: &[u8]) -> Option<Self> {
+        match u32::from_le_bytes(*magic.first_chunk()?) {
+            pcap_parser::SHB_MAGIC => Some(Self::Pcapng(Pcapng::default())),
+            magic if Pcap::MAGICS.contains(&magic) => Some(Self::Pcap(Pcap::default())),
+            _ => None,
+        }
+    }
+
+    /// Parses the record at the start of `bytes`. Only a whole record changes the parser's state.
+    #[inline]
+    pub fn parse(&mut self, bytes: &[u8]) -> Result<Record, Damage> {
+        match self {
+            Self::Pcap(pcap) => pcap.parse(bytes),
+            Self::Pcapng(pcapng) => pcapng.parse(bytes),
+        }
+    }
+}

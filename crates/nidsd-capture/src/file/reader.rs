@@ -1,0 +1,121 @@
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use super::format::Format;
+use super::input::Input;
+use super::record::{Packet, Record};
+use super::{Chunk, FileError};
+
+/// Large enough to make system calls rare, and small enough to stay in a core's own cache.
+const CHUNK_BYTES: usize = 256 << 10;
+
+/// An open capture.
+pub struct CaptureFile {
+    input: Input,
+    /// `None` once there is nothing more to read.
+    format: Option<Format>,
+    /// Bytes that were read but are in no delivered record.
+    leftover: Vec<u8>,
+    /// Where the first undelivered record starts, in decompressed bytes.
+    offset: u64,
+    cut_off_at: Option<u64>,
+}
+
+impl CaptureFile {
+    /// Opens a file, or standard input for `-`.
+    pub fn open(path: &Path) -> Result<Self, FileError> {
+        if path.as_os_str() == "-" {
+            return Self::from_reader(io::stdin());
+        }
+        Self::from_reader(File::open(path).map_err(FileError::Open)?)
+    }
+
+    /// Reads just enough to tell that `reader` holds a capture.
+    pub fn from_reader(reader: impl Read + Send + 'static) -> Result<Self, FileError> {
+        let mut input = Input::new(Box::new(reader))?;
+        let magic = input.read_magic()?;
+        let format = Format::from_magic(&magic);
+        if format.is_none() && !input.truncated {
+            return Err(if magic.is_empty() { FileError::Empty } else { FileError::NotACapture });
+        }
+        Ok(Self { cut_off_at: input.truncated.then_some(0), input, format, leftover: magic, offset: 0 })
+    }
+
+    /// Refills `chunk` with the next whole frames, waiting for one at most. Returns `false` at the end.
+    ///
+    /// The frames before a corrupt record are delivered first. An error ends the file.
+    pub fn read(&mut self, chunk: &mut Chunk) -> Result<bool, FileError> {
+        chunk.packets.clear();
+        let Some(mut format) = self.format.take() else { return Ok(false) };
+        let more = self.fill(&mut format, chunk)?;
+        self.format = more.then_some(format);
+        Ok(more)
+    }
+
+    /// Where the file's last, incomplete record starts, in decompressed bytes. Known at the end.
+    pub fn cut_off_at(&self) -> Option<u64> {
+        self.cut_off_at
+    }
+
+    fn fill(&mut self, format: &mut Format, chunk: &mut Chunk) -> Result<bool, FileError> {
+        let mut filled = self.leftover.len();
+        make_room(&mut chunk.bytes, filled);
+        chunk.bytes[..filled].copy_from_slice(&self.leftover);
+        loop {
+            let parsed = self.parse(format, &chunk.bytes[..filled], &mut chunk.packets)?;
+            if !chunk.is_empty() {
+                self.leftover.clear();
+                self.leftover.extend_from_slice(&chunk.bytes[parsed..filled]);
+                return Ok(true);
+            }
+            if parsed > 0 {
+                chunk.bytes.copy_within(parsed..filled, 0);
+                filled -= parsed;
+            }
+            let limit = make_room(&mut chunk.bytes, filled);
+            match self.input.read(&mut chunk.bytes[filled..limit])? {
+                0 => break,
+                count => filled += count,
+            }
+        }
+        self.cut_off_at = (filled > 0 || self.input.truncated).then_some(self.offset);
+        Ok(false)
+    }
+
+    /// Lists the packets of the whole records in `bytes`, and returns those records' length.
+    fn parse(
+        &mut self,
+        format: &mut Format,
+        bytes: &[u8],
+        packets: &mut Vec<Packet>,
+    ) -> Result<usize, FileError> {
+        let mut parsed = 0;
+        loop {
+            match format.parse(&bytes[parsed..]) {
+                Ok(Record::Whole { length, packet }) => {
+                    if let Some(packet) = packet {
+                        packets.push(Packet { start: packet.start + parsed as u32, ..packet });
+                    }
+                    parsed += length;
+                }
+                Err(damage) if packets.is_empty() => {
+                    return Err(FileError::Corrupt { offset: self.offset + parsed as u64, damage });
+                }
+                // The next read starts at the corrupt record, and reports it.
+                Err(_) | Ok(Record::Incomplete) => break,
+            }
+        }
+        self.offset += parsed as u64;
+        Ok(parsed)
+    }
+}
+
+/// Makes room after `filled` bytes and returns where it ends. The formats' record caps bound it.
+fn make_room(buffer: &mut Vec<u8>, filled: usize) -> usize {
+    let limit = CHUNK_BYTES.max(filled + CHUNK_BYTES / 2);
+    if buffer.len() < limit {
+        buffer.resize(limit, 0);
+    }
+    limit
+}
