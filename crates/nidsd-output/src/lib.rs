@@ -1,1 +1,47 @@
-//! Internal to nidsd: alerts as EVE, fast and Snort JSON lines
+//! Alerts as EVE, `fast` and Snort JSON lines, and counters as JSON. Internal to nidsd.
+//!
+//! Times are in UTC. Text from rules and paths is escaped in every format, so it can't end a line or
+//! steer a terminal.
+
+mod community_id;
+mod escape;
+mod eve;
+mod fast;
+mod json;
+mod protocol;
+mod snort_json;
+mod stats;
+mod text;
+mod time;
+
+use nidsd_types::Alert;
+
+pub use stats::stats_json;
+
+/// How an alert is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Suricata's EVE JSON.
+    Eve,
+    /// The one-line text of `fast.log`.
+    Fast,
+    /// Snort 3's `alert_json`.
+    SnortJson,
+}
+
+/// Where an alert's packet came from.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Source<'a> {
+    pub interface: Option<&'a str>,
+    pub capture_file: Option<&'a str>,
+}
+
+/// Appends `alert` to `line`, with its newline.
+pub fn write_alert(format: Format, alert: &Alert, source: Source<'_>, line: &mut Vec<u8>) {
+    match format {
+        Format::Eve => eve::write(alert, source, line),
+        Format::Fast => fast::write(alert, line),
+        Format::SnortJson => snort_json::write(alert, source, line),
+    }
+    line.push(b'\n');
+}

@@ -1,0 +1,62 @@
+//! Text that others wrote, made safe for a log.
+
+use std::io::Write;
+
+use crate::text::{Text, put};
+
+/// A JSON string, with its quotes.
+pub struct Quoted<'a>(pub &'a str);
+
+/// Part of a `fast` line.
+pub struct Printable<'a>(pub &'a str);
+
+/// Control codes, line separators and the marks that reorder text on a screen.
+fn is_unsafe(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Whether `text` is printable ASCII without either `special` byte. No early exit, so it vectorises.
+#[inline]
+fn is_plain(text: &str, special: [u8; 2]) -> bool {
+    text.bytes()
+        .fold(true, |plain, b| plain & matches!(b, b' '..=b'~') & (b != special[0]) & (b != special[1]))
+}
+
+fn push_char(out: &mut Vec<u8>, character: char) {
+    out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+}
+
+impl Text for Quoted<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.push(b'"');
+        if is_plain(self.0, *b"\"\\") {
+            out.extend_from_slice(self.0.as_bytes());
+        } else {
+            for character in self.0.chars() {
+                match character {
+                    '"' => put!(out, "\\\""),
+                    '\\' => put!(out, "\\\\"),
+                    _ if is_unsafe(character) => _ = write!(out, "\\u{:04x}", u32::from(character)),
+                    _ => push_char(out, character),
+                }
+            }
+        }
+        out.push(b'"');
+    }
+}
+
+impl Text for Printable<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        if is_plain(self.0, *b"[[") {
+            return out.extend_from_slice(self.0.as_bytes());
+        }
+        for (at, character) in self.0.char_indices() {
+            // `[**]` ends the message, so what followed it would pass for the other fields.
+            if is_unsafe(character) || self.0[at..].starts_with("[**]") {
+                out.extend(character.escape_unicode().map(|ascii| ascii as u8));
+            } else {
+                push_char(out, character);
+            }
+        }
+    }
+}

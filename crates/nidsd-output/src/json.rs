@@ -1,0 +1,44 @@
+use crate::escape::Quoted;
+use crate::text::{Text, put};
+
+/// A JSON object being written. Keys are literals, which need no escaping.
+pub struct Object<'a> {
+    out: &'a mut Vec<u8>,
+    is_empty: bool,
+}
+
+impl Object<'_> {
+    /// Writes an object with the members that `fill` adds.
+    #[inline]
+    pub fn write(out: &mut Vec<u8>, fill: impl FnOnce(&mut Object<'_>)) {
+        out.push(b'{');
+        fill(&mut Object { out, is_empty: true });
+        out.push(b'}');
+    }
+
+    /// Starts a member. The caller writes its value.
+    #[inline]
+    pub fn key(&mut self, key: &'static str) -> &mut Vec<u8> {
+        if !std::mem::take(&mut self.is_empty) {
+            self.out.push(b',');
+        }
+        put!(self.out, "\"", key, "\":");
+        self.out
+    }
+
+    #[inline]
+    pub fn number(&mut self, key: &'static str, value: impl Into<u64>) {
+        put!(self.key(key), value.into());
+    }
+
+    #[inline]
+    pub fn string(&mut self, key: &'static str, value: &str) {
+        put!(self.key(key), Quoted(value));
+    }
+
+    /// A string that nidsd composes, and that so needs no escaping.
+    #[inline]
+    pub fn text(&mut self, key: &'static str, value: impl Text) {
+        put!(self.key(key), "\"", value, "\"");
+    }
+}

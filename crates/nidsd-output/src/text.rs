@@ -1,0 +1,72 @@
+//! Values that write themselves without `std::fmt`, whose cost would dominate a line.
+
+use std::io::Write;
+use std::net::{IpAddr, SocketAddr};
+
+pub trait Text {
+    fn write(&self, out: &mut Vec<u8>);
+}
+
+/// Appends each value in turn.
+macro_rules! put {
+    ($out:expr, $($value:expr),+ $(,)?) => {{
+        let out: &mut Vec<u8> = $out;
+        $($crate::text::Text::write(&$value, out);)+
+    }};
+}
+pub(crate) use put;
+
+/// Only literals are written as they are. Other strings go through [`crate::escape`].
+impl Text for &'static str {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.as_bytes());
+    }
+}
+
+macro_rules! decimal {
+    ($($integer:ty),*) => {$(
+        impl Text for $integer {
+            #[inline]
+            fn write(&self, out: &mut Vec<u8>) {
+                out.extend_from_slice(itoa::Buffer::new().format(*self).as_bytes());
+            }
+        }
+    )*};
+}
+decimal!(u8, u16, u32, u64);
+
+/// A number as exactly `WIDTH` digits.
+pub struct Digits<const WIDTH: usize>(pub u32);
+
+impl<const WIDTH: usize> Text for Digits<WIDTH> {
+    #[inline]
+    fn write(&self, out: &mut Vec<u8>) {
+        let (mut digits, mut rest) = ([0; WIDTH], self.0);
+        for digit in digits.iter_mut().rev() {
+            *digit = b'0' + (rest % 10) as u8;
+            rest /= 10;
+        }
+        out.extend_from_slice(&digits);
+    }
+}
+
+impl Text for IpAddr {
+    fn write(&self, out: &mut Vec<u8>) {
+        match self {
+            Self::V4(v4) => {
+                let [a, b, c, d] = v4.octets();
+                put!(out, a, ".", b, ".", c, ".", d);
+            }
+            // Writing to a vector can't fail.
+            Self::V6(v6) => _ = write!(out, "{v6}"),
+        }
+    }
+}
+
+/// Both peers leave IPv6 addresses unbracketed, and log parsers split at the last colon.
+impl Text for SocketAddr {
+    fn write(&self, out: &mut Vec<u8>) {
+        put!(out, self.ip(), ":", self.port());
+    }
+}
