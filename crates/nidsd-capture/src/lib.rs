@@ -1,3 +1,8 @@
 //! Frames from capture files, AF_XDP queues and AF_PACKET rings. Internal to nidsd.
 
 pub mod file;
+mod filter;
+#[cfg(target_os = "linux")]
+pub mod live;
+
+pub use filter::{Filter, FilterError};

@@ -1,0 +1,71 @@
+use std::io;
+
+use libc::SOL_PACKET;
+use nidsd_types::{Frame, LinkType};
+
+use super::record;
+use crate::live::BATCH;
+use crate::live::link::Link;
+use crate::live::sys::{BlockRing, Socket};
+
+const ARPHRD_RAWIP: u16 = 519;
+
+pub struct PacketQueue {
+    pub socket: Socket,
+    ring: BlockRing,
+    link: LinkType,
+    /// How far the current block has been read, in frames and in bytes.
+    frames_read: u32,
+    offset: usize,
+    drops: u64,
+}
+
+impl PacketQueue {
+    pub fn new(link: &Link) -> io::Result<Self> {
+        // A datagram socket strips the link header, whatever it is.
+        let (kind, link) = match link.hardware {
+            _ if link.has_ethernet_headers() => (libc::SOCK_RAW, LinkType::ETHERNET),
+            libc::ARPHRD_NONE | ARPHRD_RAWIP => (libc::SOCK_DGRAM, LinkType::RAW),
+            _ => (libc::SOCK_DGRAM, LinkType::LINUX_SLL),
+        };
+        let socket = Socket::new(libc::AF_PACKET, kind, 0)?;
+        socket.set_option(SOL_PACKET, libc::PACKET_RESERVE, &record::HEADROOM)?;
+        Ok(Self { ring: BlockRing::new(&socket)?, socket, link, frames_read: 0, offset: 0, drops: 0 })
+    }
+
+    pub fn receive(&mut self, mut each: impl FnMut(Frame<'_>)) -> io::Result<usize> {
+        let mut count = 0;
+        while count < BATCH
+            && let Some((frames, block)) = self.ring.block()?
+        {
+            while count < BATCH && self.frames_read < frames {
+                let (frame, next) = block
+                    .get_mut(self.offset..)
+                    .and_then(|bytes| record::read(bytes, self.link))
+                    .ok_or_else(|| io::Error::other("the kernel gave a malformed AF_PACKET record"))?;
+                each(frame);
+                self.offset += next;
+                self.frames_read += 1;
+                count += 1;
+            }
+            if self.frames_read == frames {
+                self.ring.give_back()?;
+                (self.frames_read, self.offset) = (0, 0);
+            }
+        }
+        Ok(count as usize)
+    }
+
+    pub fn lost_interface(&self) -> io::Result<bool> {
+        // Going down leaves an error that would end every later wait at once.
+        self.socket.take_error()?;
+        Ok(self.socket.bound_address::<libc::sockaddr_ll>()?.sll_ifindex < 0)
+    }
+
+    pub fn drops(&mut self) -> io::Result<u64> {
+        // Reading resets the kernel's count.
+        let statistics: libc::tpacket_stats_v3 = self.socket.option(SOL_PACKET, libc::PACKET_STATISTICS)?;
+        self.drops += u64::from(statistics.tp_drops);
+        Ok(self.drops)
+    }
+}

@@ -1,0 +1,120 @@
+//! An AF_XDP socket's buffers and rings. A buffer goes to the kernel on the fill ring, and comes back
+//! on the receive ring holding a frame or a part of one.
+
+use std::io;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use libc::{SOL_XDP, xdp_desc, xdp_ring_offset};
+
+use super::Socket;
+use super::mapping::Mapping;
+
+struct Ring<T> {
+    producer: *mut u32,
+    consumer: *mut u32,
+    flags: *mut u32,
+    entries: *mut T,
+    /// A power of two.
+    size: u32,
+    _memory: Mapping,
+}
+
+// SAFETY: the pointers lead into the mapping, which moves with them.
+unsafe impl<T> Send for Ring<T> {}
+
+impl<T> Ring<T> {
+    fn map(socket: &Socket, page: u64, layout: &xdp_ring_offset, size: u32) -> io::Result<Self> {
+        let memory = Mapping::shared(socket, page, layout.desc as usize + size as usize * size_of::<T>())?;
+        Ok(Self {
+            producer: memory.at(layout.producer as usize, 1)?,
+            consumer: memory.at(layout.consumer as usize, 1)?,
+            flags: memory.at(layout.flags as usize, 1)?,
+            entries: memory.at(layout.desc as usize, size as usize)?,
+            size,
+            _memory: memory,
+        })
+    }
+
+    /// The producer's position, the consumer's, and the flags.
+    fn words(&self) -> [&AtomicU32; 3] {
+        // SAFETY: `map` checked range and alignment, and these words are reached only as atomics.
+        [self.producer, self.consumer, self.flags].map(|word| unsafe { AtomicU32::from_ptr(word) })
+    }
+
+    /// Always inside the ring.
+    fn entry(&self, position: u32) -> *mut T {
+        self.entries.wrapping_add((position & (self.size - 1)) as usize)
+    }
+}
+
+/// Each ring has an entry for every buffer, so neither can overflow.
+pub struct XdpRings {
+    received: Ring<xdp_desc>,
+    fill: Ring<u64>,
+    buffers: Mapping,
+    buffer_bytes: u32,
+}
+
+impl XdpRings {
+    /// The locked memory that one socket needs.
+    pub const BYTES: usize = 32 << 20;
+
+    /// `buffer_bytes` is 2,048 or 4,096. Exceeding the memlock limit gives ENOBUFS.
+    pub fn new(socket: &Socket, buffer_bytes: u32) -> io::Result<Self> {
+        let count = Self::BYTES as u32 / buffer_bytes;
+        // The kernel pins these pages, so it stays safe even if they are unmapped first.
+        let buffers = Mapping::anonymous(Self::BYTES)?;
+        let registration = libc::xdp_umem_reg {
+            addr: buffers.at::<u8>(0, Self::BYTES)? as u64,
+            len: Self::BYTES as u64,
+            chunk_size: buffer_bytes,
+            headroom: 0,
+            flags: 0,
+            tx_metadata_len: 0,
+        };
+        socket.set_option(SOL_XDP, libc::XDP_UMEM_REG, &registration)?;
+        socket.set_option(SOL_XDP, libc::XDP_UMEM_FILL_RING, &count)?;
+        // Nothing is sent, but binding demands this ring.
+        socket.set_option(SOL_XDP, libc::XDP_UMEM_COMPLETION_RING, &1_u32)?;
+        socket.set_option(SOL_XDP, libc::XDP_RX_RING, &count)?;
+
+        let layout: libc::xdp_mmap_offsets = socket.option(SOL_XDP, libc::XDP_MMAP_OFFSETS)?;
+        let received = Ring::map(socket, libc::XDP_PGOFF_RX_RING as u64, &layout.rx, count)?;
+        let fill = Ring::<u64>::map(socket, libc::XDP_UMEM_PGOFF_FILL_RING, &layout.fr, count)?;
+        for index in 0..count {
+            // SAFETY: the entry is in the ring, and the kernel reads none before the store below.
+            unsafe { fill.entry(index).write(u64::from(index * buffer_bytes)) };
+        }
+        fill.words()[0].store(count, Ordering::Release);
+        Ok(Self { received, fill, buffers, buffer_bytes })
+    }
+
+    /// Shows `each` up to `limit` buffers, and whether the frame goes on in the next. Then recycles them.
+    #[inline]
+    pub fn drain(&mut self, limit: u32, mut each: impl FnMut(&[u8], bool)) -> io::Result<()> {
+        let ([produced, consumed, _], [filled, ..]) = (self.received.words(), self.fill.words());
+        let (first, first_free) = (consumed.load(Ordering::Relaxed), filled.load(Ordering::Relaxed));
+        let count = produced.load(Ordering::Acquire).wrapping_sub(first).min(limit);
+        for step in 0..count {
+            // SAFETY: the entry is in the ring, and the kernel published it before the load above.
+            let part = unsafe { self.received.entry(first.wrapping_add(step)).read() };
+            let start = self.buffers.at(part.addr as usize, part.len as usize)?;
+            // SAFETY: `at` checked the range, and the buffer is ours until the fill ring's store below.
+            let bytes = unsafe { std::slice::from_raw_parts(start, part.len as usize) };
+            each(bytes, part.options & libc::XDP_PKT_CONTD != 0);
+            let buffer = part.addr & !u64::from(self.buffer_bytes - 1);
+            // SAFETY: the entry is in the ring, and free because we hold a buffer that is not on it.
+            unsafe { self.fill.entry(first_free.wrapping_add(step)).write(buffer) };
+        }
+        if count > 0 {
+            consumed.store(first.wrapping_add(count), Ordering::Release);
+            filled.store(first_free.wrapping_add(count), Ordering::Release);
+        }
+        Ok(())
+    }
+
+    /// Whether the driver ran out of buffers and sleeps until it is prompted.
+    pub fn driver_is_asleep(&self) -> bool {
+        self.fill.words()[2].load(Ordering::Relaxed) & libc::XDP_RING_NEED_WAKEUP != 0
+    }
+}

@@ -1,0 +1,6 @@
+//! Both capture methods, on veth pairs in namespaces of their own.
+#![cfg(target_os = "linux")]
+
+mod frames;
+mod opening;
+mod rig;

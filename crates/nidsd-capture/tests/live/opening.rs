@@ -1,0 +1,70 @@
+//! Choosing a method, refusing, and leaving nothing behind.
+
+use nidsd_capture::live::{Interface, Method};
+use nidsd_testkit::veth::VethPair;
+
+use crate::rig::{exchange, frame, open, refusal};
+
+#[test]
+fn the_program_and_promiscuous_mode_end_with_the_interface() {
+    let Some(pair) = VethPair::new(2) else { return };
+    let is_promiscuous = || pair.sensor_ip("-details link show").contains("promiscuity 1");
+    // The second round is a quick restart.
+    for _ in 0..2 {
+        let (interface, _queues) = open(&pair, Method::Auto).unwrap();
+        assert_eq!(interface.description(), "AF_XDP, 2 queues, copy mode");
+        assert!(pair.has_xdp_program() && is_promiscuous());
+        drop(interface);
+        // Another test's child process holds copies of the descriptors until it execs.
+        assert!((0..500).any(|_| !pair.has_xdp_program() && !is_promiscuous()));
+    }
+}
+
+#[test]
+fn auto_leaves_the_host_an_interface_with_a_routable_address() {
+    let Some(pair) = VethPair::new(1) else { return };
+    pair.sensor_ip(&format!("address add 169.254.0.1/16 scope link dev {}", pair.sensor_interface()));
+    assert!(open(&pair, Method::Auto).unwrap().0.is_xdp());
+    pair.sensor_ip(&format!("address add 192.0.2.9/24 dev {}", pair.sensor_interface()));
+    let description = open(&pair, Method::Auto).unwrap().0.description();
+    assert_eq!(description, "AF_PACKET, 2 sockets (not AF_XDP: it has a routable address)");
+}
+
+#[test]
+fn generic_xdp_serves_where_the_driver_refuses() {
+    let Some(pair) = VethPair::new(2) else { return };
+    // veth refuses a program when it has fewer queues than its peer.
+    let status = pair.sensor_command("ethtool").args(["-L", pair.sensor_interface(), "rx", "1"]).status();
+    if !status.unwrap().success() {
+        return nidsd_testkit::skip("it needs ethtool");
+    }
+    let (interface, mut queues) = open(&pair, Method::Xdp).unwrap();
+    assert_eq!(interface.description(), "AF_XDP, 1 queue, copy mode, generic XDP");
+    exchange(&pair, &mut queues, &[frame(1, 60), frame(2, 1514)]);
+}
+
+#[test]
+fn a_second_instance_is_refused() {
+    let Some(pair) = VethPair::new(1) else { return };
+    let _first = open(&pair, Method::Xdp).unwrap();
+    assert!(refusal(open(&pair, Method::Auto)).contains("perhaps a second nidsd"));
+}
+
+#[test]
+fn a_down_interface_is_refused() {
+    let Some(pair) = VethPair::new(1) else { return };
+    pair.sensor_ip(&format!("link set {} down", pair.sensor_interface()));
+    assert_eq!(
+        refusal(open(&pair, Method::Auto)),
+        "cannot capture on sensor0: it is down; bring it up with `ip link set sensor0 up`"
+    );
+}
+
+#[test]
+fn a_missing_interface_is_refused() {
+    let Some(pair) = VethPair::new(1) else { return };
+    for name in ["absent0", "", "a\0b", "a name too long for any interface\n"] {
+        let message = refusal(pair.in_sensor(|| Interface::open(name, Method::Auto, 1)));
+        assert!(message.contains("no such interface") && !message.contains('\n'), "{message}");
+    }
+}
