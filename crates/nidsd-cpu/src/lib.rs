@@ -22,7 +22,11 @@
 
 #![warn(missing_docs)]
 
+mod filter;
 mod matcher;
+#[cfg(test)]
+mod tests;
+mod vector;
 mod walk;
 
 pub use matcher::{CpuBackend, CpuMatcher};

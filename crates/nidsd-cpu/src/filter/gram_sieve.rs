@@ -1,0 +1,169 @@
+//! The sieve for thousands of patterns: shift-and over hashed four-byte grams, at every second byte.
+//!
+//! A window is a chain of up to three grams, two bytes apart. A table entry has one bit for each gram of
+//! each bucket's chain, and a place is marked when the entries from there on spell out a whole chain.
+//! A pattern may start at an even or an odd place, so it has two windows:
+//!
+//! ```text
+//! password1   even: pass sswo word   odd: assw swor ord1
+//! user        even: user             odd: ?use ser?
+//! ```
+//!
+//! Only the low nibbles of a gram's outer bytes are hashed, so an unknown byte `?` costs 16 entries.
+
+use super::marks::{Blocks, Marks};
+use super::rarity::is_run;
+use super::window_index::{Window, WindowIndex};
+use super::{Pattern, Piece, Rarity, bytes_at};
+use crate::vector::{BLOCK, Vector};
+
+pub(super) const STRIDE: usize = 2;
+const LONGEST_CHAIN: usize = 3;
+
+#[derive(Clone, Copy)]
+struct Bucket {
+    /// The bit of the first gram, which also names the bucket in a mark. Later grams have lower bits.
+    first_bit: u8,
+    grams: u8,
+    /// The offset and length of the key within the window.
+    key: (usize, usize),
+}
+
+const EIGHT_BYTES: Bucket = Bucket { first_bit: 2, grams: 3, key: (0, 8) };
+const SIX_BYTES: Bucket = Bucket { first_bit: 4, grams: 2, key: (0, 6) };
+/// Six bytes, of which the first or the last or both are unknown.
+const OVERHANGING: Bucket = Bucket { first_bit: 6, grams: 2, key: (1, 4) };
+const FOUR_BYTES: Bucket = Bucket { first_bit: 7, grams: 1, key: (0, 4) };
+
+/// The bits of each chain's first gram, and of its last.
+const FIRST_BITS: u8 = 0b1101_0100;
+const LAST_BITS: u8 = 0b1010_1001;
+
+pub(super) struct GramSieve {
+    table: GramTable,
+    pub index: WindowIndex,
+}
+
+pub(super) struct GramScratch {
+    slots: Box<[[u16; 16]]>,
+    entries: Box<[[u8; 16]]>,
+}
+
+impl GramScratch {
+    pub fn new(text_len: usize) -> Self {
+        let rows = text_len.div_ceil(16 * STRIDE);
+        Self { slots: vec![[0; 16]; rows].into(), entries: vec![[0; 16]; rows].into() }
+    }
+}
+
+/// For each hash of a gram, the places in chains where it may stand.
+pub(crate) struct GramTable {
+    /// The length is a power of two, up to 65,536.
+    entries: Box<[u8]>,
+}
+
+impl GramTable {
+    pub const HASHED_BITS: u32 = 0x0fff_ff0f;
+    pub const MULTIPLIER: u32 = 0x9e37_79b1;
+
+    fn new(window_count: usize) -> Self {
+        let bits = (window_count * 16).next_power_of_two().ilog2().clamp(11, 16);
+        Self { entries: vec![0; 1 << bits].into() }
+    }
+
+    #[inline(always)]
+    pub fn entries(&self) -> &[u8] {
+        &self.entries
+    }
+
+    #[inline(always)]
+    pub fn slot(&self, gram: u32) -> usize {
+        ((gram & Self::HASHED_BITS).wrapping_mul(Self::MULTIPLIER) >> 16) as usize & (self.entries.len() - 1)
+    }
+
+    fn add(&mut self, window: &Window<'_>, bucket: Bucket) {
+        for link in 0..bucket.grams {
+            let known: [_; 4] = std::array::from_fn(|index| window.byte(usize::from(link) * STRIDE + index));
+            // A pattern is as long as a gram, so no gram has two unknown bytes.
+            for nibble in 0..if known.contains(&None) { 16 } else { 1 } {
+                let gram = u32::from_le_bytes(known.map(|byte| byte.unwrap_or(nibble)));
+                self.entries[self.slot(gram)] |= 1 << (bucket.first_bit - link);
+            }
+        }
+    }
+}
+
+impl GramSieve {
+    pub const SHORTEST_PATTERN: usize = 4;
+
+    pub fn new(patterns: &[Pattern<'_>], rarity: &Rarity) -> Self {
+        let mut table = GramTable::new(patterns.len() * STRIDE);
+        let mut key_masks = [0; 8];
+        let mut windows = Vec::with_capacity(patterns.len() * STRIDE);
+        for &pattern in patterns {
+            for parity in 0..STRIDE {
+                let (bucket, offset) = choose_window(pattern.1, parity, rarity);
+                let window = Window { pattern, offset, bucket: bucket.first_bit };
+                table.add(&window, bucket);
+                key_masks[usize::from(bucket.first_bit)] =
+                    u64::MAX >> (64 - 8 * bucket.key.1) << (8 * bucket.key.0);
+                windows.push(window);
+            }
+        }
+        Self { table, index: WindowIndex::new(&windows, key_masks) }
+    }
+
+    /// Returns whether any place is marked.
+    #[inline(always)]
+    pub fn mark(
+        &self,
+        vector: impl Vector,
+        piece: Piece<'_>,
+        scratch: &mut GramScratch,
+        marks: &mut Marks,
+    ) -> bool {
+        // Grams start one byte before the piece, and the last may end one byte after it.
+        let count = piece.len / STRIDE;
+        let (GramScratch { slots, entries }, rows) = (scratch, count.div_ceil(16));
+        vector.look_up_grams(&self.table, piece.text, &mut slots[..rows], &mut entries[..rows]);
+        marks.fill(vector, count, Chains(entries.as_flattened()))
+    }
+}
+
+/// The table entries of successive grams.
+struct Chains<'a>(&'a [u8]);
+
+impl Blocks for Chains<'_> {
+    /// Shift-and, from each chain's last gram back to its first. The compiler vectorises this.
+    #[inline(always)]
+    fn block_at(&self, _: impl Vector, first: usize) -> [u8; BLOCK] {
+        let mut matched = [0u8; BLOCK];
+        for link in (0..LONGEST_CHAIN).rev() {
+            for (matched, entry) in matched.iter_mut().zip(bytes_at::<BLOCK>(self.0, first + link)) {
+                *matched = (*matched << 1 | LAST_BITS) & entry;
+            }
+        }
+        matched.iter_mut().for_each(|matched| *matched &= FIRST_BITS);
+        matched
+    }
+}
+
+/// The most telling window that starts at an offset of the given parity.
+fn choose_window(pattern: &[u8], parity: usize, rarity: &Rarity) -> (Bucket, i16) {
+    let inside = |len| rarity.rarest_offset(pattern, len, parity, STRIDE).map(|offset| offset as i16);
+    let past_end = i16::try_from(pattern.len()).ok().map(|len| len - 5);
+    let option = |rank| match rank {
+        0 => Some((EIGHT_BYTES, inside(8)?)),
+        1 => Some((SIX_BYTES, inside(6)?)),
+        2 => (parity == 1).then_some((OVERHANGING, -1)),
+        3 => past_end.filter(|&offset| offset % 2 == parity as i16).map(|offset| (OVERHANGING, offset)),
+        _ => Some((FOUR_BYTES, inside(4)?)),
+    };
+    let has_varied_key = |&(bucket, offset): &(Bucket, i16)| {
+        let start = (offset + bucket.key.0 as i16) as usize;
+        !is_run(&pattern[start..start + bucket.key.1])
+    };
+    let mut options = (0..5).filter_map(option);
+    let varied = options.clone().find(has_varied_key);
+    varied.or_else(|| options.next()).expect("four bytes have a window of either parity")
+}

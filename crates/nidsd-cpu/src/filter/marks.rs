@@ -1,0 +1,63 @@
+//! What a sieve hands on: for each place that it tried, the buckets that may have a window there.
+
+use crate::vector::{BLOCK, Vector};
+
+pub(super) struct Marks {
+    /// A bit for each bucket, for each place.
+    buckets: Box<[[u8; BLOCK]]>,
+    /// A bit for each place whose mark is not zero.
+    marked: Box<[u64]>,
+    block_count: usize,
+}
+
+impl Marks {
+    pub fn new(capacity: usize) -> Self {
+        let blocks = capacity.div_ceil(BLOCK);
+        Self { buckets: vec![[0; BLOCK]; blocks].into(), marked: vec![0; blocks].into(), block_count: 0 }
+    }
+
+    /// Takes the marks of `count` places from `sieve`. Returns whether any is set.
+    #[inline(always)]
+    pub fn fill(&mut self, vector: impl Vector, count: usize, sieve: impl Blocks) -> bool {
+        self.block_count = count.div_ceil(BLOCK);
+        let blocks = self.buckets[..self.block_count].iter_mut().zip(&mut self.marked[..self.block_count]);
+        let (mut any, mut latest) = (0, 0);
+        for (block, (buckets, marked)) in blocks.enumerate() {
+            *buckets = sieve.block_at(vector, block * BLOCK);
+            any |= latest;
+            latest = vector.nonzero(buckets);
+            *marked = latest;
+        }
+        if let Some(last) = self.marked[..self.block_count].last_mut() {
+            latest &= u64::MAX >> (self.block_count * BLOCK - count);
+            *last = latest;
+        }
+        any | latest != 0
+    }
+
+    #[inline(always)]
+    pub fn buckets_at(&self, place: usize) -> u8 {
+        self.buckets.as_flattened()[place]
+    }
+
+    #[inline(always)]
+    pub fn marked(&self) -> &[u64] {
+        &self.marked[..self.block_count]
+    }
+}
+
+/// Makes marks. A closure would not be sure to be inlined, and so to get the vector instructions.
+pub(super) trait Blocks {
+    /// The marks of the places from `first`.
+    fn block_at(&self, vector: impl Vector, first: usize) -> [u8; BLOCK];
+}
+
+/// The positions of the ones in `bits`, from the lowest.
+#[inline(always)]
+pub(super) fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}

@@ -1,0 +1,95 @@
+//! The sieve for a handful of patterns, after Hyperscan's Teddy.
+//!
+//! Windows of up to four bytes are spread over eight buckets. For each offset in a window, two tables
+//! say which buckets accept a byte's low and high nibble. Sixteen entries fit a shuffle instruction, so
+//! a whole vector of places is tried at once.
+
+use super::marks::{Blocks, Marks};
+use super::window_index::{Window, WindowIndex};
+use super::{FRONT_PAD, Pattern, Piece, Rarity, bytes_at};
+use crate::vector::{BLOCK, Vector};
+
+const WIDEST_WINDOW: usize = 4;
+const BUCKETS: usize = 8;
+
+pub(super) struct NibbleSieve {
+    width: usize,
+    tables: NibbleTables,
+    pub index: WindowIndex,
+}
+
+/// The buckets that accept a value, for each offset in a window.
+pub(crate) struct NibbleTables {
+    pub low: [[u8; 16]; WIDEST_WINDOW],
+    pub high: [[u8; 16]; WIDEST_WINDOW],
+    /// By whole byte, for processors without a shuffle.
+    pub whole: Box<[[u8; 256]; WIDEST_WINDOW]>,
+}
+
+impl NibbleSieve {
+    pub fn new(patterns: &[Pattern<'_>], rarity: &Rarity) -> Self {
+        let windows = choose_windows(patterns, rarity);
+        let mut tables = NibbleTables {
+            low: Default::default(),
+            high: Default::default(),
+            whole: Box::new([[0; 256]; WIDEST_WINDOW]),
+        };
+        let mut key_masks = [!0; BUCKETS];
+        for window in &windows {
+            let known = (0..8).take_while(|&index| window.byte(index).is_some()).count();
+            key_masks[usize::from(window.bucket)] &= u64::MAX >> (64 - 8 * known);
+            for offset in 0..WIDEST_WINDOW {
+                for byte in window.byte(offset).map_or(0..=u8::MAX, |byte| byte..=byte).map(usize::from) {
+                    tables.low[offset][byte % 16] |= 1 << window.bucket;
+                    tables.high[offset][byte / 16] |= 1 << window.bucket;
+                    tables.whole[offset][byte] |= 1 << window.bucket;
+                }
+            }
+        }
+        let width = windows.iter().map(window_len).max().unwrap_or(1);
+        Self { width, tables, index: WindowIndex::new(&windows, key_masks) }
+    }
+
+    /// Returns whether any place is marked.
+    #[inline(always)]
+    pub fn mark(&self, vector: impl Vector, piece: Piece<'_>, marks: &mut Marks) -> bool {
+        let count = FRONT_PAD + piece.len;
+        match self.width {
+            1 | 2 => marks.fill(vector, count, Shuffles::<2>(&self.tables, piece.text)),
+            3 => marks.fill(vector, count, Shuffles::<3>(&self.tables, piece.text)),
+            _ => marks.fill(vector, count, Shuffles::<WIDEST_WINDOW>(&self.tables, piece.text)),
+        }
+    }
+}
+
+struct Shuffles<'a, const WIDTH: usize>(&'a NibbleTables, &'a [u8]);
+
+impl<const WIDTH: usize> Blocks for Shuffles<'_, WIDTH> {
+    #[inline(always)]
+    fn block_at(&self, vector: impl Vector, first: usize) -> [u8; BLOCK] {
+        vector.look_up_nibbles::<WIDTH>(self.0, bytes_at(self.1, first))
+    }
+}
+
+fn window_len(window: &Window<'_>) -> usize {
+    window.pattern.1.len().min(WIDEST_WINDOW)
+}
+
+/// A bucket accepts any mix of its windows' nibbles, so it takes windows that sort together. It accepts
+/// anything past its shortest window, so it takes one length only.
+fn choose_windows<'a>(patterns: &[Pattern<'a>], rarity: &Rarity) -> Vec<Window<'a>> {
+    let choose = |&pattern: &Pattern<'a>| {
+        let offset = rarity.rarest_offset(pattern.1, WIDEST_WINDOW, 0, 1).unwrap_or(0);
+        Window { pattern, offset: offset as i16, bucket: 0 }
+    };
+    let mut windows: Vec<_> = patterns.iter().map(choose).collect();
+    windows.sort_by_key(|window| (window_len(window), &window.pattern.1[window.offset as usize..]));
+
+    let mut by_len: Vec<_> = windows.chunk_by_mut(|a, b| window_len(a) == window_len(b)).collect();
+    let buckets_needed = |size| by_len.iter().map(|run| run.len().div_ceil(size)).sum::<usize>();
+    let bucket_size = (1..patterns.len()).find(|&size| buckets_needed(size) <= BUCKETS).unwrap_or(1);
+    for (bucket, members) in (0..).zip(by_len.iter_mut().flat_map(|run| run.chunks_mut(bucket_size))) {
+        members.iter_mut().for_each(|window| window.bucket = bucket);
+    }
+    windows
+}

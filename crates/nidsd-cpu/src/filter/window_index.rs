@@ -1,0 +1,137 @@
+//! Finds the patterns that a marked place may belong to.
+//!
+//! Each bucket has a *key*: those of the eight bytes at a place that all the bucket's windows fill. The
+//! key's hash picks a bit of a sparse bitmap and, if that is set, a short list of entries.
+
+use std::ops::Range;
+
+use super::{Pattern, bytes_at};
+
+/// The bytes of a pattern that are kept in its entry, and compared in one step.
+const HEAD_LEN: usize = 16;
+
+/// For each length, the mask of that many bytes of a head.
+const HEAD_MASKS: [u128; HEAD_LEN + 1] = {
+    let mut masks = [0; HEAD_LEN + 1];
+    let mut len = 1;
+    while len <= HEAD_LEN {
+        masks[len] = masks[len - 1] << 8 | 0xff;
+        len += 1;
+    }
+    masks
+};
+
+/// The bitmap has this many bits for each list.
+const BITS_PER_LIST: usize = 32;
+
+/// The part of a pattern that a sieve looks for.
+pub(super) struct Window<'a> {
+    pub pattern: Pattern<'a>,
+    /// Where it starts in the pattern, from -1 up.
+    pub offset: i16,
+    pub bucket: u8,
+}
+
+impl Window<'_> {
+    /// The byte at `index`, unless that is outside the pattern.
+    pub fn byte(&self, index: usize) -> Option<u8> {
+        self.pattern.1.get(index.checked_add_signed(self.offset.into())?).copied()
+    }
+}
+
+pub(super) struct WindowIndex {
+    key_masks: [u64; 8],
+    /// Reduces a hash to a bit of the bitmap.
+    shift: u32,
+    bitmap: Box<[u32]>,
+    /// The entries of list `n` are `bounds[n]..bounds[n + 1]`.
+    bounds: Box<[u32]>,
+    entries: Box<[Entry]>,
+    /// What patterns have beyond their heads.
+    tails: Box<[u8]>,
+}
+
+/// A window, with its pattern, in half a cache line.
+#[repr(align(32))]
+pub(super) struct Entry {
+    head: u128,
+    tail: u32,
+    pub len: u32,
+    pub pattern: u32,
+    pub offset: i16,
+    pub bucket: u8,
+}
+
+impl Entry {
+    #[inline(always)]
+    pub fn has_head(&self, text: &[u8; HEAD_LEN]) -> bool {
+        (u128::from_le_bytes(*text) ^ self.head) & HEAD_MASKS[HEAD_LEN.min(self.len as usize)] == 0
+    }
+}
+
+impl WindowIndex {
+    pub fn new(windows: &[Window<'_>], key_masks: [u64; 8]) -> Self {
+        let list_count = (windows.len() * 3 / 2).max(64).next_power_of_two();
+        let mut index = Self {
+            key_masks,
+            shift: u64::BITS - (list_count * BITS_PER_LIST).ilog2(),
+            bitmap: vec![0; list_count].into(),
+            bounds: vec![0; list_count + 1].into(),
+            entries: Box::default(),
+            tails: Box::default(),
+        };
+        let mut tails = Vec::new();
+        let mut entries = Vec::with_capacity(windows.len());
+        for window @ &Window { pattern: (pattern, bytes), offset, bucket } in windows {
+            let bit = index.hash(&std::array::from_fn(|at| window.byte(at).unwrap_or(0)), bucket.into());
+            index.bitmap[bit / BITS_PER_LIST] |= 1 << (bit % BITS_PER_LIST);
+            index.bounds[bit / BITS_PER_LIST + 1] += 1;
+            let head = u128::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
+            let (len, tail) = (bytes.len() as u32, tails.len() as u32);
+            tails.extend_from_slice(bytes.get(HEAD_LEN..).unwrap_or_default());
+            entries.push((bit, Entry { head, tail, len, pattern, offset, bucket }));
+        }
+        for list in 0..list_count {
+            index.bounds[list + 1] += index.bounds[list];
+        }
+        entries.sort_unstable_by_key(|(bit, _)| *bit);
+        Self { entries: entries.into_iter().map(|(_, entry)| entry).collect(), tails: tails.into(), ..index }
+    }
+
+    /// Hashes the bucket's key at `at`.
+    #[inline(always)]
+    pub fn hash_at(&self, text: &[u8], at: usize, bucket: u32) -> usize {
+        self.hash(bytes_at(text, at), bucket)
+    }
+
+    #[inline(always)]
+    fn hash(&self, text: &[u8; 8], bucket: u32) -> usize {
+        let key = u64::from_le_bytes(*text) & self.key_masks[bucket as usize % 8];
+        // Otherwise the zero keys of all buckets would share a list.
+        let salt = bucket as usize % 8 * BITS_PER_LIST;
+        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize ^ salt
+    }
+
+    #[inline(always)]
+    pub fn may_hold(&self, hash: usize) -> bool {
+        self.bitmap[hash / BITS_PER_LIST] >> (hash % BITS_PER_LIST) & 1 != 0
+    }
+
+    /// The entries to try. Some are there by chance, and may be of other buckets.
+    #[inline(always)]
+    pub fn list(&self, hash: usize) -> Range<u32> {
+        self.bounds[hash / BITS_PER_LIST]..self.bounds[hash / BITS_PER_LIST + 1]
+    }
+
+    #[inline(always)]
+    pub fn entry(&self, index: u32) -> &Entry {
+        &self.entries[index as usize]
+    }
+
+    /// Whether `text`, which is as long as the entry's pattern, agrees with it past the head.
+    #[inline(always)]
+    pub fn has_tail(&self, entry: &Entry, text: &[u8]) -> bool {
+        text.len() <= HEAD_LEN
+            || text[HEAD_LEN..] == self.tails[entry.tail as usize..][..text.len() - HEAD_LEN]
+    }
+}

@@ -1,0 +1,101 @@
+//! Every engine and instruction set against a naive search.
+
+#[path = "../../nidsd-automaton/tests/support/cases.rs"]
+mod cases;
+
+use std::sync::Arc;
+
+use cases::Case;
+use nidsd_automaton::{Backend, BackendError, Layout, PatternSet};
+
+use crate::CpuMatcher;
+use crate::vector::InstructionSet;
+
+/// Returns whether an automaton had to be built after compiling.
+fn check(case: &Case, layout: Layout, label: &str) -> bool {
+    let patterns = Arc::new(PatternSet::compile(&case.groups, layout).unwrap());
+    let compiled_bytes = patterns.memory_bytes();
+    for instruction_set in [InstructionSet::Portable, InstructionSet::detect()] {
+        let mut backend = CpuMatcher::with_instruction_set(patterns.clone(), instruction_set).backend();
+        case.check(&mut backend, &format!("{label}, {layout:?}, {instruction_set:?}"));
+    }
+    patterns.memory_bytes() > compiled_bytes
+}
+
+/// Patterns of `len` bytes that never match, to steer a group to another sieve.
+fn ballast(count: usize, len: usize) -> impl Iterator<Item = Vec<u8>> {
+    (0..count).map(move |index| format!("{index:#>len$}").into_bytes())
+}
+
+#[test]
+fn both_layouts_agree_with_a_naive_search() {
+    for seed in 0..100 {
+        for layout in [Layout::Full, Layout::Compact] {
+            check(&Case::random(seed), layout, &format!("seed {seed}"));
+        }
+    }
+}
+
+#[test]
+fn the_filters_agree_with_a_naive_search() {
+    let flooded = (0..500).filter(|&seed| check(&Case::random(seed), Layout::Auto, &format!("seed {seed}")));
+    assert!((1..125).contains(&flooded.count()), "the cases should mostly, but not only, test the filters");
+}
+
+#[test]
+fn states_of_32_bits_agree_with_a_naive_search() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let patterns: Vec<Vec<u8>> = (0..700).map(|_| (0..100).map(|_| rng.u8(b'a'..b'h')).collect()).collect();
+    let case = Case::single(patterns.clone(), &patterns[650..].concat());
+    for layout in [Layout::Full, Layout::Compact] {
+        check(&case, layout, "wide");
+    }
+}
+
+#[test]
+fn a_match_is_found_once_at_every_offset_around_a_cut() {
+    for len in 1..20 {
+        let pattern = &b"abcdefghijklmnopqrst"[..len];
+        for others in [0, 100] {
+            for start in (0..4).chain(4070..4100) {
+                let text = [&vec![b'.'; start], pattern].concat();
+                let case = Case::single(ballast(others, 9).chain([pattern.to_vec()]).collect(), &text);
+                check(&case, Layout::Auto, &format!("{len} bytes at {start} among {others}"));
+            }
+        }
+    }
+}
+
+#[test]
+fn runs_of_one_byte_do_not_flood_the_filters() {
+    let run = |len| vec![0; len];
+    let text = [run(5000), vec![1], run(33), vec![1], run(4001)].concat();
+    for others in [0, 100] {
+        let edges = [[run(7), vec![1]].concat(), [vec![1], run(30)].concat()];
+        let patterns = [1, 4, 5, 8, 40].map(run).into_iter().chain(edges).chain(ballast(others, 9));
+        assert!(!check(&Case::single(patterns.collect(), &text), Layout::Auto, "runs"));
+    }
+}
+
+#[test]
+fn a_flood_of_near_misses_falls_back_to_the_automaton() {
+    // Windows are chosen near the start, where these patterns are all alike.
+    let patterns: Vec<_> = (0..50).map(|index| format!("{}{index}", "ab".repeat(100)).into_bytes()).collect();
+    let text = format!("{0}7{0}42", "ab".repeat(4000));
+    assert!(check(&Case::single(patterns, text.as_bytes()), Layout::Auto, "flood"));
+}
+
+#[test]
+fn misuse_is_an_error_and_leaves_the_back_end_usable() {
+    let case = Case::single(vec![b"b".to_vec()], b"abc");
+    let mut backend =
+        CpuMatcher::new(Arc::new(PatternSet::compile(&case.groups, Layout::Auto).unwrap())).backend();
+    let mut bad = case.batch.clone();
+    bad.add_search(0, 0..4);
+
+    assert!(matches!(backend.collect(&bad, &mut Vec::new()), Err(BackendError::NothingInFlight)));
+    backend.submit(&bad).unwrap();
+    assert!(matches!(backend.submit(&bad), Err(BackendError::TooManyInFlight)));
+    assert!(matches!(backend.collect(&bad, &mut Vec::new()), Err(BackendError::BadRange { search: 1 })));
+    case.check(&mut backend, "after misuse");
+}

@@ -1,0 +1,43 @@
+//! The vector steps in plain Rust.
+
+use super::{BLOCK, Vector};
+use crate::filter::{GramTable, NibbleTables};
+
+#[derive(Clone, Copy)]
+pub(super) struct Portable;
+
+impl Vector for Portable {
+    #[inline(always)]
+    fn nonzero(self, marks: &[u8; BLOCK]) -> u64 {
+        const LOW_BITS: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+        // Multiplying by this lines up the top bits of all eight bytes in the top byte.
+        const GATHER: u64 = 0x0002_0408_1020_4081;
+        marks.as_chunks().0.iter().rev().fold(0, |bits, &word| {
+            let word = u64::from_le_bytes(word);
+            let top_bits = (word | ((word & LOW_BITS) + LOW_BITS)) & !LOW_BITS;
+            bits << 8 | top_bits.wrapping_mul(GATHER) >> 56
+        })
+    }
+
+    #[inline(always)]
+    fn look_up_grams(self, table: &GramTable, text: &[u8], _: &mut [[u16; 16]], entries: &mut [[u8; 16]]) {
+        for (index, entries) in entries.iter_mut().enumerate() {
+            let grams = text[32 * index..][..34].array_windows().step_by(2);
+            for (entry, gram) in entries.iter_mut().zip(grams) {
+                *entry = table.entries()[table.slot(u32::from_le_bytes(*gram))];
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn look_up_nibbles<const WIDTH: usize>(
+        self,
+        tables: &NibbleTables,
+        text: &[u8; BLOCK + 3],
+    ) -> [u8; BLOCK] {
+        std::array::from_fn(|at| {
+            (0..WIDTH)
+                .fold(!0, |buckets, offset| buckets & tables.whole[offset][usize::from(text[at + offset])])
+        })
+    }
+}
