@@ -3,4 +3,5 @@
 
 mod frames;
 mod opening;
+mod privileges;
 mod rig;
