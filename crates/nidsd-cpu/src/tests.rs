@@ -44,9 +44,7 @@ fn the_filters_agree_with_a_naive_search() {
 
 #[test]
 fn states_of_32_bits_agree_with_a_naive_search() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let patterns: Vec<Vec<u8>> = (0..700).map(|_| (0..100).map(|_| rng.u8(b'a'..b'h')).collect()).collect();
-    let case = Case::single(patterns.clone(), &patterns[650..].concat());
+    let case = Case::with_many_states();
     for layout in [Layout::Full, Layout::Compact] {
         check(&case, layout, "wide");
     }

@@ -17,6 +17,14 @@ impl Case {
         Self { groups: vec![patterns], batch }
     }
 
+    /// More states than 16 bits can number.
+    pub fn with_many_states() -> Self {
+        let mut rng = Rng::with_seed(1);
+        let patterns: Vec<Vec<u8>> =
+            (0..700).map(|_| (0..100).map(|_| rng.u8(b'a'..b'h')).collect()).collect();
+        Self::single(patterns.clone(), &patterns[650..].concat())
+    }
+
     /// Small alphabets, runs of one byte and damaged copies of patterns make matches and near misses
     /// common, also across the ends of ranges.
     pub fn random(seed: u64) -> Self {
