@@ -93,12 +93,14 @@ impl Task for SearchBatch<'_> {
                 walk::search(group, &batch.bytes()[range], 0, index, matches);
                 continue;
             };
-            let onward = &batch.bytes()[range.start..];
             let mut from = 0;
             while from < range.len() {
                 let to = range.len().min(from + filter.piece_len());
-                if filter.search(vector, scratch, onward, from..to, index, matches).is_err() {
-                    walk::search(group, &onward[..to], from, index, matches);
+                if filter
+                    .search(vector, scratch, (batch.bytes(), range.start), from..to, index, matches)
+                    .is_err()
+                {
+                    walk::search(group, &batch.bytes()[range.start..][..to], from, index, matches);
                 }
                 from = to;
             }

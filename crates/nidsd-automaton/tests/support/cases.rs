@@ -91,7 +91,7 @@ impl Case {
 }
 
 fn random_group(rng: &mut Rng, alphabet: &[u8]) -> Vec<Vec<u8>> {
-    let count = [0, 1, 3, 8, 20, 40, 120, 300][rng.usize(..8)];
+    let count = [0, 1, 3, 8, 20, 50, 120, 300][rng.usize(..8)];
     let lens = [1..4, 1..17, 4..8, 4..17, 7..17, 2..200][rng.usize(..6)].clone();
     let mut patterns: Vec<_> = (0..count).map(|_| random_bytes(rng, alphabet, lens.clone())).collect();
     patterns.extend(rng.choice(patterns.clone()));

@@ -2,20 +2,19 @@
 //!
 //! A window is a chain of up to three grams, two bytes apart. A table entry has one bit for each gram of
 //! each bucket's chain, and a place is marked when the entries from there on spell out a whole chain.
-//! A pattern may start at an even or an odd place, so it has two windows:
+//! A pattern may start at an even or an odd place, so it has two windows (`?` is any byte):
 //!
 //! ```text
 //! password1   even: pass sswo word   odd: assw swor ord1
 //! user        even: user             odd: ?use ser?
 //! ```
-//!
-//! Only the low nibbles of a gram's outer bytes are hashed, so an unknown byte `?` costs 16 entries.
 
+use super::gram_table::GramTable;
 use super::marks::{Blocks, Marks};
 use super::rarity::is_run;
 use super::window_index::{Window, WindowIndex};
 use super::{Pattern, Piece, Rarity, bytes_at};
-use crate::vector::{BLOCK, Vector};
+use crate::vector::{Aligned, BLOCK, Vector};
 
 pub(super) const STRIDE: usize = 2;
 const LONGEST_CHAIN: usize = 3;
@@ -45,51 +44,14 @@ pub(super) struct GramSieve {
 }
 
 pub(super) struct GramScratch {
-    slots: Box<[[u16; 16]]>,
+    slots: Box<[Aligned<[u16; 16]>]>,
     entries: Box<[[u8; 16]]>,
 }
 
 impl GramScratch {
     pub fn new(text_len: usize) -> Self {
-        let rows = text_len.div_ceil(16 * STRIDE);
-        Self { slots: vec![[0; 16]; rows].into(), entries: vec![[0; 16]; rows].into() }
-    }
-}
-
-/// For each hash of a gram, the places in chains where it may stand.
-pub(crate) struct GramTable {
-    /// The length is a power of two, up to 65,536.
-    entries: Box<[u8]>,
-}
-
-impl GramTable {
-    pub const HASHED_BITS: u32 = 0x0fff_ff0f;
-    pub const MULTIPLIER: u32 = 0x9e37_79b1;
-
-    fn new(window_count: usize) -> Self {
-        let bits = (window_count * 16).next_power_of_two().ilog2().clamp(11, 16);
-        Self { entries: vec![0; 1 << bits].into() }
-    }
-
-    #[inline(always)]
-    pub fn entries(&self) -> &[u8] {
-        &self.entries
-    }
-
-    #[inline(always)]
-    pub fn slot(&self, gram: u32) -> usize {
-        ((gram & Self::HASHED_BITS).wrapping_mul(Self::MULTIPLIER) >> 16) as usize & (self.entries.len() - 1)
-    }
-
-    fn add(&mut self, window: &Window<'_>, bucket: Bucket) {
-        for link in 0..bucket.grams {
-            let known: [_; 4] = std::array::from_fn(|index| window.byte(usize::from(link) * STRIDE + index));
-            // A pattern is as long as a gram, so no gram has two unknown bytes.
-            for nibble in 0..if known.contains(&None) { 16 } else { 1 } {
-                let gram = u32::from_le_bytes(known.map(|byte| byte.unwrap_or(nibble)));
-                self.entries[self.slot(gram)] |= 1 << (bucket.first_bit - link);
-            }
-        }
+        let rows = (text_len / STRIDE + 2 * BLOCK) / 16;
+        Self { slots: vec![Aligned([0; 16]); rows].into(), entries: vec![[0; 16]; rows].into() }
     }
 }
 
@@ -97,19 +59,23 @@ impl GramSieve {
     pub const SHORTEST_PATTERN: usize = 4;
 
     pub fn new(patterns: &[Pattern<'_>], rarity: &Rarity) -> Self {
-        let mut table = GramTable::new(patterns.len() * STRIDE);
+        let mut table = GramTable::new(patterns.len());
         let mut key_masks = [0; 8];
         let mut windows = Vec::with_capacity(patterns.len() * STRIDE);
         for &pattern in patterns {
             for parity in 0..STRIDE {
                 let (bucket, offset) = choose_window(pattern.1, parity, rarity);
                 let window = Window { pattern, offset, bucket: bucket.first_bit };
-                table.add(&window, bucket);
+                for link in 0..bucket.grams {
+                    let gram = std::array::from_fn(|index| window.byte(usize::from(link) * STRIDE + index));
+                    table.add(gram, bucket.first_bit - link);
+                }
                 key_masks[usize::from(bucket.first_bit)] =
                     u64::MAX >> (64 - 8 * bucket.key.1) << (8 * bucket.key.0);
                 windows.push(window);
             }
         }
+        table.shrink(false_mark_rate);
         Self { table, index: WindowIndex::new(&windows, key_masks) }
     }
 
@@ -128,6 +94,14 @@ impl GramSieve {
         vector.look_up_grams(&self.table, piece.text, &mut slots[..rows], &mut entries[..rows]);
         marks.fill(vector, count, Chains(entries.as_flattened()))
     }
+}
+
+/// The share of places in random text that are marked, given the share of entries that have each bit.
+fn false_mark_rate(bit_shares: [f64; 8]) -> f64 {
+    let chain = |Bucket { first_bit, grams, .. }| {
+        (0..grams).map(|link| bit_shares[usize::from(first_bit - link)]).product::<f64>()
+    };
+    [EIGHT_BYTES, SIX_BYTES, OVERHANGING, FOUR_BYTES].map(chain).iter().sum()
 }
 
 /// The table entries of successive grams.

@@ -1,10 +1,10 @@
 //! What a sieve hands on: for each place that it tried, the buckets that may have a window there.
 
-use crate::vector::{BLOCK, Vector};
+use crate::vector::{Aligned, BLOCK, Vector};
 
 pub(super) struct Marks {
     /// A bit for each bucket, for each place.
-    buckets: Box<[[u8; BLOCK]]>,
+    buckets: Box<[Aligned<[u8; BLOCK]>]>,
     /// A bit for each place whose mark is not zero.
     marked: Box<[u64]>,
     block_count: usize,
@@ -13,7 +13,11 @@ pub(super) struct Marks {
 impl Marks {
     pub fn new(capacity: usize) -> Self {
         let blocks = capacity.div_ceil(BLOCK);
-        Self { buckets: vec![[0; BLOCK]; blocks].into(), marked: vec![0; blocks].into(), block_count: 0 }
+        Self {
+            buckets: vec![Aligned([0; BLOCK]); blocks].into(),
+            marked: vec![0; blocks].into(),
+            block_count: 0,
+        }
     }
 
     /// Takes the marks of `count` places from `sieve`. Returns whether any is set.
@@ -22,7 +26,7 @@ impl Marks {
         self.block_count = count.div_ceil(BLOCK);
         let blocks = self.buckets[..self.block_count].iter_mut().zip(&mut self.marked[..self.block_count]);
         let (mut any, mut latest) = (0, 0);
-        for (block, (buckets, marked)) in blocks.enumerate() {
+        for (block, (Aligned(buckets), marked)) in blocks.enumerate() {
             *buckets = sieve.block_at(vector, block * BLOCK);
             any |= latest;
             latest = vector.nonzero(buckets);
@@ -37,7 +41,7 @@ impl Marks {
 
     #[inline(always)]
     pub fn buckets_at(&self, place: usize) -> u8 {
-        self.buckets.as_flattened()[place]
+        self.buckets[place / BLOCK].0[place % BLOCK]
     }
 
     #[inline(always)]

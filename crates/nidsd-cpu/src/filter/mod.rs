@@ -1,13 +1,14 @@
 //! Finds a group's patterns without an automaton.
 //!
-//! A piece of the range is copied in lower case. A *sieve* then marks the places where a few chosen
-//! bytes of some pattern, its *window*, may start, and [`confirm`] settles each mark by hash look-up.
-//! There are two sieves: [`NibbleSieve`] for a handful of patterns, and [`GramSieve`] for thousands of
-//! four bytes or more. Every stage is its own loop over the piece, so that few branches depend on data.
+//! A *sieve* marks the places where a few chosen bytes of some pattern, its *window*, may start, and
+//! [`confirm`] settles each mark by hash look-up. There are two sieves: [`NibbleSieve`] for a handful of
+//! patterns, and [`GramSieve`] for thousands of four bytes or more. A range is taken a piece at a time,
+//! and every stage is its own loop over the piece, so that few branches depend on the text.
 
 mod comparer;
 mod confirm;
 mod gram_sieve;
+mod gram_table;
 mod marks;
 mod nibble_sieve;
 mod rarity;
@@ -20,8 +21,8 @@ use nidsd_automaton::{Group, Match};
 
 use self::comparer::{Comparer, Flooded};
 use self::confirm::Lists;
-pub(crate) use self::gram_sieve::GramTable;
 use self::gram_sieve::{GramScratch, GramSieve};
+pub(crate) use self::gram_table::GramTable;
 use self::marks::Marks;
 use self::nibble_sieve::NibbleSieve;
 pub(crate) use self::nibble_sieve::NibbleTables;
@@ -29,16 +30,19 @@ use self::rarity::Rarity;
 use crate::vector::{BLOCK, Vector};
 
 /// Up to this many patterns, the nibble sieve alone is the faster.
-const NIBBLE_SIEVE_PATTERNS: usize = 24;
+const NIBBLE_SIEVE_PATTERNS: usize = 40;
 
 /// A piece and its marks should share the first-level cache with the sieve's table.
 const PIECE_LEN: usize = 4096;
 
-/// Bytes before a piece in its copy, since a window may start one byte before its pattern.
+/// Bytes that are read before a piece, since a window may start one byte before its pattern.
 const FRONT_PAD: usize = 1;
 
-/// Bytes after a piece in its copy, since sieves read whole blocks.
-const BACK_PAD: usize = 4 * BLOCK;
+/// Bytes that are read after a piece, since sieves take whole blocks.
+const BACK_PAD: usize = BLOCK + 16;
+
+/// The bit in which a capital differs from its small letter.
+pub(crate) const CASE_BIT: u8 = 0x20;
 
 /// A pattern's index in its group, and its bytes.
 type Pattern<'a> = (u32, &'a [u8]);
@@ -53,7 +57,7 @@ pub(crate) struct Filter {
 /// The part of a range that is being searched.
 #[derive(Clone, Copy)]
 struct Piece<'a> {
-    /// `FRONT_PAD` bytes, then `len` in lower case, then at least `BACK_PAD`.
+    /// `FRONT_PAD` bytes, then the piece's `len`, then `BACK_PAD`. Padding can only add false marks.
     text: &'a [u8],
     len: usize,
     /// Matches that end within this many bytes belong to the piece before.
@@ -65,7 +69,8 @@ struct Piece<'a> {
 
 /// One thread's working memory. What an earlier piece left in it can only add false candidates.
 pub(crate) struct Scratch {
-    text: Box<[u8]>,
+    /// For a piece too near either end of the arena to be padded by its neighbours.
+    padded: Box<[u8]>,
     grams: GramScratch,
     marks: Marks,
     lists: Lists,
@@ -76,7 +81,7 @@ impl Scratch {
         let longest_piece = filters.iter().map(|filter| filter.lead_in + filter.piece_len()).max();
         let len = FRONT_PAD + longest_piece.unwrap_or(0) + BACK_PAD;
         Self {
-            text: vec![0; len].into(),
+            padded: vec![0; len].into(),
             grams: GramScratch::new(len),
             marks: Marks::new(len),
             lists: Lists::new(len),
@@ -104,22 +109,22 @@ impl Filter {
         PIECE_LEN.max(self.lead_in * 16).min(PIECE_LEN * 16 + self.lead_in)
     }
 
-    /// Reports the matches in `bytes` whose last byte is in `piece`, or none if that proves too much work.
+    /// Reports the matches whose last byte is in `piece`, or none if that proves too much work. The piece
+    /// counts from `range_start` in the arena.
     #[inline(always)]
     pub fn search(
         &self,
         vector: impl Vector,
         scratch: &mut Scratch,
-        bytes: &[u8],
+        (arena, range_start): (&[u8], usize),
         piece: Range<usize>,
         search: u32,
         matches: &mut Vec<Match>,
     ) -> Result<(), Flooded> {
-        let Scratch { text, grams, marks, lists } = scratch;
+        let Scratch { padded, grams, marks, lists } = scratch;
         let origin = piece.start.saturating_sub(self.lead_in);
-        let len = piece.end - origin;
-        copy_in_lower_case(&bytes[origin..], len, &mut text[FRONT_PAD..]);
-        let piece = Piece { text, len, lead_in: piece.start - origin, origin, search };
+        let text = pad(arena, range_start + origin..range_start + piece.end, padded);
+        let piece = Piece { text, len: piece.end - origin, lead_in: piece.start - origin, origin, search };
 
         let earlier_matches = matches.len();
         let mut outcome = Ok(());
@@ -138,17 +143,20 @@ impl Filter {
     }
 }
 
-/// Copies at least `len` bytes. Rounding up, where `source` allows, spares short ranges a byte loop.
+/// The bytes of `range` with padding on both sides, in place if the arena has enough around them.
 #[inline(always)]
-fn copy_in_lower_case(source: &[u8], len: usize, target: &mut [u8]) {
-    let (blocks, rest) = source[..source.len().min(len.next_multiple_of(32))].as_chunks::<32>();
-    for (target, block) in target.as_chunks_mut::<32>().0.iter_mut().zip(blocks) {
-        *target = *block;
-        target.make_ascii_lowercase();
-    }
-    for (target, byte) in target[blocks.len() * 32..].iter_mut().zip(rest) {
-        *target = byte.to_ascii_lowercase();
-    }
+fn pad<'a>(arena: &'a [u8], range: Range<usize>, copy: &'a mut [u8]) -> &'a [u8] {
+    arena.get(range.start.wrapping_sub(FRONT_PAD)..range.end + BACK_PAD).unwrap_or_else(|| {
+        copy[FRONT_PAD..][..range.len()].copy_from_slice(&arena[range]);
+        copy
+    })
+}
+
+/// Sets the case bit of each byte that has the bit above it. That is cheaper than folding only letters,
+/// and unlike dropping the case bit, it keeps runs of spaces apart from runs of zeros.
+#[inline(always)]
+fn fold_case(bytes: u64) -> u64 {
+    bytes | (bytes >> 1 & u64::from_le_bytes([CASE_BIT; 8]))
 }
 
 /// The `N` bytes at `at`, which padding keeps in bounds.

@@ -19,6 +19,7 @@ pub(super) struct NibbleSieve {
 }
 
 /// The buckets that accept a value, for each offset in a window.
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub(crate) struct NibbleTables {
     pub low: [[u8; 16]; WIDEST_WINDOW],
     pub high: [[u8; 16]; WIDEST_WINDOW],
@@ -39,7 +40,8 @@ impl NibbleSieve {
             let known = (0..8).take_while(|&index| window.byte(index).is_some()).count();
             key_masks[usize::from(window.bucket)] &= u64::MAX >> (64 - 8 * known);
             for offset in 0..WIDEST_WINDOW {
-                for byte in window.byte(offset).map_or(0..=u8::MAX, |byte| byte..=byte).map(usize::from) {
+                let accepted = window.byte(offset).map_or(0..=u8::MAX, |byte| byte..=byte);
+                for byte in accepted.flat_map(|byte| [byte, byte.to_ascii_uppercase()]).map(usize::from) {
                     tables.low[offset][byte % 16] |= 1 << window.bucket;
                     tables.high[offset][byte / 16] |= 1 << window.bucket;
                     tables.whole[offset][byte] |= 1 << window.bucket;

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Pattern, bytes_at};
+use super::{CASE_BIT, Pattern, bytes_at, fold_case};
 
 /// The bytes of a pattern that are kept in its entry, and compared in one step.
 const HEAD_LEN: usize = 16;
@@ -65,8 +65,21 @@ pub(super) struct Entry {
 impl Entry {
     #[inline(always)]
     pub fn has_head(&self, text: &[u8; HEAD_LEN]) -> bool {
-        (u128::from_le_bytes(*text) ^ self.head) & HEAD_MASKS[HEAD_LEN.min(self.len as usize)] == 0
+        let differing =
+            (u128::from_le_bytes(*text) ^ self.head) & HEAD_MASKS[HEAD_LEN.min(self.len as usize)];
+        differing & repeated(!CASE_BIT) == 0 && differing & !case_bits_of_letters(self.head) == 0
     }
+}
+
+const fn repeated(byte: u8) -> u128 {
+    u128::from_le_bytes([byte; HEAD_LEN])
+}
+
+/// The case bit of each byte that is a small letter. Adding carries into a byte's top bit from a bound up.
+#[inline(always)]
+fn case_bits_of_letters(bytes: u128) -> u128 {
+    let from = |bound: u8| (bytes & repeated(0x7f)) + repeated(0x80 - bound);
+    (from(b'a') & !from(b'z' + 1) & !bytes & repeated(0x80)) >> 2
 }
 
 impl WindowIndex {
@@ -106,7 +119,7 @@ impl WindowIndex {
 
     #[inline(always)]
     fn hash(&self, text: &[u8; 8], bucket: u32) -> usize {
-        let key = u64::from_le_bytes(*text) & self.key_masks[bucket as usize % 8];
+        let key = fold_case(u64::from_le_bytes(*text)) & self.key_masks[bucket as usize % 8];
         // Otherwise the zero keys of all buckets would share a list.
         let salt = bucket as usize % 8 * BITS_PER_LIST;
         (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> self.shift) as usize ^ salt
@@ -131,7 +144,7 @@ impl WindowIndex {
     /// Whether `text`, which is as long as the entry's pattern, agrees with it past the head.
     #[inline(always)]
     pub fn has_tail(&self, entry: &Entry, text: &[u8]) -> bool {
-        text.len() <= HEAD_LEN
-            || text[HEAD_LEN..] == self.tails[entry.tail as usize..][..text.len() - HEAD_LEN]
+        let tail = |len| &self.tails[entry.tail as usize..][..len];
+        text.len() <= HEAD_LEN || text[HEAD_LEN..].eq_ignore_ascii_case(tail(text.len() - HEAD_LEN))
     }
 }

@@ -2,8 +2,11 @@
 
 use std::arch::x86_64::*;
 
-use super::{BLOCK, Task, Vector};
-use crate::filter::{GramTable, NibbleTables};
+use super::{Aligned, BLOCK, Task, Vector};
+use crate::filter::{CASE_BIT, GramTable, NibbleTables};
+
+/// Rows by which hashing runs ahead of looking up, so that the vector and the scalar units work at once.
+const HASHING_LEAD: usize = 4;
 
 /// Proof that the processor has AVX2 and the bit instructions of the same generation.
 #[derive(Clone, Copy, Debug)]
@@ -33,11 +36,14 @@ impl Avx2 {
         unsafe { _mm256_loadu_si256(bytes[..32].as_ptr().cast()) }
     }
 
+    /// The first steps of `GramTable::slot`.
     #[inline(always)]
     fn hash_grams(self, grams: __m256i) -> __m256i {
         // SAFETY: `self` proves AVX2.
         unsafe {
-            let hashed = _mm256_and_si256(grams, _mm256_set1_epi32(GramTable::HASHED_BITS as i32));
+            let case_bits = _mm256_and_si256(_mm256_srli_epi32::<1>(grams), _mm256_set1_epi8(CASE_BIT as i8));
+            let folded = _mm256_or_si256(grams, case_bits);
+            let hashed = _mm256_and_si256(folded, _mm256_set1_epi32(GramTable::HASHED_BITS as i32));
             _mm256_mullo_epi32(hashed, _mm256_set1_epi32(GramTable::MULTIPLIER as i32))
         }
     }
@@ -69,26 +75,31 @@ impl Vector for Avx2 {
         self,
         table: &GramTable,
         text: &[u8],
-        slots: &mut [[u16; 16]],
+        slots: &mut [Aligned<[u16; 16]>],
         entries: &mut [[u8; 16]],
     ) {
-        let (table, text) = (table.entries(), &text[..32 * slots.len() + 2]);
-        for (index, slots) in slots.iter_mut().enumerate() {
-            // SAFETY: `self` proves AVX2, `text` was cut to the end of the last load, and `slots` takes
-            // the 32 bytes stored.
-            unsafe {
-                let first = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * index).cast()));
-                let second = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * index + 2).cast()));
-                let hashes = _mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(first), second);
-                let in_table = _mm256_and_si256(hashes, _mm256_set1_epi16((table.len() - 1) as i16));
-                _mm256_storeu_si256(slots.as_mut_ptr().cast(), in_table);
+        let (table, rows) = (table.entries(), slots.len());
+        let (text, entries) = (&text[..32 * rows + 2], &mut entries[..rows]);
+        for row in 0..rows + HASHING_LEAD {
+            if let Some(Aligned(slots)) = slots.get_mut(row) {
+                // SAFETY: `self` proves AVX2, `text` was cut to the end of the last load, and `slots`
+                // takes the 32 bytes stored.
+                unsafe {
+                    let first = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * row).cast()));
+                    let second = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * row + 2).cast()));
+                    let hashes = _mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(first), second);
+                    let in_table = _mm256_and_si256(hashes, _mm256_set1_epi16((table.len() - 1) as i16));
+                    _mm256_storeu_si256(slots.as_mut_ptr().cast(), in_table);
+                }
             }
-        }
-        for (entries, slots) in entries.iter_mut().zip(slots) {
-            for (entries, slots) in entries.as_chunks_mut().0.iter_mut().zip(slots.as_chunks::<8>().0) {
+            let Some(row) = row.checked_sub(HASHING_LEAD) else { continue };
+            for (entries, slots) in
+                entries[row].as_chunks_mut().0.iter_mut().zip(slots[row].0.as_chunks::<8>().0)
+            {
                 let mut word = 0;
                 for (index, &slot) in slots.iter().enumerate() {
-                    // SAFETY: a `GramTable` is never empty, and each slot was masked by its length less one.
+                    // SAFETY: a `GramTable` is never empty, and an earlier turn of the outer loop masked
+                    // this slot by its length less one.
                     word |= u64::from(unsafe { *table.get_unchecked(usize::from(slot)) }) << (8 * index);
                 }
                 *entries = word.to_le_bytes();

@@ -10,13 +10,24 @@ use crate::filter::{GramTable, NibbleTables};
 /// The number of marks that are made and read at a time.
 pub(crate) const BLOCK: usize = 64;
 
+/// Keeps vector stores from straddling cache lines.
+#[derive(Clone, Copy)]
+#[repr(align(32))]
+pub(crate) struct Aligned<T>(pub T);
+
 /// Holding a value proves that the processor has its instructions.
 pub(crate) trait Vector: Copy {
     /// Bit `n` is set when byte `n` is not zero.
     fn nonzero(self, marks: &[u8; BLOCK]) -> u64;
 
     /// Fills `entries` from the grams at the even offsets of `text`. `slots` is as long, to work in.
-    fn look_up_grams(self, table: &GramTable, text: &[u8], slots: &mut [[u16; 16]], entries: &mut [[u8; 16]]);
+    fn look_up_grams(
+        self,
+        table: &GramTable,
+        text: &[u8],
+        slots: &mut [Aligned<[u16; 16]>],
+        entries: &mut [[u8; 16]],
+    );
 
     /// For each offset, the buckets that accept the `WIDTH` bytes there.
     fn look_up_nibbles<const WIDTH: usize>(

@@ -1,6 +1,6 @@
 //! The vector steps in plain Rust.
 
-use super::{BLOCK, Vector};
+use super::{Aligned, BLOCK, Vector};
 use crate::filter::{GramTable, NibbleTables};
 
 #[derive(Clone, Copy)]
@@ -20,7 +20,13 @@ impl Vector for Portable {
     }
 
     #[inline(always)]
-    fn look_up_grams(self, table: &GramTable, text: &[u8], _: &mut [[u16; 16]], entries: &mut [[u8; 16]]) {
+    fn look_up_grams(
+        self,
+        table: &GramTable,
+        text: &[u8],
+        _: &mut [Aligned<[u16; 16]>],
+        entries: &mut [[u8; 16]],
+    ) {
         for (index, entries) in entries.iter_mut().enumerate() {
             let grams = text[32 * index..][..34].array_windows().step_by(2);
             for (entry, gram) in entries.iter_mut().zip(grams) {
