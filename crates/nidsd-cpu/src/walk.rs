@@ -57,15 +57,16 @@ impl<S: Copy + Into<u32>> Walk<'_, S> {
 
     /// Returns the states in which the lanes end.
     fn interleave(&mut self, state: u32, from: usize, lane_len: usize) -> [u32; LANES] {
-        let bytes = self.bytes;
-        let lanes: [_; LANES] = std::array::from_fn(|lane| &bytes[from + lane * lane_len..][..lane_len]);
+        let lane = |lane: usize| &self.bytes[from + lane * lane_len..][..lane_len];
+        let (first, second, third, fourth) = (lane(0), lane(1), lane(2), lane(3));
         let mut states = [state, 0, 0, 0];
+        // Spelled out, to keep the states in registers.
         for step in 0..lane_len {
             states = [
-                self.advance(states[0], lanes[0][step], from + step),
-                self.advance(states[1], lanes[1][step], from + lane_len + step),
-                self.advance(states[2], lanes[2][step], from + 2 * lane_len + step),
-                self.advance(states[3], lanes[3][step], from + 3 * lane_len + step),
+                self.advance(states[0], first[step], from + step),
+                self.advance(states[1], second[step], from + lane_len + step),
+                self.advance(states[2], third[step], from + 2 * lane_len + step),
+                self.advance(states[3], fourth[step], from + 3 * lane_len + step),
             ];
         }
         states

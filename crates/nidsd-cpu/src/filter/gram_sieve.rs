@@ -33,6 +33,7 @@ const SIX_BYTES: Bucket = Bucket { first_bit: 4, grams: 2, key: (0, 6) };
 /// Six bytes, of which the first or the last or both are unknown.
 const OVERHANGING: Bucket = Bucket { first_bit: 6, grams: 2, key: (1, 4) };
 const FOUR_BYTES: Bucket = Bucket { first_bit: 7, grams: 1, key: (0, 4) };
+const BUCKETS: [Bucket; 4] = [EIGHT_BYTES, SIX_BYTES, OVERHANGING, FOUR_BYTES];
 
 /// The bits of each chain's first gram, and of its last.
 const FIRST_BITS: u8 = 0b1101_0100;
@@ -61,6 +62,9 @@ impl GramSieve {
     pub fn new(patterns: &[Pattern<'_>], rarity: &Rarity) -> Self {
         let mut table = GramTable::new(patterns.len());
         let mut key_masks = [0; 8];
+        for Bucket { first_bit, key: (offset, len), .. } in BUCKETS {
+            key_masks[usize::from(first_bit)] = u64::MAX >> (64 - 8 * len) << (8 * offset);
+        }
         let mut windows = Vec::with_capacity(patterns.len() * STRIDE);
         for &pattern in patterns {
             for parity in 0..STRIDE {
@@ -70,8 +74,6 @@ impl GramSieve {
                     let gram = std::array::from_fn(|index| window.byte(usize::from(link) * STRIDE + index));
                     table.add(gram, bucket.first_bit - link);
                 }
-                key_masks[usize::from(bucket.first_bit)] =
-                    u64::MAX >> (64 - 8 * bucket.key.1) << (8 * bucket.key.0);
                 windows.push(window);
             }
         }
@@ -101,7 +103,7 @@ fn false_mark_rate(bit_shares: [f64; 8]) -> f64 {
     let chain = |Bucket { first_bit, grams, .. }| {
         (0..grams).map(|link| bit_shares[usize::from(first_bit - link)]).product::<f64>()
     };
-    [EIGHT_BYTES, SIX_BYTES, OVERHANGING, FOUR_BYTES].map(chain).iter().sum()
+    BUCKETS.map(chain).iter().sum()
 }
 
 /// The table entries of successive grams.
@@ -122,7 +124,7 @@ impl Blocks for Chains<'_> {
     }
 }
 
-/// The most telling window that starts at an offset of the given parity.
+/// The longest window that starts at an offset of the given parity, and if possible is not a run.
 fn choose_window(pattern: &[u8], parity: usize, rarity: &Rarity) -> (Bucket, i16) {
     let inside = |len| rarity.rarest_offset(pattern, len, parity, STRIDE).map(|offset| offset as i16);
     let past_end = i16::try_from(pattern.len()).ok().map(|len| len - 5);

@@ -67,7 +67,7 @@ struct Piece<'a> {
     search: u32,
 }
 
-/// One thread's working memory. What an earlier piece left in it can only add false candidates.
+/// One thread's working memory. What an earlier piece left in it can only add false marks.
 pub(crate) struct Scratch {
     /// For a piece too near either end of the arena to be padded by its neighbours.
     padded: Box<[u8]>,
