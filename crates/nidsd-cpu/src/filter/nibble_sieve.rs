@@ -23,18 +23,15 @@ pub(super) struct NibbleSieve {
 pub(crate) struct NibbleTables {
     pub low: [[u8; 16]; WIDEST_WINDOW],
     pub high: [[u8; 16]; WIDEST_WINDOW],
-    /// By whole byte, for processors without a shuffle.
-    pub whole: Box<[[u8; 256]; WIDEST_WINDOW]>,
+    /// For processors without a shuffle: the buckets that refuse a whole byte, offset 0 in the low bits.
+    pub refusals: Box<[u32; 256]>,
 }
 
 impl NibbleSieve {
     pub fn new(patterns: &[Pattern<'_>], rarity: &Rarity) -> Self {
         let windows = choose_windows(patterns, rarity);
-        let mut tables = NibbleTables {
-            low: Default::default(),
-            high: Default::default(),
-            whole: Box::new([[0; 256]; WIDEST_WINDOW]),
-        };
+        let mut tables =
+            NibbleTables { low: Default::default(), high: Default::default(), refusals: Box::new([!0; 256]) };
         let mut key_masks = [!0; BUCKETS];
         for window in &windows {
             let known = (0..8).take_while(|&index| window.byte(index).is_some()).count();
@@ -44,7 +41,7 @@ impl NibbleSieve {
                 for byte in accepted.flat_map(|byte| [byte, byte.to_ascii_uppercase()]).map(usize::from) {
                     tables.low[offset][byte % 16] |= 1 << window.bucket;
                     tables.high[offset][byte / 16] |= 1 << window.bucket;
-                    tables.whole[offset][byte] |= 1 << window.bucket;
+                    tables.refusals[byte] &= !(1 << window.bucket << (8 * offset));
                 }
             }
         }

@@ -41,9 +41,14 @@ impl Vector for Portable {
         tables: &NibbleTables,
         text: &[u8; BLOCK + 3],
     ) -> [u8; BLOCK] {
-        std::array::from_fn(|at| {
-            (0..WIDTH)
-                .fold(!0, |buckets, offset| buckets & tables.whole[offset][usize::from(text[at + offset])])
-        })
+        // Shift-or, backwards: one look-up a byte, whatever the width.
+        let step = |refused: u32, byte: u8| refused >> 8 | tables.refusals[usize::from(byte)];
+        let mut refused = text[BLOCK..].iter().rev().copied().fold(0, step);
+        let mut marks = [0; BLOCK];
+        for (mark, &byte) in marks.iter_mut().zip(&text[..BLOCK]).rev() {
+            refused = step(refused, byte);
+            *mark = !refused as u8;
+        }
+        marks
     }
 }
