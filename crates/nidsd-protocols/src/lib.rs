@@ -5,15 +5,25 @@
 //! however the streams are cut. A protocol is one module and one row of `registry::PROTOCOLS`.
 
 mod assembler;
+mod dcerpc;
 mod dns;
 mod expectation;
+mod file;
+mod ftp;
 mod http;
+mod http2;
+mod mailbox;
 mod output;
 mod parser;
+mod quic;
 mod reader;
 mod records;
 mod registry;
 mod session;
+mod sip;
+mod smb;
+mod smtp;
+mod ssh;
 mod text;
 mod tls;
 

@@ -43,11 +43,6 @@ impl Verdict {
         verdict
     }
 
-    /// This verdict, or `other`'s if this one is `No`.
-    pub fn or_else(self, other: impl FnOnce() -> Self) -> Self {
-        if self == Self::No { other() } else { self }
-    }
-
     /// `other`'s verdict if this one is `Yes`.
     pub fn and_then(self, other: impl FnOnce() -> Self) -> Self {
         if self == Self::Yes { other() } else { self }
@@ -83,6 +78,12 @@ pub(crate) struct Handover {
     /// `None` has it recognised by content.
     pub next: Option<AppProtocol>,
     pub transactions: Transactions,
+}
+
+impl Handover {
+    pub fn to_unknown(unread: usize, transactions: Transactions) -> Self {
+        Self { unread, early: Vec::new(), next: None, transactions }
+    }
 }
 
 /// The state of one flow in one protocol. A datagram parser needs only `feed` and `memory`.

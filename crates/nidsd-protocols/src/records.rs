@@ -25,7 +25,7 @@ impl Records {
         measure: impl Fn(&[u8; N]) -> Option<usize>,
         sink: &mut Sink<'_>,
     ) -> Option<Cow<'a, [u8]>> {
-        sink.unparsed(take_counted(input, &mut self.skip).len());
+        take_counted(input, &mut self.skip);
         let length = loop {
             if let Some(length) = self.length {
                 break length;
@@ -50,12 +50,13 @@ impl Records {
             return None;
         };
         self.skip = ((length - held.len()) as u64).saturating_sub(lost);
+        sink.unparsed(self.skip as usize);
         Some(held)
     }
 
-    /// Returns the start of the unfinished record, if its header was whole.
-    pub fn close(&mut self, sink: &mut Sink<'_>) -> Option<Vec<u8>> {
-        self.gap(u64::MAX, sink)
+    /// Whether a gap of `lost` bytes would end inside the current record.
+    pub fn spans(&self, lost: u64) -> bool {
+        lost <= self.length.map_or(self.skip, |length| (length - self.assembler.held().len()) as u64)
     }
 
     pub fn memory(&self) -> usize {

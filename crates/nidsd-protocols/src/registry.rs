@@ -3,7 +3,7 @@
 use nidsd_types::{AppProtocol, Direction};
 
 use crate::parser::{Opening, Parser, Transactions, Verdict};
-use crate::{dns, http, tls};
+use crate::{dcerpc, dns, ftp, http, http2, mailbox, quic, sip, smb, smtp, ssh, tls};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Transport {
@@ -31,11 +31,23 @@ macro_rules! protocols {
 }
 
 protocols! {
-    Http Tcp http::probe, http::Http;
     Tls Tcp tls::probe, tls::Tls;
+    Sip Tcp sip::probe, sip::SipStream;
+    Http2 Tcp http2::probe, http2::Http2;
+    Http Tcp http::probe, http::Http;
+    Ssh Tcp ssh::probe, ssh::Ssh;
+    Smb Tcp smb::probe, smb::Smb;
+    Ftp Tcp ftp::probe, ftp::Ftp;
+    Smtp Tcp smtp::probe, smtp::Smtp;
+    Imap Tcp mailbox::probe_imap, mailbox::Mailbox;
+    Pop3 Tcp mailbox::probe_pop3, mailbox::Mailbox;
+    Dcerpc Tcp dcerpc::probe_stream, dcerpc::DcerpcStream;
     Dns Tcp dns::probe_stream, dns::DnsStream;
 
     Dns Udp dns::probe_datagram, dns::DnsDatagrams;
+    Quic Udp quic::probe, quic::Quic;
+    Sip Udp sip::probe, sip::SipDatagrams;
+    Dcerpc Udp dcerpc::probe_datagram, dcerpc::DcerpcDatagrams;
 }
 
 /// Probes see no more than this, and no more is held for a direction that waits on the other.

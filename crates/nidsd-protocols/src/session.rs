@@ -4,6 +4,7 @@ use std::mem;
 
 use nidsd_types::{AppProtocol, Direction};
 
+use crate::ftp::FtpData;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
 use crate::registry::{self, OPENING_LIMIT, Protocol, Recognition, Transport};
@@ -42,7 +43,10 @@ impl Session {
 
     /// The session of a flow that another one announced.
     pub fn expected(expectation: Expectation) -> Self {
-        Self::tcp(expectation.port)
+        let mut session = Self::tcp(expectation.port);
+        session.parser = Some(Box::new(FtpData::new(expectation)));
+        session.protocol = Some(AppProtocol::FtpData);
+        session
     }
 
     fn new(transport: Transport, server_port: u16) -> Self {

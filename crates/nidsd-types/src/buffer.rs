@@ -183,6 +183,75 @@ buffers! {
     SipStatusCode Bytes TO_CLIENT [Sip] ["sip.stat_code"];
     SipHeader Bytes BOTH [Sip] ["sip_header"];
     SipBody Bytes BOTH [Sip] ["sip_body"];
+    SipUri Bytes TO_SERVER [Sip] ["sip.uri"];
+    SipRequestLine Bytes TO_SERVER [Sip] ["sip.request_line"];
+    SipProtocol Bytes BOTH [Sip] ["sip.protocol"];
+    SipStatusMessage Bytes TO_CLIENT [Sip] ["sip.stat_msg"];
+    SipResponseLine Bytes TO_CLIENT [Sip] ["sip.response_line"];
+    SipFrom Bytes BOTH [Sip] ["sip.from"];
+    SipTo Bytes BOTH [Sip] ["sip.to"];
+    SipVia Bytes BOTH [Sip] ["sip.via"];
+    SipUserAgent Bytes BOTH [Sip] ["sip.user_agent"];
+    SipContentType Bytes BOTH [Sip] ["sip.content_type"];
+    SipContentLength Bytes BOTH [Sip] ["sip.content_length"];
+    SdpOrigin Bytes BOTH [Sip] ["sdp.origin"];
+    SdpSessionName Bytes BOTH [Sip] ["sdp.session_name"];
+    SdpSessionInfo Bytes BOTH [Sip] ["sdp.session_info"];
+    SdpUri Bytes BOTH [Sip] ["sdp.uri"];
+    SdpEmail Bytes BOTH [Sip] ["sdp.email"];
+    SdpPhoneNumber Bytes BOTH [Sip] ["sdp.phone_number"];
+    SdpConnection Bytes BOTH [Sip] ["sdp.connection_data"];
+    SdpBandwidth Bytes BOTH [Sip] ["sdp.bandwidth"];
+    SdpTime Bytes BOTH [Sip] ["sdp.time"];
+    SdpRepeatTime Bytes BOTH [Sip] ["sdp.repeat_time"];
+    SdpTimeZone Bytes BOTH [Sip] ["sdp.timezone"];
+    SdpKey Bytes BOTH [Sip] ["sdp.encryption_key"];
+    SdpAttribute Bytes BOTH [Sip] ["sdp.attribute"];
+    SdpMedia Bytes BOTH [Sip] ["sdp.media.media"];
+    SdpMediaInfo Bytes BOTH [Sip] ["sdp.media.media_info"];
+    SdpMediaConnection Bytes BOTH [Sip] ["sdp.media.connection_data"];
+    SdpMediaKey Bytes BOTH [Sip] ["sdp.media.encryption_key"];
+
+    Http2FrameType Number BOTH [Http2] ["http2.frametype"];
+    Http2ErrorCode Number BOTH [Http2] ["http2.errorcode"];
+    Http2Priority Number BOTH [Http2] ["http2.priority"];
+    Http2Window Number BOTH [Http2] ["http2.window"];
+
+    QuicSni Bytes TO_SERVER [Quic] ["quic.sni"];
+    QuicVersion Bytes BOTH [Quic] ["quic.version"];
+
+    SshProtocol Bytes BOTH [Ssh] ["ssh.proto", "ssh_proto"];
+    SshSoftware Bytes BOTH [Ssh] ["ssh.software", "ssh_software"];
+    SshHassh Bytes TO_SERVER [Ssh] ["ssh.hassh", "ssh-hassh"];
+    SshHasshString Bytes TO_SERVER [Ssh] ["ssh.hassh.string", "ssh-hassh-string"];
+    SshHasshServer Bytes TO_CLIENT [Ssh] ["ssh.hassh.server", "ssh-hassh-server"];
+    SshHasshServerString Bytes TO_CLIENT [Ssh] ["ssh.hassh.server.string", "ssh-hassh-server-string"];
+
+    FtpCommand Bytes TO_SERVER [Ftp] ["ftp.command"];
+    FtpCommandData Bytes TO_SERVER [Ftp] ["ftp.command_data"];
+    FtpReply Bytes TO_CLIENT [Ftp] ["ftp.reply"];
+    FtpCompletionCode Bytes TO_CLIENT [Ftp] ["ftp.completion_code"];
+    FtpDynamicPort Number TO_SERVER [Ftp] ["ftp.dynamic_port"];
+    FtpMode Word TO_SERVER [Ftp] ["ftp.mode"];
+    FtpDataCommand Word BOTH [FtpData] ["ftpdata_command"];
+
+    SmtpHelo Bytes TO_SERVER [Smtp] ["smtp.helo"];
+    SmtpMailFrom Bytes TO_SERVER [Smtp] ["smtp.mail_from"];
+    SmtpRecipient Bytes TO_SERVER [Smtp] ["smtp.rcpt_to"];
+    EmailFrom Bytes TO_SERVER [Smtp] ["email.from"];
+    EmailTo Bytes TO_SERVER [Smtp] ["email.to"];
+    EmailCc Bytes TO_SERVER [Smtp] ["email.cc"];
+    EmailSubject Bytes TO_SERVER [Smtp] ["email.subject"];
+    EmailDate Bytes TO_SERVER [Smtp] ["email.date"];
+    EmailMessageId Bytes TO_SERVER [Smtp] ["email.message_id"];
+    EmailMailer Bytes TO_SERVER [Smtp] ["email.x_mailer"];
+    EmailReceived Bytes TO_SERVER [Smtp] ["email.received"];
+    EmailUrl Bytes TO_SERVER [Smtp] ["email.url"];
+
+    SmbNamedPipe Bytes TO_SERVER [Smb] ["smb.named_pipe", "smb_named_pipe"];
+    SmbShare Bytes TO_SERVER [Smb] ["smb.share", "smb_share"];
+    SmbNtlmUser Bytes TO_SERVER [Smb] ["smb.ntlmssp_user"];
+    SmbNtlmDomain Bytes TO_SERVER [Smb] ["smb.ntlmssp_domain"];
 }
 
 impl Buffer {

@@ -9,7 +9,7 @@ use nidsd_types::{AppProtocol, Counter, Direction};
 use super::body::{Body, Content};
 use super::head::{Framing, Head, Method, Request};
 use super::headers::{Headers, Known};
-use super::start_line::{RequestLine, find_start, is_start};
+use super::start_line::{RequestLine, StatusLine, find_start, is_start};
 use crate::assembler::{Assembler, take, take_counted};
 use crate::output::Sink;
 use crate::parser::{Handover, Parser, Transactions, by_direction};
@@ -98,7 +98,7 @@ impl Side {
         if !block.trim_ascii().is_empty() {
             self.annotate(sink, |sink| {
                 let (mut trailers, stored) = (Headers::default(), sink.store(block));
-                trailers.parse(block, stored, sink);
+                trailers.parse(direction, block, stored, sink);
                 trailers.emit_lines(direction, sink);
             });
         }
@@ -113,6 +113,8 @@ pub(crate) struct Http {
     name_memory: usize,
     /// The response side's body is text that came where the first unanswered request's head was due.
     is_headless: bool,
+    /// Until then any line is a request line, since the flow is known to be HTTP.
+    has_seen_request: bool,
     transactions: Transactions,
 }
 
@@ -123,6 +125,7 @@ impl Http {
             unanswered: VecDeque::new(),
             name_memory: 0,
             is_headless: false,
+            has_seen_request: false,
             transactions,
         }
     }
@@ -185,7 +188,12 @@ impl Http {
         if is_due && is_empty_body && line.trim_ascii().is_empty() {
             return None;
         }
-        let start = if is_due && is_start(direction, line) { Some(0) } else { find_start(direction, line) };
+        let is_first_request = direction == Direction::ToServer && !self.has_seen_request;
+        let start = if is_due && (is_first_request || is_start(direction, line)) {
+            Some(0)
+        } else {
+            find_start(direction, line)
+        };
         let stray = &line[..start.unwrap_or(line.len())];
         if !stray.is_empty() {
             if is_due && is_empty_body {
@@ -209,27 +217,39 @@ impl Http {
     fn open_stray_body(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         let side = &mut self.sides[direction.index()];
         if direction == Direction::ToServer {
+            side.body.get_or_insert_with(|| {
+                Body::new(self.transactions.open(sink), direction, Content::default())
+            });
             side.annotate(sink, |sink| sink.event("http.request_body_unexpected"));
+        } else if side.body.is_some() {
+            // The head that it belongs to is out already.
         } else if let Some((transaction, request)) = self.unanswered.front() {
             side.body = Some(Body::new(*transaction, direction, Content::bare(request.file_name.clone())));
             self.is_headless = true;
+        } else {
+            side.body = Some(Body::new(self.transactions.open(sink), direction, Content::bare(Vec::new())));
         }
     }
 
     fn read_head(&mut self, direction: Direction, text: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
-        let head = Head::emit(text, direction, sink);
-        match direction {
-            Direction::ToServer => {
-                self.read_request(&head, sink);
+        if direction == Direction::ToServer {
+            self.read_request(&Head::emit(text, direction, sink), sink);
+            return None;
+        }
+        match leading_number(StatusLine::parse(text).code, 10) {
+            // An interim response would give the transaction a second status and set of headers.
+            Some(100 | 102..=199) => {
+                self.sides[direction.index()].state = State::Start;
                 None
             }
-            Direction::ToClient => self.read_response(&head, sink),
+            status => self.read_response(&Head::emit(text, direction, sink), status, sink),
         }
     }
 
     fn read_request(&mut self, head: &Head<'_>, sink: &mut Sink<'_>) {
         let transaction = self.transactions.open(sink);
         let request = head.emit_request(sink);
+        self.has_seen_request = true;
         let (state, has_body) = match (head.framing(sink), request.method) {
             (_, Method::Connect) => (State::Tunnel, false),
             (Framing::Chunked, _) => (State::ChunkSize, true),
@@ -255,9 +275,14 @@ impl Http {
         self.unanswered.pop_front().inspect(|(_, request)| self.name_memory -= request.file_name.capacity())
     }
 
-    fn read_response(&mut self, head: &Head<'_>, sink: &mut Sink<'_>) -> Option<Handover> {
+    fn read_response(
+        &mut self,
+        head: &Head<'_>,
+        status: Option<u64>,
+        sink: &mut Sink<'_>,
+    ) -> Option<Handover> {
         let direction = Direction::ToClient;
-        let status = head.emit_response(sink);
+        head.emit_response(sink);
         let (transaction, request) = self.next_unanswered().unwrap_or_else(|| {
             sink.event("http.unable_to_match_response_to_request");
             (self.transactions.open(sink), Request::default())
@@ -265,29 +290,21 @@ impl Http {
         let framing = head.framing(sink);
         let is_connect = request.method == Method::Connect;
         let is_switch = status == Some(101) || (is_connect && matches!(status, Some(200..=299)));
-        let is_interim = !is_switch && matches!(status, Some(100..=199));
-        let state = match framing {
-            _ if is_switch || is_interim || request.method == Method::Head => State::Start,
-            _ if status == Some(304) => State::Start,
-            Framing::Length(0) => State::Start,
-            Framing::Unstated if status == Some(204) => State::Start,
-            Framing::Length(length) => State::Sized(length),
-            Framing::Chunked => State::ChunkSize,
-            Framing::Unstated => State::UntilClose,
+        let (state, has_body) = match framing {
+            _ if is_switch || request.method == Method::Head => (State::Start, false),
+            Framing::Length(0) => (State::Start, false),
+            // These have no body, but one that is announced may be sent all the same.
+            _ if matches!(status, Some(204 | 304)) => (State::Start, framing != Framing::Unstated),
+            Framing::Length(length) => (State::Sized(length), true),
+            Framing::Chunked => (State::ChunkSize, true),
+            Framing::Unstated => (State::UntilClose, true),
         };
         let side = &mut self.sides[direction.index()];
         side.state = state;
-        side.body =
-            (state != State::Start).then(|| Body::new(transaction, direction, head.content(&request, sink)));
-        sink.end_part(transaction, direction, state == State::Start && !is_interim);
+        side.body = has_body.then(|| Body::new(transaction, direction, head.content(&request, sink)));
+        sink.end_part(transaction, direction, !has_body);
 
-        if is_interim {
-            // The final response takes this body's place; if none comes, it gives the last part.
-            side.body = Some(Body::new(transaction, direction, Content::default()));
-            self.is_headless = true;
-            self.name_memory += request.file_name.capacity();
-            self.unanswered.push_front((transaction, request));
-        } else if is_switch {
+        if is_switch {
             let client = &mut self.sides[Direction::ToServer.index()];
             let early = if client.state == State::Tunnel { client.assembler.take() } else { Vec::new() };
             let is_h2c = head.headers.text(Known::Upgrade, sink).is_some_and(|name| is(name, "h2c"));

@@ -40,7 +40,7 @@ impl Request {
         method: &[u8],
         raw_target: &[u8],
         stored: Span,
-        headers: &Headers,
+        host_header: Option<Span>,
         sink: &mut Sink<'_>,
     ) -> Self {
         let method = match method {
@@ -49,20 +49,21 @@ impl Request {
             b"POST" | b"PUT" => Method::Upload,
             _ => Method::Other,
         };
-        let target = Target::parse(raw_target, method == Method::Connect);
+        let target = Target::parse(raw_target, method == Method::Connect && !raw_target.is_empty());
         if !raw_target.is_empty() {
             sink.point(Buffer::HttpRawUri, stored);
         }
         target.emit(raw_target, stored, sink);
 
-        let from_target = target.authority.map(|authority| stored.locate(raw_target, host_of(authority)));
-        if let (Some(host), Some(header)) = (from_target, headers.text(Known::Host, sink))
-            && !sink.get(host).eq_ignore_ascii_case(host_of(header))
-        {
-            sink.event("http.host_header_ambiguous");
-        }
-        if let Some(raw_host) = from_target.or(headers.get(Known::Host)) {
-            emit_host(raw_host, sink);
+        if let Some(authority) = target.authority {
+            let host = host_of(authority);
+            if host_header.is_some_and(|header| !host.eq_ignore_ascii_case(host_of(sink.get(header)))) {
+                sink.event("http.host_header_ambiguous");
+            }
+            let length = host.iter().rposition(|&byte| byte != b'.').map_or(0, |at| at + 1);
+            emit_host(sink.store(&host[..length].to_ascii_lowercase()), sink);
+        } else if let Some(header) = host_header {
+            emit_host(header, sink);
         }
         Self { method, file_name: if sink.wants(Buffer::FileName) { target.file_name() } else { Vec::new() } }
     }
@@ -100,7 +101,7 @@ impl<'a> Head<'a> {
         let (line, block) = (chomp(whole_line), &text[whole_line.len()..]);
         let mut head = Self { text, stored, line, direction, headers: Headers::default() };
         let (stored_line, stored_block) = (head.locate(line), head.locate(block));
-        head.headers.parse(block, stored_block, sink);
+        head.headers.parse(direction, block, stored_block, sink);
         head.headers.emit(direction, sink);
         head.headers.emit_anomalies(direction, sink);
 
@@ -141,7 +142,7 @@ impl<'a> Head<'a> {
         if sink.wants(Buffer::AppEvent) {
             self.emit_request_anomalies(protocol, sink);
         }
-        Request::emit(method, target, self.locate(target), &self.headers, sink)
+        Request::emit(method, target, self.locate(target), self.headers.get(Known::Host), sink)
     }
 
     fn emit_request_anomalies(&self, protocol: &[u8], sink: &mut Sink<'_>) {
@@ -161,13 +162,11 @@ impl<'a> Head<'a> {
         }
     }
 
-    /// Returns the status code.
-    pub fn emit_response(&self, sink: &mut Sink<'_>) -> Option<u64> {
+    pub fn emit_response(&self, sink: &mut Sink<'_>) {
         let StatusLine { protocol, code, message } = StatusLine::parse(self.line);
         self.point_unless_empty(Buffer::HttpProtocol, protocol, sink);
         self.point_unless_empty(Buffer::HttpStatusCode, code, sink);
         self.point_unless_empty(Buffer::HttpStatusMessage, message, sink);
-        leading_number(code, 10)
     }
 
     pub fn framing(&self, sink: &mut Sink<'_>) -> Framing {

@@ -84,9 +84,15 @@ pub(crate) struct Headers {
 
 impl Headers {
     /// Adds the header lines of `block`, of which `stored` is a copy.
-    pub fn parse(&mut self, block: &[u8], stored: Span, sink: &mut Sink<'_>) {
+    pub fn parse(&mut self, direction: Direction, block: &[u8], stored: Span, sink: &mut Sink<'_>) {
+        // Browsers read an indented response line with a colon as a header of its own.
+        let is_folded =
+            |line: &&[u8]| is_blank(line[0]) && (direction == Direction::ToServer || !line.contains(&b':'));
         let (mut is_verbatim, mut length) = (true, 0);
-        let mut lines = lines(block).take_while(|line| !chomp(line).is_empty()).peekable();
+        // A last line that was cut off before its colon is not a header with no name.
+        let is_header =
+            |line: &&[u8]| !chomp(line).is_empty() && (line.ends_with(b"\n") || line.contains(&b':'));
+        let mut lines = lines(block).take_while(is_header).peekable();
         while let Some(line) = lines.next() {
             length += line.len();
             let (name, value) = split_once(line, b':').unwrap_or_else(|| {
@@ -98,13 +104,12 @@ impl Headers {
                 && line[name.len()..].starts_with(b": ")
                 && line.ends_with(b"\r\n");
             let mut value = stored.locate(block, value);
-            if lines.peek().is_some_and(|next| is_blank(next[0])) {
+            if lines.peek().is_some_and(is_folded) {
                 is_verbatim = false;
                 value = sink.write(|arena| {
                     arena.extend_from_within(value.range());
-                    while let Some(folded) = lines.next_if(|next| is_blank(next[0])) {
-                        arena.push(b' ');
-                        arena.extend_from_slice(folded.trim_ascii());
+                    while let Some(folded) = lines.next_if(is_folded) {
+                        arena.extend_from_slice(folded.trim_ascii_end());
                     }
                 });
             }

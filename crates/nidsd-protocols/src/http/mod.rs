@@ -9,5 +9,8 @@ mod multipart;
 mod start_line;
 mod uri;
 
+pub(crate) use body::{Body, Content};
 pub(crate) use connection::Http;
+pub(crate) use head::Request;
+pub(crate) use headers::{Headers, Known, emit_snort3_header};
 pub(crate) use start_line::probe;

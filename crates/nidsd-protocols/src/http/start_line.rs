@@ -12,6 +12,7 @@ const METHODS: &[&str] = &[
     "MKCOL", "COPY", "MOVE", "LOCK", "UNLOCK", "CHECKOUT", "UNCHECKOUT", "CHECKIN", "UPDATE", "LABEL",
     "REPORT", "MKWORKSPACE", "MKACTIVITY", "BASELINE-CONTROL", "MERGE", "INVALID", "VERSION-CONTROL",
 ];
+const PORT: u16 = 80;
 const METHOD_LIMIT: usize = 24;
 
 fn is_known_method(word: &[u8]) -> bool {
@@ -26,8 +27,9 @@ pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
     let text = window.trim_ascii_start();
     match text.iter().position(|byte| !byte.is_ascii_graphic()) {
         Some(end) if is_blank(text[end]) && is_known_method(&text[..end]) => Verdict::Yes,
-        Some(end) if is_blank(text[end]) => Verdict::IfPeerAgrees,
+        Some(end) if text[end].is_ascii_whitespace() => Verdict::IfPeerAgrees,
         None if window.len() < METHOD_LIMIT => Verdict::NeedMore,
+        _ if opening.server_port == PORT => Verdict::IfPeerAgrees,
         _ => Verdict::No,
     }
 }

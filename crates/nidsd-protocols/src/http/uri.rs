@@ -180,6 +180,7 @@ fn rewrite(text: &mut Vec<u8>, start: usize, decode: impl Fn(&[u8]) -> Option<(u
 fn simplify_path(text: &mut Vec<u8>, start: usize) {
     let floor = start + usize::from(text.get(start) == Some(&b'/'));
     let (mut read, mut write) = (floor, floor);
+    let ends_in_dots = [&b"/."[..], b"/..", b"/../"].iter().any(|end| text[start..].ends_with(end));
     while read < text.len() {
         let end = memchr(b'/', &text[read..]).map_or(text.len(), |at| read + at + 1);
         match &text[read..end] {
@@ -195,5 +196,6 @@ fn simplify_path(text: &mut Vec<u8>, start: usize) {
         }
         read = end;
     }
-    text.truncate(write);
+    // Unlike the RFC, Suricata leaves no slash where the last segment was.
+    text.truncate(write - usize::from(ends_in_dots && write > floor));
 }

@@ -13,6 +13,8 @@ const EVENTS: &[&str] = &[
     "dns.not_response",
     "dns.too_many_labels",
     "dns.z_flag_set",
+    "ftp.request_command_too_long",
+    "ftp.response_command_too_long",
     "http.duplicate_content_length_field_in_request",
     "http.duplicate_content_length_field_in_response",
     "http.gzip_decompression_failed",
@@ -34,6 +36,10 @@ const EVENTS: &[&str] = &[
     "http.response_field_missing_colon",
     "http.response_header_repetition",
     "http.unable_to_match_response_to_request",
+    "http2.authority_host_mismatch",
+    "http2.invalid_frame_data",
+    "ssh.invalid_banner",
+    "ssh.long_banner",
     "tls.handshake_invalid_length",
     "tls.invalid_ssl_record",
 ];
@@ -66,12 +72,28 @@ const DNS_RECORD_TYPES: &[(&str, u64)] = &[
     ("ANY", 255), ("URI", 256), ("CAA", 257),
 ];
 
+#[rustfmt::skip]
+const HTTP2_FRAME_TYPES: &[(&str, u64)] = &[
+    ("DATA", 0), ("HEADERS", 1), ("PRIORITY", 2), ("RSTSTREAM", 3), ("SETTINGS", 4), ("PUSHPROMISE", 5),
+    ("PING", 6), ("GOAWAY", 7), ("WINDOWUPDATE", 8), ("CONTINUATION", 9),
+];
+
+#[rustfmt::skip]
+const HTTP2_ERROR_CODES: &[(&str, u64)] = &[
+    ("NO_ERROR", 0), ("PROTOCOL_ERROR", 1), ("INTERNAL_ERROR", 2), ("FLOW_CONTROL_ERROR", 3),
+    ("SETTINGS_TIMEOUT", 4), ("STREAM_CLOSED", 5), ("FRAME_SIZE_ERROR", 6), ("REFUSED_STREAM", 7),
+    ("CANCEL", 8), ("COMPRESSION_ERROR", 9), ("CONNECT_ERROR", 10), ("ENHANCE_YOUR_CALM", 11),
+    ("INADEQUATE_SECURITY", 12), ("HTTP_1_1_REQUIRED", 13),
+];
+
 impl Buffer {
     /// Every word that a [`Word`](super::BufferKind::Word) buffer can hold. Empty for other kinds.
     pub const fn words(self) -> &'static [&'static str] {
         match self {
             Self::AppEvent => EVENTS,
             Self::TlsState => TLS_STATES,
+            Self::FtpMode => &["active", "passive"],
+            Self::FtpDataCommand => &["retr", "stor", "appe", "stou"],
             _ => &[],
         }
     }
@@ -81,6 +103,8 @@ impl Buffer {
         match self {
             Self::DnsRcode => DNS_RCODES,
             Self::DnsRecordType => DNS_RECORD_TYPES,
+            Self::Http2FrameType => HTTP2_FRAME_TYPES,
+            Self::Http2ErrorCode => HTTP2_ERROR_CODES,
             _ => &[],
         }
     }

@@ -1,0 +1,116 @@
+//! Joins the fragments of each call, and pairs responses with requests.
+
+use std::collections::VecDeque;
+
+use nidsd_types::{Buffer, Counter, Direction};
+
+use crate::output::Sink;
+use crate::parser::Transactions;
+
+const UNANSWERED_LIMIT: usize = 64;
+
+#[derive(Clone, Copy)]
+pub(super) struct Interface {
+    pub uuid: [u8; 16],
+    pub major_version: u16,
+}
+
+/// One PDU of a request or a response.
+pub(super) struct Fragment<'a> {
+    pub call: u32,
+    pub is_first: bool,
+    pub is_last: bool,
+    /// A request has one.
+    pub operation: Option<u16>,
+    pub interface: Option<Interface>,
+    pub stub: &'a [u8],
+}
+
+struct Message {
+    call: u32,
+    transaction: u64,
+    stub: Vec<u8>,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    unfinished: [Option<Message>; 2],
+    unanswered: VecDeque<(u32, u64, Option<Interface>)>,
+}
+
+impl Calls {
+    pub fn read(
+        &mut self,
+        direction: Direction,
+        fragment: &Fragment<'_>,
+        transactions: &mut Transactions,
+        sink: &mut Sink<'_>,
+    ) {
+        let current = &self.unfinished[direction.index()];
+        if fragment.is_first || current.as_ref().is_none_or(|message| message.call != fragment.call) {
+            self.finish(direction, sink);
+            let transaction = self.open(direction, fragment, transactions, sink);
+            self.unfinished[direction.index()] =
+                Some(Message { call: fragment.call, transaction, stub: Vec::new() });
+        }
+        if let Some(message) = &mut self.unfinished[direction.index()]
+            && sink.wants(Buffer::DcerpcStubData)
+        {
+            let kept = fragment.stub.len().min(sink.body_limit.saturating_sub(message.stub.len()));
+            message.stub.extend_from_slice(&fragment.stub[..kept]);
+            sink.count(Counter::BodyPastLimitBytes, fragment.stub.len() - kept);
+        }
+        if fragment.is_last {
+            self.finish(direction, sink);
+        }
+    }
+
+    fn open(
+        &mut self,
+        direction: Direction,
+        fragment: &Fragment<'_>,
+        transactions: &mut Transactions,
+        sink: &mut Sink<'_>,
+    ) -> u64 {
+        let request = self.unanswered.iter().position(|&(call, ..)| call == fragment.call);
+        let request = request
+            .and_then(|place| self.unanswered.remove(place))
+            .filter(|_| direction == Direction::ToClient);
+        let (_, transaction, interface) =
+            request.unwrap_or_else(|| (0, transactions.open(sink), fragment.interface));
+        if direction == Direction::ToServer {
+            if self.unanswered.len() == UNANSWERED_LIMIT {
+                self.unanswered.pop_front();
+            }
+            self.unanswered.push_back((fragment.call, transaction, interface));
+        }
+        if let Some(operation) = fragment.operation {
+            sink.number(Buffer::DcerpcOpnum, operation);
+        }
+        if let Some(interface) = interface {
+            sink.build(Buffer::DcerpcInterface, |arena| {
+                arena.extend(interface.uuid);
+                arena.extend(interface.major_version.to_be_bytes());
+                arena.push(fragment.is_first.into());
+            });
+        }
+        if !fragment.is_last {
+            sink.end_part(transaction, direction, false);
+        }
+        transaction
+    }
+
+    pub fn finish(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        if let Some(message) = self.unfinished[direction.index()].take() {
+            if !message.stub.is_empty() {
+                sink.put(Buffer::DcerpcStubData, &message.stub);
+            }
+            sink.end_part(message.transaction, direction, true);
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        let stubs: usize = self.unfinished.iter().flatten().map(|message| message.stub.capacity()).sum();
+        stubs + self.unanswered.capacity() * size_of::<(u32, u64, Option<Interface>)>()
+    }
+}

@@ -1,0 +1,68 @@
+//! Connectionless DCE/RPC, whose every header names the interface.
+
+use nidsd_types::Direction;
+
+use super::calls::{Calls, Fragment, Interface};
+use super::{ByteOrder, REQUEST, RESPONSE};
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_direction};
+
+const HEADER_SIZE: usize = 80;
+const LAST_FRAGMENT: u8 = 2;
+const FRAGMENTED: u8 = 4;
+
+pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+    let kind = by_direction(opening.direction, REQUEST, RESPONSE);
+    let is_header =
+        matches!(*opening.bytes, [4, found, _, 0..=3, 0 | 1 | 0x10 | 0x11, 0..=3, ..] if found == kind);
+    Verdict::from_bool(is_header && parse(opening.bytes).is_some())
+}
+
+fn parse(datagram: &[u8]) -> Option<Fragment<'_>> {
+    let &[4, kind, flags, _, representation] = datagram.first_chunk()? else { return None };
+    let order = ByteOrder::new(representation);
+    Some(Fragment {
+        // The activity and the sequence number together tell calls apart.
+        call: order.u32(datagram, 40)? ^ order.u32(datagram, 64)?,
+        is_first: order.u16(datagram, 76)? == 0,
+        is_last: flags & FRAGMENTED == 0 || flags & LAST_FRAGMENT != 0,
+        operation: order.u16(datagram, 68).filter(|_| kind == REQUEST),
+        interface: Some(Interface {
+            uuid: order.uuid(datagram, 24)?,
+            major_version: order.u32(datagram, 60)? as u16,
+        }),
+        stub: datagram.get(HEADER_SIZE..)?,
+    })
+}
+
+pub(crate) struct DcerpcDatagrams {
+    calls: Calls,
+    transactions: Transactions,
+}
+
+impl DcerpcDatagrams {
+    pub fn new(transactions: Transactions) -> Self {
+        Self { calls: Calls::default(), transactions }
+    }
+}
+
+impl Parser for DcerpcDatagrams {
+    fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        match parse(bytes) {
+            Some(fragment) if matches!(bytes[1], REQUEST | RESPONSE) => {
+                self.calls.read(direction, &fragment, &mut self.transactions, sink);
+            }
+            Some(_) => {}
+            None => sink.unparsed(bytes.len()),
+        }
+        None
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        self.calls.finish(direction, sink);
+    }
+
+    fn memory(&self) -> usize {
+        self.calls.memory()
+    }
+}

@@ -1,0 +1,45 @@
+//! FTP's data channel: one file, in whichever direction has bytes first.
+
+use nidsd_types::{Buffer, Direction};
+
+use crate::Expectation;
+use crate::file::File;
+use crate::output::Sink;
+use crate::parser::{Handover, Parser, Transactions};
+
+pub(crate) struct FtpData {
+    expectation: Expectation,
+    file: Option<(Direction, File)>,
+}
+
+impl FtpData {
+    pub fn new(expectation: Expectation) -> Self {
+        Self { expectation, file: None }
+    }
+}
+
+impl Parser for FtpData {
+    fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        let (sender, file) = self.file.get_or_insert_with(|| {
+            sink.word(Buffer::FtpDataCommand, self.expectation.command);
+            let transaction = Transactions::default().open(sink);
+            (direction, File::open(transaction, direction, &self.expectation.file_name, sink))
+        });
+        if *sender == direction {
+            file.push(bytes, sink);
+        } else {
+            sink.unparsed(bytes.len());
+        }
+        None
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        if let Some((_, file)) = self.file.as_mut().filter(|(sender, _)| *sender == direction) {
+            file.finish(sink);
+        }
+    }
+
+    fn memory(&self) -> usize {
+        self.expectation.file_name.len() + self.file.as_ref().map_or(0, |(_, file)| file.memory())
+    }
+}

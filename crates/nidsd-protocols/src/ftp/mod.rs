@@ -1,0 +1,215 @@
+//! FTP's control channel (RFC 959). A command and its replies are a transaction.
+
+mod data;
+
+use std::collections::VecDeque;
+
+use nidsd_types::{Buffer, Counter, Direction};
+
+pub(crate) use self::data::FtpData;
+use crate::Expectation;
+use crate::assembler::Assembler;
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_direction};
+use crate::text::{chomp, is, leading_number, split_once};
+
+const PORT: u16 = 21;
+const LINE_LIMIT: usize = 4096;
+const UNANSWERED_LIMIT: usize = 256;
+
+pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+    let prefixes: &[&str] = match (opening.direction, opening.server_port) {
+        (Direction::ToServer, PORT) => &["USER ", "PASS ", "PORT ", "FEAT", "AUTH ", "QUIT"],
+        (Direction::ToServer, _) => &["USER ", "PASS ", "PORT ", "FEAT", "AUTH TLS", "AUTH SSL"],
+        (Direction::ToClient, PORT) => &["220 ", "220-"],
+        (Direction::ToClient, _) => &["220 ("],
+    };
+    Verdict::from_prefixes(opening.bytes, prefixes)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Command {
+    /// Its part stays open for the port that the reply gives, which rules test on the command's side.
+    Passive,
+    Auth,
+    Other,
+}
+
+pub(crate) struct Ftp {
+    lines: [Assembler; 2],
+    /// The rest of an overlong line is being passed over.
+    is_mid_line: [bool; 2],
+    unanswered: VecDeque<(u64, Command)>,
+    /// The first of `unanswered` has had a reply, but not its last.
+    is_replying: bool,
+    data_port: Option<u16>,
+    transactions: Transactions,
+}
+
+impl Ftp {
+    pub fn new(transactions: Transactions) -> Self {
+        Self {
+            lines: Default::default(),
+            is_mid_line: [false; 2],
+            unanswered: VecDeque::new(),
+            is_replying: false,
+            data_port: None,
+            transactions,
+        }
+    }
+
+    /// Returns whether TLS follows.
+    fn read_line(&mut self, direction: Direction, line: &[u8], sink: &mut Sink<'_>) -> bool {
+        let is_cut = line.len() == LINE_LIMIT && !line.ends_with(b"\n");
+        if std::mem::replace(&mut self.is_mid_line[direction.index()], is_cut) {
+            sink.unparsed(line.len());
+            return false;
+        }
+        if chomp(line).is_empty() {
+            return false;
+        }
+        if direction == Direction::ToServer && self.unanswered.len() == UNANSWERED_LIMIT {
+            sink.count(Counter::TransactionsEvicted, 1);
+            self.retire_first(sink);
+        }
+        if is_cut {
+            sink.event(by_direction(
+                direction,
+                "ftp.request_command_too_long",
+                "ftp.response_command_too_long",
+            ));
+        }
+        if direction == Direction::ToServer {
+            self.read_command(chomp(line), sink);
+            return false;
+        }
+        self.read_reply(chomp(line), sink)
+    }
+
+    fn read_command(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+        let (verb, argument) = split_once(line, b' ').unwrap_or((line, &[]));
+        sink.build(Buffer::FtpCommand, |arena| arena.extend(verb.iter().map(u8::to_ascii_uppercase)));
+        if !argument.is_empty() {
+            sink.put(Buffer::FtpCommandData, argument);
+        }
+        if is(verb, "PORT") {
+            self.set_data_port(port_from_octets(argument), "active", sink);
+        } else if is(verb, "EPRT") {
+            self.set_data_port(port_from_fields(argument), "active", sink);
+        } else if let Some(&command) = Buffer::FtpDataCommand.words().iter().find(|word| is(verb, word))
+            && let Some(port) = self.data_port.take()
+        {
+            sink.expectations.push(Expectation { port, command, file_name: argument.into() });
+        }
+        let command = if is(verb, "PASV") || is(verb, "EPSV") {
+            Command::Passive
+        } else if is(verb, "AUTH") {
+            Command::Auth
+        } else {
+            Command::Other
+        };
+        let transaction = self.transactions.open(sink);
+        sink.end_part(transaction, Direction::ToServer, command != Command::Passive);
+        self.unanswered.push_back((transaction, command));
+    }
+
+    fn set_data_port(&mut self, port: Option<u16>, mode: &'static str, sink: &mut Sink<'_>) {
+        self.data_port = port;
+        if let Some(port) = port {
+            sink.number(Buffer::FtpDynamicPort, port);
+            sink.word(Buffer::FtpMode, mode);
+        }
+    }
+
+    fn read_reply(&mut self, line: &[u8], sink: &mut Sink<'_>) -> bool {
+        let (code, separator, text) = match line.split_first_chunk::<3>() {
+            Some((code, rest)) if code.iter().all(u8::is_ascii_digit) => {
+                (Some(code), rest.first().copied(), rest.get(1..).unwrap_or_default())
+            }
+            _ => (None, None, line),
+        };
+        if self.unanswered.is_empty() {
+            self.unanswered.push_back((self.transactions.open(sink), Command::Other));
+        }
+        let (transaction, command) = self.unanswered[0];
+        if let Some(code) = code {
+            sink.put(Buffer::FtpCompletionCode, code);
+        }
+        sink.put(Buffer::FtpReply, text);
+        let is_final = code.is_some_and(|code| code[0] != b'1') && separator != Some(b'-');
+        sink.end_part(transaction, Direction::ToClient, is_final);
+        self.is_replying = !is_final;
+
+        let port = match code {
+            Some(b"227") => port_from_octets(text),
+            Some(b"229") => port_from_fields(text),
+            _ => None,
+        };
+        if is_final && command == Command::Passive {
+            self.set_data_port(port, "passive", sink);
+        } else {
+            self.data_port = port.or(self.data_port);
+        }
+        if is_final {
+            self.retire_first(sink);
+        }
+        is_final && command == Command::Auth && code == Some(b"234")
+    }
+
+    fn retire_first(&mut self, sink: &mut Sink<'_>) {
+        let Some((transaction, command)) = self.unanswered.pop_front() else { return };
+        if command == Command::Passive {
+            sink.end_part(transaction, Direction::ToServer, true);
+        }
+        if std::mem::take(&mut self.is_replying) {
+            sink.end_part(transaction, Direction::ToClient, true);
+        }
+    }
+}
+
+/// The port in `h1,h2,h3,h4,p1,p2`.
+fn port_from_octets(text: &[u8]) -> Option<u16> {
+    let octet = |field: &[u8]| u8::try_from(leading_number(field.trim_ascii(), 10)?).ok();
+    let mut fields = text.rsplit(|&byte| byte == b',');
+    Some(u16::from_le_bytes([octet(fields.next()?)?, octet(fields.next()?)?]))
+}
+
+/// The port in `|protocol|address|port|` (RFC 2428).
+fn port_from_fields(text: &[u8]) -> Option<u16> {
+    leading_number(text.split(|&byte| byte == b'|').nth(3)?, 10)?.try_into().ok()
+}
+
+impl Parser for Ftp {
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        loop {
+            let line = self.lines[direction.index()].line(&mut bytes, LINE_LIMIT)?;
+            if self.read_line(direction, &line, sink) {
+                Direction::BOTH.into_iter().for_each(|direction| self.close(direction, sink));
+                return Some(Handover::to_unknown(bytes.len(), self.transactions));
+            }
+        }
+    }
+
+    fn gap(&mut self, direction: Direction, _length: u64, sink: &mut Sink<'_>) {
+        let held = self.lines[direction.index()].take();
+        self.read_line(direction, &held, sink);
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        self.gap(direction, 0, sink);
+        if direction == Direction::ToClient && self.is_replying {
+            self.retire_first(sink);
+        }
+        for (transaction, command) in &mut self.unanswered {
+            if *command == Command::Passive {
+                *command = Command::Other;
+                sink.end_part(*transaction, Direction::ToServer, true);
+            }
+        }
+    }
+
+    fn memory(&self) -> usize {
+        self.lines.iter().map(Assembler::memory).sum::<usize>()
+            + self.unanswered.capacity() * size_of::<(u64, Command)>()
+    }
+}

@@ -1,0 +1,86 @@
+//! An HTTP/2 header block, in the buffers of HTTP/1.
+
+use nidsd_types::{Buffer, Direction};
+
+use super::hpack::Decoder;
+use crate::http::{Headers, Known, Request, emit_snort3_header};
+use crate::output::{Sink, Span};
+
+const PROTOCOL: &[u8] = b"HTTP/2";
+
+/// Pseudo-headers are among `headers` too, as in Suricata.
+#[derive(Default)]
+pub(super) struct Head {
+    pub headers: Headers,
+    method: Option<Span>,
+    path: Span,
+    authority: Option<Span>,
+    status: Option<Span>,
+    is_malformed: bool,
+}
+
+impl Head {
+    /// Adds no field yet, since the block decides whose part they will be.
+    pub fn decode(block: &[u8], decoder: &mut Decoder, sink: &mut Sink<'_>) -> Self {
+        let mut head = Self::default();
+        let result = decoder.decode(block, sink, |name, value, sink| {
+            match sink.get(name) {
+                b":method" => head.method = Some(value),
+                b":path" => head.path = value,
+                b":authority" => head.authority = Some(value),
+                b":status" => head.status = Some(value),
+                _ => {}
+            }
+            head.headers.add(name, value, sink);
+        });
+        if result.is_none() {
+            head.is_malformed = true;
+            sink.unparsed(block.len());
+        }
+        head
+    }
+
+    pub fn is_interim(&self, sink: &Sink<'_>) -> bool {
+        self.status.is_some_and(|status| sink.get(status).starts_with(b"1"))
+    }
+
+    /// Returns the request, if this is one.
+    pub fn emit(&self, direction: Direction, sink: &mut Sink<'_>) -> Option<Request> {
+        if self.is_malformed {
+            sink.event("http2.invalid_frame_data");
+        }
+        self.headers.emit(direction, sink);
+        sink.put(Buffer::HttpProtocol, PROTOCOL);
+        if sink.wants_any(&[Buffer::HttpRawHeader, Buffer::Snort2Header, Buffer::Snort3Header]) {
+            let lines = sink.write(|arena| self.headers.write_lines(None, arena));
+            sink.point(Buffer::HttpRawHeader, lines);
+            sink.point(Buffer::Snort2Header, lines);
+            let block = sink.get(lines).to_vec();
+            emit_snort3_header(&block, sink);
+        }
+        if let (Some(status), Direction::ToClient) = (self.status, direction) {
+            sink.point(Buffer::HttpStatusCode, status);
+            sink.put(Buffer::HttpStatusMessage, b"");
+            let line = [PROTOCOL, sink.get(status)].join(&b' ');
+            sink.put(Buffer::HttpResponseLine, &line);
+        }
+        let method = self.method.filter(|_| direction == Direction::ToServer)?;
+        Some(self.emit_request(method, sink))
+    }
+
+    fn emit_request(&self, method: Span, sink: &mut Sink<'_>) -> Request {
+        sink.point(Buffer::HttpMethod, method);
+        let host = self.headers.get(Known::Host);
+        if self
+            .authority
+            .zip(host)
+            .is_some_and(|(one, other)| !sink.get(one).eq_ignore_ascii_case(sink.get(other)))
+        {
+            sink.event("http2.authority_host_mismatch");
+        }
+        let line = [sink.get(method), sink.get(self.path), PROTOCOL].join(&b' ');
+        sink.put(Buffer::HttpRequestLine, &line);
+        let (method, path) = (&line[..method.len()], &line[method.len() + 1..][..self.path.len()]);
+        Request::emit(method, path, self.path, self.authority.or(host), sink)
+    }
+}

@@ -1,0 +1,207 @@
+//! HTTP/2 in the clear (RFC 9113): frames, and the header blocks that they carry.
+
+mod head;
+mod hpack;
+mod streams;
+
+use nidsd_types::{Buffer, Counter, Direction};
+
+use self::head::Head;
+use self::hpack::Decoder;
+use self::streams::Streams;
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+use crate::reader::big_endian;
+use crate::records::Records;
+
+const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+const HEADER_SIZE: usize = 9;
+const BLOCK_LIMIT: usize = 128 * 1024;
+
+const DATA: u8 = 0;
+const HEADERS: u8 = 1;
+const PRIORITY: u8 = 2;
+const RESET: u8 = 3;
+const SETTINGS: u8 = 4;
+const PUSH_PROMISE: u8 = 5;
+const GO_AWAY: u8 = 7;
+const WINDOW_UPDATE: u8 = 8;
+const CONTINUATION: u8 = 9;
+
+const END_STREAM: u8 = 0x01;
+const END_HEADERS: u8 = 0x04;
+const PADDED: u8 = 0x08;
+const HAS_PRIORITY: u8 = 0x20;
+
+pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+    match (opening.direction, opening.bytes) {
+        (Direction::ToServer, bytes) => Verdict::from_prefixes(bytes, &["PRI * HTTP/2.0\r\n"]),
+        (Direction::ToClient, [0, 0, length, SETTINGS, 0, 0, 0, 0, 0, ..]) if length % 6 == 0 => {
+            Verdict::IfPeerAgrees
+        }
+        (Direction::ToClient, [0, ..]) if opening.bytes.len() < HEADER_SIZE => Verdict::NeedMore,
+        _ => Verdict::No,
+    }
+}
+
+fn measure(header: &[u8; HEADER_SIZE]) -> Option<usize> {
+    Some(if PREFACE.starts_with(header) { PREFACE.len() } else { HEADER_SIZE + big_endian(&header[..3]) })
+}
+
+/// Any nine bytes are a frame header, so the search after a gap takes only the usual ones.
+fn measure_strictly(header: &[u8; HEADER_SIZE]) -> Option<usize> {
+    let is_usual =
+        matches!(header, [0, 0..=0x40, _, DATA | HEADERS, flags, 0, 0, _, 1..=0xff] if flags & 0xd2 == 0);
+    measure(header).filter(|&length| is_usual && length > HEADER_SIZE)
+}
+
+/// A header block that may run on in CONTINUATION frames.
+struct Block {
+    stream: usize,
+    /// A promise holds a request, though the server sends it.
+    direction: Direction,
+    is_end: bool,
+    bytes: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Side {
+    records: Records,
+    is_lost: bool,
+    decoder: Decoder,
+    block: Option<Block>,
+}
+
+pub(crate) struct Http2 {
+    sides: [Side; 2],
+    streams: Streams,
+}
+
+impl Http2 {
+    pub fn new(transactions: Transactions) -> Self {
+        Self { sides: Default::default(), streams: Streams::new(transactions) }
+    }
+
+    fn read_frame(&mut self, direction: Direction, frame: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+        let (header, mut payload) = frame.split_first_chunk::<HEADER_SIZE>()?;
+        if PREFACE.starts_with(header) {
+            return Some(());
+        }
+        let (kind, flags, stream) = (header[3], header[4], big_endian(&header[5..]) & 0x7fff_ffff);
+        if flags & PADDED != 0 && matches!(kind, DATA | HEADERS | PUSH_PROMISE) {
+            let padding = usize::from(*payload.split_off_first()?);
+            payload = &payload[..payload.len().min(big_endian(&header[..3]).checked_sub(1 + padding)?)];
+        }
+        self.emit_frame_facts(direction, kind, flags, payload, sink);
+
+        let is_end = flags & END_STREAM != 0;
+        let block = match kind {
+            HEADERS => {
+                payload = payload.get(if flags & HAS_PRIORITY != 0 { 5 } else { 0 }..)?;
+                Block { stream, direction, is_end, bytes: Vec::new() }
+            }
+            PUSH_PROMISE => {
+                let stream = big_endian(payload.split_off(..4)?) & 0x7fff_ffff;
+                Block { stream, direction: Direction::ToServer, is_end: true, bytes: Vec::new() }
+            }
+            CONTINUATION => self.sides[direction.index()].block.take()?,
+            _ => {
+                if kind == DATA {
+                    self.streams.read_data(stream, direction, payload, is_end, sink);
+                } else if kind == RESET {
+                    self.streams.reset(stream, sink);
+                }
+                return Some(());
+            }
+        };
+        self.end_block(direction, sink);
+        let block = self.sides[direction.index()].block.insert(block);
+        let kept = payload.len().min(BLOCK_LIMIT - block.bytes.len());
+        block.bytes.extend_from_slice(&payload[..kept]);
+        sink.unparsed(payload.len() - kept);
+        if flags & END_HEADERS != 0 {
+            self.end_block(direction, sink);
+        }
+        Some(())
+    }
+
+    /// Makes a transaction of what the `http2.*` keywords test in a frame, if any is wanted.
+    fn emit_frame_facts(
+        &mut self,
+        direction: Direction,
+        kind: u8,
+        flags: u8,
+        payload: &[u8],
+        sink: &mut Sink<'_>,
+    ) {
+        let detail = match kind {
+            RESET => Some((Buffer::Http2ErrorCode, 0..4)),
+            GO_AWAY => Some((Buffer::Http2ErrorCode, 4..8)),
+            WINDOW_UPDATE => Some((Buffer::Http2Window, 0..4)),
+            PRIORITY => Some((Buffer::Http2Priority, 4..5)),
+            HEADERS if flags & HAS_PRIORITY != 0 => Some((Buffer::Http2Priority, 4..5)),
+            _ => None,
+        };
+        let detail = detail
+            .and_then(|(buffer, place)| Some((buffer, payload.get(place)?)))
+            .filter(|(buffer, _)| sink.wants(*buffer));
+        if let Some((buffer, value)) = detail {
+            sink.number(buffer, big_endian(value) as u64);
+        }
+        if detail.is_some() || sink.wants(Buffer::Http2FrameType) {
+            sink.number(Buffer::Http2FrameType, kind);
+            self.streams.transactions.emit(direction, sink);
+        }
+    }
+
+    fn end_block(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        let side = &mut self.sides[direction.index()];
+        if let Some(block) = side.block.take() {
+            let head = Head::decode(&block.bytes, &mut side.decoder, sink);
+            self.streams.read_head(block.stream, block.direction, &head, block.is_end, sink);
+        }
+    }
+}
+
+impl Parser for Http2 {
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        let limit = sink.body_limit.saturating_add(BLOCK_LIMIT);
+        loop {
+            let side = &mut self.sides[direction.index()];
+            let frame = side.records.next(
+                &mut bytes,
+                limit,
+                if side.is_lost { measure_strictly } else { measure },
+                sink,
+            )?;
+            side.is_lost = false;
+            sink.count(Counter::BodyPastLimitBytes, frame.first_chunk().and_then(measure)? - frame.len());
+            if self.read_frame(direction, &frame, sink).is_none() {
+                sink.unparsed(frame.len());
+            }
+        }
+    }
+
+    fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
+        let side = &mut self.sides[direction.index()];
+        side.is_lost |= !side.records.spans(length);
+        if let Some(start) = side.records.gap(length, sink) {
+            self.read_frame(direction, &start, sink);
+        }
+        self.end_block(direction, sink);
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        self.gap(direction, u64::MAX, sink);
+        self.streams.close(direction, sink);
+    }
+
+    fn memory(&self) -> usize {
+        let side_memory = |side: &Side| {
+            side.records.memory()
+                + side.decoder.memory()
+                + side.block.as_ref().map_or(0, |block| block.bytes.capacity())
+        };
+        self.sides.iter().map(side_memory).sum::<usize>() + self.streams.memory()
+    }
+}

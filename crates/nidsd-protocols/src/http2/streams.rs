@@ -1,0 +1,139 @@
+//! The open streams of an HTTP/2 connection. Each is a transaction.
+
+use nidsd_types::{Counter, Direction};
+
+use super::head::Head;
+use crate::http::{Body, Content, Request};
+use crate::output::Sink;
+use crate::parser::Transactions;
+
+const STREAM_LIMIT: usize = 256;
+
+struct Stream {
+    id: usize,
+    transaction: u64,
+    request: Request,
+    bodies: [Option<Body>; 2],
+    has_ended: [bool; 2],
+}
+
+impl Stream {
+    fn end(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        self.has_ended[direction.index()] = true;
+        if let Some(mut body) = self.bodies[direction.index()].take() {
+            body.finish(sink);
+        }
+    }
+
+    fn memory(&self) -> usize {
+        self.request.file_name.capacity() + self.bodies.iter().flatten().map(Body::memory).sum::<usize>()
+    }
+}
+
+pub(super) struct Streams {
+    open: Vec<Stream>,
+    /// The sum of `open`'s memory, kept so that asking is cheap.
+    held: usize,
+    pub transactions: Transactions,
+}
+
+impl Streams {
+    pub fn new(transactions: Transactions) -> Self {
+        Self { open: Vec::new(), held: 0, transactions }
+    }
+
+    /// Runs `change` on a stream, which is opened if need be and forgotten once both sides have ended.
+    fn update(&mut self, id: usize, sink: &mut Sink<'_>, change: impl FnOnce(&mut Stream, &mut Sink<'_>)) {
+        let place = self.open.iter().rposition(|stream| stream.id == id).unwrap_or_else(|| {
+            if self.open.len() == STREAM_LIMIT {
+                sink.count(Counter::TransactionsEvicted, 1);
+                self.reset(self.open[0].id, sink);
+            }
+            let transaction = self.transactions.open(sink);
+            self.open.push(Stream {
+                id,
+                transaction,
+                request: Request::default(),
+                bodies: [None, None],
+                has_ended: [false; 2],
+            });
+            self.open.len() - 1
+        });
+        let stream = &mut self.open[place];
+        self.held -= stream.memory();
+        change(stream, sink);
+        if stream.has_ended == [true; 2] {
+            self.open.remove(place);
+        } else {
+            self.held += stream.memory();
+        }
+    }
+
+    pub fn read_head(
+        &mut self,
+        id: usize,
+        direction: Direction,
+        head: &Head,
+        is_end: bool,
+        sink: &mut Sink<'_>,
+    ) {
+        if head.is_interim(sink) {
+            return;
+        }
+        self.update(id, sink, |stream, sink| {
+            match &mut stream.bodies[direction.index()] {
+                _ if stream.has_ended[direction.index()] => {}
+                Some(body) => body.annotate(sink, |sink| head.headers.emit_lines(direction, sink)),
+                body @ None => {
+                    if let Some(request) = head.emit(direction, sink) {
+                        stream.request = request;
+                    }
+                    sink.end_part(stream.transaction, direction, is_end);
+                    let content = || Content::new(direction, &head.headers, &stream.request, sink);
+                    *body = (!is_end).then(|| Body::new(stream.transaction, direction, content()));
+                }
+            }
+            if is_end {
+                stream.end(direction, sink);
+            }
+        });
+    }
+
+    pub fn read_data(
+        &mut self,
+        id: usize,
+        direction: Direction,
+        data: &[u8],
+        is_end: bool,
+        sink: &mut Sink<'_>,
+    ) {
+        self.update(id, sink, |stream, sink| {
+            if stream.has_ended[direction.index()] {
+                return sink.unparsed(data.len());
+            }
+            stream.bodies[direction.index()]
+                .get_or_insert_with(|| Body::new(stream.transaction, direction, Content::bare(Vec::new())))
+                .push(data, is_end, sink);
+            if is_end {
+                stream.end(direction, sink);
+            }
+        });
+    }
+
+    pub fn reset(&mut self, id: usize, sink: &mut Sink<'_>) {
+        if self.open.iter().any(|stream| stream.id == id) {
+            self.update(id, sink, |stream, sink| {
+                Direction::BOTH.into_iter().for_each(|direction| stream.end(direction, sink))
+            });
+        }
+    }
+
+    pub fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        self.open.iter_mut().for_each(|stream| stream.end(direction, sink));
+        self.held = self.open.iter().map(Stream::memory).sum();
+    }
+
+    pub fn memory(&self) -> usize {
+        self.held + self.open.capacity() * size_of::<Stream>()
+    }
+}

@@ -1,0 +1,99 @@
+//! The Initial packets of QUIC, which anyone can decrypt, for the TLS hellos in them.
+
+mod crypto_stream;
+mod packet;
+mod protection;
+
+use nidsd_types::{Buffer, Direction};
+
+use self::crypto_stream::CryptoStream;
+use self::packet::Packet;
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_direction};
+use crate::reader::Reader;
+use crate::tls::hello::{Carrier, Hello};
+
+/// Decryption is costly, so a side that has not said hello in this many Initial packets is left alone.
+const PACKETS_READ: u8 = 16;
+
+const BUFFERS: [&[Buffer]; 2] = [
+    &[Buffer::QuicSni, Buffer::QuicVersion, Buffer::Ja3Hash, Buffer::Ja3String, Buffer::Ja4Hash],
+    &[Buffer::QuicVersion, Buffer::Ja3sHash, Buffer::Ja3sString],
+];
+
+pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+    Verdict::from_bool(Packet::parse(&mut Reader(opening.bytes)).is_some())
+}
+
+pub(crate) struct Quic {
+    streams: [CryptoStream; 2],
+    packets_left: [u8; 2],
+    /// The destination id of the client's Initial, from which both sides' keys derive.
+    connection_id: Option<Vec<u8>>,
+    transactions: Transactions,
+}
+
+impl Quic {
+    pub fn new(transactions: Transactions) -> Self {
+        Self {
+            streams: Default::default(),
+            packets_left: [PACKETS_READ; 2],
+            connection_id: None,
+            transactions,
+        }
+    }
+
+    fn decrypt(&mut self, packet: &Packet<'_>, direction: Direction) -> Option<Vec<u8>> {
+        let known = self.connection_id.as_ref().and_then(|id| protection::open(packet, id, direction));
+        if known.is_some() || direction == Direction::ToClient {
+            return known;
+        }
+        // This is the first packet, or the server has had the client start over with another id.
+        let frames = protection::open(packet, packet.destination, direction)?;
+        self.connection_id = Some(packet.destination.to_vec());
+        Some(frames)
+    }
+
+    fn read_initial(&mut self, packet: &Packet<'_>, direction: Direction, sink: &mut Sink<'_>) -> Option<()> {
+        let frames = self.decrypt(packet, direction)?;
+        let stream = &mut self.streams[direction.index()];
+        stream.read_frames(&frames);
+        let Some(body) = stream.first_message() else { return Some(()) };
+        let hello = Hello::parse(body, direction)?;
+        hello.emit(Carrier::Quic, sink);
+        if let Some(name) = hello.server_name().filter(|_| direction == Direction::ToServer) {
+            sink.put(Buffer::QuicSni, name);
+        }
+        sink.put(Buffer::QuicVersion, &packet.version_number.to_be_bytes());
+        self.transactions.emit(direction, sink);
+        self.packets_left[direction.index()] = 0;
+        Some(())
+    }
+}
+
+impl Parser for Quic {
+    fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        let reader = &mut Reader(bytes);
+        while self.packets_left[direction.index()] > 0 {
+            let packet = Packet::parse(reader)?;
+            if !packet.is_initial {
+                continue;
+            }
+            self.packets_left[direction.index()] -= 1;
+            if !sink.wants_any(by_direction(direction, BUFFERS[0], BUFFERS[1])) {
+                if direction == Direction::ToServer {
+                    self.connection_id.get_or_insert_with(|| packet.destination.to_vec());
+                }
+            } else if self.read_initial(&packet, direction, sink).is_none() {
+                sink.unparsed(packet.bytes.len());
+            }
+        }
+        self.streams[direction.index()] = CryptoStream::default();
+        None
+    }
+
+    fn memory(&self) -> usize {
+        self.streams.iter().map(CryptoStream::memory).sum::<usize>()
+            + self.connection_id.as_ref().map_or(0, Vec::capacity)
+    }
+}

@@ -1,0 +1,64 @@
+//! The buffers of one SIP message.
+
+use nidsd_types::Buffer;
+
+use super::sdp;
+use crate::output::Sink;
+use crate::text::{after, chomp, is, leading_number, lines, split_once, split_word};
+
+/// Each header with a buffer: its name and its compact name.
+const HEADERS: &[(&str, &str, Buffer)] = &[
+    ("from", "f", Buffer::SipFrom),
+    ("to", "t", Buffer::SipTo),
+    ("via", "v", Buffer::SipVia),
+    ("user-agent", "user-agent", Buffer::SipUserAgent),
+    ("content-type", "c", Buffer::SipContentType),
+    ("content-length", "l", Buffer::SipContentLength),
+];
+
+fn is_start_line(line: &[u8]) -> bool {
+    let last_word = line.trim_ascii_end().rsplit(|&byte| byte == b' ').next().unwrap_or_default();
+    after(line, "SIP/").or(after(last_word, "SIP/")).is_some()
+}
+
+/// Returns the announced length of the body, or `None` if `text` holds no start line.
+pub(super) fn emit_head(text: &[u8], sink: &mut Sink<'_>) -> Option<u64> {
+    let (skipped, head) =
+        text.split_at(lines(text).take_while(|line| !is_start_line(line)).map(<[u8]>::len).sum());
+    // Empty lines keep a connection alive.
+    sink.unparsed(skipped.trim_ascii().len());
+    let whole_line = lines(head).next()?;
+    let (line, block) = (chomp(whole_line), &head[whole_line.len()..]);
+    let stored = sink.store(head);
+    let mut point = |buffer, piece| sink.point(buffer, stored.locate(head, piece));
+
+    let (first, rest) = split_word(line);
+    let (second, third) = split_word(rest);
+    let buffers = if after(first, "SIP/").is_some() {
+        [Buffer::SipResponseLine, Buffer::SipProtocol, Buffer::SipStatusCode, Buffer::SipStatusMessage]
+    } else {
+        [Buffer::SipRequestLine, Buffer::SipMethod, Buffer::SipUri, Buffer::SipProtocol]
+    };
+    buffers.into_iter().zip([line, first, second, third]).for_each(|(buffer, piece)| point(buffer, piece));
+    point(Buffer::SipHeader, block);
+
+    let mut length = 0;
+    for (name, value) in lines(block).filter_map(|line| split_once(line, b':')) {
+        let (name, value) = (name.trim_ascii_end(), value.trim_ascii());
+        if let Some(&(.., buffer)) = HEADERS.iter().find(|(long, short, _)| is(name, long) || is(name, short))
+        {
+            point(buffer, value);
+            if buffer == Buffer::SipContentLength {
+                length = leading_number(value, 10).unwrap_or(0);
+            }
+        }
+    }
+    Some(length)
+}
+
+pub(super) fn emit_body(body: &[u8], sink: &mut Sink<'_>) {
+    if !body.is_empty() {
+        sink.put(Buffer::SipBody, body);
+        sdp::emit(body, sink);
+    }
+}

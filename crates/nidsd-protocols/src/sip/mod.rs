@@ -1,0 +1,129 @@
+//! SIP over UDP and TCP (RFC 3261). Each message is a transaction of its own, as in Suricata.
+
+mod message;
+mod sdp;
+
+use nidsd_types::{Counter, Direction};
+
+use crate::assembler::{Assembler, take_counted};
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+
+const HEAD_LIMIT: usize = 64 * 1024;
+
+#[rustfmt::skip]
+const METHODS: &[&str] = &[
+    "REGISTER ", "INVITE ", "ACK ", "BYE ", "CANCEL ", "OPTIONS ", "UPDATE ", "REFER ", "PRACK ", "SUBSCRIBE ",
+    "NOTIFY ", "PUBLISH ", "MESSAGE ", "INFO ",
+];
+
+pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+    if opening.direction == Direction::ToClient {
+        return Verdict::from_prefixes(opening.bytes, &["SIP/2.0 "]);
+    }
+    // HTTP, RTSP and SSDP share some of the methods, but not the schemes.
+    Verdict::from_prefixes(opening.bytes, METHODS).and_then(|| {
+        let target = opening.bytes.splitn(2, |&byte| byte == b' ').last().unwrap_or_default();
+        Verdict::from_prefixes(target, &["sip:", "sips:", "tel:"])
+    })
+}
+
+pub(crate) struct SipDatagrams(Transactions);
+
+impl SipDatagrams {
+    pub fn new(transactions: Transactions) -> Self {
+        Self(transactions)
+    }
+}
+
+impl Parser for SipDatagrams {
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        let whole = bytes;
+        let head = Assembler::default().head(&mut bytes, usize::MAX).unwrap_or(whole.into());
+        if message::emit_head(&head, sink).is_some() {
+            message::emit_body(bytes, sink);
+            self.0.emit(direction, sink);
+        }
+        None
+    }
+
+    fn memory(&self) -> usize {
+        0
+    }
+}
+
+#[derive(Default)]
+struct Side {
+    assembler: Assembler,
+    /// The transaction whose body is being read, and how much of that is still to come.
+    body: Option<(u64, u64)>,
+}
+
+impl Side {
+    fn end_body(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        if let Some((transaction, _)) = self.body.take() {
+            message::emit_body(&self.assembler.take(), sink);
+            sink.end_part(transaction, direction, true);
+        }
+    }
+}
+
+pub(crate) struct SipStream {
+    sides: [Side; 2],
+    transactions: Transactions,
+}
+
+impl SipStream {
+    pub fn new(transactions: Transactions) -> Self {
+        Self { sides: Default::default(), transactions }
+    }
+
+    fn read_head(&mut self, direction: Direction, head: &[u8], sink: &mut Sink<'_>) {
+        if let Some(length) = message::emit_head(head, sink) {
+            let transaction = self.transactions.open(sink);
+            sink.end_part(transaction, direction, length == 0);
+            self.sides[direction.index()].body = (length > 0).then_some((transaction, length));
+        }
+    }
+}
+
+impl Parser for SipStream {
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        while !bytes.is_empty() {
+            let side = &mut self.sides[direction.index()];
+            let Some((_, remaining)) = &mut side.body else {
+                let head = side.assembler.head(&mut bytes, HEAD_LIMIT)?;
+                self.read_head(direction, &head, sink);
+                continue;
+            };
+            let piece = take_counted(&mut bytes, remaining);
+            let kept = piece.len().min(sink.body_limit.saturating_sub(side.assembler.held().len()));
+            side.assembler.hold(&piece[..kept]);
+            sink.count(Counter::BodyPastLimitBytes, piece.len() - kept);
+            if *remaining == 0 {
+                side.end_body(direction, sink);
+            }
+        }
+        None
+    }
+
+    fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
+        match &mut self.sides[direction.index()].body {
+            Some((_, remaining)) if length < *remaining => *remaining -= length,
+            _ => self.close(direction, sink),
+        }
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        let side = &mut self.sides[direction.index()];
+        if side.body.is_none() {
+            let head = side.assembler.take();
+            self.read_head(direction, &head, sink);
+        }
+        self.sides[direction.index()].end_body(direction, sink);
+    }
+
+    fn memory(&self) -> usize {
+        self.sides.iter().map(|side| side.assembler.memory()).sum()
+    }
+}

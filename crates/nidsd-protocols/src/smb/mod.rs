@@ -1,0 +1,113 @@
+//! SMB 1, 2 and 3 in NetBIOS session records. Each tree connect, login, file and RPC call is a transaction.
+
+mod operations;
+mod smb1;
+mod smb2;
+
+use nidsd_types::{Counter, Direction};
+
+use self::operations::Operations;
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+use crate::reader::big_endian;
+use crate::records::Records;
+
+const NETBIOS_PORT: u16 = 139;
+const HEADER_SIZE: usize = 4;
+/// Room in a record for what comes before a file's data, and for any message that is not about a file.
+const RECORD_SLACK: usize = 68 * 1024;
+
+pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+    let is_reply = |flags_at: usize, bit: u8| match opening.bytes.get(HEADER_SIZE + flags_at) {
+        Some(flags) => Verdict::from_bool((flags & bit != 0) == (opening.direction == Direction::ToClient)),
+        None => Verdict::NeedMore,
+    };
+    match *opening.bytes {
+        [0, _, _, _, 0xff, b'S', b'M', b'B', ..] => is_reply(9, 0x80),
+        [0, _, _, _, 0xfe, b'S', b'M', b'B', ..] => is_reply(16, 0x01),
+        [0, _, _, _, 0xfd, b'S', b'M', b'B', ..] => Verdict::Yes,
+        [0, ..] if opening.bytes.len() < 8 => Verdict::NeedMore,
+        // A NetBIOS session request, and its answer.
+        [0x81, ..] if opening.server_port == NETBIOS_PORT => {
+            Verdict::from_bool(opening.direction == Direction::ToServer)
+        }
+        [0x82, ..] if opening.server_port == NETBIOS_PORT => Verdict::IfPeerAgrees,
+        _ => Verdict::No,
+    }
+}
+
+fn measure(header: &[u8; HEADER_SIZE]) -> Option<usize> {
+    matches!(header, [0, ..] | [0x81..=0x85, 0, ..]).then(|| HEADER_SIZE + big_endian(&header[1..]))
+}
+
+/// Zeros look like a record header too, so the search after a gap needs SMB's own marker.
+fn measure_strictly(start: &[u8; 8]) -> Option<usize> {
+    matches!(start, [0, _, _, _, 0xfd..=0xff, b'S', b'M', b'B'])
+        .then(|| HEADER_SIZE + big_endian(&start[1..4]))
+}
+
+pub(crate) struct Smb {
+    records: [Records; 2],
+    is_lost: [bool; 2],
+    operations: Operations,
+}
+
+impl Smb {
+    pub fn new(transactions: Transactions) -> Self {
+        Self { records: Default::default(), is_lost: [false; 2], operations: Operations::new(transactions) }
+    }
+
+    fn read_record(&mut self, direction: Direction, record: &[u8], sink: &mut Sink<'_>) {
+        let message = &record[HEADER_SIZE..];
+        let result = match message {
+            _ if record[0] != 0 => Some(()),
+            [0xff, b'S', b'M', b'B', ..] => smb1::read(message, direction, &mut self.operations, sink),
+            [0xfe, b'S', b'M', b'B', ..] => smb2::read(message, direction, &mut self.operations, sink),
+            _ => None,
+        };
+        if result.is_none() {
+            sink.unparsed(message.len());
+        }
+    }
+}
+
+impl Parser for Smb {
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        let limit = sink.body_limit.saturating_add(RECORD_SLACK);
+        loop {
+            let records = &mut self.records[direction.index()];
+            let record = if self.is_lost[direction.index()] {
+                records.next(&mut bytes, limit, measure_strictly, sink)?
+            } else {
+                records.next(&mut bytes, limit, measure, sink)?
+            };
+            self.is_lost[direction.index()] = false;
+            sink.count(
+                Counter::BodyPastLimitBytes,
+                HEADER_SIZE + big_endian(&record[1..HEADER_SIZE]) - record.len(),
+            );
+            self.read_record(direction, &record, sink);
+        }
+    }
+
+    fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
+        self.is_lost[direction.index()] = true;
+        if let Some(start) = self.records[direction.index()].gap(length, sink) {
+            self.read_record(direction, &start, sink);
+        }
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        self.gap(direction, u64::MAX, sink);
+        self.operations.close(direction, sink);
+    }
+
+    fn memory(&self) -> usize {
+        self.records.iter().map(Records::memory).sum::<usize>() + self.operations.memory()
+    }
+}
+
+/// Up to `length` bytes at `offset`, since a record may have been cut short.
+fn data_at(message: &[u8], offset: usize, length: usize) -> Option<&[u8]> {
+    message.get(offset..).map(|rest| &rest[..length.min(rest.len())])
+}

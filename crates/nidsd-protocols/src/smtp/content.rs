@@ -1,0 +1,142 @@
+//! The body of one MIME entity: an attachment, or text to look for links in.
+
+use base64::Engine;
+use base64::alphabet::STANDARD;
+use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
+use memchr::memmem;
+use nidsd_types::{Buffer, Counter};
+
+use crate::output::Sink;
+use crate::text::{chomp, hex_byte, is};
+
+const BASE64: GeneralPurpose = GeneralPurpose::new(
+    &STANDARD,
+    GeneralPurposeConfig::new()
+        .with_decode_allow_trailing_bits(true)
+        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
+);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Encoding {
+    Plain,
+    Base64,
+    QuotedPrintable,
+}
+
+impl Encoding {
+    pub fn parse(header: &[u8]) -> Self {
+        if is(header, "base64") {
+            Self::Base64
+        } else if is(header, "quoted-printable") {
+            Self::QuotedPrintable
+        } else {
+            Self::Plain
+        }
+    }
+}
+
+pub(super) struct Content {
+    file_name: Option<Vec<u8>>,
+    encoding: Encoding,
+    decoded: Vec<u8>,
+    /// Base64 digits that don't make a group of four yet.
+    digits: Vec<u8>,
+    is_emitted: bool,
+}
+
+impl Content {
+    /// `None` if no wanted buffer would come of it.
+    pub fn new(file_name: Option<&[u8]>, encoding: Encoding, sink: &Sink<'_>) -> Option<Self> {
+        let buffers: &[_] =
+            if file_name.is_some() { &[Buffer::FileName, Buffer::FileData] } else { &[Buffer::EmailUrl] };
+        sink.wants_any(buffers).then(|| Self {
+            file_name: file_name.map(<[u8]>::to_vec),
+            encoding,
+            decoded: Vec::new(),
+            digits: Vec::new(),
+            is_emitted: false,
+        })
+    }
+
+    pub fn push(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+        if self.is_emitted {
+            return sink.count(Counter::BodyPastLimitBytes, line.len());
+        }
+        match self.encoding {
+            Encoding::Plain => self.decoded.extend_from_slice(line),
+            Encoding::Base64 => self.push_base64(chomp(line)),
+            Encoding::QuotedPrintable => self.push_quoted(line),
+        }
+        if self.decoded.len() >= sink.body_limit {
+            sink.count(Counter::BodyPastLimitBytes, self.decoded.len() - sink.body_limit);
+            self.decoded.truncate(sink.body_limit);
+            self.emit(sink);
+        }
+    }
+
+    fn push_base64(&mut self, line: &[u8]) {
+        let length = self.decoded.len();
+        if self.digits.is_empty()
+            && line.len().is_multiple_of(4)
+            && BASE64.decode_vec(line, &mut self.decoded).is_ok()
+        {
+            return;
+        }
+        self.decoded.truncate(length);
+        for &byte in line {
+            if byte.is_ascii_alphanumeric() || byte == b'+' || byte == b'/' {
+                self.digits.push(byte);
+            }
+            if byte == b'=' || self.digits.len() == 4 {
+                self.flush_digits();
+            }
+        }
+    }
+
+    fn flush_digits(&mut self) {
+        let mut group = [0; 3];
+        let length = BASE64.decode_slice(&self.digits, &mut group).unwrap_or(0);
+        self.decoded.extend_from_slice(&group[..length]);
+        self.digits.clear();
+    }
+
+    fn push_quoted(&mut self, line: &[u8]) {
+        let mut rest = line.trim_ascii_end().strip_suffix(b"=").unwrap_or(line);
+        while let Some(&byte) = rest.split_off_first() {
+            let escaped = hex_byte(rest).filter(|_| byte == b'=');
+            rest = if escaped.is_some() { &rest[2..] } else { rest };
+            self.decoded.push(escaped.unwrap_or(byte));
+        }
+    }
+
+    pub fn finish(&mut self, sink: &mut Sink<'_>) {
+        if self.is_emitted {
+            return;
+        }
+        match self.encoding {
+            Encoding::Base64 => self.flush_digits(),
+            // The last line ending belongs to the boundary.
+            _ => self.decoded.truncate(chomp(&self.decoded).len()),
+        }
+        self.emit(sink);
+    }
+
+    fn emit(&mut self, sink: &mut Sink<'_>) {
+        self.is_emitted = true;
+        let mut decoded = std::mem::take(&mut self.decoded);
+        if let Some(name) = &self.file_name {
+            sink.put(Buffer::FileName, name);
+            return sink.put(Buffer::FileData, &decoded);
+        }
+        decoded.make_ascii_lowercase();
+        for word in decoded.split(|byte| byte.is_ascii_whitespace() || b"\"'<>]".contains(byte)) {
+            if let Some(at) = memmem::find(word, b"http://") {
+                sink.put(Buffer::EmailUrl, &word[at + "http://".len()..]);
+            }
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        self.decoded.capacity() + self.file_name.as_ref().map_or(0, Vec::capacity)
+    }
+}

@@ -1,0 +1,109 @@
+//! The structure of a mail message, read a line at a time (RFC 2045 and 2046).
+
+use nidsd_types::Buffer;
+
+use super::content::{Content, Encoding};
+use crate::output::Sink;
+use crate::text::{after, chomp, is, is_blank, lines, parameter, split_once};
+
+const HEADERS_LIMIT: usize = 64 * 1024;
+const NESTING_LIMIT: usize = 32;
+const BOUNDARY_LIMIT: usize = 256;
+
+const HEADER_BUFFERS: &[(&str, Buffer)] = &[
+    ("from", Buffer::EmailFrom),
+    ("to", Buffer::EmailTo),
+    ("cc", Buffer::EmailCc),
+    ("subject", Buffer::EmailSubject),
+    ("date", Buffer::EmailDate),
+    ("message-id", Buffer::EmailMessageId),
+    ("x-mailer", Buffer::EmailMailer),
+    ("received", Buffer::EmailReceived),
+];
+
+#[derive(Default)]
+pub(super) struct Message {
+    /// The current entity's headers so far, unfolded, one a line.
+    headers: Vec<u8>,
+    is_in_body: bool,
+    is_past_top_headers: bool,
+    /// Those of the enclosing multiparts, outermost first.
+    boundaries: Vec<Vec<u8>>,
+    content: Option<Content>,
+}
+
+impl Message {
+    pub fn read_line(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+        if let Some(rest) = line.strip_prefix(b"--").map(<[u8]>::trim_ascii_end)
+            && let Some(depth) = self
+                .boundaries
+                .iter()
+                .rposition(|boundary| matches!(rest.strip_prefix(boundary.as_slice()), Some(b"" | b"--")))
+        {
+            self.finish(sink);
+            let is_closing = rest.len() > self.boundaries[depth].len();
+            self.boundaries.truncate(depth + usize::from(!is_closing));
+            self.is_in_body = is_closing;
+        } else if self.is_in_body {
+            if let Some(content) = &mut self.content {
+                content.push(line, sink);
+            }
+        } else if chomp(line).is_empty() {
+            self.read_headers(sink);
+        } else if self.headers.len() + line.len() > HEADERS_LIMIT {
+            sink.unparsed(line.len());
+        } else {
+            if !is_blank(line[0]) {
+                self.headers.push(b'\n');
+            }
+            self.headers.extend_from_slice(chomp(line));
+        }
+    }
+
+    fn read_headers(&mut self, sink: &mut Sink<'_>) {
+        let block = std::mem::take(&mut self.headers);
+        let headers = || {
+            lines(&block)
+                .filter_map(|line| split_once(line, b':'))
+                .map(|(name, value)| (name, value.trim_ascii()))
+        };
+        if !std::mem::replace(&mut self.is_past_top_headers, true) {
+            for (name, value) in headers() {
+                if let Some(&(_, buffer)) = HEADER_BUFFERS.iter().find(|(known, _)| is(name, known)) {
+                    sink.put(buffer, value);
+                }
+            }
+        }
+        let header =
+            |wanted| headers().find(|(name, _)| is(name, wanted)).map_or(&block[..0], |(_, value)| value);
+        let kind = header("content-type");
+        let name = parameter(header("content-disposition"), "filename").or_else(|| parameter(kind, "name"));
+        let encoding = Encoding::parse(header("content-transfer-encoding"));
+        let boundary = after(kind, "multipart/").and_then(|rest| parameter(rest, "boundary"));
+        // An enclosed message starts with headers of its own.
+        self.is_in_body = after(kind, "message/rfc822").is_none() || encoding != Encoding::Plain;
+        match boundary {
+            Some(boundary) if self.boundaries.len() < NESTING_LIMIT && boundary.len() <= BOUNDARY_LIMIT => {
+                self.boundaries.push(boundary.to_vec());
+            }
+            _ if self.is_in_body => self.content = Content::new(name, encoding, sink),
+            _ => {}
+        }
+    }
+
+    /// Ends the current entity.
+    pub fn finish(&mut self, sink: &mut Sink<'_>) {
+        if !self.headers.is_empty() {
+            self.read_headers(sink);
+        }
+        if let Some(mut content) = self.content.take() {
+            content.finish(sink);
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        self.headers.capacity()
+            + self.boundaries.len() * BOUNDARY_LIMIT
+            + self.content.as_ref().map_or(0, Content::memory)
+    }
+}

@@ -1,0 +1,196 @@
+//! SMTP (RFC 5321). A transaction runs from the first command to the end of a message.
+
+mod content;
+mod mime;
+
+use nidsd_types::{Buffer, Direction};
+
+use self::mime::Message;
+use crate::assembler::{Assembler, take_counted};
+use crate::output::Sink;
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+use crate::text::{after, chomp, is, leading_number, split_word};
+
+const PORTS: [u16; 2] = [25, 587];
+const LINE_LIMIT: usize = 16 * 1024;
+
+pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+    if opening.direction == Direction::ToServer {
+        return Verdict::from_prefixes(opening.bytes, &["EHLO", "HELO", "QUIT", "MAIL FROM:"]);
+    }
+    // FTP servers greet with the same code, so on other ports the client's first command decides.
+    let greeting = if PORTS.contains(&opening.server_port) { Verdict::Yes } else { Verdict::IfPeerAgrees };
+    Verdict::from_prefixes(opening.bytes, &["220 ", "220-"]).and_then(|| greeting)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Commands,
+    AskedForTls,
+    /// DATA is sent and may yet be refused.
+    AskedForData,
+    Data,
+    /// A BDAT chunk (RFC 3030).
+    Chunk {
+        remaining: u64,
+        is_last: bool,
+    },
+}
+
+pub(crate) struct Smtp {
+    state: State,
+    lines: [Assembler; 2],
+    /// Lines of the message run across BDAT chunks.
+    chunk_line: Assembler,
+    /// The client's previous line was cut at the limit, so a dot that follows is only data.
+    is_mid_line: bool,
+    /// Every transaction of the flow shows it.
+    helo: Vec<u8>,
+    message: Message,
+    transaction: Option<u64>,
+    transactions: Transactions,
+}
+
+impl Smtp {
+    pub fn new(transactions: Transactions) -> Self {
+        Self {
+            state: State::Commands,
+            lines: Default::default(),
+            chunk_line: Assembler::default(),
+            is_mid_line: false,
+            helo: Vec::new(),
+            message: Message::default(),
+            transaction: None,
+            transactions,
+        }
+    }
+
+    fn end_part(&mut self, sink: &mut Sink<'_>) {
+        let transaction = *self.transaction.get_or_insert_with(|| self.transactions.open(sink));
+        sink.end_part(transaction, Direction::ToServer, false);
+    }
+
+    fn end_transaction(&mut self, sink: &mut Sink<'_>) {
+        self.state = State::Commands;
+        if let Some(transaction) = self.transaction.take() {
+            let mut message = std::mem::take(&mut self.message);
+            message.read_line(&self.chunk_line.take(), sink);
+            message.finish(sink);
+            sink.end_part(transaction, Direction::ToServer, true);
+        }
+    }
+
+    fn read_client_line(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+        let is_continued = std::mem::replace(&mut self.is_mid_line, !line.ends_with(b"\n"));
+        if !matches!(self.state, State::AskedForData | State::Data) {
+            return if is_continued {
+                sink.unparsed(line.len())
+            } else {
+                self.read_command(chomp(line), sink)
+            };
+        }
+        self.state = State::Data;
+        match line.strip_prefix(b".").filter(|_| !is_continued) {
+            Some(b"\r\n" | b"\n") => return self.end_transaction(sink),
+            unstuffed => self.message.read_line(unstuffed.unwrap_or(line), sink),
+        }
+        self.end_part(sink);
+    }
+
+    fn read_command(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+        let (verb, argument) = split_word(line);
+        let address = |prefix| after(line, prefix).map(|rest| split_word(rest.trim_ascii_start()).0);
+        self.state = State::Commands;
+        if is(verb, "EHLO") || is(verb, "HELO") {
+            if self.helo.is_empty() {
+                self.helo = split_word(argument).0.to_vec();
+                sink.put(Buffer::SmtpHelo, &self.helo);
+            }
+        } else if let Some(sender) = address("MAIL FROM:") {
+            if self.transaction.is_none() && !self.helo.is_empty() {
+                sink.put(Buffer::SmtpHelo, &self.helo);
+            }
+            sink.put(Buffer::SmtpMailFrom, sender);
+        } else if let Some(recipient) = address("RCPT TO:") {
+            sink.put(Buffer::SmtpRecipient, recipient);
+        } else if is(verb, "DATA") {
+            self.state = State::AskedForData;
+        } else if let Some(remaining) = leading_number(argument, 10).filter(|_| is(verb, "BDAT")) {
+            self.state = State::Chunk { remaining, is_last: is(split_word(argument).1.trim_ascii(), "LAST") };
+        } else {
+            if is(verb, "RSET") {
+                self.end_transaction(sink);
+            } else if is(verb, "STARTTLS") {
+                self.state = State::AskedForTls;
+            }
+            return;
+        }
+        self.end_part(sink);
+    }
+
+    fn feed_client(&mut self, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<()> {
+        loop {
+            let State::Chunk { remaining, is_last } = &mut self.state else {
+                let line = self.lines[Direction::ToServer.index()].line(&mut bytes, LINE_LIMIT)?;
+                self.read_client_line(&line, sink);
+                continue;
+            };
+            let mut chunk = take_counted(&mut bytes, remaining);
+            let (is_whole, is_last) = (*remaining == 0, *is_last);
+            while let Some(line) = self.chunk_line.line(&mut chunk, LINE_LIMIT) {
+                self.message.read_line(&line, sink);
+                self.end_part(sink);
+            }
+            match (is_whole, is_last) {
+                (false, _) => return None,
+                (true, false) => self.state = State::Commands,
+                (true, true) => self.end_transaction(sink),
+            }
+        }
+    }
+}
+
+impl Parser for Smtp {
+    fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        if direction == Direction::ToServer {
+            self.feed_client(bytes, sink);
+            return None;
+        }
+        loop {
+            let line = self.lines[direction.index()].line(&mut bytes, LINE_LIMIT)?;
+            match (self.state, &*line) {
+                (State::AskedForTls, [b'2', b'2', b'0', ..]) => {
+                    return Some(Handover::to_unknown(bytes.len(), self.transactions));
+                }
+                (State::AskedForData, [b'4' | b'5', ..]) => self.state = State::Commands,
+                // With pipelining, the refusal just seen was for an earlier command.
+                (State::Commands, [b'3', b'5', b'4', ..]) if self.transaction.is_some() => {
+                    self.state = State::Data
+                }
+                _ => {}
+            }
+        }
+    }
+
+    fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
+        sink.unparsed(self.lines[direction.index()].take().len());
+        if let (State::Chunk { remaining, .. }, Direction::ToServer) = (&mut self.state, direction) {
+            *remaining = remaining.saturating_sub(length);
+        }
+    }
+
+    fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        let held = self.lines[direction.index()].take();
+        if direction == Direction::ToServer {
+            if !held.is_empty() {
+                self.read_client_line(&held, sink);
+            }
+            self.end_transaction(sink);
+        }
+    }
+
+    fn memory(&self) -> usize {
+        let lines: usize = self.lines.iter().map(Assembler::memory).sum();
+        lines + self.chunk_line.memory() + self.helo.capacity() + self.message.memory()
+    }
+}
