@@ -174,6 +174,11 @@ impl<'a> Sink<'a> {
         self.word(Buffer::AppEvent, name);
     }
 
+    /// Whether any field has been added since the previous part.
+    pub fn has_fields(&self) -> bool {
+        self.first_field as usize != self.fields.len()
+    }
+
     /// Makes a part of the fields added since the previous one.
     pub fn end_part(&mut self, transaction: u64, direction: Direction, last: bool) {
         let fields = self.first_field..self.fields.len() as u32;

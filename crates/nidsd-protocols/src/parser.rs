@@ -102,6 +102,9 @@ pub(crate) trait Parser: Send {
     fn memory(&self) -> usize;
 }
 
+/// The engine keeps a transaction's parts until its last, so one with more goes on under a new number.
+pub(crate) const PART_LIMIT: usize = 64;
+
 /// The length of a gap whose size is not known, which no message outlasts.
 pub(crate) const UNKNOWN_GAP: u64 = u64::MAX;
 

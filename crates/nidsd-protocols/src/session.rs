@@ -14,8 +14,6 @@ use crate::{Expectation, Output};
 #[derive(Default)]
 struct Openings {
     held: [Vec<u8>; 2],
-    /// The direction that spoke first, and so is replayed first.
-    first: Option<Direction>,
     transactions: Transactions,
 }
 
@@ -146,7 +144,7 @@ impl Session {
         let opening = if held > 0 { self.held(direction) } else { head };
         match self.recognise(direction, opening, is_datagram || opening.len() == OPENING_LIMIT) {
             Recognition::Found(protocol) => {
-                self.start(protocol, sink);
+                self.start(protocol, direction, sink);
                 if held > 0 { tail } else { bytes }
             }
             Recognition::Pending if !is_datagram => {
@@ -172,16 +170,14 @@ impl Session {
     }
 
     fn hold(&mut self, direction: Direction, bytes: &[u8]) {
-        let openings = self.openings.get_or_insert_default();
-        openings.first.get_or_insert(direction);
-        openings.held[direction.index()].extend_from_slice(bytes);
+        self.openings.get_or_insert_default().held[direction.index()].extend_from_slice(bytes);
     }
 
     /// Decides on the held bytes of a direction, since no more will join them.
     fn end_opening(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         if !self.held(direction).is_empty() {
             match self.recognise(direction, self.held(direction), true) {
-                Recognition::Found(protocol) => self.start(protocol, sink),
+                Recognition::Found(protocol) => self.start(protocol, direction, sink),
                 Recognition::Pending | Recognition::Failed => self.fail(direction),
             }
         }
@@ -196,7 +192,8 @@ impl Session {
         }
     }
 
-    fn start(&mut self, protocol: &Protocol, sink: &mut Sink<'_>) {
+    /// Replays what is held, with the direction that showed the protocol last, since it spoke last.
+    fn start(&mut self, protocol: &Protocol, shown_by: Direction, sink: &mut Sink<'_>) {
         let openings = self.openings.take().map_or_else(Openings::default, |openings| *openings);
         let mut parser = (protocol.start)(openings.transactions);
         for direction in Direction::BOTH {
@@ -205,10 +202,8 @@ impl Session {
             }
         }
         (self.parser, self.protocol) = (Some(parser), Some(protocol.id));
-        if let Some(first) = openings.first {
-            for direction in [first, first.reverse()] {
-                self.consume(direction, &openings.held[direction.index()], sink);
-            }
+        for direction in [shown_by.reverse(), shown_by] {
+            self.consume(direction, &openings.held[direction.index()], sink);
         }
     }
 
@@ -219,7 +214,7 @@ impl Session {
         self.openings =
             Some(Box::new(Openings { transactions: handover.transactions, ..Openings::default() }));
         if let Some(protocol) = handover.next.and_then(registry::stream_protocol) {
-            self.start(protocol, sink);
+            self.start(protocol, direction, sink);
         }
         self.consume(direction.reverse(), &handover.early, sink);
     }

@@ -7,7 +7,7 @@ use crate::assembler::Assembler;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_direction};
 use crate::reader::{Reader, big_endian};
-use crate::text::{after, chomp, split_once, write_hex};
+use crate::text::{after, chomp, split_once, split_word, write_hex};
 
 const BANNER_LIMIT: usize = 1024;
 const PACKET_LIMIT: usize = 256 * 1024;
@@ -56,7 +56,7 @@ impl Ssh {
         let Some(banner) = after(chomp(line), "SSH-") else { return sink.unparsed(line.len()) };
         if let Some((protocol, software)) = split_once(banner, b'-') {
             sink.put(Buffer::SshProtocol, protocol);
-            sink.put(Buffer::SshSoftware, software);
+            sink.put(Buffer::SshSoftware, split_word(software).0);
         } else {
             sink.event("ssh.invalid_banner");
         }

@@ -10,7 +10,7 @@ pub(crate) use self::data::FtpData;
 use crate::Expectation;
 use crate::assembler::Assembler;
 use crate::output::Sink;
-use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_direction};
+use crate::parser::{Handover, Opening, PART_LIMIT, Parser, Transactions, Verdict, by_direction};
 use crate::text::{chomp, is, leading_number, split_once};
 
 const PORT: u16 = 21;
@@ -40,8 +40,8 @@ pub(crate) struct Ftp {
     /// The rest of an overlong line is being passed over.
     is_mid_line: [bool; 2],
     unanswered: VecDeque<(u64, Command)>,
-    /// The first of `unanswered` has had a reply, but not its last.
-    is_replying: bool,
+    /// How many lines of reply the first of `unanswered` has had.
+    reply_lines: usize,
     data_port: Option<u16>,
     transactions: Transactions,
 }
@@ -52,7 +52,7 @@ impl Ftp {
             lines: Default::default(),
             is_mid_line: [false; 2],
             unanswered: VecDeque::new(),
-            is_replying: false,
+            reply_lines: 0,
             data_port: None,
             transactions,
         }
@@ -138,7 +138,7 @@ impl Ftp {
         sink.put(Buffer::FtpReply, text);
         let is_final = code.is_some_and(|code| code[0] != b'1') && separator != Some(b'-');
         sink.end_part(transaction, Direction::ToClient, is_final);
-        self.is_replying = !is_final;
+        self.reply_lines = if is_final { 0 } else { self.reply_lines + 1 };
 
         let port = match code {
             Some(b"227") => port_from_octets(text),
@@ -152,6 +152,10 @@ impl Ftp {
         }
         if is_final {
             self.retire_first(sink);
+        } else if self.reply_lines == PART_LIMIT {
+            sink.count(Counter::TransactionsEvicted, 1);
+            self.retire_first(sink);
+            self.unanswered.push_front((self.transactions.open(sink), Command::Other));
         }
         is_final && command == Command::Auth && code == Some(b"234")
     }
@@ -161,7 +165,7 @@ impl Ftp {
         if command == Command::Passive {
             sink.end_part(transaction, Direction::ToServer, true);
         }
-        if std::mem::take(&mut self.is_replying) {
+        if std::mem::take(&mut self.reply_lines) > 0 {
             sink.end_part(transaction, Direction::ToClient, true);
         }
     }
@@ -197,7 +201,7 @@ impl Parser for Ftp {
 
     fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         self.gap(direction, 0, sink);
-        if direction == Direction::ToClient && self.is_replying {
+        if direction == Direction::ToClient && self.reply_lines > 0 {
             self.retire_first(sink);
         }
         for (transaction, command) in &mut self.unanswered {

@@ -103,7 +103,8 @@ impl Body {
         }
         self.length += kept.len();
         let is_end = is_end || kept.len() == room;
-        let is_wanted = sink.wants_any(by_direction(self.direction, REQUEST_BUFFERS, RESPONSE_BUFFERS));
+        let is_wanted = sink.wants_any(by_direction(self.direction, REQUEST_BUFFERS, RESPONSE_BUFFERS))
+            || (slack > 0 && sink.wants(Buffer::AppEvent));
         let kept = if is_wanted { kept } else { &[] };
         if is_end && self.held.is_empty() {
             return self.emit(kept, sink);

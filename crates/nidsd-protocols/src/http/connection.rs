@@ -43,6 +43,8 @@ struct Side {
     state: State,
     assembler: Assembler,
     body: Option<Body>,
+    /// Reported once a body, so that a sender can't multiply its parts.
+    has_chunk_extension: bool,
 }
 
 impl Side {
@@ -54,7 +56,7 @@ impl Side {
     }
 
     fn end_body(&mut self, next: State, sink: &mut Sink<'_>) {
-        self.state = next;
+        (self.state, self.has_chunk_extension) = (next, false);
         if let Some(mut body) = self.body.take() {
             body.finish(sink);
         }
@@ -68,7 +70,7 @@ impl Side {
 
     fn read_chunk_size(&mut self, direction: Direction, line: &[u8], sink: &mut Sink<'_>) {
         let text = line.trim_ascii();
-        if text.contains(&b';') {
+        if text.contains(&b';') && !mem::replace(&mut self.has_chunk_extension, true) {
             let event =
                 by_direction(direction, "http.request_chunk_extension", "http.response_chunk_extension");
             self.annotate(sink, |sink| sink.event(event));

@@ -81,6 +81,8 @@ impl Streams {
             return;
         }
         self.update(id, sink, |stream, sink| {
+            // Nothing may follow trailers.
+            let is_end = is_end || stream.bodies[direction.index()].is_some();
             match &mut stream.bodies[direction.index()] {
                 _ if stream.has_ended[direction.index()] => {}
                 Some(body) => body.annotate(sink, |sink| head.headers.emit_lines(direction, sink)),

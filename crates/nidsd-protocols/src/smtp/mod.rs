@@ -3,12 +3,12 @@
 mod content;
 mod mime;
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::{Buffer, Counter, Direction};
 
 use self::mime::Message;
 use crate::assembler::{Assembler, take_counted};
 use crate::output::Sink;
-use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+use crate::parser::{Handover, Opening, PART_LIMIT, Parser, Transactions, Verdict};
 use crate::text::{after, chomp, is, leading_number, split_word};
 
 const PORTS: [u16; 2] = [25, 587];
@@ -48,6 +48,8 @@ pub(crate) struct Smtp {
     helo: Vec<u8>,
     message: Message,
     transaction: Option<u64>,
+    /// How many parts `transaction` has had.
+    parts: usize,
     transactions: Transactions,
 }
 
@@ -61,17 +63,23 @@ impl Smtp {
             helo: Vec::new(),
             message: Message::default(),
             transaction: None,
+            parts: 0,
             transactions,
         }
     }
 
     fn end_part(&mut self, sink: &mut Sink<'_>) {
         let transaction = *self.transaction.get_or_insert_with(|| self.transactions.open(sink));
-        sink.end_part(transaction, Direction::ToServer, false);
+        self.parts += usize::from(sink.has_fields());
+        sink.end_part(transaction, Direction::ToServer, self.parts == PART_LIMIT);
+        if self.parts == PART_LIMIT {
+            sink.count(Counter::TransactionsEvicted, 1);
+            (self.transaction, self.parts) = (Some(self.transactions.open(sink)), 0);
+        }
     }
 
     fn end_transaction(&mut self, sink: &mut Sink<'_>) {
-        self.state = State::Commands;
+        (self.state, self.parts) = (State::Commands, 0);
         if let Some(transaction) = self.transaction.take() {
             let mut message = std::mem::take(&mut self.message);
             message.read_line(&self.chunk_line.take(), sink);

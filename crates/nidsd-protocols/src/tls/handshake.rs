@@ -15,7 +15,7 @@ const SERVER_KEY_EXCHANGE: u8 = 12;
 const CLIENT_KEY_EXCHANGE: u8 = 16;
 
 const HEADER_SIZE: usize = 4;
-const MESSAGE_LIMIT: usize = 128 * 1024;
+const MESSAGE_LIMIT: usize = 512 * 1024;
 
 #[derive(Default)]
 pub(super) struct Handshake {
@@ -25,7 +25,7 @@ pub(super) struct Handshake {
     pub has_hello: bool,
     pub offers_early_data: bool,
     has_certificate: bool,
-    has_key_exchange: bool,
+    pub has_key_exchange: bool,
 }
 
 impl Handshake {

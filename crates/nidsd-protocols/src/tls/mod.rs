@@ -51,6 +51,7 @@ struct Side {
     has_changed_cipher: bool,
     /// Records are being searched for, so only the strict form of a header counts.
     is_lost: bool,
+    has_invalid_record: bool,
     is_open: bool,
     is_finished: bool,
 }
@@ -97,7 +98,10 @@ impl Tls {
             _ => {
                 side.header.drop_byte(input);
                 sink.unparsed(1);
-                if !std::mem::replace(&mut side.is_lost, true) {
+                let is_news = !side.is_lost && !side.has_invalid_record;
+                side.is_lost = true;
+                if is_news {
+                    side.has_invalid_record = true;
                     sink.event("tls.invalid_ssl_record");
                     self.end_part(direction, false, sink);
                 }
@@ -107,14 +111,14 @@ impl Tls {
     }
 
     fn read_ssl2(&mut self, direction: Direction, message: u8, version: [u8; 2], sink: &mut Sink<'_>) {
-        let has_hello = &mut self.sides[direction.index()].handshake.has_hello;
-        let (state, version) = match (direction, message, *has_hello) {
+        let handshake = &mut self.sides[direction.index()].handshake;
+        let (state, version) = match (direction, message, handshake.has_hello) {
             (Direction::ToServer, 1, false) => ("client_hello", Some(u16::from_be_bytes(version))),
             (Direction::ToClient, 4, false) => ("server_hello", Some(2)),
-            (Direction::ToServer, 2, true) => ("client_keyx", None),
+            (Direction::ToServer, 2, true) if !handshake.has_key_exchange => ("client_keyx", None),
             _ => return,
         };
-        *has_hello = true;
+        (handshake.has_hello, handshake.has_key_exchange) = (true, version.is_none());
         sink.word(Buffer::TlsState, state);
         if let Some(version) = version {
             sink.number(Buffer::TlsVersion, version);

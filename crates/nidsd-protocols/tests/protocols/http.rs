@@ -1,0 +1,230 @@
+use std::io::Write;
+
+use flate2::Compression;
+use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
+use nidsd_types::AppProtocol::Http;
+use nidsd_types::Buffer::*;
+use nidsd_types::Counter::{BodyPastLimitBytes, DecompressionErrors, UnparsedBytes};
+use nidsd_types::Direction::{ToClient, ToServer};
+
+use crate::bytes;
+use crate::case::{Case, Step};
+
+const GET: &str = "GET /f HTTP/1.0\r\n\r\n";
+const BROTLI: &[u8] = b"\xa0\x00\x10brotli text\x03";
+
+fn case(name: &'static str) -> Case {
+    Case::tcp(name, 80, Http)
+}
+
+macro_rules! compress {
+    ($encoder:ident, $data:expr) => {{
+        let mut encoder = $encoder::new(Vec::new(), Compression::default());
+        encoder.write_all($data.as_ref()).unwrap();
+        encoder.finish().unwrap()
+    }};
+}
+
+fn coded(coding: &str, body: &[u8]) -> Vec<u8> {
+    bytes![
+        format!("HTTP/1.1 200 OK\r\nContent-Encoding: {coding}\r\nContent-Length: {}\r\n\r\n", body.len()),
+        body
+    ]
+}
+
+pub fn cases() -> Vec<Case> {
+    [heads(), targets(), bodies(), anomalies()].concat()
+}
+
+fn heads() -> Vec<Case> {
+    let named = "Host: WWW.Example.com:81\r\nUser-Agent: ua\r\nAccept: */*\r\nAccept-Encoding: br\r\n\
+                 Accept-Language: fr\r\nReferer: /r\r\nConnection: close\r\nContent-Type: a/b\r\n";
+    vec![
+        case("request")
+            .client(format!("GET /a HTTP/1.1\r\n{named}\r\n"))
+            .gives(HttpMethod, ["GET"])
+            .gives(HttpRequestLine, ["GET /a HTTP/1.1"])
+            .gives(HttpProtocol, ["HTTP/1.1"])
+            .gives(HttpHost, ["www.example.com"])
+            .gives(HttpRawHost, ["WWW.Example.com:81"])
+            .gives(HttpUserAgent, ["ua"])
+            .gives(HttpAccept, ["*/*"])
+            .gives(HttpAcceptEncoding, ["br"])
+            .gives(HttpAcceptLanguage, ["fr"])
+            .gives(HttpReferer, ["/r"])
+            .gives(HttpConnection, ["close"])
+            .gives(HttpContentType, ["a/b"])
+            .gives(HttpHeader, [named])
+            .gives(HttpStart, [format!("GET /a HTTP/1.1\r\n{named}\r\n")])
+            .lacks(HttpCookie)
+            .lacks(HttpRequestBody)
+            .lacks(AppEvent),
+        case("untidy headers")
+            .client("\r\nGET  /a b  HTTP/1.0\nA:%41\n c\nCookie: x=%41\nUser-Agent:\na : d \nCookie: y\n\n")
+            .gives(HttpRawUri, ["/a b"])
+            .gives(HttpHeader, ["A: %41 c, d\r\nUser-Agent: \r\n"])
+            .gives(HttpRawHeader, ["A:%41\n c\nCookie: x=%41\nUser-Agent:\na : d \nCookie: y\n\n"])
+            .gives(HttpHeaderNames, ["\r\nA\r\nCookie\r\nUser-Agent\r\n\r\n"])
+            .gives(HttpRequestHeader, ["A: %41 c, d", "Cookie: x=%41, y", "User-Agent: "])
+            .gives(HttpUserAgent, [""])
+            .gives(HttpCookie, ["x=%41, y"])
+            .gives(Snort3Cookie, ["x=A, y"])
+            .gives(Snort3Header, ["A:A\n c\nUser-Agent:\na : d \n\n"])
+            .gives(AppEvent, ["http.request_header_repetition"]),
+        case("response")
+            .client(GET)
+            .server("HTTP/1.1 100 Continue\r\n\r\n")
+            .server("HTTP/1.1 302 Not Here\r\nServer: s\r\nLocation: /l\r\nSet-Cookie: c\r\n\r\n")
+            .gives(HttpStatusCode, ["302"])
+            .gives(HttpStatusMessage, ["Not Here"])
+            .gives(HttpResponseLine, ["HTTP/1.1 302 Not Here"])
+            .gives(HttpServer, ["s"])
+            .gives(HttpLocation, ["/l"])
+            .gives(HttpCookie, ["c"])
+            .gives(HttpHeader, ["Server: s\r\nLocation: /l\r\n"])
+            .gives(HttpResponseHeader, ["Server: s", "Location: /l", "Set-Cookie: c"])
+            .gives(Snort2Header, ["\r\n", "\r\nServer: s\r\nLocation: /l\r\nSet-Cookie: c\r\n\r\n"])
+            .lacks(FileData),
+        case("HTTP/0.9")
+            .client("GET /old\r\n")
+            .server("<html>")
+            .gives(FileName, ["/old"])
+            .gives(FileData, ["<html>"]),
+    ]
+}
+
+fn targets() -> Vec<Case> {
+    let forms = [
+        ["/a+b?c+d", "/a+b?c+d", "/a b?c d"],
+        ["/a//b/./c/../D%2fe\\f?x=%41//../", "/a/b/D/e/f?x=A//../", "/a/b/D/e/f?x=A//../"],
+        ["/%2541%zz%4", "/%41%zz%4", "/A%zz%4"],
+        ["/%u0041%uff21", "/AA", "/AA"],
+        ["/../../a/b/..", "/a", "/a"],
+        ["http://u:p@host:1/p?q", "/p?q", "/p?q"],
+    ];
+    let request = |[raw, suricata, snort]: [&'static str; 3]| {
+        case(raw)
+            .client(format!("GET {raw} HTTP/1.0\r\n\r\n"))
+            .gives(HttpRawUri, [raw])
+            .gives(HttpUri, [suricata])
+            .gives(Snort2Uri, [snort])
+            .gives(Snort3Uri, [snort])
+    };
+    let overlong = case("overlong UTF-8").client("GET /a/..%c0%afb HTTP/1.0\r\n\r\n").gives(HttpUri, ["/b"]);
+    forms.map(request).into_iter().chain([overlong]).collect()
+}
+
+fn bodies() -> Vec<Case> {
+    let form = "--b\r\nContent-Disposition: form-data; name=\"x\"\r\n\r\n1\r\n\
+                --b\r\nContent-Disposition: form-data; name=\"f\"; filename=\"a;b.exe\"\r\n\r\nMZ\r\n--b--\r\n";
+    let form_head = "POST / HTTP/1.0\r\nContent-Type: multipart/form-data; boundary=b\r\n";
+    vec![
+        case("plain upload")
+            .client("POST /up?x HTTP/1.0\r\nContent-Length: 9\r\n\r\na=%2541+b")
+            .gives(HttpContentLength, ["9"])
+            .gives(HttpRequestBody, ["a=%2541+b"])
+            .gives(Snort3Body, ["a=%2541+b"])
+            .gives(Snort3ClientBody, ["a=A b"])
+            .gives(FileName, ["/up"])
+            .gives(FileData, ["a=%2541+b"]),
+        case("multipart upload")
+            .client(format!("{form_head}Content-Length: {}\r\n\r\n{form}", form.len()))
+            .gives(HttpRequestBody, [form])
+            .gives(FileName, ["a;b.exe"])
+            .gives(FileData, ["MZ"]),
+        case("pipelining, HEAD and chunks")
+            .client("HEAD /1 HTTP/1.0\r\n\r\nGET /2 HTTP/1.0\r\n\r\nGET /3 HTTP/1.0\r\n\r\n")
+            .server("HTTP/1.1 200 OK\r\nContent-Length: 50\r\n\r\n")
+            .server(
+                "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n1\r\nc\r\n0\r\nT: v\r\n\r\n",
+            )
+            .server("HTTP/1.1 200 OK\r\nContent-Disposition: attachment; filename=x.zip\r\n\r\nPK")
+            .gives(FileName, ["/2", "x.zip"])
+            .gives(FileData, ["abc", "PK"])
+            .counts(UnparsedBytes, 0),
+        case("codings")
+            .server(coded("gzip", &compress!(GzEncoder, "one")))
+            .server(coded("deflate", &compress!(ZlibEncoder, "two")))
+            .server(coded("deflate", &compress!(DeflateEncoder, "three")))
+            .server(coded("br", BROTLI))
+            .server(coded("br, gzip", &compress!(GzEncoder, BROTLI)))
+            .gives(FileData, ["one", "two", "three", "brotli text", "brotli text"])
+            .counts(DecompressionErrors, 0),
+        case("false coding")
+            .client(GET)
+            .server(coded("gzip", b"not gzip"))
+            .gives(FileData, ["not gzip"])
+            .gives(AppEvent, ["http.gzip_decompression_failed"])
+            .counts(DecompressionErrors, 1),
+        case("bomb")
+            .body_limit(4)
+            .server(coded("gzip", &compress!(GzEncoder, [b'z'; 50_000])))
+            .gives(FileData, ["zzzz"]),
+        case("limit")
+            .body_limit(4)
+            .server(coded("identity", b"0123456789").repeat(2))
+            .gives(FileData, ["0123", "0123"])
+            .counts(BodyPastLimitBytes, 12),
+        case("gaps")
+            .server("HTTP/1.1 200 OK\r\nContent-Length: 9\r\n\r\nabc")
+            .step(Step::Gap(ToClient, 3))
+            .server("ghi")
+            .step(Step::Gap(ToClient, 500))
+            .server("tailHTTP/1.1 404 No\r\n\r\nnext")
+            .gives(FileData, ["abcghi", "next"])
+            .counts(UnparsedBytes, 4),
+    ]
+}
+
+fn anomalies() -> Vec<Case> {
+    let requests: [(&str, &[&str]); 7] = [
+        ("GET / HTTP/1.1\r\n\r\n", &["missing_host_header"]),
+        ("GET http://a/ HTTP/1.1\r\nHost: b\r\n\r\n", &["host_header_ambiguous"]),
+        (" GET /\r\nA: b\r\n\r\n", &["request_line_leading_whitespace", "request_line_missing_protocol"]),
+        ("GET / HTTP/1.0\r\nAuthorization: NTLM x\r\n\r\n", &["request_auth_unrecognized"]),
+        ("GET / HTTP/1.0\r\nTransfer-Encoding: x\r\n\r\n", &["invalid_transfer_encoding_value_in_request"]),
+        ("POST / HTTP/1.0\r\n\r\na=b", &["request_body_unexpected"]),
+        (
+            "PUT / HTTP/1.0\r\nTransfer-Encoding: chunked\r\n\r\n1;x\r\na\r\nzz\r\n",
+            &["request_chunk_extension", "invalid_request_chunk_len"],
+        ),
+    ];
+    let events = |names: &[&str], side: &str| -> Vec<_> {
+        names.iter().map(|name| format!("http.{}", name.replace('*', side))).collect()
+    };
+    let lengths = "oops\r\nContent-Length: x\r\nContent-Length: y\r\n\r\n";
+    let length_events = [
+        "*_field_missing_colon",
+        "*_header_repetition",
+        "duplicate_content_length_field_in_*",
+        "invalid_content_length_field_in_*",
+    ];
+    let mut cases =
+        requests.map(|(text, names)| case(text).client(text).gives(AppEvent, events(names, ""))).to_vec();
+    cases.extend([
+        case("lengths")
+            .client(bytes!["GET / HTTP/1.0\r\n", lengths])
+            .server(bytes!["HTTP/1.0 200 OK\r\n", lengths])
+            .gives(
+                AppEvent,
+                [events(&length_events, "request"), events(&length_events, "response")].concat(),
+            ),
+        case("bad chunks")
+            .client(GET)
+            .server("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;x\r\na\r\nzz\r\nrest")
+            .gives(FileData, ["azz\r\nrest"])
+            .gives(AppEvent, ["http.response_chunk_extension", "http.invalid_response_chunk_len"]),
+    ]);
+    cases
+}
+
+#[test]
+fn a_head_and_its_body_are_two_parts_of_a_transaction_that_the_response_shares() {
+    let outcome = case("shape")
+        .client(bytes!["POST / HTTP/1.0\r\nContent-Length: 1\r\n\r\nx", GET])
+        .server("HTTP/1.0 204 OK\r\n\r\nHTTP/1.0 200 OK\r\n\r\ny")
+        .run();
+    let shape: Vec<_> = outcome.parts.iter().map(|part| (part.0, part.1, part.2)).collect();
+    let requests = [(0, ToServer, false), (0, ToServer, true), (1, ToServer, true)];
+    assert_eq!(shape, [requests, [(0, ToClient, true), (1, ToClient, false), (1, ToClient, true)]].concat());
+}

@@ -1,0 +1,49 @@
+use nidsd_types::AppProtocol::Smtp;
+use nidsd_types::Buffer::*;
+
+use crate::case::Case;
+
+const MESSAGE: &str = "Received: one\r\nReceived: two\r\nFrom: A <a@x>\r\nTo: b@y\r\nCc: c@y\r\n\
+    Subject: long\r\n subject\r\nDate: today\r\nMessage-ID: <1@x>\r\nX-Mailer: m\r\n\
+    Content-Type: multipart/mixed;\r\n boundary=\"outer\"\r\n\r\npreamble\r\n\
+    --outer\r\nContent-Type: multipart/alternative; boundary=inner\r\n\r\n\
+    --inner\r\nContent-Transfer-Encoding: quoted-printable\r\n\r\n<a href=3D\"http://Evil.exa=\r\nmple/x\">\r\n\
+    --inner--\r\n\
+    --outer\r\nContent-Disposition: attachment; filename=\"a.exe\"\r\nContent-Transfer-Encoding: base64\r\n\r\n\
+    TVogcH\r\nJvZ3Jh*bSE\r\n\
+    --outer\r\nContent-Type: text/plain; name=b.txt\r\n\r\n..dot\r\nend\r\n--outer--\r\n.\r\n";
+
+pub fn cases() -> Vec<Case> {
+    vec![
+        Case::tcp("attachments", 25, Smtp)
+            .server("220 ready\r\n")
+            .client("EHLO me\r\nMAIL FROM: <a@x> SIZE=9\r\nRCPT TO:<b@y>\r\nrcpt to:<c@y>\r\nDATA\r\n")
+            .server("250 a\r\n250 b\r\n250 c\r\n550 d\r\n354 go\r\n")
+            .client(MESSAGE)
+            .client("MAIL FROM:<d@x>\r\n")
+            .gives(SmtpHelo, ["me", "me"])
+            .gives(SmtpMailFrom, ["<a@x>", "<d@x>"])
+            .gives(SmtpRecipient, ["<b@y>", "<c@y>"])
+            .gives(EmailReceived, ["one", "two"])
+            .gives(EmailFrom, ["A <a@x>"])
+            .gives(EmailTo, ["b@y"])
+            .gives(EmailCc, ["c@y"])
+            .gives(EmailSubject, ["long subject"])
+            .gives(EmailDate, ["today"])
+            .gives(EmailMessageId, ["<1@x>"])
+            .gives(EmailMailer, ["m"])
+            .gives(EmailUrl, ["evil.example/x"])
+            .gives(FileName, ["a.exe", "b.txt"])
+            .gives(FileData, ["MZ program!", ".dot\r\nend"]),
+        Case::tcp("DATA refused", 25, Smtp)
+            .client("HELO me\r\nDATA\r\n")
+            .server("250 a\r\n503 no\r\n")
+            .client("MAIL FROM:<a@x>\r\n")
+            .gives(SmtpMailFrom, ["<a@x>"]),
+        Case::tcp("BDAT", 25, Smtp)
+            .body_limit(4)
+            .client("EHLO me\r\nBDAT 10\r\nContent-TyBDAT 25 LAST\r\npe: a/b; name=n\r\n\r\n123456QUIT\r\n")
+            .gives(FileName, ["n"])
+            .gives(FileData, ["1234"]),
+    ]
+}

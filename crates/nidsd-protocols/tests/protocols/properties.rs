@@ -1,0 +1,105 @@
+//! What must hold for every conversation, however it is cut or damaged.
+
+use fastrand::Rng;
+use nidsd_types::{Buffer, BufferSet};
+
+use crate::all_cases;
+use crate::case::{Case, Step};
+
+fn cut(case: &Case, mut next_length: impl FnMut() -> usize) -> Case {
+    let mut steps = Vec::new();
+    for step in &case.steps {
+        let Step::Bytes(direction, bytes) = step else {
+            steps.push(step.clone());
+            continue;
+        };
+        let mut rest = bytes.as_slice();
+        while !rest.is_empty() {
+            let piece = rest.split_off(..next_length().min(rest.len())).unwrap();
+            steps.push(Step::Bytes(*direction, piece.to_vec()));
+        }
+    }
+    let mut case = case.clone();
+    case.steps = steps;
+    case
+}
+
+fn mutate(case: &Case, rng: &mut Rng) -> Case {
+    let mut case = case.clone();
+    for _ in 0..rng.usize(1..6) {
+        let place = rng.usize(..case.steps.len());
+        let Step::Bytes(direction, bytes) = &mut case.steps[place] else { continue };
+        let (direction, at) = (*direction, rng.usize(..=bytes.len()));
+        let end = rng.usize(at..=bytes.len().min(at + 12));
+        match rng.u8(..9) {
+            0 | 1 => bytes[at..end].iter_mut().take(1).for_each(|byte| *byte = rng.u8(..)),
+            2 => bytes[at..end].fill(rng.choice([0, 0xff]).unwrap()),
+            3 => bytes.insert(at, rng.choice(*b"\r\n :;%/.\"=-\0").unwrap()),
+            4 => drop(bytes.drain(at..end)),
+            5 => bytes.truncate(at),
+            6 if case.is_tcp => {
+                let rest = Step::Bytes(direction, bytes.split_off(at).split_off(end - at));
+                case.steps.splice(place + 1..place + 1, [Step::Gap(direction, rng.u64(1..14)), rest]);
+            }
+            7 => {
+                let copy =
+                    Step::Bytes(if rng.bool() { direction } else { direction.reverse() }, bytes.clone());
+                case.steps.insert(rng.usize(..=case.steps.len()), copy);
+            }
+            _ => case.config.body_limit = rng.usize(..40),
+        }
+    }
+    case
+}
+
+fn assert_same_when_cut(case: &Case, rng: &mut Rng, longest_pieces: &[usize]) {
+    let whole = case.run();
+    whole.assert_every_side_ends_once(case.name);
+    for &longest in longest_pieces.iter().filter(|_| case.is_tcp) {
+        let pieces = cut(case, || rng.usize(1..=longest)).run();
+        assert!(
+            pieces.parts == whole.parts,
+            "{}: {:?}\nbut whole: {:?}",
+            case.name,
+            pieces.parts,
+            whole.parts
+        );
+        assert_eq!(pieces, whole, "{}", case.name);
+    }
+}
+
+#[test]
+fn any_segmentation_gives_the_same_parts() {
+    let mut rng = Rng::with_seed(1);
+    for case in all_cases() {
+        assert_same_when_cut(&case, &mut rng, &[1, 2, 3, 5, 8, 13, 21, 50, 50, 200, 200, 1460]);
+    }
+}
+
+#[test]
+fn damaged_conversations_neither_panic_nor_depend_on_segmentation() {
+    let mut rng = Rng::with_seed(2);
+    for case in all_cases() {
+        for _ in 0..200 {
+            assert_same_when_cut(&mutate(&case, &mut rng), &mut rng, &[1, 30]);
+        }
+    }
+}
+
+#[test]
+fn a_buffer_is_the_same_when_no_other_is_wanted() {
+    for mut case in all_cases() {
+        let everything = case.run();
+        for &buffer in Buffer::ALL {
+            case.config.wanted = BufferSet::from_iter([buffer]);
+            let alone = case.run();
+            assert_eq!(alone.values(buffer), everything.values(buffer), "{}: {buffer:?}", case.name);
+            assert!(
+                alone.parts.iter().flat_map(|part| &part.3).all(|field| field.0 == buffer),
+                "{}",
+                case.name
+            );
+            alone.assert_every_side_ends_once(case.name);
+        }
+    }
+}

@@ -1,0 +1,78 @@
+use aes_gcm::aes::Aes128;
+use aes_gcm::aes::cipher::BlockEncrypt;
+use aes_gcm::{AeadInPlace, Aes128Gcm, KeyInit};
+use nidsd_types::AppProtocol::Quic;
+use nidsd_types::Buffer::*;
+
+use crate::case::Case;
+use crate::{bytes, tls};
+
+/// The connection id of the examples in appendix A of RFC 9001 and RFC 9369, and their keys.
+const ID: [u8; 8] = 0x8394_c8f0_3e51_5708_u64.to_be_bytes();
+
+struct Keys {
+    start: [u8; 5],
+    key: u128,
+    iv: u128,
+    header_key: u128,
+}
+
+const CLIENT: Keys = Keys {
+    start: [0xc0, 0, 0, 0, 1],
+    key: 0x1f369613dd76d5467730efcbe3b1a22d,
+    iv: 0xfa044b2f42a3fd3b46fb255c,
+    header_key: 0x9f50449e04a0e810283a1e9933adedd2,
+};
+const SERVER: Keys = Keys {
+    key: 0xcf3a5331653c364c88f0f379b6067e37,
+    iv: 0x0ac1493ca1905853b0bba03e,
+    header_key: 0xc206b8d9b9f0f37644430b490eeaa314,
+    ..CLIENT
+};
+const CLIENT_V2: Keys = Keys {
+    start: [0xd0, 0x6b, 0x33, 0x43, 0xcf],
+    key: 0x8b1a0bc121284290a29e0971b5cd045d,
+    iv: 0x91f73e2351d8fa91660e909f,
+    header_key: 0x45b95e15235d6f45a6b19cbcb0294ba9,
+};
+
+fn integer(value: usize) -> [u8; 2] {
+    (0x4000 | value as u16).to_be_bytes()
+}
+
+fn crypto(offset: usize, data: &[u8]) -> Vec<u8> {
+    bytes![[6], integer(offset), integer(data.len()), data]
+}
+
+fn initial(keys: &Keys, number: u8, mut frames: Vec<u8>) -> Vec<u8> {
+    let mut header = bytes![keys.start, [8], ID, [0, 0], integer(frames.len() + 17), [number]];
+    let nonce = (keys.iv ^ u128::from(number)).to_be_bytes();
+    let cipher = Aes128Gcm::new(&keys.key.to_be_bytes().into());
+    let tag = cipher.encrypt_in_place_detached(nonce[4..].into(), &header, &mut frames).unwrap();
+    let mut mask = <[u8; 16]>::try_from(&frames[3..19]).unwrap().into();
+    Aes128::new(&keys.header_key.to_be_bytes().into()).encrypt_block(&mut mask);
+    header[0] ^= mask[0] & 0x0f;
+    *header.last_mut().unwrap() ^= mask[1];
+    bytes![header, frames, tag]
+}
+
+pub fn cases() -> Vec<Case> {
+    let hello = tls::client_hello();
+    vec![
+        Case::udp("shuffled across packets", 443, Quic)
+            .client(initial(&CLIENT, 0, bytes![crypto(60, &hello[60..]), [0, 1], crypto(0, &hello[..20])]))
+            .client(initial(&CLIENT, 1, crypto(20, &hello[20..60])))
+            .server(initial(&SERVER, 0, bytes![[2, 1, 0, 0, 1], crypto(0, &tls::server_hello())]))
+            .gives(QuicSni, ["shop.example"])
+            .gives(QuicVersion, [[0, 0, 0, 1]; 2])
+            .gives(Ja3String, [tls::JA3])
+            .gives(Ja3sString, [tls::JA3S])
+            .gives(Ja4Hash, [format!("q{}", tls::JA4)])
+            .lacks(TlsSni),
+        Case::udp("version 2", 4433, Quic)
+            .client(initial(&CLIENT_V2, 0, crypto(0, &hello)))
+            .gives(QuicSni, ["shop.example"])
+            .gives(QuicVersion, [[0x6b, 0x33, 0x43, 0xcf]]),
+        Case::udp("wrong keys", 443, Quic).client(initial(&SERVER, 0, crypto(0, &hello))).lacks(QuicSni),
+    ]
+}

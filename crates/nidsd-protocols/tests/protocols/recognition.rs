@@ -1,0 +1,90 @@
+use nidsd_protocols::guess_direction;
+use nidsd_types::AppProtocol::{Ftp, Http, Imap, Pop3, Smtp, Tls};
+use nidsd_types::Buffer::*;
+use nidsd_types::Direction::{ToClient, ToServer};
+
+use crate::case::Case;
+use crate::{dns, tls};
+
+pub fn cases() -> Vec<Case> {
+    let hello = tls::client_hello_record();
+    vec![
+        Case::tcp("lone request", 9999, Http).client("GET /a HTTP/1.1\r\n").gives(HttpUri, ["/a"]),
+        Case::tcp("lone response", 9999, Http)
+            .server("HTTP/1.0 404 No\r\n\r\ngone")
+            .gives(FileData, ["gone"])
+            .gives(AppEvent, ["http.unable_to_match_response_to_request"]),
+        Case::tcp("odd method, answered", 9999, Http)
+            .client("BREW /pot HTTP/1.1\r\n\r\n")
+            .server("HTTP/1.1 418 Teapot\r\n\r\n")
+            .gives(HttpMethod, ["BREW"]),
+        Case::tcp("odd method, unanswered", 9999, None)
+            .client("BREW /pot HTTP/1.1\r\n\r\n")
+            .lacks(HttpMethod),
+        Case::tcp("noise before a request", 9999, Http)
+            .client([0xee; 30])
+            .server("HTTP/1.1 400 Bad\r\nContent-Length: 0\r\n\r\n")
+            .client("xxGET /b HTTP/1.1\r\n\r\n")
+            .gives(HttpUri, ["/b"]),
+        Case::tcp("220, then FTP", 9999, Ftp)
+            .server("220 hi\r\n")
+            .client("USER a\r\n")
+            .gives(FtpReply, ["hi"]),
+        Case::tcp("220, then SMTP", 9999, Smtp)
+            .server("220 hi\r\n")
+            .client("EHLO a\r\n")
+            .gives(SmtpHelo, ["a"]),
+        Case::tcp("IMAP", 9999, Imap).server("* OK ready\r\n").client("a1 LOGIN x y\r\n"),
+        Case::tcp("IMAP client", 9999, Imap).client("a1 CAPABILITY\r\n"),
+        Case::tcp("POP3", 9999, Pop3).server("+OK ready\r\n").client("USER a\r\n"),
+        Case::tcp("STLS", 110, Tls)
+            .server("+OK ready\r\n")
+            .client("STLS\r\n")
+            .server("+OK go\r\n")
+            .client(&hello)
+            .gives(TlsSni, ["shop.example"]),
+        Case::tcp("STARTTLS", 25, Tls)
+            .server("220 hi\r\n")
+            .client("EHLO a\r\n")
+            .server("250 STARTTLS\r\n")
+            .client("STARTTLS\r\n")
+            .server("220 go\r\n")
+            .client(&hello)
+            .gives(TlsSni, ["shop.example"]),
+        Case::tcp("AUTH TLS", 21, Tls)
+            .server("220 hi\r\n")
+            .client("AUTH TLS\r\n")
+            .server("234 go\r\n")
+            .client(&hello)
+            .gives(TlsSni, ["shop.example"]),
+        Case::tcp("CONNECT with an early hello", 3128, Tls)
+            .client("CONNECT Shop.example:443 HTTP/1.0\r\n\r\n")
+            .client(&hello)
+            .server("HTTP/1.0 200 OK\r\n\r\n")
+            .gives(HttpHost, ["shop.example"])
+            .lacks(HttpUri)
+            .gives(TlsSni, ["shop.example"]),
+        Case::tcp("CONNECT refused", 3128, Http)
+            .client("CONNECT a:1 HTTP/1.0\r\n\r\nGET /next HTTP/1.0\r\n\r\n")
+            .server("HTTP/1.0 407 Who\r\nContent-Length: 0\r\n\r\n")
+            .gives(HttpUri, ["/next"]),
+        Case::tcp("upgrade to something else", 8000, None)
+            .client("GET /ws HTTP/1.0\r\nUpgrade: websocket\r\n\r\n")
+            .server(b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\n\r\n\x81\x05hello")
+            .client(b"\x81\x85\xee\xee\xee\xeehello")
+            .gives(HttpStatusCode, ["101"])
+            .lacks(FileData),
+    ]
+}
+
+#[test]
+fn content_shows_who_spoke_first() {
+    assert_eq!(guess_direction(true, 5, 6, b"HTTP/1.1 200 OK\r\n"), Some(ToClient));
+    assert_eq!(guess_direction(true, 80, 6, b"GET / HTTP/1.1\r\n"), Some(ToServer));
+    assert_eq!(guess_direction(true, 5, 6, &tls::client_hello_record()), Some(ToServer));
+    assert_eq!(guess_direction(true, 5, 6, b"\x16\x03\x03\x00\x50\x02\x00"), Some(ToClient));
+    assert_eq!(guess_direction(false, 53, 6, &dns::response()), Some(ToClient));
+    assert_eq!(guess_direction(true, 443, 6, b"\x17\x03\x03\x00\x50abc"), None);
+    assert_eq!(guess_direction(true, 5, 6, b"SSH-2.0-x\r\n"), None);
+    assert_eq!(guess_direction(true, 5, 6, b""), None);
+}
