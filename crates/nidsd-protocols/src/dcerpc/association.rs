@@ -2,7 +2,7 @@
 
 use nidsd_types::Direction;
 
-use super::calls::{Calls, Fragment, Interface};
+use super::calls::{Calls, Fragment, Interface, Procedure};
 use super::{ByteOrder, REQUEST, RESPONSE};
 use crate::output::Sink;
 use crate::parser::Transactions;
@@ -93,16 +93,15 @@ impl Association {
             BIND_ACK | ALTER_CONTEXT_RESPONSE => self.read_bind_answer(pdu, order, call)?,
             REQUEST | RESPONSE => {
                 let id = order.u16(pdu, 20)?;
+                let context = self.contexts.iter().rfind(|context| context.id == id);
                 let fragment = Fragment {
                     call,
                     is_first: flags & FIRST_FRAGMENT != 0,
                     is_last: flags & LAST_FRAGMENT != 0,
-                    operation: order.u16(pdu, 22).filter(|_| kind == REQUEST),
-                    interface: self
-                        .contexts
-                        .iter()
-                        .rfind(|context| context.id == id)
-                        .map(|context| context.interface),
+                    procedure: Procedure {
+                        interface: context.map(|context| context.interface),
+                        operation: order.u16(pdu, 22).filter(|_| kind == REQUEST),
+                    },
                     stub: pdu.get(STUB_OFFSET..)?,
                 };
                 self.calls.read(direction, &fragment, transactions, sink);

@@ -15,14 +15,19 @@ pub(super) struct Interface {
     pub major_version: u16,
 }
 
+/// What a request asks for. Rules can test it on the response too.
+#[derive(Clone, Copy)]
+pub(super) struct Procedure {
+    pub interface: Option<Interface>,
+    pub operation: Option<u16>,
+}
+
 /// One PDU of a request or a response.
 pub(super) struct Fragment<'a> {
     pub call: u32,
     pub is_first: bool,
     pub is_last: bool,
-    /// A request has one.
-    pub operation: Option<u16>,
-    pub interface: Option<Interface>,
+    pub procedure: Procedure,
     pub stub: &'a [u8],
 }
 
@@ -35,7 +40,7 @@ struct Message {
 #[derive(Default)]
 pub(super) struct Calls {
     unfinished: [Option<Message>; 2],
-    unanswered: VecDeque<(u32, u64, Option<Interface>)>,
+    unanswered: VecDeque<(u32, u64, Procedure)>,
 }
 
 impl Calls {
@@ -76,18 +81,18 @@ impl Calls {
         let request = request
             .and_then(|place| self.unanswered.remove(place))
             .filter(|_| direction == Direction::ToClient);
-        let (_, transaction, interface) =
-            request.unwrap_or_else(|| (0, transactions.open(sink), fragment.interface));
+        let (_, transaction, procedure) =
+            request.unwrap_or_else(|| (0, transactions.open(sink), fragment.procedure));
         if direction == Direction::ToServer {
             if self.unanswered.len() == UNANSWERED_LIMIT {
                 self.unanswered.pop_front();
             }
-            self.unanswered.push_back((fragment.call, transaction, interface));
+            self.unanswered.push_back((fragment.call, transaction, procedure));
         }
-        if let Some(operation) = fragment.operation {
+        if let Some(operation) = procedure.operation {
             sink.number(Buffer::DcerpcOpnum, operation);
         }
-        if let Some(interface) = interface {
+        if let Some(interface) = procedure.interface {
             sink.build(Buffer::DcerpcInterface, |arena| {
                 arena.extend(interface.uuid);
                 arena.extend(interface.major_version.to_be_bytes());
@@ -111,6 +116,6 @@ impl Calls {
 
     pub fn memory(&self) -> usize {
         let stubs: usize = self.unfinished.iter().flatten().map(|message| message.stub.capacity()).sum();
-        stubs + self.unanswered.capacity() * size_of::<(u32, u64, Option<Interface>)>()
+        stubs + self.unanswered.capacity() * size_of::<(u32, u64, Procedure)>()
     }
 }

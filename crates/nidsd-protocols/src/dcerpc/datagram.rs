@@ -2,7 +2,7 @@
 
 use nidsd_types::Direction;
 
-use super::calls::{Calls, Fragment, Interface};
+use super::calls::{Calls, Fragment, Interface, Procedure};
 use super::{ByteOrder, REQUEST, RESPONSE};
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_direction};
@@ -19,18 +19,16 @@ pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
 }
 
 fn parse(datagram: &[u8]) -> Option<Fragment<'_>> {
-    let &[4, kind, flags, _, representation] = datagram.first_chunk()? else { return None };
+    let &[4, _, flags, _, representation] = datagram.first_chunk()? else { return None };
     let order = ByteOrder::new(representation);
+    let interface =
+        Interface { uuid: order.uuid(datagram, 24)?, major_version: order.u32(datagram, 60)? as u16 };
     Some(Fragment {
         // The activity and the sequence number together tell calls apart.
         call: order.u32(datagram, 40)? ^ order.u32(datagram, 64)?,
         is_first: order.u16(datagram, 76)? == 0,
         is_last: flags & FRAGMENTED == 0 || flags & LAST_FRAGMENT != 0,
-        operation: order.u16(datagram, 68).filter(|_| kind == REQUEST),
-        interface: Some(Interface {
-            uuid: order.uuid(datagram, 24)?,
-            major_version: order.u32(datagram, 60)? as u16,
-        }),
+        procedure: Procedure { interface: Some(interface), operation: order.u16(datagram, 68) },
         stub: datagram.get(HEADER_SIZE..)?,
     })
 }

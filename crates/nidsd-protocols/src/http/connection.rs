@@ -8,11 +8,12 @@ use nidsd_types::{AppProtocol, Counter, Direction};
 
 use super::body::{Body, Content};
 use super::head::{Framing, Head, Method, Request};
-use super::headers::{Headers, Known};
+use super::headers::Known;
+use super::side::{Side, State};
 use super::start_line::{RequestLine, StatusLine, find_start, is_start};
-use crate::assembler::{Assembler, take, take_counted};
+use crate::assembler::{take, take_counted};
 use crate::output::Sink;
-use crate::parser::{Handover, Parser, Transactions, by_direction};
+use crate::parser::{Handover, Parser, Transactions};
 use crate::text::{is, leading_number, lines};
 
 const LINE_LIMIT: usize = 64 * 1024;
@@ -20,93 +21,6 @@ const HEAD_LIMIT: usize = 128 * 1024;
 const UNANSWERED_LIMIT: usize = 512;
 /// What a client may send into a tunnel before the proxy has agreed to it.
 const EARLY_LIMIT: usize = 16 * 1024;
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum State {
-    /// A message is due. Other lines join the open body, if there is one.
-    #[default]
-    Start,
-    /// The framing is lost, so only an unmistakable start line will do.
-    Lost,
-    Head,
-    Sized(u64),
-    UntilClose,
-    ChunkSize,
-    Chunk(u64),
-    Trailers,
-    /// A CONNECT is waiting for its answer.
-    Tunnel,
-}
-
-#[derive(Default)]
-struct Side {
-    state: State,
-    assembler: Assembler,
-    body: Option<Body>,
-    /// Reported once a body, so that a sender can't multiply its parts.
-    has_chunk_extension: bool,
-}
-
-impl Side {
-    fn push(&mut self, bytes: &[u8], is_end: bool, sink: &mut Sink<'_>) {
-        match &mut self.body {
-            Some(body) => body.push(bytes, is_end, sink),
-            None => sink.unparsed(bytes.len()),
-        }
-    }
-
-    fn end_body(&mut self, next: State, sink: &mut Sink<'_>) {
-        (self.state, self.has_chunk_extension) = (next, false);
-        if let Some(mut body) = self.body.take() {
-            body.finish(sink);
-        }
-    }
-
-    fn annotate(&self, sink: &mut Sink<'_>, add: impl FnOnce(&mut Sink<'_>)) {
-        if let Some(body) = &self.body {
-            body.annotate(sink, add);
-        }
-    }
-
-    fn read_chunk_size(&mut self, direction: Direction, line: &[u8], sink: &mut Sink<'_>) {
-        let text = line.trim_ascii();
-        if text.contains(&b';') && !mem::replace(&mut self.has_chunk_extension, true) {
-            let event =
-                by_direction(direction, "http.request_chunk_extension", "http.response_chunk_extension");
-            self.annotate(sink, |sink| sink.event(event));
-        }
-        match leading_number(text, 16) {
-            Some(0) => {
-                // Trailers end as a head does, at an empty line after another line.
-                self.assembler.hold(b"\n");
-                self.state = State::Trailers;
-            }
-            Some(length) => self.state = State::Chunk(length),
-            None if text.is_empty() => {}
-            None => {
-                let event = by_direction(
-                    direction,
-                    "http.invalid_request_chunk_len",
-                    "http.invalid_response_chunk_len",
-                );
-                self.annotate(sink, |sink| sink.event(event));
-                self.push(line, false, sink);
-                self.state = State::Lost;
-            }
-        }
-    }
-
-    fn read_trailers(&mut self, direction: Direction, block: &[u8], sink: &mut Sink<'_>) {
-        if !block.trim_ascii().is_empty() {
-            self.annotate(sink, |sink| {
-                let (mut trailers, stored) = (Headers::default(), sink.store(block));
-                trailers.parse(direction, block, stored, sink);
-                trailers.emit_lines(direction, sink);
-            });
-        }
-        self.end_body(State::Start, sink);
-    }
-}
 
 pub(crate) struct Http {
     sides: [Side; 2],

@@ -1,12 +1,17 @@
 //! Content codings: gzip, deflate and Brotli, up to two layers.
 
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 
-use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use flate2::{Decompress, FlushDecompress, Status};
 use nidsd_types::Counter;
 
 use crate::output::{Sink, Span};
-use crate::text::is;
+use crate::reader::little_endian;
+use crate::text::{is, split_once};
+
+const GZIP_TRAILER_SIZE: usize = 8;
+/// Each member of a gzip file takes a new inflater, however small it is.
+const MEMBER_LIMIT: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Coding {
@@ -59,25 +64,71 @@ pub(super) fn decompress(codings: Codings, sent: &[u8], sink: &mut Sink<'_>) -> 
     body
 }
 
-/// Returns false if the data is corrupt. Data that is merely cut short is not.
+/// Appends up to `limit` bytes. Returns false if the data is corrupt; data that is merely cut short is not.
 fn undo(coding: Coding, data: &[u8], limit: usize, plain: &mut Vec<u8>) -> bool {
     let start = plain.len();
-    let mut read = |decoder: &mut dyn Read| decoder.take(limit as u64).read_to_end(plain);
-    let result = match (coding, data) {
-        (Coding::Brotli, _) => read(&mut brotli_decompressor::Decompressor::new(data, 4096)),
-        (Coding::Flate, [0x1f, 0x8b, ..]) => read(&mut MultiGzDecoder::new(data)),
-        (Coding::Flate, &[method, flags, ..])
+    let end = start.saturating_add(limit);
+    let is_sound = match (coding, data) {
+        (Coding::Brotli, _) => {
+            let result =
+                brotli_decompressor::Decompressor::new(data, 4096).take(limit as u64).read_to_end(plain);
+            result.is_ok() || plain.len() > start
+        }
+        (Coding::Flate, [0x1f, 0x8b, ..]) => gunzip(data, end, plain),
+        (Coding::Flate, &[method, flags, ref stream @ ..])
             if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
         {
-            read(&mut ZlibDecoder::new(data))
+            inflate(stream, end, plain).is_some()
         }
-        (Coding::Flate, _) => read(&mut DeflateDecoder::new(data)),
+        (Coding::Flate, _) => inflate(data, end, plain).is_some() && plain.len() > start,
     };
-    let Err(error) = result else { return true };
-    if plain.len() == start {
+    if !is_sound && plain.len() == start {
         // A body that only claims to be compressed is inspected as it is.
         plain.extend_from_slice(&data[..data.len().min(limit)]);
-        return false;
     }
-    error.kind() == ErrorKind::UnexpectedEof
+    is_sound
+}
+
+/// Checksums are passed over: they cost time, and a wrong one would not change what is inspected.
+fn gunzip(mut data: &[u8], end: usize, plain: &mut Vec<u8>) -> bool {
+    for _ in 0..MEMBER_LIMIT {
+        let Some(stream) = skip_gzip_header(data) else { return true };
+        let Some(rest) = inflate(stream, end, plain) else { return false };
+        data = rest.get(GZIP_TRAILER_SIZE..).unwrap_or_default();
+    }
+    data.is_empty()
+}
+
+/// RFC 1952, section 2.3.
+fn skip_gzip_header(data: &[u8]) -> Option<&[u8]> {
+    let ([0x1f, 0x8b, _, flags, ..], mut rest) = data.split_first_chunk::<10>()? else { return None };
+    let [has_checksum, has_extra, has_name, has_comment] = [2, 4, 8, 16].map(|bit| flags & bit != 0);
+    if has_extra {
+        rest = rest.get(2 + little_endian::<2>(rest, 0)?..)?;
+    }
+    for _ in 0..u8::from(has_name) + u8::from(has_comment) {
+        rest = split_once(rest, 0)?.1;
+    }
+    rest.get(if has_checksum { 2 } else { 0 }..)
+}
+
+/// Grows `plain` to `end` at most. Returns what follows the deflate stream, or `None` if it is corrupt.
+fn inflate<'a>(stream: &'a [u8], end: usize, plain: &mut Vec<u8>) -> Option<&'a [u8]> {
+    let (mut inflater, start) = (Decompress::new(false), plain.len());
+    // Room for most bodies at once, which spares the inflater from keeping a window.
+    let mut room = (stream.len() * 5).clamp(256, 128 * 1024);
+    loop {
+        let (read, written) = (inflater.total_in() as usize, plain.len());
+        let room_end = end.min(written + room);
+        plain.resize(room_end, 0);
+        let status = inflater.decompress(&stream[read..], &mut plain[written..], FlushDecompress::None);
+        plain.truncate(start + inflater.total_out() as usize);
+        if status.ok()? == Status::StreamEnd {
+            return Some(&stream[inflater.total_in() as usize..]);
+        }
+        if plain.len() < room_end || plain.len() == end {
+            return Some(&[]);
+        }
+        room *= 2;
+    }
 }

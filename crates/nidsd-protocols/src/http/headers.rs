@@ -8,6 +8,8 @@ use crate::output::{Sink, Span};
 use crate::parser::by_direction;
 use crate::text::{after, chomp, is_blank, lines, split_once};
 
+/// Suricata gives up on a flow at a longer line.
+const USUAL_LINE_LIMIT: usize = 18_000;
 const HEADER_LIMIT: usize = 1024;
 /// Each repeat copies the value so far, so their number bounds the work.
 const REPEAT_LIMIT: usize = 64;
@@ -78,6 +80,7 @@ pub(crate) struct Headers {
     repeats: usize,
     has_repeated_length: bool,
     lacks_colon: bool,
+    has_long_line: bool,
     /// The lines as sent, if they are exactly `Name: value` CRLF for each header of the list.
     verbatim: Option<Span>,
 }
@@ -95,6 +98,7 @@ impl Headers {
         let mut lines = lines(block).take_while(is_header).peekable();
         while let Some(line) = lines.next() {
             length += line.len();
+            self.has_long_line |= line.len() > USUAL_LINE_LIMIT;
             let (name, value) = split_once(line, b':').unwrap_or_else(|| {
                 self.lacks_colon = true;
                 (&line[..0], line)
@@ -219,6 +223,7 @@ impl Headers {
 
     pub fn emit_anomalies(&self, direction: Direction, sink: &mut Sink<'_>) {
         let anomalies = [
+            (self.has_long_line, "http.request_field_too_long", "http.response_field_too_long"),
             (self.lacks_colon, "http.request_field_missing_colon", "http.response_field_missing_colon"),
             (
                 self.repeats > 0 || self.has_repeated_length,

@@ -6,6 +6,7 @@ mod decompress;
 mod head;
 mod headers;
 mod multipart;
+mod side;
 mod start_line;
 mod uri;
 

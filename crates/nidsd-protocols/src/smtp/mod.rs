@@ -168,6 +168,7 @@ impl Parser for Smtp {
             let line = self.lines[direction.index()].line(&mut bytes, LINE_LIMIT)?;
             match (self.state, &*line) {
                 (State::AskedForTls, [b'2', b'2', b'0', ..]) => {
+                    self.close(Direction::ToServer, sink);
                     return Some(Handover::to_unknown(bytes.len(), self.transactions));
                 }
                 (State::AskedForData, [b'4' | b'5', ..]) => self.state = State::Commands,

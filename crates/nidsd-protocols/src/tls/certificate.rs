@@ -17,6 +17,7 @@ const DETAILS: &[Buffer] = &[
     Buffer::TlsCertNotBefore,
     Buffer::TlsCertNotAfter,
     Buffer::TlsSubjectAltName,
+    Buffer::AppEvent,
 ];
 
 pub(super) fn is_wanted(sink: &Sink<'_>) -> bool {
@@ -35,7 +36,10 @@ pub(super) fn emit_chain(body: &[u8], direction: Direction, sink: &mut Sink<'_>)
         }
         count += 1;
     }
-    sink.unparsed(reader.0.len());
+    if !reader.0.is_empty() {
+        sink.event("tls.certificate_invalid_length");
+        sink.unparsed(reader.0.len());
+    }
     if count > 0 {
         sink.number(Buffer::TlsCertChainLength, count);
     }
@@ -49,6 +53,7 @@ fn emit_details(der: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     let Ok((_, certificate)) =
         X509CertificateParser::new().with_deep_parse_extensions(wants_names).parse(der)
     else {
+        sink.event("tls.invalid_certificate");
         return sink.unparsed(der.len());
     };
     for (buffer, name) in

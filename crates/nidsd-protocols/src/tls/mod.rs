@@ -5,6 +5,8 @@ mod fingerprint;
 mod handshake;
 pub(crate) mod hello;
 
+use std::mem;
+
 use nidsd_types::{Buffer, Direction};
 
 use self::handshake::Handshake;
@@ -20,6 +22,8 @@ const APPLICATION_DATA: u8 = 23;
 const HEARTBEAT: u8 = 24;
 /// Stands for a record that is passed over.
 const SKIPPED: u8 = 0;
+/// Each event is a part that the engine keeps until the flow ends.
+const EVENT_LIMIT: u8 = 4;
 
 pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
     let is_client = opening.direction == Direction::ToServer;
@@ -51,7 +55,7 @@ struct Side {
     has_changed_cipher: bool,
     /// Records are being searched for, so only the strict form of a header counts.
     is_lost: bool,
-    has_invalid_record: bool,
+    events: u8,
     is_open: bool,
     is_finished: bool,
 }
@@ -75,19 +79,33 @@ impl Tls {
         sink.end_part(transaction, direction, last);
     }
 
+    fn report(&mut self, event: &'static str, direction: Direction, sink: &mut Sink<'_>) {
+        let side = &mut self.sides[direction.index()];
+        if side.events < EVENT_LIMIT {
+            side.events += 1;
+            sink.event(event);
+            self.end_part(direction, false, sink);
+        }
+    }
+
     fn read_header(&mut self, direction: Direction, input: &mut &[u8], sink: &mut Sink<'_>) -> Option<()> {
         let side = &mut self.sides[direction.index()];
         let header = side.header.peek::<5>(input)?;
         match header {
             [kind @ CHANGE_CIPHER_SPEC..=HEARTBEAT, 3, 0..=4, high, low] => {
-                side.header.exact(input, header.len());
-                (side.kind, side.remaining, side.is_lost) = (kind, big_endian(&[high, low]) as u64, false);
+                let length = big_endian(&[high, low]);
+                // A heartbeat in the clear starts with its type and the length that it claims.
+                let opening = if kind == HEARTBEAT && !side.has_changed_cipher { length.min(3) } else { 0 };
+                let start = side.header.exact(input, header.len() + opening)?;
+                (side.kind, side.remaining, side.is_lost) = (kind, (length - opening) as u64, false);
                 side.has_changed_cipher |= kind == CHANGE_CIPHER_SPEC;
                 // Early data (RFC 8446, section 2.3) comes before the server has spoken.
                 let [client, server] = &self.sides;
                 let is_early = client.handshake.offers_early_data && !server.handshake.has_hello;
                 if kind == APPLICATION_DATA && !is_early {
                     self.become_encrypted(sink);
+                } else if opening == 3 && big_endian(&start[6..]) > length - opening {
+                    self.report("tls.overflow_heartbeat_message", direction, sink);
                 }
             }
             [high @ 0x80..=0xff, low, message, major, minor] if !side.is_lost => {
@@ -98,12 +116,8 @@ impl Tls {
             _ => {
                 side.header.drop_byte(input);
                 sink.unparsed(1);
-                let is_news = !side.is_lost && !side.has_invalid_record;
-                side.is_lost = true;
-                if is_news {
-                    side.has_invalid_record = true;
-                    sink.event("tls.invalid_ssl_record");
-                    self.end_part(direction, false, sink);
+                if !mem::replace(&mut side.is_lost, true) {
+                    self.report("tls.invalid_ssl_record", direction, sink);
                 }
             }
         }

@@ -49,7 +49,7 @@ pub fn cases() -> Vec<Case> {
             .client(bytes![request(1, 1, "ab"), request(2, 1, "cd")])
             .server(response("done"))
             .gives(DcerpcInterface, [interface(), interface()])
-            .gives_numbers(DcerpcOpnum, [31])
+            .gives_numbers(DcerpcOpnum, [31, 31])
             .gives(DcerpcStubData, ["abcd", "done"]),
         Case::tcp("rejected context", 135, Dcerpc)
             .client(bind())

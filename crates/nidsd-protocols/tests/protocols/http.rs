@@ -117,6 +117,7 @@ fn targets() -> Vec<Case> {
 fn bodies() -> Vec<Case> {
     let form = "--b\r\nContent-Disposition: form-data; name=\"x\"\r\n\r\n1\r\n\
                 --b\r\nContent-Disposition: form-data; name=\"f\"; filename=\"a;b.exe\"\r\n\r\nMZ\r\n--b--\r\n";
+    let named_member = bytes![[0x1f, 0x8b, 8, 12], [0; 6], "\x01\0xname\0", compress!(DeflateEncoder, "ur")];
     let form_head = "POST / HTTP/1.0\r\nContent-Type: multipart/form-data; boundary=b\r\n";
     vec![
         case("plain upload")
@@ -146,9 +147,10 @@ fn bodies() -> Vec<Case> {
             .server(coded("gzip", &compress!(GzEncoder, "one")))
             .server(coded("deflate", &compress!(ZlibEncoder, "two")))
             .server(coded("deflate", &compress!(DeflateEncoder, "three")))
+            .server(coded("gzip", &bytes![compress!(GzEncoder, "fo"), named_member]))
             .server(coded("br", BROTLI))
             .server(coded("br, gzip", &compress!(GzEncoder, BROTLI)))
-            .gives(FileData, ["one", "two", "three", "brotli text", "brotli text"])
+            .gives(FileData, ["one", "two", "three", "four", "brotli text", "brotli text"])
             .counts(DecompressionErrors, 0),
         case("false coding")
             .client(GET)
@@ -201,7 +203,12 @@ fn anomalies() -> Vec<Case> {
     ];
     let mut cases =
         requests.map(|(text, names)| case(text).client(text).gives(AppEvent, events(names, ""))).to_vec();
+    let long_line = format!("A: {}\r\n\r\n", "a".repeat(18_000));
     cases.extend([
+        case("long lines")
+            .client(bytes!["GET / HTTP/1.0\r\n", long_line])
+            .server(bytes!["HTTP/1.0 200 OK\r\n", long_line])
+            .gives(AppEvent, ["http.request_field_too_long", "http.response_field_too_long"]),
         case("lengths")
             .client(bytes!["GET / HTTP/1.0\r\n", lengths])
             .server(bytes!["HTTP/1.0 200 OK\r\n", lengths])

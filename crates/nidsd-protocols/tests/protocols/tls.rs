@@ -113,6 +113,17 @@ pub fn cases() -> Vec<Case> {
             .server(record(22, &server_hello()))
             .gives_numbers(TlsVersion, [0x0301, 0x0303])
             .gives(TlsState, ["client_hello", "server_hello"]),
+        Case::tcp("Heartbleed and a broken chain", 443, Tls)
+            .client(bytes![client_hello_record(), record(24, &[1, 0, 1, 7]), record(24, &[1, 0x40, 0])])
+            .server(record(22, &message(11, prefixed(3, bytes![prefixed(3, "not DER"), [0, 9, 9, 1]]))))
+            .gives(
+                AppEvent,
+                [
+                    "tls.overflow_heartbeat_message",
+                    "tls.invalid_certificate",
+                    "tls.certificate_invalid_length",
+                ],
+            ),
         Case::tcp("anomalies", 443, Tls)
             .client(bytes![record(22, &message(1, "short")), "plain text"])
             .gives(AppEvent, ["tls.handshake_invalid_length", "tls.invalid_ssl_record"]),
