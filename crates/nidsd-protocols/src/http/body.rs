@@ -8,7 +8,7 @@ use super::decompress::{Codings, decompress};
 use super::head::{Method, Request};
 use super::headers::{Headers, Known};
 use super::multipart;
-use super::uri::decode_snort3_body;
+use super::uri::percent_decode_twice;
 use crate::output::Sink;
 use crate::parser::by_direction;
 use crate::text::{after, parameter};
@@ -153,7 +153,7 @@ impl Body {
                 sink.build(Buffer::Snort3ClientBody, |arena| {
                     let start = arena.len();
                     arena.extend_from_within(body.range());
-                    decode_snort3_body(arena, start);
+                    percent_decode_twice(arena, start);
                 });
             }
         }

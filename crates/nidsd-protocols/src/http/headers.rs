@@ -3,7 +3,7 @@
 use nidsd_types::{Buffer, Direction};
 use smallvec::SmallVec;
 
-use super::uri::percent_decode;
+use super::uri::percent_decode_twice;
 use crate::output::{Sink, Span};
 use crate::parser::by_direction;
 use crate::text::{after, chomp, is_blank, lines, split_once};
@@ -201,7 +201,7 @@ impl Headers {
             sink.build(Buffer::Snort3Cookie, |arena| {
                 let start = arena.len();
                 arena.extend_from_within(cookie.range());
-                percent_decode(arena, start);
+                percent_decode_twice(arena, start);
             });
         }
     }
@@ -254,12 +254,16 @@ fn cookie_header(direction: Direction) -> Known {
     by_direction(direction, Known::Cookie, Known::SetCookie)
 }
 
-/// Snort 3's `http_header`: the lines as sent, less cookies, percent-decoded.
+/// Snort 3's `http_header`: the lines as sent, less cookies and the last line ending, decoded.
 pub(crate) fn emit_snort3_header(block: &[u8], sink: &mut Sink<'_>) {
+    let block = chomp(chomp(block));
+    if block.is_empty() {
+        return;
+    }
     sink.build(Buffer::Snort3Header, |arena| {
         let start = arena.len();
         let is_cookie = |line| after(line, "cookie:").or(after(line, "set-cookie:")).is_some();
         lines(block).filter(|line| !is_cookie(line)).for_each(|line| arena.extend_from_slice(line));
-        percent_decode(arena, start);
+        percent_decode_twice(arena, start);
     });
 }

@@ -22,10 +22,15 @@ pub(crate) struct Target<'a> {
 struct Style {
     decodings: usize,
     plus_is_space: bool,
+    narrows_utf8: bool,
+    /// Backslashes become slashes in the query too, not only in the path.
+    slashes_query: bool,
 }
 
-const SURICATA: Style = Style { decodings: 1, plus_is_space: false };
-const SNORT: Style = Style { decodings: 2, plus_is_space: true };
+const SURICATA: Style =
+    Style { decodings: 1, plus_is_space: false, narrows_utf8: true, slashes_query: false };
+const SNORT2: Style = Style { decodings: 2, plus_is_space: true, narrows_utf8: false, slashes_query: false };
+const SNORT3: Style = Style { slashes_query: true, ..SNORT2 };
 
 impl<'a> Target<'a> {
     pub fn parse(target: &'a [u8], is_connect: bool) -> Self {
@@ -44,17 +49,21 @@ impl<'a> Target<'a> {
         }
         let is_plain = is_plain_path(&self.local[..self.path_length]) && memchr(b'%', self.local).is_none();
         for (buffer, style) in
-            [(Buffer::HttpUri, SURICATA), (Buffer::Snort2Uri, SNORT), (Buffer::Snort3Uri, SNORT)]
+            [(Buffer::HttpUri, SURICATA), (Buffer::Snort2Uri, SNORT2), (Buffer::Snort3Uri, SNORT3)]
         {
             if !sink.wants(buffer) {
                 continue;
             }
-            if is_plain && !(style.plus_is_space && memchr(b'+', self.local).is_some()) {
+            if is_plain && !(style.plus_is_space && memchr2(b'+', b'\\', self.local).is_some()) {
                 sink.point(buffer, stored.locate(target, self.local));
             } else {
                 sink.build(buffer, |arena| {
                     self.write_path(style, arena);
+                    let query = arena.len();
                     write_decoded(&self.local[self.path_length..], style, arena);
+                    if style.slashes_query {
+                        replace(&mut arena[query..], b'\\', b'/');
+                    }
                 });
             }
         }
@@ -70,7 +79,7 @@ impl<'a> Target<'a> {
     fn write_path(&self, style: Style, text: &mut Vec<u8>) {
         let start = text.len();
         write_decoded(&self.local[..self.path_length], style, text);
-        if !style.plus_is_space {
+        if style.narrows_utf8 {
             narrow_utf8(text, start);
         }
         replace(&mut text[start..], b'\\', b'/');
@@ -119,14 +128,13 @@ fn write_decoded(piece: &[u8], style: Style, text: &mut Vec<u8>) {
     }
 }
 
-/// Snort 3's `http_client_body`, which is decoded as a query is.
-pub(super) fn decode_snort3_body(text: &mut Vec<u8>, start: usize) {
-    (0..SNORT.decodings).for_each(|_| percent_decode(text, start));
-    replace(&mut text[start..], b'+', b' ');
+/// What Snort 3 does to headers, cookies and request bodies.
+pub(super) fn percent_decode_twice(text: &mut Vec<u8>, start: usize) {
+    (0..SNORT3.decodings).for_each(|_| percent_decode(text, start));
 }
 
 /// Decodes `%XX` and `%uXXXX` from `start` on. A malformed escape stays as it is.
-pub(super) fn percent_decode(text: &mut Vec<u8>, start: usize) {
+fn percent_decode(text: &mut Vec<u8>, start: usize) {
     let Some(first) = memchr(b'%', &text[start..]) else { return };
     rewrite(text, start + first, |rest| match rest {
         [b'%', b'u' | b'U', digits @ ..] => {

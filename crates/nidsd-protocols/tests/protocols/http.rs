@@ -60,16 +60,16 @@ fn heads() -> Vec<Case> {
             .lacks(HttpRequestBody)
             .lacks(AppEvent),
         case("untidy headers")
-            .client("\r\nGET  /a b  HTTP/1.0\nA:%41\n c\nCookie: x=%41\nUser-Agent:\na : d \nCookie: y\n\n")
+            .client("\r\nGET  /a b  HTTP/1.0\nA:%41\n c\nCookie: x=%2541\nUser-Agent:\na : d \nCookie: y\n\n")
             .gives(HttpRawUri, ["/a b"])
             .gives(HttpHeader, ["A: %41 c, d\r\nUser-Agent: \r\n"])
-            .gives(HttpRawHeader, ["A:%41\n c\nCookie: x=%41\nUser-Agent:\na : d \nCookie: y\n\n"])
+            .gives(HttpRawHeader, ["A:%41\n c\nCookie: x=%2541\nUser-Agent:\na : d \nCookie: y\n\n"])
             .gives(HttpHeaderNames, ["\r\nA\r\nCookie\r\nUser-Agent\r\n\r\n"])
-            .gives(HttpRequestHeader, ["A: %41 c, d", "Cookie: x=%41, y", "User-Agent: "])
+            .gives(HttpRequestHeader, ["A: %41 c, d", "Cookie: x=%2541, y", "User-Agent: "])
             .gives(HttpUserAgent, [""])
-            .gives(HttpCookie, ["x=%41, y"])
+            .gives(HttpCookie, ["x=%2541, y"])
             .gives(Snort3Cookie, ["x=A, y"])
-            .gives(Snort3Header, ["A:A\n c\nUser-Agent:\na : d \n\n"])
+            .gives(Snort3Header, ["A:A\n c\nUser-Agent:\na : d \n"])
             .gives(AppEvent, ["http.request_header_repetition"]),
         case("response")
             .client(GET)
@@ -111,7 +111,11 @@ fn targets() -> Vec<Case> {
             .gives(Snort3Uri, [snort])
     };
     let overlong = case("overlong UTF-8").client("GET /a/..%c0%afb HTTP/1.0\r\n\r\n").gives(HttpUri, ["/b"]);
-    forms.map(request).into_iter().chain([overlong]).collect()
+    let backslash = case("backslash in a query")
+        .client("GET /?\\ HTTP/1.0\r\n\r\n")
+        .gives(Snort2Uri, ["/?\\"])
+        .gives(Snort3Uri, ["/?/"]);
+    forms.map(request).into_iter().chain([overlong, backslash]).collect()
 }
 
 fn bodies() -> Vec<Case> {
@@ -125,7 +129,7 @@ fn bodies() -> Vec<Case> {
             .gives(HttpContentLength, ["9"])
             .gives(HttpRequestBody, ["a=%2541+b"])
             .gives(Snort3Body, ["a=%2541+b"])
-            .gives(Snort3ClientBody, ["a=A b"])
+            .gives(Snort3ClientBody, ["a=A+b"])
             .gives(FileName, ["/up"])
             .gives(FileData, ["a=%2541+b"]),
         case("multipart upload")
