@@ -1,1 +1,16 @@
-//! Internal to nidsd: rules compiled into groups, and the checks of candidates
+//! Rules compiled into groups and fast patterns, and the checks of candidates.
+//! Internal: embedders use the `nids` crate.
+//!
+//! A worker's tracking step fills [`Jobs`] as the [`Ruleset`] directs, a back end searches them, and a
+//! [`Verifier`] turns the matches into [`Finding`]s.
+
+mod check;
+mod compile;
+mod jobs;
+mod regex;
+mod verify;
+
+pub use compile::{Plan, RuleId, Ruleset};
+pub use jobs::{FlowFacts, Job, Jobs, Order, PacketJob, Place, Stamp, Tail};
+pub use regex::validate as validate_regex;
+pub use verify::{Finding, Limits, NearMiss, Verifier};

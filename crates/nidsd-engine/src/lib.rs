@@ -1,1 +1,17 @@
-//! Internal to nidsd: a worker's pipeline and the ordered stage
+//! Frames in, alerts out, with no I/O, threads or clock. Internal: embedders use the `nids` crate.
+//!
+//! An [`Intake`] numbers and decodes frames. Each packet goes to the [`Worker`] that owns its address pair,
+//! and all workers' findings go through one [`OrderedStage`].
+
+mod intake;
+mod ordered;
+mod settings;
+mod track;
+mod worker;
+
+pub use intake::{Admitted, Intake, Ticket};
+pub use nidsd_detect::{Finding, Order};
+pub use nidsd_reassembly::OverlapPolicy;
+pub use ordered::{Merger, OrderedStage};
+pub use settings::{Checksums, Settings, Timeouts};
+pub use worker::Worker;

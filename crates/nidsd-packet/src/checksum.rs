@@ -42,7 +42,8 @@ impl Packet<'_> {
         if u16_at(header, 10) == Some(0) { Checksum::Unfinished } else { Checksum::Wrong }
     }
 
-    fn transport_checksum(&self) -> Checksum {
+    /// Checks the TCP or UDP segment alone.
+    pub fn transport_checksum(&self) -> Checksum {
         let header = self.transport.header();
         let stated = match self.transport {
             _ if self.ip.is_cut_off => return Checksum::Unknown,

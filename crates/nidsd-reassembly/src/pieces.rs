@@ -8,6 +8,7 @@ const PIECE_OVERHEAD: usize = 96;
 
 /// Whose bytes a receiver keeps when two segments or fragments cover the same offsets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum OverlapPolicy {
     /// Always the earlier arrival's.
     First,

@@ -58,6 +58,13 @@ impl Stream {
         self.origin.get_or_insert(sequence);
     }
 
+    /// Moves on to `sequence` without reassembling, and forgets any stored bytes.
+    #[inline]
+    pub fn skip_to(&mut self, sequence: u32) {
+        self.delivered += self.ahead_by(sequence).clamp(0, FURTHEST_AHEAD) as u64;
+        self.disorder = None;
+    }
+
     /// The sequence number of the first byte.
     pub fn origin(&self) -> Option<u32> {
         self.origin

@@ -1,1 +1,34 @@
-//! Internal to nidsd: Snort 2, Snort 3 and Suricata rules lowered into one form
+//! Snort 2, Snort 3 and Suricata rules in, one neutral form out. Internal: embedders use the `nids` crate.
+//!
+//! A rule's way: [`source`] cuts files into statements, `syntax` cuts a statement into header and
+//! options, `dialect` decides how to read them, and `keywords` lower each option into a [`Rule`].
+
+mod builder;
+mod check;
+mod classification;
+mod describe;
+mod dialect;
+mod directives;
+mod header;
+mod keywords;
+mod lint;
+mod loader;
+mod range_set;
+mod report;
+mod rule;
+mod settle;
+mod source;
+mod syntax;
+mod variables;
+
+pub use check::{
+    Asn1, ByteRead, Check, Comparison, Content, Encoding, JumpFrom, MathOperator, RegexSource, Transform,
+    Value,
+};
+pub use dialect::Dialect;
+pub use keywords::{KeywordHelp, keywords};
+pub use loader::{LoadError, LoadOptions, Loaded, Loader, RegexValidator};
+pub use range_set::RangeSet;
+pub use report::{Diagnostic, Location, Report};
+pub use rule::*;
+pub use variables::check_variables;

@@ -5,6 +5,7 @@ mod counters;
 mod event;
 mod flow;
 mod frame;
+mod packet_event;
 mod time;
 
 pub use buffer::{AppProtocol, Buffer, BufferKind, BufferSet};
@@ -12,4 +13,5 @@ pub use counters::{Counter, Counters};
 pub use event::{Alert, Signature, Target};
 pub use flow::{Address, Direction, Directions, Endpoint, FlowKey, ip_protocol};
 pub use frame::{Frame, LinkType};
+pub use packet_event::{PacketEvent, PacketEvents};
 pub use time::Timestamp;

@@ -1,0 +1,39 @@
+//! Snort 2, Snort 3 and Suricata rules as a library: packets in, alerts out.
+//!
+//! Load [`Rules`], compile them into an [`Engine`], and give each thread a [`Scanner`].
+//!
+//! ```
+//! use nids::{Engine, Frame, LinkType, RulesBuilder, Timestamp};
+//!
+//! let rules = RulesBuilder::new()
+//!     .text("mine.rules", r#"alert udp any any -> any 9 (msg:"a greeting"; content:"hello"; sid:1;)"#)
+//!     .load()?;
+//! assert!(rules.report().skipped.is_empty());
+//! let engine = Engine::builder().build(rules)?;
+//!
+//! let packet = b"\x45\0\0\x21\0\0\0\0\x40\x11\0\0\x0a\0\0\x01\x0a\0\0\x02\x04\0\0\x09\0\x0d\0\0hello";
+//! let mut scanner = engine.scanner()?;
+//! scanner.push(Frame::new(LinkType::RAW, Timestamp::from_seconds(1), packet));
+//! scanner.finish();
+//! let alerts: Vec<_> = scanner.alerts().collect();
+//! assert_eq!(alerts[0].signature.message, "a greeting");
+//! # Ok::<(), nids::Error>(())
+//! ```
+#![warn(missing_docs)]
+
+mod engine;
+mod error;
+mod rules;
+mod scanner;
+
+pub use engine::{Backend, Engine, EngineBuilder};
+pub use error::Error;
+pub use nidsd_automaton::Layout;
+pub use nidsd_detect::NearMiss;
+pub use nidsd_engine::{Checksums, OverlapPolicy, Settings, Timeouts};
+pub use nidsd_rules::{Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, keywords};
+pub use nidsd_types::{
+    Alert, AppProtocol, Counter, Counters, Direction, Frame, LinkType, Signature, Target, Timestamp,
+};
+pub use rules::{Rules, RulesBuilder};
+pub use scanner::Scanner;

@@ -1,0 +1,88 @@
+use std::path::PathBuf;
+
+use nidsd_rules::{LoadOptions, Loaded, Loader};
+
+use crate::{Dialect, Error, Report};
+
+#[derive(Clone, Debug)]
+enum Source {
+    Path(PathBuf),
+    Text { name: String, text: String },
+}
+
+/// Says where rules come from and how to read them.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct RulesBuilder {
+    sources: Vec<Source>,
+    dialect: Option<Dialect>,
+    variables: Vec<(String, String)>,
+    lint: bool,
+}
+
+impl RulesBuilder {
+    /// No rules, the default variables, and each rule's dialect told from its text.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a rule file, a folder of `*.rules`, a feed's `.tar.gz` or a `snort.conf`, with any
+    /// `classification.config` and `threshold.config` beside it.
+    pub fn path(mut self, path: impl Into<PathBuf>) -> Self {
+        self.sources.push(Source::Path(path.into()));
+        self
+    }
+
+    /// Adds rules from memory. Diagnostics call them `name`.
+    pub fn text(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
+        self.sources.push(Source::Text { name: name.into(), text: text.into() });
+        self
+    }
+
+    /// Reads every rule in this dialect.
+    pub fn dialect(mut self, dialect: Dialect) -> Self {
+        self.dialect = Some(dialect);
+        self
+    }
+
+    /// Sets a variable such as `HOME_NET`, overriding any definition in the files.
+    pub fn variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    /// Also looks for rules that load but can't work, and lists them in [`Report::lints`].
+    pub fn lint(mut self) -> Self {
+        self.lint = true;
+        self
+    }
+
+    /// Reads the rules. Those that are bad or unsupported are skipped, and listed in the report.
+    pub fn load(self) -> Result<Rules, Error> {
+        let Self { sources, dialect, variables, lint } = self;
+        nidsd_rules::check_variables(&variables).map_err(Error::Variable)?;
+        let mut loader = Loader::new(LoadOptions {
+            dialect,
+            variables,
+            lint,
+            validate_regex: nidsd_detect::validate_regex,
+        });
+        for source in sources {
+            match source {
+                Source::Path(path) => loader.add_path(&path)?,
+                Source::Text { name, text } => loader.add_text(&name, &text),
+            }
+        }
+        Ok(Rules(loader.finish()))
+    }
+}
+
+/// Loaded rules, ready to be compiled into an [`Engine`](crate::Engine).
+pub struct Rules(pub(crate) Loaded);
+
+impl Rules {
+    /// How many rules loaded, and what is wrong with the others.
+    pub fn report(&self) -> &Report {
+        &self.0.report
+    }
+}

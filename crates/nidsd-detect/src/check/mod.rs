@@ -1,0 +1,295 @@
+//! Runs a section's checks over a buffer.
+
+mod ber;
+mod find;
+mod number;
+mod transform;
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use nidsd_rules::{ByteRead, Check, Content, JumpFrom, MathOperator, RegexSource, Section, Value};
+use nidsd_types::Address;
+
+use crate::regex::{LimitReached, Regexes};
+
+/// Why checks failed, as far as it matters to the match before them.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Failure {
+    /// They might pass from a later cursor.
+    Here,
+    /// No later cursor can help.
+    Anywhere,
+}
+
+/// On success, the furthest byte that a match reached.
+type Outcome = Result<usize, Failure>;
+
+/// The check that a failing section got furthest with, for `nidsd explain`.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Furthest {
+    pub checks_left: usize,
+    pub cursor: usize,
+}
+
+pub(crate) struct Checker {
+    regexes: Regexes,
+    variables: [u64; Value::MOST_VARIABLES],
+    retry_limit: u32,
+    retries_left: u32,
+    /// For `ftpbounce`.
+    pub sender: Address,
+    pub furthest: Furthest,
+    pub regex_limits_reached: u64,
+    pub retry_limits_reached: u64,
+    spare_buffers: Vec<Vec<u8>>,
+}
+
+impl Checker {
+    pub fn new(regex_match_limit: u32, retry_limit: u32) -> Self {
+        Self {
+            regexes: Regexes::new(regex_match_limit),
+            variables: [0; Value::MOST_VARIABLES],
+            retry_limit,
+            retries_left: 0,
+            sender: Address::default(),
+            furthest: Furthest::default(),
+            regex_limits_reached: 0,
+            retry_limits_reached: 0,
+            spare_buffers: Vec::new(),
+        }
+    }
+
+    /// If `bytes` pass the section, how far into them its matches reach.
+    #[inline]
+    pub fn section(&mut self, section: &Section, bytes: &[u8]) -> Option<usize> {
+        self.retries_left = self.retry_limit;
+        self.furthest = Furthest { checks_left: usize::MAX, cursor: 0 };
+        if section.transforms.is_empty() {
+            return self.run(&section.checks, bytes, 0).ok();
+        }
+        let transformed = self.transformed(section, bytes);
+        let reach = self.run(&section.checks, &transformed, 0).ok();
+        self.spare_buffers.push(transformed);
+        reach.map(|_| bytes.len())
+    }
+
+    pub fn transformed(&mut self, section: &Section, bytes: &[u8]) -> Vec<u8> {
+        let mut buffer = self.spare_buffers.pop().unwrap_or_default();
+        buffer.clear();
+        buffer.extend_from_slice(bytes);
+        for step in &section.transforms {
+            self.regex_limits_reached +=
+                u64::from(transform::apply(step, &mut buffer, &mut self.regexes).is_err());
+        }
+        buffer
+    }
+
+    fn value(&self, value: Value) -> i64 {
+        match value {
+            Value::Constant(constant) => constant,
+            Value::Variable(variable) => self.variables[usize::from(variable)].min(i64::MAX as u64) as i64,
+        }
+    }
+
+    fn bits(&self, value: Value) -> u64 {
+        match value {
+            Value::Constant(constant) => constant.cast_unsigned(),
+            Value::Variable(variable) => self.variables[usize::from(variable)],
+        }
+    }
+
+    fn run(&mut self, checks: &[Check], bytes: &[u8], cursor: usize) -> Outcome {
+        let Some((check, rest)) = checks.split_first() else { return Ok(cursor) };
+        if checks.len() < self.furthest.checks_left {
+            self.furthest = Furthest { checks_left: checks.len(), cursor };
+        }
+        match check {
+            Check::Content(content) => self.content(content, rest, bytes, cursor),
+            Check::Regex { source, relative, negated: false } => {
+                self.regex(source, *relative, rest, bytes, cursor)
+            }
+            _ => match self.step(check, bytes, cursor) {
+                // A later cursor may give other variables or an earlier jump, so nothing is ruled out.
+                Some(next) if check.moves_cursor() => self.run(rest, bytes, next).map_err(|_| Failure::Here),
+                Some(next) => self.run(rest, bytes, next),
+                None if check.is_relative() || check.reads_variables() => Err(Failure::Here),
+                None => Err(Failure::Anywhere),
+            },
+        }
+    }
+
+    fn may_retry(&mut self) -> bool {
+        self.retry_limits_reached += u64::from(self.retries_left == 1);
+        self.retries_left = self.retries_left.saturating_sub(1);
+        self.retries_left > 0
+    }
+
+    fn content(&mut self, content: &Content, rest: &[Check], bytes: &[u8], cursor: usize) -> Outcome {
+        let start =
+            self.value(content.start).saturating_add(if content.relative { cursor as i64 } else { 0 });
+        let end = content.length.map_or(i64::MAX, |length| start.saturating_add(self.value(length)));
+        let clamp = |offset: i64| offset.clamp(0, bytes.len() as i64) as usize;
+        let (mut from, window) = (clamp(start), &bytes[..clamp(end)]);
+        if content.at_end {
+            from = from.max(bytes.len().saturating_sub(content.bytes.len()));
+        }
+
+        let is_variable = content.start.constant().is_none()
+            || content.length.is_some_and(|length| length.constant().is_none());
+        // An open-ended search from a later cursor only sees less.
+        let window_moves = content.relative && (content.length.is_some() || content.negated);
+        let mut failure = if window_moves || is_variable { Failure::Here } else { Failure::Anywhere };
+        if content.negated {
+            return if find::find(content, window, from).is_some() {
+                Err(failure)
+            } else {
+                self.run(rest, bytes, cursor)
+            };
+        }
+        while let Some(at) = find::find(content, window, from) {
+            let end = at + content.bytes.len();
+            match self.run(rest, bytes, end) {
+                Ok(reach) => return Ok(reach.max(end)),
+                Err(Failure::Here) if self.may_retry() => from = at + 1,
+                Err(_) => return Err(if is_variable { Failure::Here } else { Failure::Anywhere }),
+            }
+            if rest.iter().any(Check::reads_variables) {
+                failure = Failure::Here;
+            }
+        }
+        Err(failure)
+    }
+
+    fn regex(
+        &mut self,
+        source: &Arc<RegexSource>,
+        relative: bool,
+        rest: &[Check],
+        bytes: &[u8],
+        cursor: usize,
+    ) -> Outcome {
+        // A relative regex sees the cursor as its subject's start.
+        let base = if relative { cursor } else { 0 };
+        let failure = if relative || rest.iter().any(Check::reads_variables) {
+            Failure::Here
+        } else {
+            Failure::Anywhere
+        };
+        let subject = &bytes[base..];
+        let next_user = rest.iter().find(|check| check.is_relative() || check.moves_cursor());
+        if !next_user.is_some_and(Check::is_relative) {
+            let found = self.regexes.any_end(source, subject);
+            let end = base + self.unless_stopped(found).flatten().ok_or(failure)?;
+            return self.run(rest, bytes, end).map(|reach| reach.max(end)).map_err(|_| failure);
+        }
+        let mut from = 0;
+        loop {
+            let found = self.regexes.find(source, subject, from);
+            let found = self.unless_stopped(found).flatten().ok_or(failure)?;
+            match self.run(rest, bytes, base + found.end) {
+                Ok(reach) => return Ok(reach.max(base + found.end)),
+                Err(Failure::Here) if found.start < subject.len() && self.may_retry() => {
+                    from = found.start + 1
+                }
+                Err(_) => return Err(failure),
+            }
+        }
+    }
+
+    fn unless_stopped<T>(&mut self, result: Result<T, LimitReached>) -> Option<T> {
+        self.regex_limits_reached += u64::from(result.is_err());
+        result.ok()
+    }
+
+    /// The number, and the offset after it.
+    fn read(&self, read: &ByteRead, bytes: &[u8], cursor: usize) -> Option<(u64, usize)> {
+        let at = self.value(read.offset).checked_add(if read.relative { cursor as i64 } else { 0 })?;
+        number::read(read, bytes, at, usize::try_from(self.value(read.length)).ok()?)
+    }
+
+    /// Runs a check that has one way to pass, and gives the cursor after it.
+    fn step(&mut self, check: &Check, bytes: &[u8], cursor: usize) -> Option<usize> {
+        let base = if check.is_relative() { cursor } else { 0 };
+        let left = &bytes[base..];
+        let passes = match check {
+            Check::Content(_) | Check::Regex { negated: false, .. } => {
+                unreachable!("these can pass in several ways")
+            }
+            Check::Regex { source, .. } => {
+                let found = self.regexes.any_end(source, left);
+                self.unless_stopped(found)?.is_none()
+            }
+            Check::BytesLeft { count, extra, negated, .. } => {
+                (left.len() as i64 >= self.value(*count).saturating_add((*extra).into())) != *negated
+            }
+            Check::Length { lengths, .. } => lengths.contains(left.len() as u64),
+            Check::ByteTest { read, comparison, value, negated } => {
+                comparison.holds(self.read(read, bytes, cursor)?.0, self.bits(*value)) != *negated
+            }
+            Check::ByteJump { read, from, then } => {
+                let (distance, after) = self.read(read, bytes, cursor)?;
+                let origin = match from {
+                    JumpFrom::AfterNumber => after,
+                    JumpFrom::Start => 0,
+                    JumpFrom::End => bytes.len(),
+                };
+                let target = (origin as i128 + i128::from(distance) + i128::from(self.value(*then))).max(0);
+                return usize::try_from(target).ok().filter(|&target| target <= bytes.len());
+            }
+            Check::ByteExtract { read, variable } => {
+                let (number, after) = self.read(read, bytes, cursor)?;
+                self.variables[usize::from(*variable)] = number;
+                return Some(after);
+            }
+            Check::ByteMath { read, operator, operand, variable } => {
+                let (number, after) = self.read(read, bytes, cursor)?;
+                self.variables[usize::from(*variable)] = calculate(number, *operator, self.bits(*operand))?;
+                return Some(after);
+            }
+            Check::Base64 { offset, length, then, .. } => {
+                let mut decoded = self.spare_buffers.pop().unwrap_or_default();
+                decoded.clear();
+                transform::decode_base64(transform::span(left, *offset, *length), false, &mut decoded);
+                let furthest = self.furthest;
+                let passes = !decoded.is_empty() && self.run(then, &decoded, 0).is_ok();
+                self.furthest = furthest;
+                self.spare_buffers.push(decoded);
+                passes
+            }
+            Check::Number(values) => values.contains(u64::from_be_bytes(bytes.try_into().ok()?)),
+            Check::Member { set, negated } => set.contains(bytes) != *negated,
+            Check::Ber { tag, enter, optional } => {
+                return ber::advance(left, *tag, *enter, *optional).map(|length| cursor + length);
+            }
+            Check::Asn1(asn1) => {
+                ber::is_malformed(asn1, bytes.get(base.checked_add_signed(asn1.offset as isize)?..)?)
+            }
+            Check::FtpBounce => {
+                port_command_address(bytes).is_some_and(|named| Some(named.to_bits()) != self.sender.as_v4())
+            }
+        };
+        passes.then_some(cursor)
+    }
+}
+
+fn calculate(left: u64, operator: MathOperator, right: u64) -> Option<u64> {
+    let shift = u32::try_from(right).unwrap_or(u32::MAX);
+    match operator {
+        MathOperator::Add => Some(left.wrapping_add(right)),
+        MathOperator::Subtract => Some(left.wrapping_sub(right)),
+        MathOperator::Multiply => Some(left.wrapping_mul(right)),
+        MathOperator::Divide => left.checked_div(right),
+        MathOperator::ShiftLeft => Some(left.checked_shl(shift).unwrap_or(0)),
+        MathOperator::ShiftRight => Some(left.checked_shr(shift).unwrap_or(0)),
+    }
+}
+
+fn port_command_address(bytes: &[u8]) -> Option<Ipv4Addr> {
+    let is_port_command =
+        |line: &&[u8]| line.get(..5).is_some_and(|word| word.eq_ignore_ascii_case(b"PORT "));
+    let command = bytes.split(|&byte| byte == b'\n').find(is_port_command)?;
+    let mut numbers =
+        std::str::from_utf8(&command[5..]).ok()?.split(',').map(|number| number.trim().parse().ok());
+    Some(Ipv4Addr::new(numbers.next()??, numbers.next()??, numbers.next()??, numbers.next()??))
+}

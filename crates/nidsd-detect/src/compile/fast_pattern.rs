@@ -1,0 +1,183 @@
+//! Chooses the bytes by which a rule is found.
+
+use nidsd_rules::{Check, Content, Fact, Input, Reach, Rule, Section, Transform};
+use nidsd_types::Buffer;
+
+use super::is_own_and_required;
+use super::rarity::Model;
+
+/// Longer patterns are cut to their rarest part. This also bounds the overlap between a stream's searches.
+pub(crate) const LONGEST: usize = 16;
+/// A pattern that can be in this many places or fewer is looked up at each.
+const MOST_PLACES: usize = 4;
+/// With this many bits a false hit is negligible, and the cheaper way to find the pattern wins.
+const RARE_ENOUGH: f32 = 36.0;
+/// With fewer, a narrow `dsize` is the better filter.
+const TOO_COMMON: f32 = 14.0;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Position {
+    Anywhere,
+    /// It starts at one of these offsets.
+    At(std::ops::RangeInclusive<usize>),
+    AtEnd,
+}
+
+/// Bytes that every match of a rule holds, in either case.
+#[derive(Clone, Debug)]
+pub(super) struct FastPattern {
+    pub input: Input,
+    pub bytes: Box<[u8]>,
+    pub position: Position,
+}
+
+pub(super) fn choose(rule: &Rule, model: &Model) -> Option<FastPattern> {
+    let on_transactions = rule.reads_transactions();
+    let is_searched = |section: &&Section| match section.input {
+        Input::Buffer(_) => is_own_and_required(rule, section),
+        Input::Payload => !on_transactions,
+        _ => false,
+    };
+    let (mut best, mut surprises) = (None::<(f32, Input, &[u8], Position)>, Vec::new());
+    for section in rule.sections.iter().filter(is_searched) {
+        for (content, position) in placed_contents(rule, section) {
+            let Some((bytes, position)) = before_transforms(section, &content.bytes, position) else {
+                continue;
+            };
+            model.surprises(bytes, &mut surprises);
+            let (score, bytes, position) = rate(section.input, bytes, position, &surprises);
+            if best.as_ref().is_none_or(|best| score > best.0) {
+                best = Some((score, section.input, bytes, position));
+            }
+        }
+    }
+    let (score, input, bytes, position) = best?;
+    let is_narrow =
+        |sizes: &nidsd_rules::RangeSet<u64>| sizes.bounds().is_some_and(|(least, most)| most - least < 256);
+    let has_narrow_size = rule
+        .conditions
+        .iter()
+        .any(|condition| condition.fact == Fact::PayloadSize && is_narrow(&condition.values));
+    let is_worth_it = score >= TOO_COMMON || !has_narrow_size || position != Position::Anywhere;
+    is_worth_it.then(|| FastPattern { input, bytes: bytes.to_ascii_lowercase().into(), position })
+}
+
+/// How many bits a hit tells, and the part of the content to look for.
+fn rate<'a>(
+    input: Input,
+    bytes: &'a [u8],
+    position: Position,
+    surprises: &[f32],
+) -> (f32, &'a [u8], Position) {
+    let (length_bits, most_bits) = character(input);
+    let sum = |bits: &[f32]| bits.iter().sum::<f32>();
+    let (start, part) = surprises
+        .windows(bytes.len().min(LONGEST))
+        .map(sum)
+        .enumerate()
+        .fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best });
+    let floating = (
+        (part - length_bits).min(most_bits),
+        &bytes[start..bytes.len().min(start + LONGEST)],
+        Position::Anywhere,
+    );
+
+    let key = super::anchors::key_length(bytes.len());
+    let anchored = match &position {
+        Position::Anywhere => return floating,
+        Position::At(places) => sum(&surprises[..key]) - (places.clone().count() as f32).log2(),
+        Position::AtEnd => sum(&surprises[bytes.len() - key..]),
+    };
+    // Each further offset is one more probe for every buffer, which a strong pattern need not cost.
+    let is_inner = matches!(&position, Position::At(places) if *places != (0..=0));
+    if is_inner && floating.0 >= RARE_ENOUGH.min(most_bits) {
+        return floating;
+    }
+    (anchored.min(most_bits) + 1.0, bytes, position)
+}
+
+/// The logarithm of an input's usual length, and the most bits that a hit in it can tell.
+fn character(input: Input) -> (f32, f32) {
+    use Buffer::*;
+    match input {
+        Input::Buffer(HttpMethod | HttpStatusCode | HttpStatusMessage | HttpProtocol | HttpConnection) => {
+            (0.0, 3.0)
+        }
+        Input::Buffer(
+            HttpAccept | HttpAcceptEncoding | HttpAcceptLanguage | HttpContentType | HttpContentLength
+            | HttpServer,
+        ) => (3.0, 6.0),
+        Input::Buffer(HttpHeaderNames) => (5.0, 10.0),
+        Input::Buffer(FileData | Snort3Body) => (13.0, 60.0),
+        Input::Payload | Input::Buffer(HttpRequestBody | Snort3ClientBody | TlsCerts) => (10.0, 60.0),
+        _ => (5.0, 60.0),
+    }
+}
+
+/// The section's positive contents, each with where it must lie.
+fn placed_contents<'a>(rule: &Rule, section: &'a Section) -> impl Iterator<Item = (&'a Content, Position)> {
+    // Where a stream rule's bytes start and end depends on the window; only a packet's end is its own.
+    let is_payload = section.input == Input::Payload;
+    let (has_start, has_end) =
+        (!is_payload || rule.reach != Reach::Stream, !is_payload || rule.reach == Reach::Packet);
+    let longest = section.checks.iter().find_map(|check| match check {
+        Check::Length { lengths, relative: false } => {
+            lengths.bounds().map(|(_, most)| most.min(i32::MAX as u64) as i64)
+        }
+        _ => None,
+    });
+    // The least and the greatest offset that the cursor can have.
+    let mut cursor = Some((0, 0));
+    section.checks.iter().enumerate().filter_map(move |(at, check)| {
+        let Check::Content(content @ Content { negated: false, .. }) = check else {
+            cursor = cursor.filter(|_| !check.moves_cursor());
+            return None;
+        };
+        let size = content.bytes.len() as i64;
+        let small = |value: nidsd_rules::Value| value.constant().filter(|value| value.unsigned_abs() < 1 << 32);
+        let starts = (|| {
+            let ((least, most), start) = (if content.relative { cursor? } else { (0, 0) }, small(content.start)?);
+            let end = content.length.and_then(small).map(|length| most + start + length).into_iter().chain(longest).min()?;
+            Some(((least + start).max(0), end - size)).filter(|(first, last)| first <= last)
+        })();
+        cursor = starts.map(|(first, last)| (first + size, last + size));
+        let nothing_follows = matches!(
+            section.checks.get(at + 1),
+            Some(Check::BytesLeft { count, extra, relative: true, negated: true }) if count.constant() == Some(1 - i64::from(*extra))
+        );
+        let position = match starts {
+            _ if has_end && (content.at_end || nothing_follows) => Position::AtEnd,
+            Some((first, last)) if has_start && last - first < MOST_PLACES as i64 => Position::At(first as usize..=last as usize),
+            _ => Position::Anywhere,
+        };
+        Some((content, position))
+    })
+}
+
+/// What must be in the buffer itself for `bytes` to be in its transformed form.
+fn before_transforms<'a>(
+    section: &Section,
+    bytes: &'a [u8],
+    position: Position,
+) -> Option<(&'a [u8], Position)> {
+    section.transforms.iter().rev().try_fold(
+        (bytes, position),
+        |(bytes, position), transform| match transform {
+            Transform::Lowercase | Transform::Uppercase | Transform::HeaderLowercase => {
+                Some((bytes, position))
+            }
+            Transform::DotPrefix => {
+                let position = if position == Position::AtEnd { position } else { Position::Anywhere };
+                Some((bytes.strip_prefix(b".").unwrap_or(bytes), position))
+                    .filter(|(bytes, _)| !bytes.is_empty())
+            }
+            Transform::Capture(_)
+            | Transform::Domain
+            | Transform::Tld
+            | Transform::UriPath
+            | Transform::UriQuery => Some((bytes, Position::Anywhere)),
+            Transform::HeaderField(_) if !bytes.contains(&b',') => Some((bytes, Position::Anywhere)),
+            _ => None,
+        },
+    )
+}

@@ -1,0 +1,311 @@
+//! Turns loaded rules into the tables that workers share.
+
+mod addresses;
+mod anchors;
+mod fast_pattern;
+mod flow_state;
+mod index;
+mod order;
+mod packet_groups;
+mod rarity;
+
+use std::sync::Arc;
+
+use nidsd_automaton::{CompileError, Layout, PatternSet};
+use nidsd_packet::Packet;
+use nidsd_rules::{Action, Check, Fact, Input, Reach, Rule, Section};
+use nidsd_types::{Buffer, BufferSet, Direction, Endpoint};
+
+use crate::Place;
+use addresses::AddressIndex;
+use fast_pattern::FastPattern;
+pub(crate) use fast_pattern::LONGEST as LONGEST_FAST_PATTERN;
+pub(crate) use flow_state::{FlowProgram, FlowState};
+pub(crate) use index::Index;
+use index::IndexBuilder;
+use packet_groups::PacketGroups;
+pub(crate) use packet_groups::{PacketGroup, packet_class};
+
+/// A rule's place in the order in which rules are checked.
+pub type RuleId = u32;
+
+/// Which rules apply to a flow, worked out once from its addresses and ports.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Plan {
+    groups: [u16; 2],
+    /// A rule lists one of its addresses.
+    pub(crate) is_listed: bool,
+    /// Some rule reads its reassembled bytes.
+    pub reads_stream: bool,
+}
+
+pub(crate) struct CompiledRule {
+    pub rule: Rule,
+    pub flow: FlowProgram,
+    /// The buffers that must have appeared in the rule's own direction.
+    pub needs: BufferSet,
+    pub reads_payload: bool,
+    pub reads_transactions: bool,
+    /// It can be settled only at the transaction's end.
+    pub tests_absence: bool,
+    /// A match on the payload stays one when more bytes follow, so it can be reported at once.
+    pub survives_more_bytes: bool,
+    /// It measures from the payload's start.
+    pub is_tied_to_start: bool,
+    pub uses_variables: bool,
+}
+
+#[derive(Default)]
+pub(crate) struct BufferGroup {
+    pub index: Index,
+    /// Rules with no fast pattern, checked whenever the buffer appears.
+    pub unfiltered: Vec<RuleId>,
+}
+
+/// Compiled rules. Immutable, and shared by all workers.
+pub struct Ruleset {
+    pub(crate) rules: Vec<CompiledRule>,
+    patterns: Arc<PatternSet>,
+    packet_groups: PacketGroups,
+    pub(crate) addresses: AddressIndex,
+    buffer_groups: Vec<BufferGroup>,
+    /// By direction, the rules that no buffer of that direction announces.
+    pub(crate) on_every_part: [Vec<RuleId>; 2],
+    wanted: BufferSet,
+    /// The request buffers that rules on responses read.
+    pub(crate) kept_for_response: BufferSet,
+    pub(crate) has_mixed_rules: bool,
+    pub(crate) has_stream_pass_rules: bool,
+    tests_checksums: bool,
+    /// The rule that is being explained. It is checked everywhere, so that each miss has a reason.
+    pub(crate) watched: Option<RuleId>,
+}
+
+impl Ruleset {
+    pub fn compile(rules: Vec<Rule>, layout: Layout, watched_sid: Option<u32>) -> Result<Self, CompileError> {
+        let rules = order::sorted(rules);
+        let programs = flow_state::compile(&rules);
+        let watched =
+            rules.iter().position(|rule| Some(rule.signature.sid) == watched_sid).map(|at| at as RuleId);
+        let model = rarity::Model::learn(&rules);
+        let choose = |(id, rule)| fast_pattern::choose(rule, &model).filter(|_| Some(id) != watched);
+        let fast_patterns: Vec<_> = (0..).zip(&rules).map(choose).collect();
+        let rules: Vec<_> =
+            rules.into_iter().zip(programs).map(|(rule, flow)| CompiledRule::new(rule, flow)).collect();
+
+        let mut searches = Vec::new();
+        let has_mixed_rules = rules.iter().any(|rule| rule.reads_payload && rule.reads_transactions);
+        let mut addresses = Vec::new();
+        let mut on_packets = Vec::new();
+        for ((id, compiled), pattern) in
+            (0..).zip(&rules).zip(&fast_patterns).filter(|((_, rule), _)| !rule.reads_transactions)
+        {
+            match addresses::listed_by(&compiled.rule)
+                .filter(|_| !compiled.reads_payload && Some(id) != watched)
+            {
+                Some(listed) => addresses.push((id, listed)),
+                None => on_packets.push((id, compiled, pattern.as_ref())),
+            }
+        }
+        let packet_groups = PacketGroups::new(&on_packets, watched, &mut searches);
+        let (buffer_groups, on_every_part) = group_by_buffer(&rules, &fast_patterns, watched, &mut searches);
+
+        let sections = || rules.iter().flat_map(|compiled| &compiled.rule.sections);
+        let facts =
+            || rules.iter().flat_map(|compiled| &compiled.rule.conditions).map(|condition| condition.fact);
+        Ok(Self {
+            patterns: Arc::new(PatternSet::compile(&searches, layout)?),
+            packet_groups,
+            addresses: AddressIndex::new(&addresses),
+            buffer_groups,
+            on_every_part,
+            wanted: sections().filter_map(buffer_of).collect(),
+            kept_for_response: sections()
+                .filter(|section| section.side == Some(Direction::ToServer))
+                .filter_map(buffer_of)
+                .collect(),
+            has_mixed_rules,
+            has_stream_pass_rules: rules.iter().any(|r| {
+                r.rule.action <= Action::PassPacket && r.reads_payload && r.rule.reach != Reach::Packet
+            }),
+            tests_checksums: facts()
+                .any(|fact| matches!(fact, Fact::IpChecksumIsRight | Fact::TransportChecksumIsRight)),
+            watched,
+            rules,
+        })
+    }
+
+    /// The fast patterns, for a back end to search.
+    pub fn patterns(&self) -> &Arc<PatternSet> {
+        &self.patterns
+    }
+
+    /// The buffers that some rule reads. No other need be built.
+    pub fn wanted_buffers(&self) -> BufferSet {
+        self.wanted
+    }
+
+    pub fn tests_checksums(&self) -> bool {
+        self.tests_checksums
+    }
+
+    pub fn rule(&self, id: RuleId) -> &Rule {
+        &self.rules[id as usize].rule
+    }
+
+    /// The rule that is being explained.
+    pub fn watched_rule(&self) -> Option<&Rule> {
+        self.watched.map(|id| self.rule(id))
+    }
+
+    pub fn plan(&self, protocol: u8, client: Endpoint, server: Endpoint) -> Plan {
+        let groups = self.packet_groups.choose(protocol, client.port, server.port);
+        Plan {
+            groups,
+            reads_stream: self.has_mixed_rules
+                || groups.iter().any(|&group| self.packet_groups.get(group).reads_stream),
+            is_listed: [client, server]
+                .iter()
+                .any(|end| !self.addresses.rules_listing(end.address).is_empty()),
+        }
+    }
+
+    /// Whether any rule could match this packet by itself. Most bare ACKs end here.
+    #[inline]
+    pub fn inspects(
+        &self,
+        plan: Plan,
+        packet: &Packet<'_>,
+        direction: Direction,
+        place: Place,
+        is_first: bool,
+    ) -> bool {
+        plan.is_listed
+            || self.packet_group(plan, direction).inspects(
+                packet_class(packet, place),
+                packet.payload.len(),
+                is_first,
+            )
+    }
+
+    #[inline]
+    pub(crate) fn packet_group(&self, plan: Plan, direction: Direction) -> &PacketGroup {
+        self.packet_groups.get(plan.groups[direction.index()])
+    }
+
+    #[inline]
+    pub(crate) fn buffer_group(&self, buffer: Buffer, direction: Direction) -> &BufferGroup {
+        &self.buffer_groups[buffer_slot(buffer, direction)]
+    }
+}
+
+fn buffer_slot(buffer: Buffer, direction: Direction) -> usize {
+    2 * buffer.index() + direction.index()
+}
+
+fn buffer_of(section: &Section) -> Option<Buffer> {
+    match section.input {
+        Input::Buffer(buffer) => Some(buffer),
+        _ => None,
+    }
+}
+
+/// Whether the section's buffer must appear in the direction in which the rule is checked.
+fn is_own_and_required(rule: &Rule, section: &Section) -> bool {
+    !section.passes_if_absent && section.side.is_none_or(|side| rule.directions.iter().eq([side]))
+}
+
+fn group_by_buffer(
+    rules: &[CompiledRule],
+    fast_patterns: &[Option<FastPattern>],
+    watched: Option<RuleId>,
+    searches: &mut Vec<Vec<Box<[u8]>>>,
+) -> (Vec<BufferGroup>, [Vec<RuleId>; 2]) {
+    let mut groups: Vec<(IndexBuilder, Vec<RuleId>)> =
+        (0..2 * Buffer::ALL.len()).map(|_| Default::default()).collect();
+    let mut on_every_part = [Vec::new(), Vec::new()];
+    for ((id, CompiledRule { rule, .. }), pattern) in
+        (0..).zip(rules).zip(fast_patterns).filter(|((_, rule), _)| rule.reads_transactions)
+    {
+        let own = rule
+            .sections
+            .iter()
+            .filter(|section| is_own_and_required(rule, section) && Some(id) != watched)
+            .find_map(buffer_of);
+        for direction in rule.directions.iter() {
+            match (pattern, own) {
+                (Some(pattern @ FastPattern { input: Input::Buffer(buffer), .. }), _) => {
+                    groups[buffer_slot(*buffer, direction)].0.add(id, pattern)
+                }
+                (_, Some(buffer)) => groups[buffer_slot(buffer, direction)].1.push(id),
+                (_, None) => on_every_part[direction.index()].push(id),
+            }
+        }
+    }
+    (
+        groups
+            .into_iter()
+            .map(|(index, unfiltered)| BufferGroup { index: index.finish(searches), unfiltered })
+            .collect(),
+        on_every_part,
+    )
+}
+
+impl CompiledRule {
+    fn new(rule: Rule, flow: FlowProgram) -> Self {
+        let on_payload = || rule.sections.iter().filter(|section| section.input == Input::Payload);
+        Self {
+            flow,
+            needs: rule
+                .sections
+                .iter()
+                .filter(|section| is_own_and_required(&rule, section))
+                .filter_map(buffer_of)
+                .collect(),
+            reads_payload: rule.reads_payload(),
+            reads_transactions: rule.reads_transactions(),
+            tests_absence: rule.sections.iter().any(|section| section.passes_if_absent),
+            survives_more_bytes: on_payload().flat_map(|section| &section.checks).all(survives_more_bytes),
+            is_tied_to_start: on_payload().any(|section| is_tied_to_start(&section.checks)),
+            uses_variables: rule
+                .sections
+                .iter()
+                .flat_map(|section| &section.checks)
+                .any(Check::reads_variables),
+            rule,
+        }
+    }
+}
+
+fn survives_more_bytes(check: &Check) -> bool {
+    match check {
+        Check::Content(content) => !content.negated && !content.at_end,
+        Check::Regex { source, negated, .. } => !negated && crate::regex::survives_more_bytes(source),
+        Check::BytesLeft { negated, .. } => !negated,
+        Check::ByteJump { from: nidsd_rules::JumpFrom::End, .. } => false,
+        Check::ByteTest { .. }
+        | Check::ByteJump { .. }
+        | Check::ByteExtract { .. }
+        | Check::ByteMath { .. }
+        | Check::Ber { .. } => true,
+        _ => false,
+    }
+}
+
+fn is_tied_to_start(checks: &[Check]) -> bool {
+    let first_move = checks.iter().position(Check::moves_cursor).unwrap_or(checks.len());
+    checks.iter().enumerate().any(|(at, check)| {
+        let counts_from_start = !check.is_relative() || at <= first_move;
+        match check {
+            Check::Content(content) => {
+                counts_from_start && (content.length.is_some() || content.start.constant() != Some(0))
+            }
+            Check::Regex { source, .. } => {
+                counts_from_start
+                    && (source.anchored || (source.pattern.starts_with(b"^") && !source.multi_line))
+            }
+            Check::ByteJump { from: nidsd_rules::JumpFrom::Start, .. } => true,
+            _ => counts_from_start,
+        }
+    })
+}

@@ -1,0 +1,262 @@
+//! Port groups: the rules on raw packets and streams, by protocol, direction and port.
+//!
+//! A flow is searched once, for one group. Rules for any port are in every group, so each group costs a copy
+//! of them: the ports with the most rules get a group of their own, and the other named ports share one.
+
+use foldhash::HashMap;
+use nidsd_packet::{Packet, Transport, tcp_flag};
+use nidsd_rules::{Fact, RangeSet, Reach, Rule};
+use nidsd_types::{Direction, ip_protocol};
+
+use super::fast_pattern::FastPattern;
+use super::index::{Index, IndexBuilder};
+use super::{CompiledRule, RuleId};
+use crate::Place;
+
+/// A rule for more ports than this counts as one for any.
+const MOST_NAMED_PORTS: usize = 2048;
+const OWN_GROUPS: usize = 10;
+/// These carry most bytes, so they never pay for other ports' rules.
+const BUSY_PORTS: [u16; 3] = [80, 443, 53];
+
+const HAS_PAYLOAD: usize = 1;
+const CLASS_FLAGS: u8 = tcp_flag::FIN | tcp_flag::SYN | tcp_flag::RST | tcp_flag::PSH | tcp_flag::ACK;
+const CLASSES: usize = 64;
+
+/// A packet's main TCP flags, and whether it has a payload to inspect.
+#[inline]
+pub(crate) fn packet_class(packet: &Packet<'_>, place: Place) -> usize {
+    let flags = if let Transport::Tcp(tcp) = packet.transport { tcp.flags() & CLASS_FLAGS } else { 0 };
+    usize::from(flags) << 1 | usize::from(place != Place::Hidden && !packet.payload.is_empty())
+}
+
+/// A rule with no fast pattern, and the payload sizes that it allows.
+#[derive(Clone, Copy)]
+struct Unfiltered {
+    rule: RuleId,
+    least: u32,
+    most: u32,
+}
+
+pub(crate) struct PacketGroup {
+    pub index: Index,
+    pub reads_stream: bool,
+    pub at_flow_start: Vec<RuleId>,
+    /// Stream rules with no fast pattern.
+    pub on_every_window: Vec<RuleId>,
+    by_class: [Box<[Unfiltered]>; CLASSES],
+}
+
+type Member<'a> = (RuleId, &'a CompiledRule, Option<&'a FastPattern>);
+
+impl PacketGroup {
+    fn new<'a>(
+        members: impl Iterator<Item = &'a Member<'a>>,
+        watched: Option<RuleId>,
+        searches: &mut Vec<Vec<Box<[u8]>>>,
+    ) -> Self {
+        let (mut index, mut reads_stream) = (IndexBuilder::default(), false);
+        let (mut at_flow_start, mut on_every_window) = (Vec::new(), Vec::new());
+        let mut by_class: [Vec<_>; CLASSES] = std::array::from_fn(|_| Vec::new());
+        for &(id, compiled, pattern) in members {
+            let rule = &compiled.rule;
+            let on_stream = compiled.reads_payload && rule.reach != Reach::Packet;
+            reads_stream |= on_stream;
+            match pattern {
+                Some(pattern) => index.add(id, pattern),
+                None if rule.reach == Reach::FlowStart => at_flow_start.push(id),
+                None if on_stream => on_every_window.push(id),
+                None => {
+                    let is_watched = Some(id) == watched;
+                    let (least, most) = values_of(rule, Fact::PayloadSize)
+                        .find_map(RangeSet::bounds)
+                        .filter(|_| !is_watched)
+                        .unwrap_or((0, u64::MAX));
+                    let entry = Unfiltered {
+                        rule: id,
+                        least: least.try_into().unwrap_or(u32::MAX),
+                        most: most.try_into().unwrap_or(u32::MAX),
+                    };
+                    let needs_payload = compiled.reads_payload || least > 0;
+                    let fits = |class: &usize| {
+                        is_watched
+                            || ((class & HAS_PAYLOAD != 0 || !needs_payload)
+                                && allows_flags(rule, (class >> 1) as u64))
+                    };
+                    (0..CLASSES).filter(fits).for_each(|class| by_class[class].push(entry));
+                }
+            }
+        }
+        Self {
+            index: index.finish(searches),
+            reads_stream,
+            at_flow_start,
+            on_every_window,
+            by_class: by_class.map(Vec::into),
+        }
+    }
+
+    /// The rules with no fast pattern that a packet of this class and size could match.
+    #[inline]
+    pub fn unfiltered(&self, class: usize, size: u32) -> impl Iterator<Item = RuleId> {
+        self.by_class[class]
+            .iter()
+            .filter(move |entry| (entry.least..=entry.most).contains(&size))
+            .map(|entry| entry.rule)
+    }
+
+    #[inline]
+    pub fn inspects(&self, class: usize, size: usize, is_first: bool) -> bool {
+        (class & HAS_PAYLOAD != 0 && (!self.index.is_empty() || self.reads_stream))
+            || (is_first && !self.at_flow_start.is_empty())
+            || self.unfiltered(class, size as u32).next().is_some()
+    }
+}
+
+fn values_of(rule: &Rule, fact: Fact) -> impl Iterator<Item = &RangeSet<u64>> {
+    rule.conditions.iter().filter(move |condition| condition.fact == fact).map(|condition| &condition.values)
+}
+
+/// Whether a packet with these of the [`CLASS_FLAGS`] could pass, with some setting of the three others.
+fn allows_flags(rule: &Rule, flags: u64) -> bool {
+    values_of(rule, Fact::TcpFlags).all(|allowed| (0..8).any(|others| allowed.contains(others << 5 | flags)))
+}
+
+/// The groups of one protocol and direction.
+struct PortTable {
+    /// By server port.
+    groups: Vec<u16>,
+    /// Client ports that some rule names, and the group of all rules, which such flows get.
+    named_clients: RangeSet<u16>,
+    everything: u16,
+}
+
+pub(super) struct PacketGroups {
+    groups: Vec<PacketGroup>,
+    /// For TCP and UDP, by direction.
+    by_port: [[PortTable; 2]; 2],
+    /// For ICMP and the other protocols, by direction.
+    portless: [[u16; 2]; 2],
+}
+
+fn is_named(ports: &RangeSet<u16>) -> bool {
+    ports.ranges().iter().map(|(low, high)| usize::from(high - low) + 1).sum::<usize>() <= MOST_NAMED_PORTS
+}
+
+impl PacketGroups {
+    pub fn new(members: &[Member<'_>], watched: Option<RuleId>, searches: &mut Vec<Vec<Box<[u8]>>>) -> Self {
+        let mut groups = Vec::new();
+        let mut add_group = |members: Vec<&Member<'_>>| {
+            groups.push(PacketGroup::new(members.into_iter(), watched, searches));
+            groups.len() as u16 - 1
+        };
+        let of = |protocols: &RangeSet<u16>, direction| -> Vec<_> {
+            let overlaps = |&(low, high): &(u16, u16)| {
+                (low..=high.min(255)).any(|protocol| protocols.contains(protocol))
+            };
+            let applies = |rule: &Rule| {
+                rule.directions.contains(direction) && rule.header.ip_protocols.ranges().iter().any(overlaps)
+            };
+            members
+                .iter()
+                .filter(|(id, compiled, _)| Some(*id) == watched || applies(&compiled.rule))
+                .collect()
+        };
+        let set = |numbers: &[u8]| {
+            numbers.iter().map(|&number| (number.into(), number.into())).collect::<RangeSet<u16>>()
+        };
+        let (with_ports, icmp) =
+            ([ip_protocol::TCP, ip_protocol::UDP], set(&[ip_protocol::ICMP, ip_protocol::ICMPV6]));
+        let by_port = with_ports.map(|protocol| {
+            Direction::BOTH.map(|direction| {
+                PortTable::new(&of(&set(&[protocol]), direction), direction, watched, &mut add_group)
+            })
+        });
+        let others = set(&with_ports).union(&icmp).complement();
+        let portless = [icmp, others]
+            .map(|protocols| Direction::BOTH.map(|direction| add_group(of(&protocols, direction))));
+        Self { groups, by_port, portless }
+    }
+
+    pub fn choose(&self, protocol: u8, client_port: u16, server_port: u16) -> [u16; 2] {
+        let tables = match protocol {
+            ip_protocol::TCP => &self.by_port[0],
+            ip_protocol::UDP => &self.by_port[1],
+            ip_protocol::ICMP | ip_protocol::ICMPV6 => return self.portless[0],
+            _ => return self.portless[1],
+        };
+        tables.each_ref().map(|table| {
+            if table.named_clients.contains(client_port) {
+                table.everything
+            } else {
+                table.groups[usize::from(server_port)]
+            }
+        })
+    }
+
+    #[inline]
+    pub fn get(&self, group: u16) -> &PacketGroup {
+        &self.groups[usize::from(group)]
+    }
+}
+
+impl PortTable {
+    fn new<'a>(
+        members: &[&'a Member<'a>],
+        direction: Direction,
+        watched: Option<RuleId>,
+        add_group: &mut impl FnMut(Vec<&'a Member<'a>>) -> u16,
+    ) -> Self {
+        let (mut for_any, mut named_clients) = (Vec::new(), Vec::new());
+        let mut by_port: HashMap<u16, Vec<usize>> = HashMap::default();
+        for (at, (id, CompiledRule { rule, .. }, _)) in members.iter().enumerate() {
+            let (source, destination) = (&rule.header.source.ports, &rule.header.destination.ports);
+            let as_written =
+                if direction == Direction::ToServer { (source, destination) } else { (destination, source) };
+            let readings = [as_written, (as_written.1, as_written.0)];
+            let readings = &readings[..1 + usize::from(rule.header.either_way)];
+            let ignores_ports = Some(*id) == watched
+                || rule.services.is_some_and(|services| services.iter().next().is_some());
+            if ignores_ports || !(is_named(source) || is_named(destination)) {
+                for_any.push(at);
+                continue;
+            }
+            for (client, server) in readings {
+                match is_named(server) {
+                    true => server
+                        .ranges()
+                        .iter()
+                        .flat_map(|&(low, high)| low..=high)
+                        .for_each(|port| by_port.entry(port).or_default().push(at)),
+                    false => named_clients.extend_from_slice(client.ranges()),
+                }
+            }
+        }
+
+        let mut group_with = |named: &[usize]| {
+            let mut places = [&for_any, named].concat();
+            places.sort_unstable();
+            places.dedup();
+            add_group(places.into_iter().map(|at| members[at]).collect())
+        };
+        let mut alike: HashMap<Vec<usize>, Vec<u16>> = HashMap::default();
+        by_port.into_iter().for_each(|(port, rules)| alike.entry(rules).or_default().push(port));
+        let mut alike: Vec<_> = alike.into_iter().collect();
+        let is_busy = |ports: &[u16]| BUSY_PORTS.iter().any(|port| ports.contains(port));
+        alike.sort_by_cached_key(|(rules, ports)| {
+            std::cmp::Reverse((is_busy(ports), rules.len(), ports.iter().min().copied()))
+        });
+
+        let mut groups = vec![group_with(&[]); 1 << 16];
+        let (own, shared) = alike.split_at(alike.len().min(OWN_GROUPS));
+        let rest: Vec<_> = shared.iter().flat_map(|(rules, _)| rules).copied().collect();
+        let shared_group = (!shared.is_empty()).then(|| group_with(&rest));
+        for (rank, (rules, ports)) in alike.iter().enumerate() {
+            let group = shared_group.filter(|_| rank >= own.len()).unwrap_or_else(|| group_with(rules));
+            ports.iter().for_each(|&port| groups[usize::from(port)] = group);
+        }
+        let everything =
+            if named_clients.is_empty() { 0 } else { group_with(&Vec::from_iter(0..members.len())) };
+        Self { groups, named_clients: named_clients.into_iter().collect(), everything }
+    }
+}

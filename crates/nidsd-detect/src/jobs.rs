@@ -1,0 +1,284 @@
+//! What tracking hands to verification. A job holds copies of all that it needs, so it can be verified
+//! after tracking has moved on.
+
+use std::ops::Range;
+
+use nidsd_automaton::Batch;
+use nidsd_packet::{Packet, Vlans};
+use nidsd_protocols::{Field, Part};
+use nidsd_types::{AppProtocol, Direction, Endpoint, PacketEvents, Timestamp};
+
+use crate::compile::LONGEST_FAST_PATTERN;
+use crate::{Plan, Ruleset};
+
+/// A job's place in the output. It follows from the input alone, never from which worker ran the job.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Order {
+    /// Packet time, made monotonic.
+    pub time: Timestamp,
+    /// The packet's number times 256, plus its depth in tunnels and fragments. 0 for a timeout.
+    pub packet: u64,
+    /// For a flow's end, its last packet, which tells flows apart that end together.
+    pub tie_break: u64,
+}
+
+impl Order {
+    /// After every job.
+    pub const END: Self = Self { time: Timestamp::MAX, packet: u64::MAX, tie_break: u64::MAX };
+}
+
+/// The packet that an alert is put down to.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Stamp {
+    pub time: Timestamp,
+    pub packet_number: u64,
+    pub vlans: Vlans,
+}
+
+/// A flow's progress. The arrays are by direction.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FlowFacts {
+    pub app: Option<AppProtocol>,
+    pub app_is_undecided: bool,
+    pub is_established: bool,
+    pub age_seconds: u32,
+    pub packets: [u32; 2],
+    pub bytes: [u64; 2],
+    pub stream_sizes: [u32; 2],
+}
+
+/// How a packet's payload stands to its flow's stream.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    /// In no stream, so stream rules are checked on it singly.
+    Alone,
+    /// At this offset of the stream, which sees it through [`Jobs::add_stream_bytes`].
+    Stream(u64),
+    /// Not to be inspected: encrypted, or a fragment that is inspected when whole.
+    Hidden,
+}
+
+#[derive(Clone, Debug)]
+pub struct PacketJob {
+    pub direction: Direction,
+    pub is_first: bool,
+    pub is_defragmented: bool,
+    /// Whether the IP header's and the segment's checksums are right, if any rule asks.
+    pub checksums: [bool; 2],
+    pub events: PacketEvents,
+    pub place: Place,
+    pub(crate) class: usize,
+    pub(crate) size: u32,
+    /// The IP header, then from `transport_at` the transport header.
+    pub(crate) headers: Range<u32>,
+    pub(crate) transport_at: u32,
+    pub(crate) payload: Span,
+}
+
+/// Bytes of the batch, and the search that covers them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Span {
+    pub bytes: Range<u32>,
+    pub search: Option<u32>,
+}
+
+/// One packet's work, or a flow's end.
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub order: Order,
+    /// The flow's slot. Jobs are verified in order, so its reuse after an end is safe.
+    pub slot: u32,
+    pub flow_id: u64,
+    pub protocol: u8,
+    /// The senders by direction: the client, then the server.
+    pub senders: [Endpoint; 2],
+    pub plan: Plan,
+    pub facts: FlowFacts,
+    pub stamp: Stamp,
+    pub packet: Option<PacketJob>,
+    /// The end of its steps, which start where the previous job's end.
+    pub steps_end: u32,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Step {
+    /// The stream goes on with these bytes, which are the job's payload if `is_payload`.
+    Bytes {
+        direction: Direction,
+        span: Span,
+        is_payload: bool,
+    },
+    /// The stream has a gap of this length, or ends.
+    Break {
+        direction: Direction,
+        gap: u64,
+    },
+    /// A transaction's part, with the first of the searches over its fields.
+    Part {
+        part: u32,
+        first_search: u32,
+    },
+    /// The flow has gone quiet, so its open windows are checked as they stand.
+    Settle,
+    EndFlow,
+}
+
+/// The last bytes of a stream, searched again with the next so that no fast pattern is lost at the seam.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Tail {
+    bytes: [u8; LONGEST_FAST_PATTERN - 1],
+    length: u8,
+}
+
+/// One batch of jobs.
+#[derive(Default)]
+pub struct Jobs {
+    pub batch: Batch,
+    pub fields: Vec<Field>,
+    pub parts: Vec<Part>,
+    pub(crate) jobs: Vec<Job>,
+    pub(crate) steps: Vec<Step>,
+    parts_added: usize,
+}
+
+impl Jobs {
+    pub fn clear(&mut self) {
+        self.batch.clear();
+        self.fields.clear();
+        self.parts.clear();
+        self.jobs.clear();
+        self.steps.clear();
+        self.parts_added = 0;
+    }
+
+    pub fn len(&self) -> usize {
+        self.jobs.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.jobs.is_empty()
+    }
+
+    pub fn first_order(&self) -> Option<Order> {
+        self.jobs.first().map(|job| job.order)
+    }
+
+    /// Whether steps were added since the last job.
+    #[inline]
+    pub fn has_loose_steps(&self) -> bool {
+        self.steps.len() > self.jobs.last().map_or(0, |job| job.steps_end as usize)
+    }
+
+    /// Adds a job, which takes the steps added since the last one.
+    #[inline]
+    pub fn push(&mut self, job: Job) {
+        self.jobs.push(Job { steps_end: self.steps.len() as u32, ..job });
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self, range: &Range<u32>) -> &[u8] {
+        &self.batch.bytes()[range.start as usize..range.end as usize]
+    }
+
+    #[inline]
+    fn store(&mut self, bytes: &[u8]) -> Range<u32> {
+        let arena = self.batch.bytes_mut();
+        let start = arena.len() as u32;
+        arena.extend_from_slice(bytes);
+        start..arena.len() as u32
+    }
+
+    #[inline]
+    fn store_and_search(&mut self, group: Option<u32>, tail: &Tail, bytes: &[u8]) -> Span {
+        let start = self.store(&tail.bytes).end - u32::from(tail.length);
+        let bytes = self.store(bytes);
+        let search = group.map(|group| self.batch.add_search(group, start as usize..bytes.end as usize));
+        Span { bytes, search }
+    }
+
+    /// Copies a packet in. If its payload was just given whole to [`Self::add_stream_bytes`], the two share
+    /// one copy and one search.
+    #[inline]
+    pub fn packet_job(
+        &mut self,
+        rules: &Ruleset,
+        plan: Plan,
+        packet: &Packet<'_>,
+        direction: Direction,
+        place: Place,
+    ) -> PacketJob {
+        let ip = self.store(packet.ip.header());
+        let headers = ip.start..self.store(packet.transport.header()).end;
+        let loose_steps = &self.steps[self.jobs.last().map_or(0, |job| job.steps_end as usize)..];
+        let shared = loose_steps.iter().find_map(|step| match step {
+            Step::Bytes { span, is_payload: true, .. } => Some(span.clone()),
+            _ => None,
+        });
+        let payload = shared.unwrap_or_else(|| match place == Place::Hidden || packet.payload.is_empty() {
+            true => Span::default(),
+            false => self.store_and_search(
+                rules.packet_group(plan, direction).index.search_group,
+                &Tail::default(),
+                packet.payload,
+            ),
+        });
+        PacketJob {
+            direction,
+            is_first: false,
+            is_defragmented: false,
+            checksums: [true; 2],
+            events: PacketEvents::default(),
+            place,
+            class: crate::compile::packet_class(packet, place),
+            size: packet.payload.len() as u32,
+            headers,
+            transport_at: ip.end,
+            payload,
+        }
+    }
+
+    /// Continues a stream. `is_payload` says that `bytes` are all of the current packet's payload.
+    #[inline]
+    pub fn add_stream_bytes(
+        &mut self,
+        rules: &Ruleset,
+        plan: Plan,
+        direction: Direction,
+        tail: &mut Tail,
+        bytes: &[u8],
+        is_payload: bool,
+    ) {
+        let span = self.store_and_search(rules.packet_group(plan, direction).index.search_group, tail, bytes);
+        tail.bytes = *self.batch.bytes().last_chunk().expect("the old tail was just stored");
+        tail.length = (usize::from(tail.length) + bytes.len()).min(tail.bytes.len()) as u8;
+        self.steps.push(Step::Bytes { direction, span, is_payload });
+    }
+
+    /// Notes a gap in a stream, or with a `gap` of 0 the stream's end.
+    pub fn add_break(&mut self, direction: Direction, tail: &mut Tail, gap: u64) {
+        tail.length = 0;
+        self.steps.push(Step::Break { direction, gap });
+    }
+
+    /// Queues the searches over the parts that a parser has appended since the last call.
+    #[inline]
+    pub fn add_new_parts(&mut self, rules: &Ruleset) {
+        for (at, part) in self.parts.iter().enumerate().skip(self.parts_added) {
+            self.steps.push(Step::Part { part: at as u32, first_search: self.batch.searches().len() as u32 });
+            for field in &self.fields[part.fields.start as usize..part.fields.end as usize] {
+                if let Some(group) = rules.buffer_group(field.buffer, part.direction).index.search_group {
+                    self.batch.add_search(group, field.start as usize..field.end as usize);
+                }
+            }
+        }
+        self.parts_added = self.parts.len();
+    }
+
+    pub fn add_settling(&mut self) {
+        self.steps.push(Step::Settle);
+    }
+
+    pub fn add_flow_end(&mut self) {
+        self.steps.push(Step::EndFlow);
+    }
+}

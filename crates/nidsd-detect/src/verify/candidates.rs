@@ -1,0 +1,91 @@
+//! From a batch's matches to the rules worth checking.
+
+use nidsd_automaton::Match;
+
+use crate::RuleId;
+use crate::compile::Index;
+
+/// A batch's matches, by search.
+pub(super) struct Hits<'a> {
+    matches: &'a [Match],
+    starts: &'a [u32],
+}
+
+impl<'a> Hits<'a> {
+    /// `matches` are sorted by search. `starts` is scratch space.
+    pub fn new(matches: &'a [Match], searches: usize, starts: &'a mut Vec<u32>) -> Self {
+        starts.clear();
+        for (at, found) in matches.iter().enumerate() {
+            if starts.len() <= found.search as usize {
+                starts.resize(found.search as usize + 1, at as u32);
+            }
+        }
+        starts.resize(searches + 1, matches.len() as u32);
+        Self { matches, starts }
+    }
+
+    #[inline]
+    pub fn of(&self, search: u32) -> &'a [Match] {
+        &self.matches[self.starts[search as usize] as usize..self.starts[search as usize + 1] as usize]
+    }
+}
+
+/// A set of rules that is cheap to empty.
+pub(super) struct Candidates {
+    rules: Vec<RuleId>,
+    /// A bit for each rule in `rules`.
+    members: Vec<u64>,
+}
+
+impl Candidates {
+    pub fn new(rules: usize) -> Self {
+        Self { rules: Vec::new(), members: vec![0; rules.div_ceil(64)] }
+    }
+
+    #[inline]
+    pub fn clear(&mut self) {
+        self.rules.drain(..).for_each(|rule| self.members[rule as usize / 64] = 0);
+    }
+
+    #[inline]
+    pub fn contains(&self, rule: RuleId) -> bool {
+        self.members[rule as usize / 64] >> (rule % 64) & 1 != 0
+    }
+
+    #[inline]
+    pub fn add(&mut self, rules: &[RuleId]) {
+        for &rule in rules {
+            if !self.contains(rule) {
+                self.members[rule as usize / 64] |= 1 << (rule % 64);
+                self.rules.push(rule);
+            }
+        }
+    }
+
+    /// A rule has one fast pattern, so a list whose first rule is here is here whole, provided that hits
+    /// are added before rules from elsewhere.
+    #[inline]
+    pub fn add_hits(&mut self, index: &Index, hits: &[Match]) {
+        for hit in hits {
+            let rules = index.rules_of_pattern(hit.pattern);
+            if !self.contains(rules[0]) {
+                self.add(rules);
+            }
+        }
+    }
+
+    #[inline]
+    pub fn sort(&mut self) {
+        self.rules.sort_unstable();
+    }
+
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.rules.len()
+    }
+
+    #[inline]
+    pub fn get(&self, at: usize) -> RuleId {
+        self.rules[at]
+    }
+}

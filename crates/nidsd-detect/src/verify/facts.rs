@@ -1,0 +1,111 @@
+//! Reads the numbers that conditions compare.
+
+use nidsd_packet::{Icmp, Ip, Tcp, Transport};
+use nidsd_rules::{Condition, Fact};
+use nidsd_types::{Directions, ip_protocol};
+
+use super::judge::Scene;
+
+pub(super) fn ip_header<'a>(scene: &Scene<'a>) -> &'a [u8] {
+    scene.packet.map_or(&[], |packet| scene.jobs.bytes(&(packet.headers.start..packet.transport_at)))
+}
+
+pub(super) fn transport_header<'a>(scene: &Scene<'a>) -> &'a [u8] {
+    scene.packet.map_or(&[], |packet| scene.jobs.bytes(&(packet.transport_at..packet.headers.end)))
+}
+
+/// The TCP or ICMP header, if the scene has one.
+pub(super) fn transport<'a>(scene: &Scene<'a>) -> Transport<'a> {
+    let header = transport_header(scene);
+    match scene.job.protocol {
+        ip_protocol::TCP => Tcp::parse(header).map(|(tcp, _)| Transport::Tcp(tcp)),
+        protocol @ (ip_protocol::ICMP | ip_protocol::ICMPV6) => {
+            Icmp::parse(header, protocol == ip_protocol::ICMPV6).map(|(icmp, _)| Transport::Icmp(icmp))
+        }
+        _ => None,
+    }
+    .unwrap_or(Transport::Other)
+}
+
+#[inline]
+pub(super) fn holds(Condition { fact, values }: &Condition, scene: &Scene<'_>) -> bool {
+    any_value(*fact, scene, |value| values.contains(value))
+}
+
+/// Whether `test` accepts the fact's value, or one of them where it has several.
+#[inline]
+pub(super) fn any_value(fact: Fact, scene: &Scene<'_>, mut test: impl FnMut(u64) -> bool) -> bool {
+    let (flow, vlans) = (&scene.facts, scene.stamp.vlans.ids());
+    let mut either = |directions: Directions, values: [u64; 2]| {
+        directions.iter().any(|direction| test(values[direction.index()]))
+    };
+    let value = match fact {
+        Fact::Established => Some(flow.is_established.into()),
+        Fact::PayloadSize => scene.packet.map(|packet| packet.size.into()),
+        Fact::FlowPackets(directions) => return either(directions, flow.packets.map(u64::from)),
+        Fact::FlowBytes(directions) => return either(directions, flow.bytes),
+        Fact::StreamSize(directions) => {
+            return scene.job.protocol == ip_protocol::TCP
+                && either(directions, flow.stream_sizes.map(u64::from));
+        }
+        Fact::FlowAge => Some(flow.age_seconds.into()),
+        Fact::AppProtocol => {
+            flow.app.map(|app| app as u64).or((!flow.app_is_undecided).then_some(Fact::UNRECOGNISED))
+        }
+        Fact::IpVersion => Some(if scene.source().address.as_v4().is_some() { 4 } else { 6 }),
+        Fact::VlanLayers => Some(scene.stamp.vlans.layers().into()),
+        Fact::VlanId(None) => return vlans.iter().any(|&id| test(id.into())),
+        Fact::VlanId(Some(layer)) => {
+            let at = (if layer < 0 { vlans.len() } else { 0 }).checked_add_signed(layer.into());
+            at.and_then(|at| vlans.get(at)).map(|&id| id.into())
+        }
+        _ => of_packet(fact, scene),
+    };
+    value.is_some_and(test)
+}
+
+fn of_packet(fact: Fact, scene: &Scene<'_>) -> Option<u64> {
+    let packet = scene.packet?;
+    let number = |bytes: &[u8]| bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
+    let is_v4 = scene.source().address.as_v4().is_some();
+    Some(match (fact, transport(scene), ip_header(scene)) {
+        (Fact::TcpFlags, Transport::Tcp(tcp), _) => tcp.flags().into(),
+        (Fact::TcpSequence, Transport::Tcp(tcp), _) => tcp.sequence().into(),
+        (Fact::TcpAcknowledgement, Transport::Tcp(tcp), _) => tcp.acknowledgement().into(),
+        (Fact::TcpWindow, Transport::Tcp(tcp), _) => tcp.window().into(),
+        (Fact::TcpMaximumSegment, Transport::Tcp(tcp), _) => number(tcp.option(2)?),
+        (Fact::TcpWindowScale, Transport::Tcp(tcp), _) => number(tcp.option(3)?),
+        (Fact::IcmpType, Transport::Icmp(icmp), _) => icmp.kind().into(),
+        (Fact::IcmpCode, Transport::Icmp(icmp), _) => icmp.code().into(),
+        (Fact::IcmpId, Transport::Icmp(icmp), _) => icmp.id_and_sequence()?.0.into(),
+        (Fact::IcmpSequence, Transport::Icmp(icmp), _) => icmp.id_and_sequence()?.1.into(),
+        (Fact::IcmpV6Mtu, Transport::Icmp(icmp), _) if !is_v4 && icmp.kind() == 2 => {
+            number(&transport_header(scene)[4..8])
+        }
+        (Fact::TimeToLive, _, ip) => ip[if is_v4 { 8 } else { 7 }].into(),
+        (Fact::TypeOfService, _, ip) if is_v4 => ip[1].into(),
+        (Fact::IpId, _, ip) if is_v4 => number(&ip[4..6]),
+        (Fact::FragmentBits, _, ip) if is_v4 => (ip[6] >> 5).into(),
+        (Fact::HasIpOption(kind), _, ip) if is_v4 => has_option(&ip[20..], kind).into(),
+        (Fact::FragmentOffset, _, ip) => {
+            Ip::parse(ip).ok()?.fragment.map_or(0, |fragment| fragment.offset.into())
+        }
+        (Fact::IsDefragmented, ..) => packet.is_defragmented.into(),
+        (Fact::SameAddresses, ..) => (scene.source().address == scene.destination().address).into(),
+        (Fact::IpChecksumIsRight, ..) => packet.checksums[0].into(),
+        (Fact::TransportChecksumIsRight, ..) => packet.checksums[1].into(),
+        (Fact::Event(event), ..) => packet.events.contains(event).into(),
+        _ => return None,
+    })
+}
+
+fn has_option(mut options: &[u8], wanted: Option<u8>) -> bool {
+    loop {
+        options = match *options {
+            [kind, ..] if wanted.is_none_or(|wanted| wanted == kind) => return true,
+            [1, ref rest @ ..] => rest,
+            [2..=255, length @ 2..=255, ..] => options.get(length.into()..).unwrap_or_default(),
+            _ => return false,
+        };
+    }
+}

@@ -1,0 +1,253 @@
+//! Decides whether one rule matches in one scene, and acts on it if so.
+
+use std::net::IpAddr;
+
+use nidsd_packet::Transport;
+use nidsd_rules::{Action, Input, Rule, Section};
+use nidsd_types::{Alert, Counter, Counters, Direction, Endpoint, ip_protocol};
+
+use super::explain::{Explainer, socket};
+use super::{Finding, facts};
+use crate::check::Checker;
+use crate::compile::{CompiledRule, FlowState};
+use crate::{FlowFacts, Job, Jobs, PacketJob, RuleId, Ruleset, Stamp};
+
+/// What matches so far have done to a flow.
+#[derive(Default)]
+pub(super) struct Verdicts {
+    state: FlowState,
+    pub is_passed: bool,
+}
+
+/// One direction of a flow at one moment.
+pub(super) struct Scene<'a> {
+    pub jobs: &'a Jobs,
+    pub job: &'a Job,
+    pub direction: Direction,
+    pub facts: FlowFacts,
+    pub stamp: Stamp,
+    pub packet: Option<&'a PacketJob>,
+}
+
+impl<'a> Scene<'a> {
+    #[inline]
+    pub fn source(&self) -> Endpoint {
+        self.job.senders[self.direction.index()]
+    }
+
+    #[inline]
+    pub fn destination(&self) -> Endpoint {
+        self.job.senders[self.direction.reverse().index()]
+    }
+
+    pub fn payload(&self) -> &'a [u8] {
+        self.packet.map_or(&[], |packet| self.jobs.bytes(&packet.payload.bytes))
+    }
+}
+
+/// The first thing about a rule, short of its buffers, that doesn't fit.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Misfit {
+    Header,
+    Direction,
+    App,
+    FlowTest(usize),
+    Condition(usize),
+}
+
+pub(super) struct Judge<'a> {
+    pub rules: &'a Ruleset,
+    pub counters: &'a mut Counters,
+    checker: &'a mut Checker,
+    explainer: &'a mut Explainer,
+    findings: &'a mut Vec<Finding>,
+    /// Where the current packet's findings start.
+    packet_start: usize,
+    packet_is_passed: bool,
+    is_explaining: bool,
+}
+
+#[inline]
+fn fits_header(rule: &Rule, job: &Job, direction: Direction, check_ports: bool) -> bool {
+    let has_ports = matches!(job.protocol, ip_protocol::TCP | ip_protocol::UDP | ip_protocol::SCTP);
+    rule.header.admits(job.senders[direction.index()], job.senders[direction.reverse().index()], check_ports)
+        && rule.header.ip_protocols.contains(job.protocol.into())
+        && (has_ports || !rule.header.names_ports())
+}
+
+impl<'a> Judge<'a> {
+    pub fn new(
+        rules: &'a Ruleset,
+        checker: &'a mut Checker,
+        explainer: &'a mut Explainer,
+        findings: &'a mut Vec<Finding>,
+        counters: &'a mut Counters,
+    ) -> Self {
+        Self {
+            rules,
+            counters,
+            checker,
+            explainer,
+            findings,
+            packet_start: 0,
+            packet_is_passed: false,
+            is_explaining: false,
+        }
+    }
+
+    /// Starts the reach of a `pass` rule anew.
+    #[inline]
+    pub fn begin_packet(&mut self) {
+        (self.packet_start, self.packet_is_passed) = (self.findings.len(), false);
+    }
+
+    /// Whether the rule could ever match in this direction of the flow, and so is worth remembering.
+    #[inline]
+    pub fn concerns(&self, id: RuleId, job: &Job, direction: Direction) -> bool {
+        let rule = self.rules.rule(id);
+        fits_header(rule, job, direction, rule.services.is_none()) || self.rules.watched == Some(id)
+    }
+
+    #[inline]
+    fn misfit(compiled: &CompiledRule, scene: &Scene<'_>, verdicts: &Verdicts) -> Option<Misfit> {
+        let (rule, app) = (&compiled.rule, scene.facts.app);
+        let by_service = rule.services.zip(app).map(|(services, app)| services.contains(app));
+        if !fits_header(rule, scene.job, scene.direction, by_service.is_none()) {
+            return Some(Misfit::Header);
+        }
+        if !rule.directions.contains(scene.direction) {
+            return Some(Misfit::Direction);
+        }
+        if by_service == Some(false)
+            || rule.apps.is_some_and(|apps| !app.is_some_and(|app| apps.contains(app)))
+        {
+            return Some(Misfit::App);
+        }
+        let failed_condition =
+            || rule.conditions.iter().position(|condition| !facts::holds(condition, scene));
+        compiled
+            .flow
+            .failed_test(&verdicts.state)
+            .map(Misfit::FlowTest)
+            .or_else(|| failed_condition().map(Misfit::Condition))
+    }
+
+    /// Whether the rule matches. `sections` checks its buffers, and runs only if all else fits.
+    #[inline]
+    pub fn attempt(
+        &mut self,
+        id: RuleId,
+        scene: &Scene<'_>,
+        verdicts: &Verdicts,
+        sections: impl FnOnce(&mut Self) -> bool,
+    ) -> bool {
+        let compiled = &self.rules.rules[id as usize];
+        let misfit = Self::misfit(compiled, scene, verdicts);
+        self.is_explaining = self.rules.watched == Some(id);
+        if (misfit.is_some() && !self.is_explaining) || self.packet_is_passed || verdicts.is_passed {
+            return false;
+        }
+        self.counters[Counter::Candidates] += 1;
+        self.checker.sender = scene.source().address;
+        let sections_pass = sections(self);
+        if self.is_explaining {
+            self.explainer.note_attempt(&compiled.rule, scene, misfit, sections_pass);
+        }
+        sections_pass && misfit.is_none()
+    }
+
+    /// If `bytes` pass the rule's section number `at`, how far into them its matches reach.
+    #[inline]
+    pub fn section(&mut self, at: usize, section: &Section, bytes: &[u8]) -> Option<usize> {
+        let reach = self.checker.section(section, bytes);
+        if self.is_explaining && reach.is_none() {
+            let furthest = self.checker.furthest;
+            self.explainer.note_failed_section(
+                at,
+                section,
+                furthest,
+                &self.checker.transformed(section, bytes),
+            );
+        }
+        reach
+    }
+
+    pub fn note_absent_buffer(&mut self, at: usize) {
+        if self.is_explaining {
+            self.explainer.note_absent_buffer(at);
+        }
+    }
+
+    /// If `bytes` pass all the rule's sections on the payload, how far its matches reach.
+    #[inline]
+    pub fn payload_sections(&mut self, compiled: &CompiledRule, bytes: &[u8]) -> Option<usize> {
+        let mut on_payload =
+            compiled.rule.sections.iter().enumerate().filter(|(_, section)| section.input == Input::Payload);
+        on_payload
+            .try_fold(0, |reach, (at, section)| Some(self.section(at, section, bytes)?.max(reach)))
+            .filter(|_| !bytes.is_empty())
+    }
+
+    /// Whether the packet passes all the rule's sections.
+    #[inline]
+    pub fn packet_sections(&mut self, compiled: &CompiledRule, scene: &Scene<'_>) -> bool {
+        compiled.rule.sections.iter().enumerate().all(|(at, section)| self.packet_section(at, section, scene))
+    }
+
+    pub fn packet_section(&mut self, at: usize, section: &Section, scene: &Scene<'_>) -> bool {
+        let address = |end: Endpoint| match IpAddr::from(end.address) {
+            IpAddr::V4(address) => address.octets().to_vec(),
+            IpAddr::V6(address) => address.octets().to_vec(),
+        };
+        let bytes = match section.input {
+            Input::Payload => scene.payload(),
+            Input::IpHeader => facts::ip_header(scene),
+            Input::TransportHeader => facts::transport_header(scene),
+            Input::SourceAddress => &address(scene.source()),
+            Input::DestinationAddress => &address(scene.destination()),
+            Input::Buffer(_) => &[],
+        };
+        !bytes.is_empty() && self.section(at, section, bytes).is_some()
+    }
+
+    /// Acts on a match. A `pass` reaches the whole flow only if the match `is_about_flow`.
+    pub fn fire(
+        &mut self,
+        id: RuleId,
+        scene: &Scene<'_>,
+        transaction: Option<u64>,
+        is_about_flow: bool,
+        verdicts: &mut Verdicts,
+    ) {
+        let CompiledRule { rule, flow, .. } = &self.rules.rules[id as usize];
+        flow.update(&mut verdicts.state);
+        if self.rules.watched == Some(id) {
+            self.explainer.note_match(scene);
+        }
+        if rule.action <= Action::PassPacket {
+            self.findings.truncate(self.packet_start);
+            self.packet_is_passed = true;
+            verdicts.is_passed = rule.action == Action::PassFlow && is_about_flow;
+        }
+        if !rule.alerts && rule.host_bits.is_empty() {
+            return;
+        }
+        let mut alert = Alert::new(
+            rule.signature.clone(),
+            scene.job.protocol,
+            socket(scene.source()),
+            socket(scene.destination()),
+        );
+        alert.time = scene.stamp.time;
+        alert.packet_number = scene.stamp.packet_number;
+        alert.vlan = scene.stamp.vlans.ids().to_vec();
+        alert.flow_id = scene.job.flow_id;
+        alert.direction = scene.direction;
+        alert.app_protocol = scene.facts.app;
+        alert.transaction = transaction;
+        if let Transport::Icmp(icmp) = facts::transport(scene) {
+            alert.icmp = Some((icmp.kind(), icmp.code()));
+        }
+        self.findings.push(Finding { order: scene.job.order, rule: id, alert });
+    }
+}

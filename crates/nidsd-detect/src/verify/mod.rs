@@ -1,0 +1,219 @@
+//! The third step of the pipeline: in job order, checks each candidate in full and updates flow state.
+
+mod candidates;
+mod explain;
+mod facts;
+mod judge;
+mod stream;
+mod transaction;
+
+use std::sync::Arc;
+
+use nidsd_automaton::Match;
+use nidsd_rules::Reach;
+use nidsd_types::{Alert, Counter, Counters, Direction};
+
+use crate::check::Checker;
+use crate::jobs::{Span, Step};
+use crate::{Job, Jobs, Order, PacketJob, Place, RuleId, Ruleset};
+use candidates::{Candidates, Hits};
+use explain::Explainer;
+pub use explain::NearMiss;
+use judge::{Judge, Scene, Verdicts};
+use stream::Window;
+use transaction::Transaction;
+
+/// Bounds on the work that one rule can cause on one buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub regex_match_limit: u32,
+    pub retry_limit: u32,
+}
+
+/// A match that still has to pass the tests that span flows.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub order: Order,
+    pub rule: RuleId,
+    pub alert: Alert,
+}
+
+/// What verification remembers of a flow.
+#[derive(Default)]
+struct FlowMemory {
+    verdicts: Verdicts,
+    windows: [Window; 2],
+    transactions: Vec<Transaction>,
+}
+
+/// One worker's detection state.
+pub struct Verifier {
+    rules: Arc<Ruleset>,
+    flows: Vec<FlowMemory>,
+    checker: Checker,
+    candidates: Candidates,
+    hit_starts: Vec<u32>,
+    explainer: Explainer,
+}
+
+/// The verification of one job.
+struct Round<'a, 'b> {
+    judge: &'b mut Judge<'a>,
+    candidates: &'b mut Candidates,
+    hits: &'b Hits<'a>,
+    jobs: &'a Jobs,
+    job: &'a Job,
+    flow: &'b mut FlowMemory,
+}
+
+impl Verifier {
+    pub fn new(rules: Arc<Ruleset>, limits: Limits) -> Self {
+        Self {
+            flows: Vec::new(),
+            checker: Checker::new(limits.regex_match_limit, limits.retry_limit),
+            candidates: Candidates::new(rules.rules.len()),
+            hit_starts: Vec::new(),
+            explainer: Explainer::default(),
+            rules,
+        }
+    }
+
+    /// Verifies a batch, given its back end's matches.
+    pub fn verify(
+        &mut self,
+        jobs: &Jobs,
+        matches: &[Match],
+        findings: &mut Vec<Finding>,
+        counters: &mut Counters,
+    ) {
+        let hits = Hits::new(matches, jobs.batch.searches().len(), &mut self.hit_starts);
+        let mut judge = Judge::new(&self.rules, &mut self.checker, &mut self.explainer, findings, counters);
+        let mut first_step = 0;
+        for job in &jobs.jobs {
+            let slot = job.slot as usize;
+            if slot >= self.flows.len() {
+                self.flows.resize_with(slot + 1, FlowMemory::default);
+            }
+            let steps = &jobs.steps
+                [std::mem::replace(&mut first_step, job.steps_end as usize)..job.steps_end as usize];
+            Round {
+                judge: &mut judge,
+                candidates: &mut self.candidates,
+                hits: &hits,
+                jobs,
+                job,
+                flow: &mut self.flows[slot],
+            }
+            .run(steps);
+        }
+        counters[Counter::RegexLimit] += std::mem::take(&mut self.checker.regex_limits_reached);
+        counters[Counter::RetryLimit] += std::mem::take(&mut self.checker.retry_limits_reached);
+        counters[Counter::SearchedBytes] +=
+            jobs.batch.searches().iter().map(|search| search.range.len() as u64).sum::<u64>();
+    }
+
+    /// For the watched rule, how near each flow came to matching.
+    pub fn take_near_misses(&mut self) -> Vec<NearMiss> {
+        self.explainer.take()
+    }
+}
+
+impl<'a> Round<'a, '_> {
+    fn run(&mut self, steps: &[Step]) {
+        self.judge.begin_packet();
+        let is_in_stream = steps.iter().any(|step| matches!(step, Step::Bytes { is_payload: true, .. }));
+        if let Some(packet) =
+            self.job.packet.as_ref().filter(|_| !is_in_stream && !self.flow.verdicts.is_passed)
+        {
+            self.lone_packet(packet);
+        }
+        for step in steps {
+            match step {
+                Step::EndFlow => {
+                    Direction::BOTH.into_iter().for_each(|direction| self.end_turn(direction));
+                    *self.flow = FlowMemory::default();
+                }
+                _ if self.flow.verdicts.is_passed => {}
+                Step::Bytes { direction, span, is_payload } => {
+                    self.stream_bytes(*direction, span, self.job.packet.as_ref().filter(|_| *is_payload));
+                }
+                Step::Break { direction, gap } => self.stream_break(*direction, *gap),
+                Step::Part { part, first_search } => {
+                    self.part(&self.jobs.parts[*part as usize], *first_search)
+                }
+                Step::Settle => {
+                    Direction::BOTH.into_iter().for_each(|direction| self.check_pending(direction, |_| true))
+                }
+            }
+        }
+    }
+
+    fn scene(&self, direction: Direction) -> Scene<'a> {
+        let packet = self.job.packet.as_ref().filter(|packet| packet.direction == direction);
+        Scene {
+            jobs: self.jobs,
+            job: self.job,
+            direction,
+            facts: self.job.facts,
+            stamp: self.job.stamp,
+            packet,
+        }
+    }
+
+    /// Gathers the rules that these bytes, and the packet if they are its payload, could match.
+    fn gather(&mut self, direction: Direction, span: &Span, packet: Option<&PacketJob>) {
+        let (rules, job) = (self.judge.rules, self.job);
+        let (group, candidates) = (rules.packet_group(job.plan, direction), &mut *self.candidates);
+        candidates.clear();
+        if !span.bytes.is_empty() {
+            candidates.add_hits(&group.index, span.search.map_or(&[], |search| self.hits.of(search)));
+            candidates.add(&group.on_every_window);
+        }
+        if let Some(packet) = packet {
+            group.index.look_up(self.jobs.bytes(&span.bytes), |rules| candidates.add(rules));
+            group.unfiltered(packet.class, packet.size).for_each(|rule| candidates.add(&[rule]));
+            if packet.is_first {
+                candidates.add(&group.at_flow_start);
+            }
+            if job.plan.is_listed {
+                let listed = job.senders.iter().flat_map(|end| rules.addresses.rules_listing(end.address));
+                listed
+                    .filter(|&&id| packet.is_first || rules.rule(id).reach != Reach::FlowStart)
+                    .for_each(|&id| candidates.add(&[id]));
+            }
+        }
+        candidates.sort();
+    }
+
+    /// A packet whose payload doesn't continue a stream.
+    fn lone_packet(&mut self, packet: &PacketJob) {
+        self.gather(packet.direction, &packet.payload, Some(packet));
+        for at in 0..self.candidates.len() {
+            self.check_packet(self.candidates.get(at), packet);
+        }
+    }
+
+    fn check_packet(&mut self, id: RuleId, packet: &PacketJob) {
+        let compiled = &self.judge.rules.rules[id as usize];
+        let offset = match packet.place {
+            Place::Stream(offset) if compiled.reads_payload && compiled.rule.reach != Reach::Packet => {
+                Some(offset)
+            }
+            _ => None,
+        };
+        if offset.is_some() && compiled.rule.reach == Reach::Stream {
+            return;
+        }
+        let scene = self.scene(packet.direction);
+        if self
+            .judge
+            .attempt(id, &scene, &self.flow.verdicts, |judge| judge.packet_sections(compiled, &scene))
+        {
+            let is_about_flow = !compiled.reads_payload || offset.is_some() || compiled.rule.apps.is_some();
+            self.judge.fire(id, &scene, None, is_about_flow, &mut self.flow.verdicts);
+            if let Some(offset) = offset {
+                self.flow.windows[packet.direction.index()].note_alert(id, offset);
+            }
+        }
+    }
+}

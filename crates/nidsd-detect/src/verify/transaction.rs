@@ -1,0 +1,210 @@
+//! Rules on protocol buffers.
+//!
+//! A transaction arrives in parts, such as a head and then a body. A rule is checked once every buffer that it
+//! reads has appeared, and alerts once. Until the last part, earlier buffers and candidates are kept.
+
+use std::ops::Range;
+
+use nidsd_protocols::{Field, Part};
+use nidsd_rules::{Input, Section};
+use nidsd_types::{Buffer, BufferSet, Counter, Direction};
+
+use super::Round;
+use super::judge::Judge;
+use crate::RuleId;
+
+const MOST_OPEN: usize = 128;
+/// Room for a head and two files at the default limit. Later files are checked with their own part only.
+const MOST_KEPT_BYTES: usize = 256 << 10;
+
+/// One direction of an unfinished transaction.
+pub(super) struct Transaction {
+    id: u64,
+    direction: Direction,
+    bytes: Vec<u8>,
+    /// With the direction that each came in: a response may keep buffers of its request.
+    fields: Vec<(Buffer, Direction, Range<u32>)>,
+    present: BufferSet,
+    pending: Vec<RuleId>,
+    settled: Vec<RuleId>,
+}
+
+impl Transaction {
+    fn new(id: u64, direction: Direction) -> Self {
+        let present = BufferSet::default();
+        Self {
+            id,
+            direction,
+            bytes: Vec::new(),
+            fields: Vec::new(),
+            present,
+            pending: Vec::new(),
+            settled: Vec::new(),
+        }
+    }
+
+    /// Copies fields out of the batch. They lie together and often overlap, so they are copied as one.
+    fn keep<'a>(
+        &mut self,
+        fields: impl Iterator<Item = &'a Field> + Clone,
+        direction: Direction,
+        arena: &[u8],
+    ) {
+        let Some((start, end)) =
+            fields.clone().map(|field| (field.start, field.end)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        else {
+            return;
+        };
+        let base = self.bytes.len() as u32;
+        if self.bytes.len() + size_of_val(&self.fields[..]) < MOST_KEPT_BYTES {
+            self.bytes.extend_from_slice(&arena[start as usize..end as usize]);
+            self.fields.extend(fields.map(|field| {
+                (field.buffer, direction, field.start - start + base..field.end - start + base)
+            }));
+        }
+    }
+}
+
+/// All that has been seen of a transaction.
+struct View<'a> {
+    earlier: &'a Transaction,
+    fields: &'a [Field],
+    arena: &'a [u8],
+}
+
+impl View<'_> {
+    fn passes(&self, judge: &mut Judge<'_>, at: usize, section: &Section, buffer: Buffer) -> bool {
+        let Transaction { direction, bytes, fields, .. } = self.earlier;
+        let side = section.side.unwrap_or(*direction);
+        let new = self.fields.iter().filter(|field| field.buffer == buffer && side == *direction);
+        let old = fields.iter().filter(|field| field.0 == buffer && field.1 == side);
+        let mut values = new
+            .map(|field| &self.arena[field.start as usize..field.end as usize])
+            .chain(old.map(|(.., range)| &bytes[range.start as usize..range.end as usize]))
+            .peekable();
+        if values.peek().is_none() && !section.passes_if_absent {
+            judge.note_absent_buffer(at);
+            return false;
+        }
+        values.peek().is_none() || values.any(|value| judge.section(at, section, value).is_some())
+    }
+}
+
+impl Round<'_, '_> {
+    pub(super) fn part(&mut self, part: &Part, first_search: u32) {
+        let (rules, direction) = (self.judge.rules, part.direction);
+        let fields = &self.jobs.fields[part.fields.start as usize..part.fields.end as usize];
+        // Raw rules on the same bytes may set the flow bits that this part's rules test.
+        self.check_pending(direction, |compiled| {
+            compiled.flow.changes_state() && !compiled.reads_transactions
+        });
+
+        let mut transaction = self.take_transaction(part.transaction, direction);
+        self.gather_for_part(fields, direction, first_search, &mut transaction);
+        for at in 0..self.candidates.len() {
+            let id = self.candidates.get(at);
+            let compiled = &rules.rules[id as usize];
+            if transaction.settled.contains(&id) {
+                continue;
+            }
+            let is_ready = match part.last {
+                true => compiled.needs.is_subset(&transaction.present) || rules.watched == Some(id),
+                false => compiled.needs.is_subset(&transaction.present) && !compiled.tests_absence,
+            };
+            let is_settled = is_ready
+                && self.check_transaction(
+                    id,
+                    &View { earlier: &transaction, fields, arena: self.jobs.batch.bytes() },
+                );
+            match is_settled {
+                _ if part.last => {}
+                true => transaction.settled.push(id),
+                false if self.judge.concerns(id, self.job, direction) => transaction.pending.push(id),
+                false => {}
+            }
+        }
+
+        let arena = self.jobs.batch.bytes();
+        if direction == Direction::ToServer && transaction.present.intersects(&rules.kept_for_response) {
+            let mut response = self.take_transaction(part.transaction, Direction::ToClient);
+            response.keep(
+                fields.iter().filter(|field| rules.kept_for_response.contains(field.buffer)),
+                direction,
+                arena,
+            );
+            self.hold(response);
+        }
+        if !part.last {
+            transaction.keep(fields.iter(), direction, arena);
+            self.hold(transaction);
+        }
+    }
+
+    fn gather_for_part(
+        &mut self,
+        fields: &[Field],
+        direction: Direction,
+        mut search: u32,
+        transaction: &mut Transaction,
+    ) {
+        let (rules, candidates) = (self.judge.rules, &mut *self.candidates);
+        candidates.clear();
+        for field in fields {
+            let group = rules.buffer_group(field.buffer, direction);
+            if group.index.search_group.is_some() {
+                candidates.add_hits(&group.index, self.hits.of(search));
+                search += 1;
+            }
+            group.index.look_up(self.jobs.bytes(&(field.start..field.end)), |rules| candidates.add(rules));
+            candidates.add(&group.unfiltered);
+            transaction.present.insert(field.buffer);
+        }
+        candidates.add(&rules.on_every_part[direction.index()]);
+        candidates.add(&transaction.pending);
+        candidates.sort();
+        transaction.pending.clear();
+    }
+
+    /// Returns whether the rule needs no more checks in this transaction.
+    fn check_transaction(&mut self, id: RuleId, view: &View<'_>) -> bool {
+        let &Transaction { id: transaction, direction, .. } = view.earlier;
+        let (compiled, scene) = (&self.judge.rules.rules[id as usize], self.scene(direction));
+        let window = &self.flow.windows[direction.index()];
+        let reads_window = compiled.reads_payload && window.has_new_bytes();
+        // Variables don't outlive a check, so a rule that has any can't wait for its raw bytes.
+        let may_wait = reads_window && !compiled.uses_variables;
+        let mut must_wait = false;
+        let matches = self.judge.attempt(id, &scene, &self.flow.verdicts, |judge| {
+            let passes = compiled.rule.sections.iter().enumerate().all(|(at, section)| match section.input {
+                Input::Buffer(buffer) => view.passes(judge, at, section, buffer),
+                Input::Payload if reads_window => may_wait || window.matches(judge, compiled),
+                _ => judge.packet_section(at, section, &scene),
+            });
+            must_wait =
+                passes && may_wait && !(compiled.survives_more_bytes && window.matches(judge, compiled));
+            passes && !must_wait
+        });
+        if matches {
+            self.judge.fire(id, &scene, Some(transaction), true, &mut self.flow.verdicts);
+        } else if must_wait {
+            self.flow.windows[direction.index()].arm(id, transaction);
+        }
+        matches || must_wait
+    }
+
+    fn take_transaction(&mut self, id: u64, direction: Direction) -> Transaction {
+        let open = &mut self.flow.transactions;
+        let at = open.iter().position(|open| open.id == id && open.direction == direction);
+        at.map_or_else(|| Transaction::new(id, direction), |at| open.remove(at))
+    }
+
+    fn hold(&mut self, transaction: Transaction) {
+        let open = &mut self.flow.transactions;
+        if open.len() == MOST_OPEN {
+            open.remove(0);
+            self.judge.counters[Counter::TransactionsEvicted] += 1;
+        }
+        open.reserve_exact(usize::from(open.capacity() == 0));
+        open.push(transaction);
+    }
+}

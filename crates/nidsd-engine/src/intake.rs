@@ -1,0 +1,195 @@
+//! The stage before the workers: numbers frames, decodes them and rebuilds fragmented datagrams.
+//!
+//! Fragments are joined here because a flow's owner follows from its innermost addresses, which a
+//! fragmented tunnel shows only when whole.
+
+use nidsd_detect::{Order, Stamp};
+use nidsd_packet::{Packet, Transport, Undecoded};
+use nidsd_reassembly::Defragmenter;
+use nidsd_types::{Address, Counter, Counters, Frame, LinkType, Timestamp};
+
+use crate::Settings;
+
+pub(crate) const DEEPEST_TUNNEL: u8 = 8;
+const DEEPEST_DEFRAGMENTATION: u8 = 4;
+
+/// All that a worker needs to know of a packet besides its bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Ticket {
+    pub(crate) stamp: Stamp,
+    /// Packet time made monotonic, by which flows expire.
+    pub(crate) clock: Timestamp,
+    pub(crate) wire_length: u32,
+    /// How many times fragments were joined to get it.
+    pub(crate) rebuilt: u8,
+    link: LinkType,
+}
+
+impl Ticket {
+    /// Whether its bytes are a joined datagram rather than the frame's own.
+    pub fn is_rebuilt(&self) -> bool {
+        self.rebuilt > 0
+    }
+
+    /// Decodes the packet again, on the thread that it was handed to.
+    #[inline]
+    pub fn redeem(self, bytes: &[u8]) -> Option<Admitted<'_>> {
+        let packet = Packet::parse(self.link, bytes).ok()?;
+        Some(Admitted {
+            ticket: self,
+            bytes,
+            packet,
+            tunnel_addresses: innermost(&packet).map(|(inner, _)| addresses(&inner)),
+        })
+    }
+
+    pub(crate) fn order(&self, tunnel_depth: u8) -> Order {
+        Order {
+            time: self.clock,
+            packet: self.stamp.packet_number << 8 | u64::from(self.rebuilt << 4 | tunnel_depth),
+            tie_break: 0,
+        }
+    }
+}
+
+/// An IP packet on its way to a worker.
+pub struct Admitted<'a> {
+    pub ticket: Ticket,
+    pub bytes: &'a [u8],
+    pub(crate) packet: Packet<'a>,
+    pub(crate) tunnel_addresses: Option<(Address, Address)>,
+}
+
+impl Admitted<'_> {
+    /// The innermost address pair, which decides the packet's worker.
+    #[inline]
+    pub fn addresses(&self) -> (Address, Address) {
+        self.tunnel_addresses.unwrap_or_else(|| addresses(&self.packet))
+    }
+}
+
+#[inline]
+fn addresses(packet: &Packet<'_>) -> (Address, Address) {
+    (packet.ip.source(), packet.ip.destination())
+}
+
+/// For a tunnel, the deepest packet that is opened, and its depth.
+#[inline]
+fn innermost<'a>(packet: &Packet<'a>) -> Option<(Packet<'a>, u8)> {
+    std::iter::successors(packet.inner(), Packet::inner).zip(1..=DEEPEST_TUNNEL).last()
+}
+
+pub struct Intake {
+    settings: Settings,
+    defragmenter: Defragmenter,
+    clock: Timestamp,
+    frames: u64,
+    counters: Counters,
+}
+
+impl Intake {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            settings: settings.clone(),
+            defragmenter: Defragmenter::new(settings.fragment_memory),
+            clock: Timestamp::default(),
+            frames: 0,
+            counters: Counters::default(),
+        }
+    }
+
+    /// Calls `each` with the frame's packet, if it has one, and with any datagram that it completes.
+    #[inline]
+    pub fn admit(&mut self, frame: Frame<'_>, mut each: impl FnMut(&Admitted<'_>)) {
+        self.count(frame);
+        let packet = match Packet::parse(frame.link, frame.bytes) {
+            Ok(packet) => packet,
+            Err(Undecoded::UnknownLink) => return self.counters[Counter::UnknownLink] += 1,
+            Err(Undecoded::NotIp) => return self.counters[Counter::NotIp] += 1,
+            Err(Undecoded::Malformed) => return self.counters[Counter::Malformed] += 1,
+        };
+        let stamp = Stamp { time: frame.time, packet_number: self.frames, vlans: packet.vlans };
+        let mut ticket =
+            Ticket { stamp, clock: self.clock, wire_length: frame.wire_length, rebuilt: 0, link: frame.link };
+        self.counters[Counter::Vlan] += u64::from(packet.vlans.layers() > 0);
+        let mut whole = self.pass_on(ticket, frame.bytes, packet, &mut each);
+        while let Some(datagram) = whole.take() {
+            ticket = Ticket {
+                rebuilt: ticket.rebuilt + 1,
+                link: LinkType::RAW,
+                wire_length: datagram.len() as u32,
+                ..ticket
+            };
+            match Packet::parse(LinkType::RAW, &datagram) {
+                Ok(_) if ticket.rebuilt > DEEPEST_DEFRAGMENTATION => {
+                    self.counters[Counter::TunnelTooDeep] += 1
+                }
+                Ok(packet) => whole = self.pass_on(ticket, &datagram, packet, &mut each),
+                Err(_) => self.counters[Counter::Malformed] += 1,
+            }
+        }
+    }
+
+    /// Counts a frame that a filter left out, so that later packet numbers stay true.
+    pub fn skip(&mut self, frame: Frame<'_>) {
+        self.count(frame);
+        self.counters[Counter::Filtered] += 1;
+    }
+
+    #[inline]
+    fn count(&mut self, frame: Frame<'_>) {
+        self.frames += 1;
+        self.clock = self.clock.max(frame.time);
+        self.counters[Counter::Frames] += 1;
+        self.counters[Counter::Bytes] += frame.bytes.len() as u64;
+        self.counters[Counter::SnappedBytes] +=
+            u64::from(frame.wire_length).saturating_sub(frame.bytes.len() as u64);
+    }
+
+    #[inline]
+    fn pass_on(
+        &mut self,
+        ticket: Ticket,
+        bytes: &[u8],
+        packet: Packet<'_>,
+        each: &mut impl FnMut(&Admitted<'_>),
+    ) -> Option<Vec<u8>> {
+        let tunnelled = innermost(&packet);
+        each(&Admitted {
+            ticket,
+            bytes,
+            packet,
+            tunnel_addresses: tunnelled.as_ref().map(|(inner, _)| addresses(inner)),
+        });
+
+        let (inner, depth) = tunnelled.as_ref().map_or((&packet, 0), |(inner, depth)| (inner, *depth));
+        if depth > 0 {
+            self.counters[Counter::Tunnelled] += 1;
+            self.counters[Counter::TunnelTooDeep] += u64::from(inner.inner().is_some());
+        }
+        self.counters[if inner.ip.is_v6() { Counter::Ipv6 } else { Counter::Ipv4 }] += 1;
+        match inner.transport {
+            Transport::Tcp(_) => self.counters[Counter::Tcp] += 1,
+            Transport::Udp(_) => self.counters[Counter::Udp] += 1,
+            Transport::Icmp(_) => self.counters[Counter::Icmp] += 1,
+            Transport::Malformed => self.counters[Counter::Malformed] += 1,
+            Transport::Sctp(_) | Transport::Other => {
+                let policy = self.settings.policy_of(inner.ip.destination());
+                return self.defragmenter.accept(self.clock, &inner.ip, policy, &mut self.counters);
+            }
+        }
+        None
+    }
+
+    /// An order after that of every packet admitted so far, and before that of any to come.
+    pub fn position(&self) -> Order {
+        Order { time: self.clock, packet: (self.frames + 1) << 8, tie_break: 0 }
+    }
+
+    /// Ends the input, and returns what was counted. The next frame is number 1 of a new input.
+    pub fn finish(&mut self) -> Counters {
+        self.defragmenter.expire(Timestamp::MAX, &mut self.counters);
+        (self.clock, self.frames) = (Timestamp::default(), 0);
+        std::mem::take(&mut self.counters)
+    }
+}

@@ -1,0 +1,105 @@
+use std::net::IpAddr;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use nidsd_reassembly::OverlapPolicy;
+use nidsd_types::Address;
+
+/// What to do with a packet whose checksum is wrong.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Checksums {
+    /// Drop it, unless the sum was left for the card to finish or its sender has yet to get one right.
+    #[default]
+    Auto,
+    /// Drop it.
+    Verify,
+    /// Inspect it.
+    Ignore,
+}
+
+/// How many seconds of silence end a flow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Timeouts {
+    /// TCP before its handshake ends, or after a FIN each way or a reset.
+    pub tcp_unestablished: u32,
+    /// Other TCP.
+    pub tcp_established: u32,
+    /// Other protocols, before a reply.
+    pub unanswered: u32,
+    /// Other protocols, after one.
+    pub answered: u32,
+}
+
+/// What is inspected, and the limits on doing so. Memory limits are per worker.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Settings {
+    /// What to do with wrong checksums.
+    pub checksums: Checksums,
+    /// Reassemble TCP flows whose handshake wasn't seen.
+    pub midstream: bool,
+    /// Bytes to reassemble in each direction. Later ones are checked packet by packet.
+    pub stream_depth: u64,
+    /// Bytes of out-of-order segments to hold.
+    pub stream_memory: usize,
+    /// Bytes of IP fragments to hold.
+    pub fragment_memory: usize,
+    /// How overlapping segments and fragments are resolved.
+    pub overlap_policy: OverlapPolicy,
+    /// Exceptions to it, by receiver. The first range that fits decides.
+    pub host_policies: Vec<(RangeInclusive<IpAddr>, OverlapPolicy)>,
+    /// Run raw rules on TLS and SSH after their handshakes.
+    pub inspect_encrypted: bool,
+    /// Bytes of each HTTP body or file that rules see.
+    pub body_limit: usize,
+    /// Treat the same endpoints on different VLANs as different flows.
+    pub vlan_tracking: bool,
+    /// Flows to track at once.
+    pub max_flows: usize,
+    /// When flows end.
+    pub timeouts: Timeouts,
+    /// Threshold and host-bit entries to keep, in all.
+    pub max_host_entries: usize,
+    /// Steps that PCRE2 may take at each starting point.
+    pub regex_match_limit: u32,
+    /// Times that one check of a rule may go back to try a later match.
+    pub retry_limit: u32,
+    /// For live traffic: check a stream's unsettled rules after this much silence, without waiting for more.
+    pub settle_after: Option<Duration>,
+    /// Bytes in a batch, instead of what the back end prefers. It changes no alert.
+    pub batch_bytes: Option<usize>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            checksums: Checksums::Auto,
+            midstream: true,
+            stream_depth: 1 << 20,
+            stream_memory: 256 << 20,
+            fragment_memory: 64 << 20,
+            overlap_policy: OverlapPolicy::Windows,
+            host_policies: Vec::new(),
+            inspect_encrypted: false,
+            body_limit: 100 << 10,
+            vlan_tracking: false,
+            max_flows: 500_000,
+            timeouts: Timeouts { tcp_unestablished: 60, tcp_established: 600, unanswered: 30, answered: 300 },
+            max_host_entries: 1_000_000,
+            regex_match_limit: 100_000,
+            retry_limit: 3000,
+            settle_after: None,
+            batch_bytes: None,
+        }
+    }
+}
+
+impl Settings {
+    #[inline]
+    pub(crate) fn policy_of(&self, receiver: Address) -> OverlapPolicy {
+        let own = self.host_policies.iter().find(|(hosts, _)| hosts.contains(&IpAddr::from(receiver)));
+        own.map_or(self.overlap_policy, |&(_, policy)| policy)
+    }
+}

@@ -1,0 +1,38 @@
+//! Flows that other flows have announced, such as FTP's data channels.
+
+use std::time::Duration;
+
+use foldhash::HashMap;
+use nidsd_protocols::Expectation;
+use nidsd_types::{Address, FlowKey, Timestamp};
+
+const LIFETIME: Duration = Duration::from_secs(300);
+const GENERATION: usize = 1 << 14;
+
+type Table = HashMap<([Address; 2], u16), (Timestamp, Expectation)>;
+
+/// Two generations: when the newer is full, the older is dropped.
+#[derive(Default)]
+pub(super) struct Expectations {
+    newer: Table,
+    older: Table,
+}
+
+fn hosts(flow: &FlowKey) -> [Address; 2] {
+    [0, 1].map(|side| flow.endpoint(side).address)
+}
+
+impl Expectations {
+    pub fn add(&mut self, announcer: &FlowKey, expectation: Expectation, now: Timestamp) {
+        if self.newer.len() >= GENERATION {
+            self.older = std::mem::take(&mut self.newer);
+        }
+        self.newer.insert((hosts(announcer), expectation.port), (now.after(LIFETIME), expectation));
+    }
+
+    pub fn take(&mut self, flow: &FlowKey, server_port: u16, now: Timestamp) -> Option<Expectation> {
+        let key = (hosts(flow), server_port);
+        let (expiry, expectation) = self.newer.remove(&key).or(self.older.remove(&key))?;
+        (now < expiry).then_some(expectation)
+    }
+}

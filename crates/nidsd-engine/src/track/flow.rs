@@ -1,0 +1,150 @@
+//! What tracking remembers of a flow.
+
+use nidsd_detect::{FlowFacts, Job, Order, Plan, Ruleset, Stamp, Tail};
+use nidsd_protocols::Session;
+use nidsd_reassembly::{Slot, Stream};
+use nidsd_types::{Direction, FlowKey, Timestamp, ip_protocol};
+
+use crate::{Ticket, Timeouts};
+
+/// JavaScript's numbers hold 53 bits; EVE's consumers expect 51.
+const FLOW_ID_BITS: u32 = 51;
+
+/// What one end has sent.
+#[derive(Default)]
+pub(super) struct Side {
+    pub stream: Stream,
+    pub tail: Tail,
+    pub bytes: u64,
+    pub packets: u32,
+    /// The sequence number of its FIN, until the stream reaches it.
+    pub fin_at: Option<u32>,
+    pub sent_fin: bool,
+    /// Its segments are no longer reassembled.
+    pub is_bypassed: bool,
+    pub had_right_checksum: bool,
+    pub vlan: Option<u16>,
+}
+
+pub(super) struct Flow {
+    /// In the order of the key's sides, since which is the client may turn out late.
+    pub sides: [Side; 2],
+    pub session: Session,
+    pub plan: Plan,
+    id: u64,
+    started: Timestamp,
+    stamp: Stamp,
+    /// The last packet's place in the order.
+    pub last_packet: u64,
+    pub settle_at: Option<Timestamp>,
+    /// The first sequence number of a new connection that a SYN proposed in the midst of this one.
+    pub proposed_origin: Option<u32>,
+    client_side: u8,
+    pub saw_handshake: bool,
+    pub has_payload: bool,
+    pub is_established: bool,
+    pub is_encrypted: bool,
+    pub was_reset: bool,
+}
+
+/// A fixed hash, for ids that must be the same in every run.
+pub(super) fn mix(hash: u64, value: u128) -> u64 {
+    [value as u64, (value >> 64) as u64].iter().fold(hash, |hash, word| {
+        let product = u128::from(hash ^ word ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
+        product as u64 ^ (product >> 64) as u64
+    })
+}
+
+impl Flow {
+    pub fn new(key: &FlowKey, client_side: usize, ticket: &Ticket, rules: &Ruleset) -> Self {
+        let (client, server) = (key.endpoint(client_side), key.endpoint(1 - client_side));
+        let ports = u128::from(client.port) << 24 | u128::from(server.port) << 8 | u128::from(key.protocol());
+        let id = [client.address.0, server.address.0, ports].into_iter().fold(ticket.stamp.time.nanos(), mix);
+        Self {
+            sides: Default::default(),
+            session: Session::tcp(server.port),
+            plan: rules.plan(key.protocol(), client, server),
+            id: id >> (64 - FLOW_ID_BITS),
+            started: ticket.stamp.time,
+            stamp: ticket.stamp,
+            last_packet: 0,
+            settle_at: None,
+            proposed_origin: None,
+            client_side: client_side as u8,
+            saw_handshake: false,
+            has_payload: false,
+            is_established: false,
+            is_encrypted: false,
+            was_reset: false,
+        }
+    }
+
+    #[inline]
+    pub fn client_side(&self) -> usize {
+        usize::from(self.client_side & 1)
+    }
+
+    pub fn set_client(&mut self, key: &FlowKey, side: usize, rules: &Ruleset) {
+        if side != self.client_side() {
+            self.client_side = side as u8;
+            self.plan = rules.plan(key.protocol(), key.endpoint(side), key.endpoint(1 - side));
+        }
+    }
+
+    #[inline]
+    pub fn direction_of(&self, side: usize) -> Direction {
+        if side == self.client_side() { Direction::ToServer } else { Direction::ToClient }
+    }
+
+    #[inline]
+    pub fn note_packet(&mut self, ticket: &Ticket, side: usize, order: Order) {
+        (self.stamp, self.last_packet) = (ticket.stamp, order.packet);
+        let side = &mut self.sides[side];
+        side.packets = side.packets.saturating_add(1);
+        side.bytes += u64::from(ticket.wire_length);
+        side.vlan = ticket.stamp.vlans.ids().first().copied();
+    }
+
+    #[inline]
+    pub fn is_closed(&self) -> bool {
+        self.was_reset || (self.sides[0].sent_fin && self.sides[1].sent_fin)
+    }
+
+    #[inline]
+    pub fn timeout(&self, protocol: u8, timeouts: &Timeouts) -> u32 {
+        match (protocol == ip_protocol::TCP, self.is_established && !self.is_closed()) {
+            (true, true) => timeouts.tcp_established,
+            (true, false) => timeouts.tcp_unestablished,
+            (false, true) => timeouts.answered,
+            (false, false) => timeouts.unanswered,
+        }
+    }
+
+    /// A job with the flow's facts as they stand, and no packet.
+    #[inline]
+    pub fn job(&self, key: &FlowKey, slot: Slot, order: Order) -> Job {
+        let by_direction = [self.client_side(), 1 - self.client_side()];
+        let sides = by_direction.map(|side| &self.sides[side]);
+        let facts = FlowFacts {
+            app: self.session.protocol(),
+            app_is_undecided: self.session.is_undecided(),
+            is_established: self.is_established,
+            age_seconds: self.stamp.time.seconds().saturating_sub(self.started.seconds()) as u32,
+            packets: sides.map(|side| side.packets),
+            bytes: sides.map(|side| side.bytes),
+            stream_sizes: sides.map(|side| (side.stream.delivered() + 1).min(u32::MAX.into()) as u32),
+        };
+        Job {
+            order,
+            slot: slot.index() as u32,
+            flow_id: self.id,
+            protocol: key.protocol(),
+            senders: by_direction.map(|side| key.endpoint(side)),
+            plan: self.plan,
+            facts,
+            stamp: self.stamp,
+            packet: None,
+            steps_end: 0,
+        }
+    }
+}

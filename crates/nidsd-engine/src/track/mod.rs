@@ -1,0 +1,319 @@
+//! The first step of the pipeline: finds each packet's flow, reassembles, parses, and leaves jobs.
+
+mod anomalies;
+mod expectations;
+mod flow;
+mod tcp;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use nidsd_detect::{Job, Jobs, Order, Place, Ruleset};
+use nidsd_packet::{Checksum, Packet, Transport, internet_checksum};
+use nidsd_protocols::{Config, Expectation, Output, Session};
+use nidsd_reassembly::{FlowTable, Slot};
+use nidsd_rules::RangeSet;
+use nidsd_types::{Counter, Counters, Direction, FlowKey, PacketEvents, Timestamp, ip_protocol};
+
+use crate::intake::DEEPEST_TUNNEL;
+use crate::{Admitted, Checksums, Settings, Ticket};
+use expectations::Expectations;
+use flow::{Flow, mix};
+
+pub(crate) struct Tracker {
+    rules: Arc<Ruleset>,
+    home_net: RangeSet<u128>,
+    settings: Settings,
+    parsing: Config,
+    flows: FlowTable<Flow>,
+    expectations: Expectations,
+    announced: Vec<Expectation>,
+    /// Flows with stream bytes that rules may not have settled, by when to look at them again.
+    unsettled: VecDeque<(Timestamp, FlowKey)>,
+    stream_memory: usize,
+    pub jobs: Jobs,
+    pub counters: Counters,
+}
+
+/// One flow, with all that working on it needs.
+struct Visit<'a> {
+    key: &'a FlowKey,
+    slot: Slot,
+    flow: &'a mut Flow,
+    rules: &'a Ruleset,
+    settings: &'a Settings,
+    parsing: &'a Config,
+    expectations: &'a mut Expectations,
+    announced: &'a mut Vec<Expectation>,
+    stream_memory: &'a mut usize,
+    jobs: &'a mut Jobs,
+    counters: &'a mut Counters,
+    events: PacketEvents,
+}
+
+impl Tracker {
+    pub fn new(rules: Arc<Ruleset>, home_net: RangeSet<u128>, settings: Settings) -> Self {
+        Self {
+            parsing: Config { wanted: rules.wanted_buffers(), body_limit: settings.body_limit },
+            rules,
+            home_net,
+            settings,
+            flows: FlowTable::default(),
+            expectations: Expectations::default(),
+            announced: Vec::new(),
+            unsettled: VecDeque::new(),
+            stream_memory: 0,
+            jobs: Jobs::default(),
+            counters: Counters::default(),
+        }
+    }
+
+    /// Forgets what outlives flows, and returns the counters.
+    pub fn reset(&mut self) -> Counters {
+        self.expectations = Expectations::default();
+        std::mem::take(&mut self.counters)
+    }
+
+    #[inline]
+    fn visit(&mut self, slot: Slot) -> Visit<'_> {
+        let (key, flow) = self.flows.get_mut(slot);
+        Visit {
+            key,
+            slot,
+            flow,
+            rules: &self.rules,
+            settings: &self.settings,
+            parsing: &self.parsing,
+            expectations: &mut self.expectations,
+            announced: &mut self.announced,
+            stream_memory: &mut self.stream_memory,
+            jobs: &mut self.jobs,
+            counters: &mut self.counters,
+            events: PacketEvents::default(),
+        }
+    }
+
+    #[inline]
+    pub fn track(&mut self, admitted: &Admitted<'_>) {
+        let Some((a, b)) = admitted.tunnel_addresses else {
+            return self.track_layer(&admitted.packet, &admitted.ticket, 0, 0);
+        };
+        let outer_scope = mix(mix(0, a.min(b).0), a.max(b).0) as u32 | 1;
+        let mut layers =
+            std::iter::successors(Some(admitted.packet), Packet::inner).zip(0..=DEEPEST_TUNNEL).peekable();
+        while let Some((packet, depth)) = layers.next() {
+            let mut ticket = admitted.ticket;
+            if !ticket.is_rebuilt() {
+                ticket.stamp.vlans = packet.vlans;
+            }
+            self.track_layer(&packet, &ticket, depth, if layers.peek().is_some() { outer_scope } else { 0 });
+        }
+    }
+
+    #[inline]
+    fn track_layer(&mut self, packet: &Packet<'_>, ticket: &Ticket, depth: u8, mut scope: u32) {
+        if self.settings.vlan_tracking {
+            scope =
+                ticket.stamp.vlans.ids().iter().fold(scope, |scope, &id| mix(scope.into(), id.into()) as u32);
+        }
+        let (source, destination) = packet.endpoints();
+        let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
+        let order = ticket.order(depth);
+        let mut found = self.flows.find(&key);
+
+        let flow = found.map(|slot| self.flows.get_mut(slot).1);
+        let checksum = match self.settings.checksums {
+            Checksums::Ignore => Checksum::Unknown,
+            _ if flow.as_ref().is_some_and(|flow| flow.is_encrypted) => Checksum::Unknown,
+            _ => packet.checksum(),
+        };
+        let is_corrupt = match checksum {
+            Checksum::Right | Checksum::Unknown => false,
+            _ if self.settings.checksums == Checksums::Verify => true,
+            _ => {
+                checksum == Checksum::Wrong
+                    && flow.as_ref().is_some_and(|flow| flow.sides[side].had_right_checksum)
+            }
+        };
+        if is_corrupt {
+            return self.counters[Counter::BadChecksum] += 1;
+        }
+        if let (Some(flow), Transport::Tcp(tcp)) = (flow, &packet.transport)
+            && flow.is_replaced_by(tcp, side)
+            && let Some(slot) = found.take()
+        {
+            self.end_flow(slot, order);
+        }
+
+        let slot = found.unwrap_or_else(|| self.start_flow(key, side, packet, ticket, order));
+        let mut visit = self.visit(slot);
+        visit.flow.sides[side].had_right_checksum |= checksum == Checksum::Right;
+        visit.packet(packet, ticket, side, order);
+        let deadline = ticket.clock.seconds()
+            + 1
+            + u64::from(visit.flow.timeout(key.protocol(), &visit.settings.timeouts));
+        if let Some(pause) = visit
+            .settings
+            .settle_after
+            .filter(|_| key.protocol() == ip_protocol::TCP && !packet.payload.is_empty())
+        {
+            let due = ticket.clock.after(pause);
+            if visit.flow.settle_at.replace(due).is_none() {
+                self.unsettled.push_back((due, key));
+            }
+        }
+        self.flows.set_deadline(slot, deadline);
+    }
+
+    fn start_flow(
+        &mut self,
+        key: FlowKey,
+        side: usize,
+        packet: &Packet<'_>,
+        ticket: &Ticket,
+        order: Order,
+    ) -> Slot {
+        if self.flows.len() >= self.settings.max_flows
+            && let Some((nearest_its_end, _)) = self.flows.first_due(u64::MAX)
+        {
+            self.counters[Counter::FlowsEvicted] += 1;
+            self.end_flow(nearest_its_end, order);
+        }
+        self.counters[Counter::Flows] += 1;
+        self.counters[Counter::FlowsInHomeNet] +=
+            u64::from([0, 1].iter().any(|&side| self.home_net.contains(key.endpoint(side).address.0)));
+        let client_side = match &packet.transport {
+            Transport::Tcp(tcp) if tcp::is_syn_ack(tcp) => 1 - side,
+            _ => side,
+        };
+        self.flows.insert(key, ticket.clock.seconds() + 1, Flow::new(&key, client_side, ticket, &self.rules))
+    }
+
+    fn end_flow(&mut self, slot: Slot, order: Order) {
+        self.visit(slot).end(order);
+        self.flows.remove(slot);
+    }
+
+    /// Ends one flow that has timed out by `now`, or settles one that has gone quiet. False if there is none.
+    #[inline]
+    pub fn handle_next_timer(&mut self, now: Timestamp) -> bool {
+        if let Some((slot, second)) =
+            self.flows.first_due(if now == Timestamp::MAX { u64::MAX } else { now.seconds() })
+        {
+            let tie_break = self.flows.get_mut(slot).1.last_packet;
+            self.end_flow(slot, Order { time: Timestamp::from_seconds(second), packet: 0, tie_break });
+            return true;
+        }
+        let Some((due, key)) = self.unsettled.pop_front_if(|(due, _)| *due <= now) else { return false };
+        if let Some(slot) = self.flows.find(&key) {
+            let mut visit = self.visit(slot);
+            match visit.flow.settle_at.take_if(|latest| *latest <= now) {
+                Some(_) => visit.settle(Order { time: due, packet: 0, tie_break: visit.flow.last_packet }),
+                None => {
+                    let latest = visit.flow.settle_at;
+                    self.unsettled.extend(latest.map(|latest| (latest, key)));
+                }
+            }
+        }
+        true
+    }
+}
+
+impl Visit<'_> {
+    #[inline]
+    fn packet(&mut self, packet: &Packet<'_>, ticket: &Ticket, side: usize, order: Order) {
+        self.flow.note_packet(ticket, side, order);
+        anomalies::of_headers(packet, &mut self.events);
+        if !self.flow.has_payload
+            && !packet.payload.is_empty()
+            && matches!(packet.transport, Transport::Tcp(_) | Transport::Udp(_))
+        {
+            self.first_payload(packet, side, ticket.clock);
+        }
+        let direction = self.flow.direction_of(side);
+        let place = match &packet.transport {
+            Transport::Tcp(tcp) => self.segment(tcp, packet.payload, side),
+            transport => {
+                self.flow.is_established = self.flow.sides.iter().all(|side| side.packets > 0);
+                if matches!(transport, Transport::Udp(_)) && !packet.payload.is_empty() {
+                    self.parse(|session, out| session.feed(direction, packet.payload, out));
+                }
+                if packet.ip.fragment.is_some() { Place::Hidden } else { Place::Alone }
+            }
+        };
+        for expectation in self.announced.drain(..) {
+            self.expectations.add(self.key, expectation, ticket.clock);
+        }
+
+        let is_first = self.flow.sides[side].packets == 1;
+        if self.jobs.has_loose_steps()
+            || self.rules.inspects(self.flow.plan, packet, direction, place, is_first)
+        {
+            let mut job = self.jobs.packet_job(self.rules, self.flow.plan, packet, direction, place);
+            (job.is_first, job.is_defragmented, job.events) = (is_first, ticket.is_rebuilt(), self.events);
+            if self.rules.tests_checksums() {
+                job.checksums = [
+                    internet_checksum(&[packet.ip.header()]) == 0,
+                    packet.transport_checksum() != Checksum::Wrong,
+                ];
+            }
+            self.jobs.push(Job { packet: Some(job), ..self.flow.job(self.key, self.slot, order) });
+        }
+    }
+
+    /// Decides who is the client, if no handshake has, and which parser to start with.
+    fn first_payload(&mut self, packet: &Packet<'_>, side: usize, now: Timestamp) {
+        let is_tcp = self.key.protocol() == ip_protocol::TCP;
+        let (source_port, destination_port) = packet.transport.ports();
+        if !self.flow.saw_handshake
+            && let Some(direction) =
+                nidsd_protocols::guess_direction(is_tcp, source_port, destination_port, packet.payload)
+        {
+            self.flow.set_client(self.key, side ^ direction.index(), self.rules);
+        }
+        let server_port = self.key.endpoint(1 - self.flow.client_side()).port;
+        self.flow.has_payload = true;
+        self.flow.session = match is_tcp {
+            true => self
+                .expectations
+                .take(self.key, server_port, now)
+                .map_or_else(|| Session::tcp(server_port), Session::expected),
+            false => Session::udp(server_port),
+        };
+    }
+
+    #[inline]
+    fn parse(&mut self, call: impl FnOnce(&mut Session, &mut Output<'_>)) {
+        let Jobs { batch, fields, parts, .. } = &mut *self.jobs;
+        let mut out = Output {
+            config: self.parsing,
+            bytes: batch.bytes_mut(),
+            fields,
+            parts,
+            counters: self.counters,
+            expectations: self.announced,
+        };
+        call(&mut self.flow.session, &mut out);
+        self.jobs.add_new_parts(self.rules);
+    }
+
+    fn settle(&mut self, order: Order) {
+        self.jobs.add_settling();
+        self.jobs.push(self.flow.job(self.key, self.slot, order));
+    }
+
+    fn end(&mut self, order: Order) {
+        match self.key.protocol() {
+            ip_protocol::TCP => self.end_connection(),
+            _ => Direction::BOTH
+                .into_iter()
+                .for_each(|direction| self.parse(|session, out| session.close(direction, out))),
+        }
+        let [first, second] = &self.flow.sides;
+        self.counters[Counter::FlowsVlanMismatch] +=
+            u64::from(first.packets > 0 && second.packets > 0 && first.vlan != second.vlan);
+        self.announced.clear();
+        self.jobs.add_flow_end();
+        self.jobs.push(self.flow.job(self.key, self.slot, order));
+    }
+}

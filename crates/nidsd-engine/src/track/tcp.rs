@@ -1,0 +1,255 @@
+//! Follows a TCP connection. When in doubt it keeps inspecting: a forged FIN, reset or SYN may flush what
+//! is held, but never makes later bytes invisible.
+
+use nidsd_detect::Place;
+use nidsd_packet::Tcp;
+use nidsd_packet::tcp_flag::{ACK, FIN, RST, SYN};
+use nidsd_reassembly::{Arrival, Delivery, Stream};
+use nidsd_types::{Counter, PacketEvent};
+
+use super::Visit;
+use super::flow::Flow;
+
+pub(super) fn is_syn_ack(tcp: &Tcp<'_>) -> bool {
+    tcp.flags() & (SYN | ACK) == SYN | ACK
+}
+
+impl Flow {
+    /// Whether this segment opens a new connection on the same ports.
+    #[inline]
+    pub fn is_replaced_by(&self, tcp: &Tcp<'_>, side: usize) -> bool {
+        if tcp.flags() & SYN == 0 {
+            return false;
+        }
+        let is_new = self.sides[side].stream.origin() != Some(tcp.sequence().wrapping_add(1));
+        // Mid-connection, only the server's answer shows that the SYN was real.
+        is_new
+            && (self.is_closed() || (is_syn_ack(tcp) && self.proposed_origin == Some(tcp.acknowledgement())))
+    }
+}
+
+impl Visit<'_> {
+    #[inline]
+    pub(super) fn segment(&mut self, tcp: &Tcp<'_>, payload: &[u8], side: usize) -> Place {
+        let flags = tcp.flags();
+        let sequence = tcp.sequence().wrapping_add(u32::from(flags & SYN != 0));
+        if flags & SYN != 0 {
+            self.synchronise(tcp, sequence, side);
+        }
+        self.flow.is_established |= flags & (SYN | RST | ACK) == ACK || !payload.is_empty();
+        if flags & (ACK | RST) == ACK {
+            let peer = &mut self.flow.sides[1 - side].stream;
+            if peer.has_stored_bytes() {
+                peer.acknowledge(tcp.acknowledgement());
+                self.deliver_stored(1 - side);
+            }
+        }
+        let place = match payload {
+            [] => Place::Alone,
+            // Hosts discard a reset's payload, so it must not displace the stream's bytes.
+            _ if flags & RST != 0 => {
+                self.events.insert(PacketEvent::ResetWithData);
+                Place::Alone
+            }
+            _ => self.payload(sequence, payload, side),
+        };
+        if flags & (FIN | RST) != 0 {
+            self.closing(flags, sequence.wrapping_add(payload.len() as u32), side);
+        }
+        self.close_at_fin(side);
+        place
+    }
+
+    fn synchronise(&mut self, tcp: &Tcp<'_>, origin: u32, side: usize) {
+        if tcp.flags() & FIN != 0 {
+            self.events.insert(PacketEvent::SynWithFin);
+        }
+        let flow = &mut *self.flow;
+        if flow.has_payload && !flow.sides[side].stream.is_untouched() {
+            if !is_syn_ack(tcp) && flow.sides[side].stream.origin() != Some(origin) {
+                flow.proposed_origin = Some(origin);
+                self.events.insert(PacketEvent::SynWhenEstablished);
+            }
+            return;
+        }
+        if !flow.saw_handshake && !flow.has_payload {
+            flow.set_client(self.key, side ^ usize::from(is_syn_ack(tcp)), self.rules);
+        }
+        flow.saw_handshake = true;
+        let mut restart = |side: usize, origin| {
+            if flow.sides[side].stream.is_untouched() {
+                flow.sides[side].stream = Stream::default();
+                flow.sides[side].stream.start_at(origin);
+            }
+        };
+        restart(side, origin);
+        // Of several SYNs, the one that the server answers counts.
+        if is_syn_ack(tcp) {
+            restart(1 - side, tcp.acknowledgement());
+        }
+    }
+
+    #[inline]
+    fn payload(&mut self, sequence: u32, payload: &[u8], side: usize) -> Place {
+        let sender = &mut self.flow.sides[side];
+        sender.stream.start_at(sequence);
+        let length = payload.len() as u64;
+        let offset = sender.stream.delivered().saturating_add_signed(sender.stream.ahead_by(sequence));
+        let reason_to_skip = match () {
+            () if self.flow.is_encrypted => Some((Counter::EncryptedBytes, Place::Hidden)),
+            () if !self.flow.saw_handshake && !self.settings.midstream => {
+                Some((Counter::TcpMidstreamSkipped, Place::Alone))
+            }
+            () if sender.is_bypassed || offset >= self.settings.stream_depth => {
+                Some((Counter::TcpPastDepthBytes, Place::Alone))
+            }
+            () => None,
+        };
+        if let Some((counter, place)) = reason_to_skip {
+            if sender.is_bypassed {
+                sender.stream.skip_to(sequence.wrapping_add(length as u32));
+            }
+            self.counters[counter] += length;
+            return place;
+        }
+
+        let (held, policy) =
+            (sender.stream.memory(), self.settings.policy_of(self.key.endpoint(1 - side).address));
+        let repeated = match sender.stream.accept(sequence, payload, policy) {
+            Arrival::InOrder { repeated } => {
+                self.deliver(side, &payload[repeated..], repeated == 0);
+                repeated
+            }
+            Arrival::Stored { repeated } => {
+                *self.stream_memory += sender.stream.memory() - held;
+                if *self.stream_memory > self.settings.stream_memory {
+                    self.counters[Counter::TcpHolesAbandoned] += 1;
+                    sender.stream.give_up_holes();
+                }
+                self.deliver_stored(side);
+                repeated
+            }
+            Arrival::Retransmitted => {
+                self.events.insert(PacketEvent::Retransmission);
+                payload.len()
+            }
+            Arrival::Stray => {
+                self.events.insert(PacketEvent::OutOfWindow);
+                self.counters[Counter::TcpStrayBytes] += length;
+                return Place::Alone;
+            }
+        };
+        self.counters[Counter::TcpOverlapBytes] += repeated as u64;
+        self.stop_if_done(side);
+        Place::Stream(offset)
+    }
+
+    #[inline]
+    fn deliver(&mut self, side: usize, bytes: &[u8], is_payload: bool) {
+        let (direction, plan) = (self.flow.direction_of(side), self.flow.plan);
+        if plan.reads_stream {
+            self.jobs.add_stream_bytes(
+                self.rules,
+                plan,
+                direction,
+                &mut self.flow.sides[side].tail,
+                bytes,
+                is_payload,
+            );
+        }
+        self.parse(|session, out| session.feed(direction, bytes, out));
+    }
+
+    fn deliver_stored(&mut self, side: usize) {
+        let (direction, held) = (self.flow.direction_of(side), self.flow.sides[side].stream.memory());
+        while let Some(delivery) = self.flow.sides[side].stream.next_delivery() {
+            match delivery {
+                Delivery::Bytes(bytes) => self.deliver(side, &bytes, false),
+                Delivery::Gap(length) => {
+                    self.events.insert(PacketEvent::SequenceGap);
+                    self.counters[Counter::TcpGapBytes] += length;
+                    self.parse(|session, out| session.gap(direction, length, out));
+                    self.jobs.add_break(direction, &mut self.flow.sides[side].tail, length);
+                }
+            }
+        }
+        *self.stream_memory -= held - self.flow.sides[side].stream.memory();
+        self.close_at_fin(side);
+    }
+
+    /// Stops reassembling a flow that has turned to ciphertext, or a direction that has reached its depth.
+    #[inline]
+    fn stop_if_done(&mut self, side: usize) {
+        if !self.settings.inspect_encrypted && self.flow.session.is_encrypted() {
+            for side in [side, 1 - side] {
+                self.close(side);
+                self.flow.sides[side].is_bypassed = true;
+            }
+            self.flow.is_encrypted = true;
+        } else if self.flow.sides[side].stream.delivered() >= self.settings.stream_depth {
+            self.events.insert(PacketEvent::DepthReached);
+            self.close(side);
+            self.flow.sides[side].is_bypassed = true;
+        }
+    }
+
+    fn closing(&mut self, flags: u8, sequence: u32, side: usize) {
+        let is_reset = flags & RST != 0;
+        if self.flow.sides[side].packets + self.flow.sides[1 - side].packets == 1 {
+            self.events.insert(if is_reset {
+                PacketEvent::ResetWithoutSession
+            } else {
+                PacketEvent::FinWithoutSession
+            });
+        }
+        let sender = &mut self.flow.sides[side];
+        // Hosts honour a reset only at the very next sequence number (RFC 5961), which a FIN uses up.
+        match sender.stream.ahead_by(sequence) {
+            0.. if !is_reset => sender.fin_at = Some(sequence),
+            ahead if is_reset && (ahead == 0 || ahead == i64::from(sender.sent_fin)) => {
+                self.flow.was_reset = true;
+                self.close_both();
+            }
+            _ => {}
+        }
+    }
+
+    #[inline]
+    fn close_at_fin(&mut self, side: usize) {
+        let sender = &mut self.flow.sides[side];
+        if sender.fin_at.take_if(|fin| sender.stream.ahead_by(*fin) <= 0).is_some() {
+            sender.sent_fin = true;
+            self.close(side);
+        }
+    }
+
+    /// Has all that is held of one direction inspected now.
+    fn close(&mut self, side: usize) {
+        if !self.flow.has_payload || self.flow.sides[side].is_bypassed {
+            return;
+        }
+        if self.flow.sides[side].stream.has_stored_bytes() {
+            self.flow.sides[side].stream.give_up_holes();
+            self.deliver_stored(side);
+        }
+        let direction = self.flow.direction_of(side);
+        self.parse(|session, out| session.close(direction, out));
+        self.jobs.add_break(direction, &mut self.flow.sides[side].tail, 0);
+    }
+
+    fn close_both(&mut self) {
+        let client = self.flow.client_side();
+        self.close(client);
+        self.close(1 - client);
+    }
+
+    pub(super) fn end_connection(&mut self) {
+        self.close_both();
+        if self.flow.has_payload {
+            self.counters[Counter::TcpSessions] += 1;
+            self.counters[Counter::TcpMidstream] += u64::from(!self.flow.saw_handshake);
+            self.counters[Counter::TcpOneSided] +=
+                u64::from(self.flow.sides.iter().any(|side| side.packets == 0));
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! One worker's pipeline: track a batch, have it searched, verify it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use nidsd_automaton::{Backend, BackendError, Match};
+use nidsd_detect::{Finding, Jobs, Limits, NearMiss, Order, Ruleset, Verifier};
+use nidsd_rules::RangeSet;
+use nidsd_types::{Counter, Counters, Timestamp};
+
+use crate::track::Tracker;
+use crate::{Admitted, Settings};
+
+/// A job that carries no bytes still takes room.
+const JOB_BYTES: usize = 256;
+/// Offsets into a batch have 32 bits, and one packet can overfill it.
+const LARGEST_BATCH: usize = 1 << 30;
+
+pub struct Worker {
+    tracker: Tracker,
+    verifier: Verifier,
+    backend: Box<dyn Backend>,
+    /// Takes over if `backend` fails.
+    fallback: Option<Box<dyn Backend>>,
+    failure: Option<BackendError>,
+    batch_bytes: usize,
+    /// Submitted and not yet verified, oldest first.
+    in_flight: VecDeque<Jobs>,
+    spare: Vec<Jobs>,
+    matches: Vec<Match>,
+    findings: Vec<Finding>,
+}
+
+impl Worker {
+    /// `fallback`, or `backend` if there is none, must be a back end that can't fail.
+    pub fn new(
+        rules: Arc<Ruleset>,
+        home_net: RangeSet<u128>,
+        settings: &Settings,
+        backend: Box<dyn Backend>,
+        fallback: Option<Box<dyn Backend>>,
+    ) -> Self {
+        let limits =
+            Limits { regex_match_limit: settings.regex_match_limit, retry_limit: settings.retry_limit };
+        Self {
+            tracker: Tracker::new(rules.clone(), home_net, settings.clone()),
+            verifier: Verifier::new(rules, limits),
+            batch_bytes: settings
+                .batch_bytes
+                .unwrap_or(backend.preferred_batch_bytes())
+                .clamp(1, LARGEST_BATCH),
+            backend,
+            fallback,
+            failure: None,
+            in_flight: VecDeque::new(),
+            spare: Vec::new(),
+            matches: Vec::new(),
+            findings: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn inspect(&mut self, packet: &Admitted<'_>) {
+        self.advance(packet.ticket.clock);
+        self.tracker.track(packet);
+        self.submit_if_full();
+    }
+
+    /// Ends the flows that have timed out by `now`.
+    #[inline]
+    pub fn advance(&mut self, now: Timestamp) {
+        while self.tracker.handle_next_timer(now) {
+            self.submit_if_full();
+        }
+    }
+
+    /// Verifies everything that has been tracked, without waiting for a full batch.
+    pub fn flush(&mut self) {
+        self.submit();
+        while !self.in_flight.is_empty() {
+            self.verify_oldest();
+        }
+    }
+
+    /// Ends every flow, and returns what was counted. The worker is then ready for a new input.
+    pub fn finish(&mut self) -> Counters {
+        self.advance(Timestamp::MAX);
+        self.flush();
+        self.tracker.reset()
+    }
+
+    pub fn take_findings(&mut self) -> Vec<Finding> {
+        std::mem::take(&mut self.findings)
+    }
+
+    /// No finding still to come is before this, given that no packet still to come is before `position`.
+    pub fn watermark(&self, position: Order) -> Order {
+        let oldest = self.in_flight.front().unwrap_or(&self.tracker.jobs).first_order();
+        // Flows that time out in the same second end in no particular order.
+        oldest.map_or(position, |order| Order { tie_break: 0, ..order })
+    }
+
+    /// Whether batches are searched elsewhere, so that flushing a small one wastes the back end.
+    pub fn offloads(&self) -> bool {
+        self.backend.in_flight_limit() > 1
+    }
+
+    /// Why the back end was replaced by its fallback.
+    pub fn take_backend_failure(&mut self) -> Option<BackendError> {
+        self.failure.take()
+    }
+
+    pub fn take_near_misses(&mut self) -> Vec<NearMiss> {
+        self.verifier.take_near_misses()
+    }
+
+    #[inline]
+    fn submit_if_full(&mut self) {
+        let jobs = &self.tracker.jobs;
+        if jobs.batch.bytes().len() + jobs.len() * JOB_BYTES >= self.batch_bytes {
+            self.submit();
+        }
+    }
+
+    /// Starts the current batch's search. With room for two in flight, it runs while the batch before it is
+    /// verified and the one after it is tracked.
+    fn submit(&mut self) {
+        if self.tracker.jobs.is_empty() {
+            return;
+        }
+        let jobs = std::mem::replace(&mut self.tracker.jobs, self.spare.pop().unwrap_or_default());
+        let submitted = self.backend.submit(&jobs.batch);
+        self.in_flight.push_back(jobs);
+        match submitted {
+            Ok(()) if self.in_flight.len() >= self.backend.in_flight_limit() => self.verify_oldest(),
+            Ok(()) => {}
+            Err(error) => self.fall_back(error),
+        }
+    }
+
+    fn verify_oldest(&mut self) {
+        if let Err(error) = self.backend.collect(&self.in_flight[0].batch, &mut self.matches) {
+            return self.fall_back(error);
+        }
+        let mut jobs = self.in_flight.pop_front().expect("it was just collected");
+        self.verifier.verify(&jobs, &self.matches, &mut self.findings, &mut self.tracker.counters);
+        jobs.clear();
+        self.spare.push(jobs);
+    }
+
+    /// Searches the batches in flight again, on the fallback.
+    fn fall_back(&mut self, error: BackendError) {
+        self.backend = self
+            .fallback
+            .take()
+            .unwrap_or_else(|| panic!("a back end with no fallback refused a batch: {error}"));
+        self.batch_bytes = self.batch_bytes.min(self.backend.preferred_batch_bytes());
+        self.tracker.counters[Counter::BackendFailures] += 1;
+        self.failure = Some(error);
+        let current = std::mem::take(&mut self.tracker.jobs);
+        for jobs in std::mem::take(&mut self.in_flight) {
+            self.tracker.jobs = jobs;
+            self.submit();
+        }
+        self.tracker.jobs = current;
+    }
+}

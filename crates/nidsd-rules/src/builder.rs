@@ -1,0 +1,289 @@
+//! Collects what a rule's options say, then settles what follows from them together.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use nidsd_types::{Buffer, Direction, Directions, Signature};
+
+use crate::classification::Classes;
+use crate::header::RuleHead;
+use crate::keywords::Datasets;
+use crate::report::Fault;
+use crate::syntax::RuleSyntax;
+use crate::*;
+
+/// Keeps the checker's recursion shallow. Real rules have a few dozen options.
+const MOST_OPTIONS: usize = 1000;
+
+pub(crate) type Lowered<T = ()> = Result<T, String>;
+
+/// What lowering needs from beyond the rule's text.
+pub(crate) struct Surroundings<'a> {
+    pub classes: &'a Classes,
+    pub datasets: &'a mut Datasets,
+    pub folder: &'a Path,
+    pub is_latin1: bool,
+    pub validate_regex: RegexValidator,
+}
+
+/// What a rule had to say besides its meaning.
+#[derive(Default)]
+pub(crate) struct Remarks {
+    pub not_applied: Vec<&'static str>,
+    pub unknown_class: Option<String>,
+}
+
+/// A check on its way to a section. A later `http_uri` may still move it.
+struct Step {
+    section: usize,
+    check: Check,
+}
+
+pub(crate) struct Builder<'a> {
+    pub rule: Rule,
+    pub signature: Signature,
+    pub head: RuleHead,
+    pub surroundings: Surroundings<'a>,
+    pub remarks: Remarks,
+    pub has_sid: bool,
+    pub priority: Option<u8>,
+    steps: Vec<Step>,
+    /// The section that a sticky keyword chose.
+    sticky: Option<usize>,
+    last_content: Option<usize>,
+    /// Sections that stand for `base64_data`, each with the step that decodes it.
+    decoded: Vec<(usize, usize)>,
+    variables: Vec<String>,
+}
+
+pub(crate) fn lower(
+    syntax: &RuleSyntax<'_>,
+    head: RuleHead,
+    dialect: Dialect,
+    location: Location,
+    surroundings: Surroundings<'_>,
+) -> Result<(Rule, Remarks), Fault> {
+    if syntax.options.len() > MOST_OPTIONS {
+        return Err(Fault::at(
+            syntax.text,
+            syntax.text,
+            format!("the rule has more than {MOST_OPTIONS} options"),
+        ));
+    }
+    let mut builder = Builder::new(head, dialect, location, surroundings);
+    // An unmet `requires` is the reason to give, whatever else a newer engine's rule holds.
+    let is_requirement = |option: &&syntax::RuleOption<'_>| option.name == "requires";
+    for option in syntax
+        .options
+        .iter()
+        .filter(is_requirement)
+        .chain(syntax.options.iter().filter(|o| !is_requirement(o)))
+    {
+        let keyword = option.keyword.ok_or_else(|| syntax.blame(option, keywords::refusal(option.name)))?;
+        (keyword.lower)(&mut builder, option.value)
+            .map_err(|reason| syntax.blame(option, format!("{}: {reason}", option.name)))?;
+    }
+    builder.finish().map_err(|reason| Fault::at(syntax.text, syntax.text.trim_start(), reason))
+}
+
+impl<'a> Builder<'a> {
+    fn new(head: RuleHead, dialect: Dialect, location: Location, surroundings: Surroundings<'a>) -> Self {
+        let mut signature = Signature::default();
+        signature.gid = 1;
+        signature.severity = if dialect == Dialect::Suricata { 3 } else { 0 };
+        let rule = Rule {
+            signature: Arc::default(),
+            location,
+            dialect,
+            action: head.action,
+            alerts: head.action != Action::PassPacket,
+            header: head.header.clone(),
+            directions: Directions::BOTH,
+            apps: head.apps,
+            services: None,
+            reach: Reach::Packet,
+            conditions: Vec::from_iter(
+                head.ip_version.map(|v| Condition { fact: Fact::IpVersion, values: RangeSet::one(v) }),
+            ),
+            sections: Vec::new(),
+            flow_tests: Vec::new(),
+            flow_updates: Vec::new(),
+            host_bits: Vec::new(),
+            rate_limits: Vec::new(),
+            suppressions: Vec::new(),
+        };
+        Self {
+            rule,
+            signature,
+            head,
+            surroundings,
+            remarks: Remarks::default(),
+            has_sid: false,
+            priority: None,
+            steps: Vec::new(),
+            sticky: None,
+            last_content: None,
+            decoded: Vec::new(),
+            variables: Vec::new(),
+        }
+    }
+
+    pub fn dialect(&self) -> Dialect {
+        self.rule.dialect
+    }
+
+    pub fn require(&mut self, fact: Fact, values: RangeSet<u64>) -> Lowered {
+        self.rule.conditions.push(Condition { fact, values });
+        Ok(())
+    }
+
+    /// The latest plain section on `input`, or a new one.
+    fn section_for(&mut self, input: Input) -> usize {
+        let is_plain = |(at, section): &(usize, &Section)| {
+            section.input == input
+                && section.transforms.is_empty()
+                && self.decoded.iter().all(|(decoded, _)| decoded != at)
+        };
+        let found = self.rule.sections.iter().enumerate().rfind(is_plain).map(|(at, _)| at);
+        found.unwrap_or_else(|| self.new_section(input))
+    }
+
+    fn new_section(&mut self, input: Input) -> usize {
+        self.rule.sections.push(Section::new(input));
+        self.rule.sections.len() - 1
+    }
+
+    /// Makes `input` the buffer of the checks that follow, with the cursor at its start.
+    pub fn select(&mut self, input: Input) -> &mut Section {
+        let section = self.new_section(input);
+        (self.sticky, self.last_content) = (Some(section), None);
+        &mut self.rule.sections[section]
+    }
+
+    /// Suricata's `pkt_data`, which returns to the payload where the cursor was left.
+    pub fn resume_payload(&mut self) {
+        (self.sticky, self.last_content) = (None, None);
+    }
+
+    pub fn select_decoded(&mut self) -> Lowered {
+        let step = self.steps.iter().rposition(|step| matches!(step.check, Check::Base64 { .. }));
+        let step = step.ok_or("it needs a base64_decode before it")?;
+        self.select(self.rule.sections[self.steps[step].section].input);
+        self.decoded.push((self.rule.sections.len() - 1, step));
+        Ok(())
+    }
+
+    /// The sticky section, if no check has been put on it yet.
+    pub fn unused_selection(&mut self) -> Lowered<&mut Section> {
+        let is_unused = |&at: &usize| {
+            self.steps.iter().all(|step| step.section != at) && self.decoded.iter().all(|d| d.0 != at)
+        };
+        let section =
+            self.sticky.filter(is_unused).ok_or("it must come straight after a buffer's keyword")?;
+        Ok(&mut self.rule.sections[section])
+    }
+
+    /// Adds a check to the current buffer.
+    pub fn push(&mut self, check: Check) -> Lowered {
+        // In Suricata a relative check follows the match before it, even into an HTTP buffer.
+        let follows =
+            self.dialect() == Dialect::Suricata && check.is_relative() && !matches!(check, Check::Content(_));
+        let previous = self.steps.last().filter(|_| follows).map(|step| step.section);
+        let section = self.sticky.or(previous).unwrap_or_else(|| self.section_for(Input::Payload));
+        if matches!(check, Check::Content(_)) {
+            self.last_content = Some(self.steps.len());
+        }
+        self.steps.push(Step { section, check });
+        Ok(())
+    }
+
+    /// Adds a check to a buffer without selecting it, as `uricontent` and `pcre`'s flags do.
+    pub fn push_to(&mut self, input: Input, check: Check) -> Lowered {
+        self.push(check)?;
+        self.move_step(self.steps.len() - 1, input);
+        Ok(())
+    }
+
+    /// Adds checks that stand alone, as `dns.rcode` does.
+    pub fn add_section(&mut self, buffer: Buffer, checks: Vec<Check>) -> &mut Section {
+        let section = self.new_section(Input::Buffer(buffer));
+        self.rule.sections[section].checks = checks;
+        &mut self.rule.sections[section]
+    }
+
+    pub fn last_content(&mut self) -> Lowered<&mut Content> {
+        match self.last_content.map(|step| &mut self.steps[step].check) {
+            Some(Check::Content(content)) => Ok(content),
+            _ => Err("it needs a content before it".into()),
+        }
+    }
+
+    pub fn move_last_content(&mut self, input: Input) -> Lowered {
+        self.move_step(self.last_content.ok_or("it needs a content before it")?, input);
+        Ok(())
+    }
+
+    fn move_step(&mut self, step: usize, input: Input) {
+        if self.rule.sections[self.steps[step].section].input != input {
+            self.steps[step].section = self.section_for(input);
+        }
+    }
+
+    pub fn define_variable(&mut self, name: &str) -> Lowered<u8> {
+        if self.variables.len() == Value::MOST_VARIABLES {
+            return Err(format!("a rule can define {} variables at most", Value::MOST_VARIABLES));
+        }
+        self.variables.push(name.to_owned());
+        Ok(self.variables.len() as u8 - 1)
+    }
+
+    /// A number, or the name of a variable that an earlier option defined.
+    pub fn value(&self, text: &str) -> Lowered<Value> {
+        let text = text.trim().trim_matches('"');
+        match self.variables.iter().rposition(|name| name == text) {
+            Some(variable) => Ok(Value::Variable(variable as u8)),
+            None => keywords::signed(text).map(Value::Constant),
+        }
+    }
+
+    fn finish(mut self) -> Lowered<(Rule, Remarks)> {
+        if !self.has_sid {
+            return Err("the rule has no sid".into());
+        }
+        self.assemble_sections()?;
+        self.signature.severity = self.priority.unwrap_or(self.signature.severity);
+        self.rule.signature = Arc::new(self.signature);
+        settle::settle(&mut self.rule, &self.head)?;
+        Ok((self.rule, self.remarks))
+    }
+
+    fn assemble_sections(&mut self) -> Lowered {
+        let sections = &mut self.rule.sections;
+        // Backwards, so that a decoded section is whole before its base64_decode is reached.
+        while let Some(Step { section, mut check }) = self.steps.pop() {
+            if let Check::Content(Content { bytes, length: Some(Value::Constant(length)), .. }) = &check
+                && *length < bytes.len() as i64
+            {
+                return Err(format!(
+                    "a content of {} bytes can't fit in its depth or within of {length}",
+                    bytes.len()
+                ));
+            }
+            if let Check::Base64 { then, .. } = &mut check {
+                for &(decoded, _) in self.decoded.iter().filter(|&&(_, step)| step == self.steps.len()) {
+                    then.append(&mut sections[decoded].checks);
+                }
+            }
+            sections[section].checks.insert(0, check);
+        }
+        sections.retain(|section| !section.checks.is_empty() || section.passes_if_absent);
+        sections.iter_mut().for_each(|section| section.checks.shrink_to_fit());
+        sections.shrink_to_fit();
+        Ok(())
+    }
+}
+
+/// The one direction in which a buffer occurs, if it has just one.
+pub(crate) fn only_direction(buffer: Buffer) -> Option<Direction> {
+    buffer.directions().iter().next().filter(|_| buffer.directions() != Directions::BOTH)
+}

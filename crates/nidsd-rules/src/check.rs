@@ -1,0 +1,302 @@
+//! Tests of a buffer's bytes, in the neutral form. They run in order and share a cursor.
+
+use std::sync::Arc;
+
+use foldhash::HashSet;
+
+use crate::RangeSet;
+
+/// A number written in the rule, or read from the traffic by an earlier check.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Value {
+    Constant(i64),
+    Variable(u8),
+}
+
+impl Value {
+    pub const ZERO: Self = Self::Constant(0);
+    /// How many variables one rule can define.
+    pub const MOST_VARIABLES: usize = 64;
+
+    pub fn constant(self) -> Option<i64> {
+        match self {
+            Self::Constant(value) => Some(value),
+            Self::Variable(_) => None,
+        }
+    }
+}
+
+/// Bytes to find. The window's length counts from its start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Content {
+    pub bytes: Box<[u8]>,
+    pub nocase: bool,
+    pub negated: bool,
+    /// The window's start counts from the cursor (`distance`), not from the buffer's start (`offset`).
+    pub relative: bool,
+    pub start: Value,
+    /// `depth` or `within`.
+    pub length: Option<Value>,
+    /// The match must end where the buffer does.
+    pub at_end: bool,
+}
+
+/// A PCRE pattern with the flags that change its meaning.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct RegexSource {
+    pub pattern: Box<[u8]>,
+    pub caseless: bool,
+    pub dot_all: bool,
+    pub multi_line: bool,
+    pub extended: bool,
+    pub anchored: bool,
+    pub dollar_end_only: bool,
+    pub ungreedy: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    BigEndian,
+    LittleEndian,
+    /// Digits in this base; 0 lets a `0x` or `0` prefix choose.
+    Text(u32),
+}
+
+/// How the `byte_*` keywords read a number.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ByteRead {
+    pub length: Value,
+    pub offset: Value,
+    pub relative: bool,
+    pub encoding: Encoding,
+    /// Applied first; the result is shifted right past the mask's trailing zeros.
+    pub mask: u64,
+    pub multiplier: u64,
+    /// The result is rounded up to a multiple of this.
+    pub align: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Comparison {
+    Less,
+    LessOrEqual,
+    Equal,
+    NotEqual,
+    GreaterOrEqual,
+    Greater,
+    SharesBits,
+}
+
+impl Comparison {
+    pub fn holds(self, left: u64, right: u64) -> bool {
+        match self {
+            Self::Less => left < right,
+            Self::LessOrEqual => left <= right,
+            Self::Equal => left == right,
+            Self::NotEqual => left != right,
+            Self::GreaterOrEqual => left >= right,
+            Self::Greater => left > right,
+            Self::SharesBits => left & right != 0,
+        }
+    }
+
+    pub(crate) fn from_symbol(symbol: &str) -> Option<Self> {
+        Some(match symbol {
+            "<" => Self::Less,
+            "<=" => Self::LessOrEqual,
+            "=" | "==" => Self::Equal,
+            "!=" | "^" => Self::NotEqual,
+            ">=" => Self::GreaterOrEqual,
+            ">" => Self::Greater,
+            "&" => Self::SharesBits,
+            _ => return None,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JumpFrom {
+    AfterNumber,
+    Start,
+    End,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MathOperator {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    ShiftLeft,
+    ShiftRight,
+}
+
+/// The malformations that `asn1` looks for; any one is a match.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Asn1 {
+    pub offset: i64,
+    pub relative: bool,
+    pub bitstring_overflow: bool,
+    pub double_overflow: bool,
+    pub oversize_length: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Check {
+    Content(Content),
+    Regex {
+        source: Arc<RegexSource>,
+        relative: bool,
+        negated: bool,
+    },
+    /// At least `count + extra` bytes follow the cursor, or the buffer's start.
+    BytesLeft {
+        count: Value,
+        extra: u8,
+        relative: bool,
+        negated: bool,
+    },
+    /// The buffer's length, or what is left of it after the cursor.
+    Length {
+        lengths: RangeSet<u64>,
+        relative: bool,
+    },
+    ByteTest {
+        read: Box<ByteRead>,
+        comparison: Comparison,
+        value: Value,
+        negated: bool,
+    },
+    ByteJump {
+        read: Box<ByteRead>,
+        from: JumpFrom,
+        then: Value,
+    },
+    ByteExtract {
+        read: Box<ByteRead>,
+        variable: u8,
+    },
+    ByteMath {
+        read: Box<ByteRead>,
+        operator: MathOperator,
+        operand: Value,
+        variable: u8,
+    },
+    /// Decodes `length` bytes (0: all that are left) and runs `then` on the result.
+    Base64 {
+        offset: usize,
+        length: usize,
+        relative: bool,
+        then: Vec<Check>,
+    },
+    /// The buffer is a big-endian number in this set.
+    Number(RangeSet<u64>),
+    /// The whole buffer is a member of the set.
+    Member {
+        set: Arc<HashSet<Box<[u8]>>>,
+        negated: bool,
+    },
+    /// Moves into (`enter`) or past the BER element at the cursor, which has this tag.
+    Ber {
+        tag: u8,
+        enter: bool,
+        optional: bool,
+    },
+    Asn1(Box<Asn1>),
+    /// An FTP `PORT` command names an address other than the sender's.
+    FtpBounce,
+}
+
+impl Check {
+    /// Whether its result depends on the cursor.
+    pub fn is_relative(&self) -> bool {
+        match self {
+            Self::Content(Content { relative, .. })
+            | Self::Regex { relative, .. }
+            | Self::BytesLeft { relative, .. }
+            | Self::Length { relative, .. }
+            | Self::Base64 { relative, .. } => *relative,
+            Self::ByteTest { read, .. }
+            | Self::ByteJump { read, .. }
+            | Self::ByteExtract { read, .. }
+            | Self::ByteMath { read, .. } => read.relative,
+            Self::Asn1(asn1) => asn1.relative,
+            Self::Ber { .. } => true,
+            Self::Number(_) | Self::Member { .. } | Self::FtpBounce => false,
+        }
+    }
+
+    /// Adds the variables that it sets to `defined`. False if it reads one that isn't there yet.
+    pub(crate) fn track_variables(&self, defined: &mut u64) -> bool {
+        let (read, operand, sets) = match self {
+            Self::Content(content) => {
+                return all_defined(&[content.start, content.length.unwrap_or(Value::ZERO)], *defined);
+            }
+            Self::BytesLeft { count, .. } => return all_defined(&[*count], *defined),
+            Self::Base64 { then, .. } => return then.iter().all(|check| check.track_variables(defined)),
+            Self::ByteTest { read, value, .. } | Self::ByteJump { read, then: value, .. } => {
+                (read, *value, 0)
+            }
+            Self::ByteExtract { read, variable } => (read, Value::ZERO, 1 << variable),
+            Self::ByteMath { read, operand, variable, .. } => (read, *operand, 1 << variable),
+            _ => return true,
+        };
+        let before = std::mem::replace(defined, *defined | sets);
+        all_defined(&[read.length, read.offset, operand], before)
+    }
+
+    /// Whether it uses a variable that it doesn't set itself.
+    pub fn reads_variables(&self) -> bool {
+        !self.track_variables(&mut 0)
+    }
+
+    /// Whether it puts the cursor somewhere new when it passes.
+    pub fn moves_cursor(&self) -> bool {
+        match self {
+            Self::Content(Content { negated, .. }) | Self::Regex { negated, .. } => !negated,
+            Self::ByteJump { .. } | Self::ByteExtract { .. } | Self::ByteMath { .. } | Self::Ber { .. } => {
+                true
+            }
+            _ => false,
+        }
+    }
+}
+
+fn all_defined(values: &[Value], defined: u64) -> bool {
+    values.iter().all(|value| !matches!(value, Value::Variable(variable) if defined >> variable & 1 == 0))
+}
+
+/// A change made to a buffer before its checks see it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Transform {
+    DotPrefix,
+    Lowercase,
+    Uppercase,
+    StripWhitespace,
+    CompressWhitespace,
+    UrlDecode,
+    Md5,
+    Sha1,
+    Sha256,
+    HeaderLowercase,
+    StripPseudoHeaders,
+    Xor(Box<[u8]>),
+    FromBase64 {
+        offset: usize,
+        length: usize,
+        skip_foreign: bool,
+        strict: bool,
+    },
+    /// The first capture group.
+    Capture(Arc<RegexSource>),
+    /// The registered domain, by the public suffix list.
+    Domain,
+    /// The public suffix.
+    Tld,
+    /// The values of the header lines of this lower-case name, joined by commas.
+    HeaderField(Box<[u8]>),
+    /// A URI up to its `?`.
+    UriPath,
+    /// A URI after its `?`.
+    UriQuery,
+}

@@ -1,0 +1,118 @@
+//! The neutral form in words, for `nidsd explain`.
+
+use std::fmt::{self, Display, Formatter};
+
+use crate::range_set::Element;
+use crate::*;
+
+const MOST_RANGES: usize = 8;
+
+impl<T: Element + Display> Display for RangeSet<T> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let describe = |&(low, high): &(T, T)| match () {
+            () if low == high => low.to_string(),
+            () if high == T::MAX => format!("{low} or more"),
+            () => format!("{low} to {high}"),
+        };
+        let ranges: Vec<_> = self.ranges().iter().take(MOST_RANGES).map(describe).collect();
+        write!(f, "[{}{}]", ranges.join(", "), if self.ranges().len() > MOST_RANGES { ", ..." } else { "" })
+    }
+}
+
+impl Display for Value {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Constant(value) => value.fmt(f),
+            Self::Variable(_) => f.write_str("(extracted)"),
+        }
+    }
+}
+
+impl Display for Input {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Payload => "the payload",
+            Self::IpHeader => "the IP header",
+            Self::TransportHeader => "the transport header",
+            Self::SourceAddress => "the source address",
+            Self::DestinationAddress => "the destination address",
+            Self::Buffer(buffer) => buffer.name(),
+        })
+    }
+}
+
+fn not(negated: bool) -> &'static str {
+    if negated { "!" } else { "" }
+}
+
+impl Display for Content {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "content:{}\"{}\"", not(self.negated), self.bytes.escape_ascii())?;
+        let (start, length) = if self.relative { ("distance", "within") } else { ("offset", "depth") };
+        if self.relative || self.start != Value::ZERO {
+            write!(f, " {start} {}", self.start)?;
+        }
+        self.length.map_or(Ok(()), |value| write!(f, " {length} {value}"))?;
+        write!(
+            f,
+            "{}{}",
+            if self.nocase { " nocase" } else { "" },
+            if self.at_end { " endswith" } else { "" }
+        )
+    }
+}
+
+impl Display for Check {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Content(content) => content.fmt(f),
+            Self::Regex { source, negated, .. } => {
+                write!(f, "pcre:{}\"/{}/\"", not(*negated), String::from_utf8_lossy(&source.pattern))
+            }
+            Self::BytesLeft { count, negated, .. } => write!(f, "isdataat:{}{count}", not(*negated)),
+            Self::Length { lengths, .. } => write!(f, "the test for a length in {lengths}"),
+            Self::ByteTest { read, value, .. } => {
+                write!(f, "byte_test of {} bytes at {} against {value}", read.length, read.offset)
+            }
+            Self::ByteJump { read, .. } => write!(f, "byte_jump by {} bytes at {}", read.length, read.offset),
+            Self::ByteExtract { read, .. } => {
+                write!(f, "byte_extract of {} bytes at {}", read.length, read.offset)
+            }
+            Self::ByteMath { read, .. } => write!(f, "byte_math on {} bytes at {}", read.length, read.offset),
+            Self::Base64 { .. } => f.write_str("base64_decode or a test of base64_data"),
+            Self::Number(values) => write!(f, "the test for a value in {values}"),
+            Self::Member { .. } => f.write_str("the test against a list of values"),
+            Self::Ber { tag, .. } => write!(f, "the search for the BER tag {tag:#04x}"),
+            Self::Asn1(_) => f.write_str("asn1"),
+            Self::FtpBounce => f.write_str("ftpbounce"),
+        }
+    }
+}
+
+impl Display for Condition {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.fact {
+            Fact::Established => {
+                write!(f, "flow:{}established", if self.values.contains(1) { "" } else { "not_" })
+            }
+            Fact::PayloadSize => write!(f, "the test for a dsize in {}", self.values),
+            fact => write!(f, "the test for {fact:?} in {}", self.values),
+        }
+    }
+}
+
+impl Display for FlowTest {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Bits { bits, set, any } => {
+                let names = match bits {
+                    Bits::Named(names) => names.join(if *any { "|" } else { "&" }),
+                    Bits::Group(group) => format!("{},{group}", if *any { "any" } else { "all" }),
+                    Bits::All => "all".into(),
+                };
+                write!(f, "flowbits:{},{names}", if *set { "isset" } else { "isnotset" })
+            }
+            Self::IntIsSet { name, .. } | Self::Int { name, .. } => write!(f, "the flowint test of {name}"),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The keywords that the table of buffers gives rise to, and those that select the payload.
+
+use std::sync::Arc;
+
+use nidsd_types::{Buffer, BufferKind, Direction};
+
+use super::Keyword;
+use super::grammar::{choice, comparison, negation, unsigned};
+use crate::builder::{Builder, Lowered};
+use crate::dialect::Dialects;
+use crate::{Check, Dialect, Input, RangeSet};
+
+/// Table keywords that Snort has too. The others mark a rule as Suricata's.
+const SHARED_WITH_SNORT: [&str; 5] = ["file_data", "dce_stub_data", "ssl_state", "sip_header", "sip_body"];
+
+pub(super) fn keywords() -> Vec<Keyword> {
+    let mut keywords = vec![
+        Keyword::flag(&["pkt_data"], "Selects the payload again.", select_payload),
+        Keyword::flag(&["raw_data"], "Selects the undecoded payload.", select_payload).only(Dialects::SNORT3),
+        Keyword::new(
+            &["absent"],
+            "The transaction lacks the selected buffer; with `or_else`, or the tests after it pass.",
+            absent,
+        )
+        .only(Dialects::SURICATA),
+    ];
+    keywords.extend(Buffer::ALL.iter().filter_map(|&buffer| of_buffer(buffer)));
+    keywords
+}
+
+fn of_buffer(buffer: Buffer) -> Option<Keyword> {
+    let protocols: Vec<_> = buffer.protocols().iter().map(|protocol| protocol.name()).collect();
+    let of = if protocols.is_empty() { "any protocol".into() } else { protocols.join(", ") };
+    let keyword = match buffer.kind() {
+        BufferKind::Bytes => {
+            Keyword::new(buffer.names(), format!("Selects this buffer ({of})."), move |rule, value| {
+                let sides = [("to_server", Direction::ToServer), ("to_client", Direction::ToClient)];
+                rule.select(Input::Buffer(buffer)).side =
+                    (!value.is_empty()).then(|| choice(value, &sides)).transpose()?;
+                Ok(())
+            })
+        }
+        BufferKind::Number => {
+            Keyword::new(buffer.names(), format!("Compares this number ({of})."), move |rule, value| {
+                let number = |text: &str| {
+                    unsigned(text).or_else(|error| choice(text, buffer.named_values()).map_err(|_| error))
+                };
+                rule.add_section(buffer, vec![Check::Number(comparison(value, false, number)?)]);
+                Ok(())
+            })
+        }
+        BufferKind::Word => {
+            Keyword::new(buffer.names(), format!("One of these words applies ({of})."), move |rule, value| {
+                words(rule, buffer, value)
+            })
+        }
+        BufferKind::Internal => return None,
+    };
+    let is_shared = buffer.names().iter().any(|name| SHARED_WITH_SNORT.contains(name));
+    Some(if is_shared { keyword } else { keyword.only(Dialects::SURICATA) })
+}
+
+pub(super) fn one_of<'a>(words: impl Iterator<Item = &'a str>, negated: bool) -> Check {
+    Check::Member { set: Arc::new(words.map(|word| word.as_bytes().into()).collect()), negated }
+}
+
+fn words(rule: &mut Builder<'_>, buffer: Buffer, value: &str) -> Lowered {
+    let words: Vec<_> = value.split([',', '|']).map(|word| negation(word.trim())).collect();
+    if let Some((_, word)) = words.iter().find(|(_, word)| !buffer.words().contains(word)) {
+        return Err(format!("nidsd never reports `{word}`"));
+    }
+    let with = |negated| words.iter().filter(move |word| word.0 == negated).map(|word| word.1);
+    let checks = [false, true].into_iter().filter(|&negated| with(negated).next().is_some());
+    rule.add_section(buffer, checks.map(|negated| one_of(with(negated), negated)).collect());
+    Ok(())
+}
+
+fn select_payload(rule: &mut Builder<'_>) -> Lowered {
+    match rule.dialect() {
+        Dialect::Suricata => rule.resume_payload(),
+        _ => drop(rule.select(Input::Payload)),
+    }
+    Ok(())
+}
+
+fn absent(rule: &mut Builder<'_>, value: &str) -> Lowered {
+    let section = rule.unused_selection()?;
+    if !matches!(section.input, Input::Buffer(_)) {
+        return Err("it needs a protocol's buffer".into());
+    }
+    section.passes_if_absent = true;
+    match choice(value, &[("", false), ("or_else", true)])? {
+        true => Ok(()),
+        // A buffer that is there must fail, whatever it holds.
+        false => rule.push(Check::Length { lengths: RangeSet::default(), relative: false }),
+    }
+}

@@ -1,0 +1,206 @@
+//! `content` and its modifiers.
+
+use super::grammar::{lengths, list, negation, split_string, word_and_rest};
+use super::{Keyword, Role};
+use crate::builder::{Builder, Lowered};
+use crate::dialect::Dialects;
+use crate::{Check, Content, Dialect, Input, Value};
+
+pub(super) fn keywords() -> Vec<Keyword> {
+    let modifier = |names: &'static [&'static str], help| {
+        Keyword::new(names, help, move |rule, value| modify(rule, names[0], value)).only(Dialects::NOT_SNORT3)
+    };
+    vec![
+        Keyword::new(
+            &["content"],
+            "Bytes to find, or with `!` not to find. Snort 3 puts the modifiers after commas.",
+            |rule, value| {
+                let (content, options) = parse(rule, value)?;
+                rule.push(Check::Content(content))?;
+                list(options).map(word_and_rest).try_for_each(|(name, value)| modify(rule, name, value))
+            },
+        )
+        .role(Role::Content),
+        modifier(&["nocase"], "The content matches in either case."),
+        modifier(&["offset"], "The search starts this far into the buffer."),
+        modifier(&["depth"], "The search covers this many bytes from its offset."),
+        modifier(&["distance"], "The search starts this far after the previous match."),
+        modifier(&["within"], "The search covers this many bytes from its distance."),
+        modifier(&["startswith"], "The content is at the buffer's start.").only(Dialects::SURICATA),
+        modifier(&["endswith"], "The content is at the buffer's end.").only(Dialects::SURICATA),
+        modifier(
+            &["fast_pattern"],
+            "A speed hint; nidsd chooses for itself. Snort 2's `fast_pattern:only` implies `nocase`.",
+        ),
+        modifier(&["rawbytes"], "In Snort 2, the content is sought in the undecoded payload."),
+        Keyword::new(&["isdataat"], "There is data at this place, or with `!` there isn't.", is_data_at)
+            .role(Role::OtherTest),
+        Keyword::new(&["bsize"], "Compares the buffer's length.", buffer_length)
+            .only(Dialects::SURICATA)
+            .role(Role::OtherTest),
+        Keyword::new(
+            &["bufferlen"],
+            "Compares the buffer's length, or with `relative` what is left of it.",
+            buffer_length,
+        )
+        .only(Dialects::SNORT3)
+        .role(Role::OtherTest),
+    ]
+}
+
+impl Content {
+    pub(super) fn anywhere(bytes: impl Into<Box<[u8]>>) -> Self {
+        Self {
+            bytes: bytes.into(),
+            nocase: false,
+            negated: false,
+            relative: false,
+            start: Value::ZERO,
+            length: None,
+            at_end: false,
+        }
+    }
+}
+
+/// A quoted, perhaps negated string, and Snort 3's options after it.
+pub(super) fn parse<'a>(rule: &Builder<'_>, value: &'a str) -> Lowered<(Content, &'a str)> {
+    let (negated, value) = negation(value);
+    let (text, rest) = split_string(value).ok_or("expected a string in double quotes")?;
+    let rest = rest.trim_start();
+    if !(rest.is_empty() || (rest.starts_with(',') && rule.dialect() == Dialect::Snort3)) {
+        return Err(format!("`{rest}` follows the string; a quote inside one is written \\\" or |22|"));
+    }
+    let bytes = decode(&raw_bytes(rule, text), rule.dialect())?;
+    if bytes.is_empty() {
+        return Err("the string is empty".into());
+    }
+    Ok((Content { negated, ..Content::anywhere(bytes) }, rest))
+}
+
+/// The bytes that stood in the rule's file.
+pub(super) fn raw_bytes<'a>(rule: &Builder<'_>, text: &'a str) -> std::borrow::Cow<'a, [u8]> {
+    if rule.surroundings.is_latin1 { text.chars().map(|c| c as u8).collect() } else { text.as_bytes().into() }
+}
+
+fn decode(mut text: &[u8], dialect: Dialect) -> Lowered<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(text.len());
+    while let Some((&first, rest)) = text.split_first() {
+        text = match first {
+            b'|' => {
+                let end = memchr::memchr(b'|', rest)
+                    .ok_or("a `|` opens hex that is never closed; a plain one is written |7c|")?;
+                decode_hex(&rest[..end], dialect, &mut bytes)?;
+                &rest[end + 1..]
+            }
+            b'\\' => {
+                let (byte, rest) = escape(rest, dialect)?;
+                bytes.push(byte);
+                rest
+            }
+            _ => {
+                bytes.push(first);
+                rest
+            }
+        };
+    }
+    Ok(bytes)
+}
+
+fn hex_digit(byte: u8) -> Lowered<u8> {
+    char::from(byte)
+        .to_digit(16)
+        .map(|digit| digit as u8)
+        .ok_or_else(|| format!("`{}` is no hex digit", byte.escape_ascii()))
+}
+
+fn decode_hex(text: &[u8], dialect: Dialect, bytes: &mut Vec<u8>) -> Lowered {
+    let mut high = None;
+    for &character in text.iter().chain(b" ") {
+        match (character.is_ascii_whitespace(), high) {
+            (false, None) => high = Some(hex_digit(character)?),
+            (false, Some(digit)) => {
+                bytes.push(digit << 4 | hex_digit(character)?);
+                high = None;
+            }
+            (true, Some(_)) if dialect == Dialect::Snort3 => bytes.extend(high.take()),
+            (true, _) => {}
+        }
+    }
+    high.map_or(Ok(()), |_| Err("the hex has an odd number of digits".into()))
+}
+
+fn escape(text: &[u8], dialect: Dialect) -> Lowered<(u8, &[u8])> {
+    match (text, dialect) {
+        ([byte @ (b'"' | b';' | b'\\' | b':'), rest @ ..], _)
+        | ([byte @ b'|', rest @ ..], Dialect::Snort2) => Ok((*byte, rest)),
+        ([b'x' | b'X', high, low, rest @ ..], Dialect::Snort3) => {
+            Ok((hex_digit(*high)? << 4 | hex_digit(*low)?, rest))
+        }
+        ([letter, rest @ ..], Dialect::Snort3) => {
+            let control =
+                b"abfnrtv".iter().position(|known| known == letter).map(|at| b"\x07\x08\x0c\n\r\t\x0b"[at]);
+            Ok((control.unwrap_or(*letter), rest))
+        }
+        _ => Err("a backslash may only come before \" ; : or \\; a plain one is written |5c|".into()),
+    }
+}
+
+fn modify(rule: &mut Builder<'_>, name: &str, value: &str) -> Lowered {
+    let is_snort2 = rule.dialect() == Dialect::Snort2;
+    if let "offset" | "depth" | "distance" | "within" = name {
+        let value = rule.value(value)?;
+        return place(rule.last_content()?, name, value);
+    }
+    let content = rule.last_content()?;
+    match (name, value) {
+        ("nocase", "") => content.nocase = true,
+        ("endswith", "") => content.at_end = true,
+        ("startswith", "") => place(content, "depth", Value::Constant(content.bytes.len() as i64))?,
+        ("fast_pattern", "only") => content.nocase |= is_snort2,
+        ("fast_pattern" | "fast_pattern_offset" | "fast_pattern_length", _)
+            if list(value).all(|n| n.parse::<u32>().is_ok()) => {}
+        ("rawbytes", "") if is_snort2 => rule.move_last_content(Input::Payload)?,
+        ("rawbytes", "") => {}
+        _ => return Err(format!("`{}` is not expected here", [name, value].join(" ").trim())),
+    }
+    Ok(())
+}
+
+fn place(content: &mut Content, name: &str, value: Value) -> Lowered {
+    let relative = matches!(name, "distance" | "within");
+    let is_placed = content.relative || content.start != Value::ZERO || content.length.is_some();
+    if is_placed && content.relative != relative {
+        return Err("one content can't have both offset or depth, and distance or within".into());
+    }
+    content.relative = relative;
+    match name {
+        "offset" | "distance" => content.start = value,
+        _ => content.length = Some(value),
+    }
+    Ok(())
+}
+
+fn is_data_at(rule: &mut Builder<'_>, value: &str) -> Lowered {
+    let mut parts = list(value);
+    let (negated, count) = negation(parts.next().unwrap_or_default());
+    let mut settings = super::Settings::new(parts);
+    let (relative, raw) = (settings.flag("relative"), settings.flag("rawbytes"));
+    settings.finish()?;
+    // Every form asks for the byte at that index, but for Suricata's relative one, which is one short.
+    let extra = u8::from(!(relative && rule.dialect() == Dialect::Suricata));
+    let check = Check::BytesLeft { count: rule.value(count)?, extra, relative, negated };
+    if raw && rule.dialect() == Dialect::Snort2 {
+        rule.push_to(Input::Payload, check)
+    } else {
+        rule.push(check)
+    }
+}
+
+fn buffer_length(rule: &mut Builder<'_>, value: &str) -> Lowered {
+    let mut parts = list(value);
+    let lengths = lengths(parts.next().unwrap_or_default(), rule.dialect())?;
+    let mut settings = super::Settings::new(parts);
+    let relative = settings.flag("relative");
+    settings.finish()?;
+    rule.push(Check::Length { lengths, relative })
+}

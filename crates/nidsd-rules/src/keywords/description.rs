@@ -1,0 +1,114 @@
+//! Keywords that describe a rule and don't change what it matches.
+
+use nidsd_types::Target;
+
+use super::Keyword;
+use super::grammar::{choice, unquoted, unsigned};
+use crate::builder::{Builder, Lowered};
+use crate::dialect::Dialects;
+use crate::syntax::missing_semicolon;
+
+pub(super) fn keywords() -> Vec<Keyword> {
+    let not_applied = |names: &'static [&'static str], what: &str| {
+        Keyword::new(names, format!("{what} Accepted and reported, but not acted on."), move |rule, value| {
+            rule.remarks.not_applied.push(names[0]);
+            free_text(value)
+        })
+    };
+    vec![
+        Keyword::new(&["msg"], "The alert's text.", message),
+        Keyword::new(&["sid"], "The rule's id. Required.", |rule, value| {
+            rule.signature.sid = unsigned(value)?;
+            if std::mem::replace(&mut rule.has_sid, true) { Err("the rule has two".into()) } else { Ok(()) }
+        }),
+        Keyword::new(&["gid"], "The generator id.", |rule, value| {
+            unsigned(value).map(|gid| rule.signature.gid = gid)
+        }),
+        Keyword::new(
+            &["rev"],
+            "The revision. Of two rules with one sid, the higher is kept.",
+            |rule, value| unsigned(value).map(|rev| rule.signature.rev = rev),
+        ),
+        Keyword::new(&["classtype"], "The class, which gives the alert's category and severity.", class),
+        Keyword::new(&["priority"], "The severity, overriding the class's.", |rule, value| {
+            unsigned(value).map(|priority| rule.priority = Some(priority))
+        }),
+        Keyword::new(&["metadata"], "Keys and values, copied into EVE alerts.", |rule, value| {
+            rule.signature.add_metadata(value);
+            free_text(value)
+        }),
+        Keyword::new(&["reference"], "Where to read more.", |_, value| free_text(value)),
+        Keyword::new(&["rem"], "A comment.", |_, _| Ok(())).only(Dialects::SNORT3),
+        Keyword::new(&["target"], "Which end is the victim: `src_ip` or `dest_ip`.", |rule, value| {
+            let ends = [
+                ("src_ip", Target::Source),
+                ("dest_ip", Target::Destination),
+                ("dst_ip", Target::Destination),
+            ];
+            choice(value, &ends).map(|target| rule.signature.target = Some(target))
+        }),
+        Keyword::flag(&["noalert"], "Match and update state, but raise no alert.", |rule| {
+            set_alerts(rule, false)
+        })
+        .only(Dialects::SURICATA),
+        Keyword::flag(&["alert"], "Raise an alert, even from a `pass` rule.", |rule| set_alerts(rule, true))
+            .only(Dialects::SURICATA),
+        Keyword::flag(&["prefilter"], "A speed hint. nidsd chooses for itself.", |_| Ok(()))
+            .only(Dialects::SURICATA),
+        not_applied(&["tag"], "Logs the packets after an alert."),
+        not_applied(&["logto"], "Logs to a file of its own.").only(Dialects::SNORT2),
+        not_applied(&["session"], "Logs a session's text."),
+        not_applied(&["resp"], "Sends resets.").only(Dialects::SNORT2),
+        not_applied(&["react"], "Sends a block page."),
+        not_applied(&["replace"], "Rewrites the matched bytes inline."),
+        not_applied(&["filestore"], "Saves the file.").only(Dialects::SURICATA),
+        not_applied(&["tls.store", "tls_store"], "Saves the certificates.").only(Dialects::SURICATA),
+        not_applied(&["bypass"], "Stops inspecting the flow.").only(Dialects::SURICATA),
+        not_applied(&["stream_reassemble"], "Turns reassembly on or off; nidsd always reassembles.")
+            .only(Dialects::SNORT),
+    ]
+}
+
+pub(super) fn set_alerts(rule: &mut Builder<'_>, alerts: bool) -> Lowered {
+    rule.rule.alerts = alerts;
+    Ok(())
+}
+
+/// Accepts any text that hasn't swallowed the next option.
+fn free_text(value: &str) -> Lowered {
+    missing_semicolon(value, value).map_or(Ok(()), |fault| Err(fault.reason))
+}
+
+fn message(rule: &mut Builder<'_>, value: &str) -> Lowered {
+    let text = unquoted(value);
+    if text.len() == value.len() {
+        return Err("expected text in double quotes".into());
+    }
+    if text.contains('"') {
+        free_text(value)?;
+    }
+    let mut message = String::with_capacity(text.len());
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('\\') {
+        message.push_str(before);
+        let is_escape = after.starts_with(['"', ';', ':', '\\']);
+        message.push_str(if is_escape { &after[..1] } else { "\\" });
+        rest = &after[usize::from(is_escape)..];
+    }
+    message.push_str(rest);
+    rule.signature.message = message;
+    Ok(())
+}
+
+fn class(rule: &mut Builder<'_>, name: &str) -> Lowered {
+    match rule.surroundings.classes.get(name) {
+        Some((description, priority)) => {
+            (rule.signature.category, rule.signature.severity) = (description.clone(), *priority)
+        }
+        None if name.is_empty() || name.contains(char::is_whitespace) => {
+            return Err("expected one word".into());
+        }
+        None => (rule.signature.category, rule.remarks.unknown_class) = (name.into(), Some(name.to_owned())),
+    }
+    Ok(())
+}

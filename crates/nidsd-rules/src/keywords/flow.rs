@@ -1,0 +1,131 @@
+//! Keywords on a flow's direction, progress and protocol.
+
+use nidsd_types::Directions;
+
+use super::Keyword;
+use super::grammar::{choice, comparison, list, negation, size, unsigned};
+use super::packet::number;
+use crate::builder::{Builder, Lowered};
+use crate::dialect::Dialects;
+use crate::header::apps_named;
+use crate::{AppSet, Dialect, Fact, RangeSet, Reach};
+
+const SIDES: [(&str, Directions); 3] =
+    [("toserver", Directions::TO_SERVER), ("toclient", Directions::TO_CLIENT), ("either", Directions::BOTH)];
+
+pub(super) fn keywords() -> Vec<Keyword> {
+    let by_side = |names, what: &str, fact: fn(Directions) -> Fact| {
+        Keyword::new(
+            names,
+            format!("Compares the flow's {what}: `toserver`, `toclient`, `either` or `both`."),
+            move |rule, value| {
+                let (side, test) = value.split_once(',').ok_or("expected a direction and a comparison")?;
+                require_on(rule, side, &SIDES, fact, comparison(test, false, size)?)
+            },
+        )
+    };
+    vec![
+        Keyword::new(
+            &["flow"],
+            "The flow's direction and state, and whether to read packets or the stream.",
+            |rule, value| list(value).try_for_each(|word| flow(rule, word)),
+        ),
+        number(&["flow.age"], "the flow's age in seconds", Fact::FlowAge),
+        by_side(&["flow.pkts"], "packet count", Fact::FlowPackets),
+        by_side(&["flow.bytes"], "byte count", Fact::FlowBytes),
+        number(
+            &["flow.pkts_toserver"],
+            "the client's packet count",
+            Fact::FlowPackets(Directions::TO_SERVER),
+        ),
+        number(
+            &["flow.pkts_toclient"],
+            "the server's packet count",
+            Fact::FlowPackets(Directions::TO_CLIENT),
+        ),
+        number(&["flow.bytes_toserver"], "the client's byte count", Fact::FlowBytes(Directions::TO_SERVER)),
+        number(&["flow.bytes_toclient"], "the server's byte count", Fact::FlowBytes(Directions::TO_CLIENT)),
+        Keyword::new(&["stream_size"], "Compares how much a side of the TCP stream has sent.", stream_size),
+        Keyword::new(
+            &["app-layer-protocol"],
+            "The flow's protocol is this one, or `failed`; with `!` it is not.",
+            app_protocol,
+        )
+        .only(Dialects::SURICATA),
+        Keyword::new(
+            &["service"],
+            "On a recognised flow these protocols decide, instead of the header's ports.",
+            |rule, value| {
+                // A service that nidsd can't recognise leaves its flows unrecognised, where the ports decide.
+                let named = list(value).filter_map(|name| apps_named(name.trim_matches('"')));
+                rule.rule.services = Some(named.chain(rule.rule.services).flat_map(AppSet::iter).collect());
+                Ok(())
+            },
+        )
+        .only(Dialects::SNORT3),
+    ]
+}
+
+fn flow(rule: &mut Builder<'_>, word: &str) -> Lowered {
+    let mut restrict = |directions| rule.rule.directions = rule.rule.directions.intersection(directions);
+    match word.to_ascii_lowercase().as_str() {
+        "to_server" | "from_client" => restrict(Directions::TO_SERVER),
+        "to_client" | "from_server" => restrict(Directions::TO_CLIENT),
+        "established" => rule.require(Fact::Established, RangeSet::one(1))?,
+        "not_established" => rule.require(Fact::Established, RangeSet::one(0))?,
+        "stateless" => rule.require(Fact::Established, RangeSet::all())?,
+        "only_stream" => rule.head.forced_reach = Some(Reach::Stream),
+        "no_stream" => rule.head.forced_reach = Some(Reach::Packet),
+        "only_frag" => rule.require(Fact::IsDefragmented, RangeSet::one(1))?,
+        "no_frag" => rule.require(Fact::IsDefragmented, RangeSet::one(0))?,
+        _ => return Err(format!("`{word}` is not expected here")),
+    }
+    Ok(())
+}
+
+fn require_on(
+    rule: &mut Builder<'_>,
+    side: &str,
+    sides: &[(&str, Directions)],
+    fact: fn(Directions) -> Fact,
+    values: RangeSet<u64>,
+) -> Lowered {
+    if side.trim() != "both" {
+        return rule.require(fact(choice(side, sides)?), values);
+    }
+    rule.require(fact(Directions::TO_SERVER), values.clone())?;
+    rule.require(fact(Directions::TO_CLIENT), values)
+}
+
+fn stream_size(rule: &mut Builder<'_>, value: &str) -> Lowered {
+    let (client, server, either) = (Directions::TO_SERVER, Directions::TO_CLIENT, Directions::BOTH);
+    let sides = [
+        ("client", client),
+        ("to_server", client),
+        ("server", server),
+        ("to_client", server),
+        ("either", either),
+    ];
+    let (side, test) = match (rule.dialect(), &list(value).collect::<Vec<_>>()[..]) {
+        (Dialect::Snort3, &[test]) => ("either", test.to_owned()),
+        (Dialect::Snort3, &[test, side]) => (side, test.to_owned()),
+        (_, &[side, sign, number]) => (side, [sign, number].concat()),
+        (_, &[side, test]) => (side, test.to_owned()),
+        _ => return Err("expected a side, a comparison and a number".into()),
+    };
+    require_on(rule, side, &sides, Fact::StreamSize, comparison(&test, false, unsigned)?)
+}
+
+fn app_protocol(rule: &mut Builder<'_>, value: &str) -> Lowered {
+    let (negated, name) = negation(value);
+    let one = |value| (value, value);
+    let values: RangeSet<u64> = match name {
+        "failed" => RangeSet::one(Fact::UNRECOGNISED),
+        _ => apps_named(name)
+            .ok_or_else(|| format!("the protocol `{name}` is not supported"))?
+            .iter()
+            .map(|app| one(app as u64))
+            .collect(),
+    };
+    rule.require(Fact::AppProtocol, if negated { values.complement() } else { values })
+}

@@ -1,0 +1,163 @@
+//! Every rule keyword. A module declares its keywords whole: names, help, dialects and lowering.
+
+mod buffers;
+mod bytes;
+mod content;
+mod dataset;
+mod description;
+mod flow;
+mod grammar;
+mod http;
+mod packet;
+mod protocols;
+mod rate;
+mod regex;
+mod requires;
+mod state;
+mod transforms;
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use crate::Dialect;
+use crate::builder::{Builder, Lowered};
+use crate::dialect::Dialects;
+pub(crate) use dataset::Datasets;
+pub(crate) use grammar::{Settings, signed, split_string};
+pub(crate) use rate::rate_limit;
+
+/// A group's title, and the function that declares its keywords.
+type Group = (&'static str, fn() -> Vec<Keyword>);
+
+const GROUPS: [Group; 14] = [
+    ("Description", description::keywords),
+    ("Requirements", requires::keywords),
+    ("Content", content::keywords),
+    ("Regexes", regex::keywords),
+    ("Numbers and structure", bytes::keywords),
+    ("Datasets", dataset::keywords),
+    ("Packet headers", packet::keywords),
+    ("Flows", flow::keywords),
+    ("State", state::keywords),
+    ("Rates", rate::keywords),
+    ("Transforms", transforms::keywords),
+    ("HTTP by dialect", http::keywords),
+    ("Protocol tests", protocols::keywords),
+    ("Buffers", buffers::keywords),
+];
+
+static ALL: LazyLock<Vec<(&str, Keyword)>> = LazyLock::new(|| {
+    GROUPS
+        .iter()
+        .flat_map(|&(title, keywords)| keywords().into_iter().map(move |keyword| (title, keyword)))
+        .collect()
+});
+
+/// A name that two groups declare goes to the earlier.
+static BY_NAME: LazyLock<HashMap<&str, &Keyword>> = LazyLock::new(|| {
+    ALL.iter().rev().flat_map(|(_, keyword)| keyword.names.iter().map(move |&name| (name, keyword))).collect()
+});
+
+/// What dialect detection needs to know of a keyword.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Role {
+    Content,
+    Regex,
+    OtherTest,
+    /// `http_uri` and its kin, which point back in two dialects and forward in the third.
+    HttpSelector,
+    Other,
+}
+
+impl Role {
+    pub fn is_test(self) -> bool {
+        matches!(self, Self::Content | Self::Regex | Self::OtherTest)
+    }
+}
+
+type Lower = dyn Fn(&mut Builder<'_>, &str) -> Lowered + Send + Sync;
+
+pub(crate) struct Keyword {
+    names: &'static [&'static str],
+    help: String,
+    /// The dialects that have it. A dotted name is always Suricata's.
+    pub dialects: Dialects,
+    pub role: Role,
+    pub lower: Box<Lower>,
+}
+
+impl Keyword {
+    fn new(
+        names: &'static [&'static str],
+        help: impl Into<String>,
+        lower: impl Fn(&mut Builder<'_>, &str) -> Lowered + Send + Sync + 'static,
+    ) -> Self {
+        Self { names, help: help.into(), dialects: Dialects::ANY, role: Role::Other, lower: Box::new(lower) }
+    }
+
+    /// A keyword that takes no value.
+    fn flag(
+        names: &'static [&'static str],
+        help: impl Into<String>,
+        lower: impl Fn(&mut Builder<'_>) -> Lowered + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(
+            names,
+            help,
+            move |rule, value| if value.is_empty() { lower(rule) } else { Err("it takes no value".into()) },
+        )
+    }
+
+    fn only(self, dialects: Dialects) -> Self {
+        Self { dialects, ..self }
+    }
+
+    fn role(self, role: Role) -> Self {
+        Self { role, ..self }
+    }
+}
+
+pub(crate) fn find(name: &str) -> Option<&'static Keyword> {
+    BY_NAME.get(name).or_else(|| BY_NAME.get(name.to_ascii_lowercase().as_str())).copied()
+}
+
+/// Why a rule with this unknown keyword is skipped.
+pub(crate) fn refusal(name: &str) -> String {
+    match name {
+        "lua" | "luajit" | "luaxform" => format!("`{name}` needs Lua, which nidsd doesn't run"),
+        "so" | "soid" => "this is a stub for a compiled (.so) rule, which only Snort can run".into(),
+        _ => format!("the keyword `{name}` is not supported (`nidsd keywords` lists those that are)"),
+    }
+}
+
+/// One row of the list of supported keywords.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KeywordHelp {
+    /// The title of its group.
+    pub group: &'static str,
+    /// Its spellings.
+    pub names: Vec<&'static str>,
+    /// What it does, in a line.
+    pub help: &'static str,
+    /// The dialects that have it.
+    pub dialects: Vec<Dialect>,
+}
+
+/// Every supported keyword, group by group.
+pub fn keywords() -> Vec<KeywordHelp> {
+    let describe = |(group, keyword): &'static (&str, Keyword)| {
+        let is_its_own = |name: &&str| find(name).is_some_and(|found| std::ptr::eq(found, keyword));
+        let names: Vec<_> = keyword.names.iter().copied().filter(is_its_own).collect();
+        let dialects =
+            if names.iter().all(|name| name.contains('.')) { Dialects::SURICATA } else { keyword.dialects };
+        (!names.is_empty()).then(|| KeywordHelp {
+            group,
+            names,
+            help: &keyword.help,
+            dialects: dialects.iter().collect(),
+        })
+    };
+    ALL.iter().filter_map(describe).collect()
+}

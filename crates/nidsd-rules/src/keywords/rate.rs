@@ -1,0 +1,53 @@
+//! Limits on how often a rule alerts.
+
+use super::grammar::choice;
+use super::{Keyword, Settings};
+use crate::builder::Lowered;
+use crate::dialect::Dialects;
+use crate::{RateKind, RateLimit, Track};
+
+pub(super) fn keywords() -> Vec<Keyword> {
+    vec![
+        Keyword::new(
+            &["threshold"],
+            "Thins the alerts out: `limit`, `threshold`, `both` or `backoff`.",
+            |rule, value| {
+                rate_limit(Settings::parse(value), None).map(|limit| rule.rule.rate_limits.push(limit))
+            },
+        )
+        .only(Dialects::NOT_SNORT3),
+        Keyword::new(
+            &["detection_filter"],
+            "Alerts only once the rule has matched more than `count` times.",
+            |rule, value| {
+                // It decides what counts as a match, so it goes before any threshold.
+                rate_limit(Settings::parse(value), Some(RateKind::DetectionFilter))
+                    .map(|limit| rule.rule.rate_limits.insert(0, limit))
+            },
+        ),
+    ]
+}
+
+/// Reads `type`, unless `kind` is given, and `track`, `count` and `seconds`.
+pub(crate) fn rate_limit(mut settings: Settings<'_>, kind: Option<RateKind>) -> Lowered<RateLimit> {
+    let backoff = RateKind::Backoff { multiplier: settings.number("multiplier")?.unwrap_or(2) };
+    let kinds = [
+        ("limit", RateKind::Limit),
+        ("threshold", RateKind::Threshold),
+        ("both", RateKind::Both),
+        ("backoff", backoff),
+    ];
+    let kind = kind.map_or_else(|| choice(settings.required("type")?, &kinds), Ok)?;
+    let tracks = [
+        ("by_src", Track::Source),
+        ("by_dst", Track::Destination),
+        ("by_both", Track::Pair),
+        ("by_flow", Track::Flow),
+        ("by_rule", Track::Rule),
+    ];
+    let track = choice(settings.required("track")?, &tracks)?;
+    let count = settings.number("count")?.filter(|&count| count > 0).ok_or("it needs a `count` above 0")?;
+    let seconds =
+        if kind == backoff { u32::MAX } else { settings.number("seconds")?.ok_or("`seconds` is missing")? };
+    settings.finish().map(|()| RateLimit { kind, track, count, seconds })
+}

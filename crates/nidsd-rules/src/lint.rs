@@ -1,0 +1,91 @@
+//! Warnings on rules that loaded but won't do what their author meant.
+
+use foldhash::HashSet;
+
+use crate::{BitChange, Bits, Check, Diagnostic, Fact, FlowTest, FlowUpdate, Input, RangeSet, Rule, Section};
+
+pub(crate) fn lint(rules: &[Rule]) -> Vec<Diagnostic> {
+    let set_bits: HashSet<&str> = rules.iter().flat_map(bits_set_by).collect();
+    let diagnose = |rule: &Rule| {
+        let reason = unset_bit(rule, &set_bits)
+            .or_else(|| impossibility(rule).map(|why| format!("the rule can't match: {why}")))?;
+        Some(Diagnostic { location: rule.location.clone(), sid: Some(rule.signature.sid), reason })
+    };
+    rules.iter().filter_map(diagnose).collect()
+}
+
+fn bits_set_by(rule: &Rule) -> impl Iterator<Item = &str> {
+    rule.flow_updates
+        .iter()
+        .flat_map(|update| match update {
+            FlowUpdate::Bits {
+                bits: Bits::Named(names), change: BitChange::Set | BitChange::Toggle, ..
+            } => &names[..],
+            _ => &[],
+        })
+        .map(|name| &**name)
+}
+
+fn unset_bit(rule: &Rule, set_bits: &HashSet<&str>) -> Option<String> {
+    rule.flow_tests.iter().find_map(|test| match test {
+        FlowTest::Bits { bits: Bits::Named(names), .. } => {
+            let name = names.iter().find(|name| !set_bits.contains(&name[..]))?;
+            Some(format!("the flowbit `{name}` is tested, but no loaded rule sets it"))
+        }
+        _ => None,
+    })
+}
+
+fn impossibility(rule: &Rule) -> Option<String> {
+    let allowed = |fact| {
+        let on_fact = rule.conditions.iter().filter(|condition| condition.fact == fact);
+        on_fact.fold(RangeSet::all(), |allowed, condition| allowed.intersection(&condition.values))
+    };
+    let has_several_values = |fact| matches!(fact, Fact::VlanId(None));
+    if rule
+        .conditions
+        .iter()
+        .any(|condition| !has_several_values(condition.fact) && allowed(condition.fact).is_empty())
+    {
+        return Some("no packet can satisfy its comparisons".into());
+    }
+    rule.sections.iter().filter(|section| !section.passes_if_absent).find_map(|section| {
+        let sizes =
+            if section.input == Input::Payload { allowed(Fact::PayloadSize) } else { RangeSet::all() };
+        let (needed, longest) = (shortest_match(section), longest_allowed(section, sizes));
+        (longest < Some(needed)).then(|| {
+            format!("its contents need {needed} bytes, and its length test allows {}", longest.unwrap_or(0))
+        })
+    })
+}
+
+fn longest_allowed(section: &Section, sizes: RangeSet<u64>) -> Option<u64> {
+    let narrow = |sizes: RangeSet<u64>, check: &Check| match check {
+        Check::Length { lengths, relative: false } => sizes.intersection(lengths),
+        _ => sizes,
+    };
+    section.checks.iter().fold(sizes, narrow).bounds().map(|(_, longest)| longest)
+}
+
+fn shortest_match(section: &Section) -> u64 {
+    let needs = |check: &Check| match check {
+        Check::Content(content) if !content.negated => {
+            let offset = content.start.constant().filter(|_| !content.relative).unwrap_or(0);
+            offset.max(0) as u64 + content.bytes.len() as u64
+        }
+        _ => 0,
+    };
+    section.checks.iter().map(needs).max().unwrap_or(0)
+}
+
+/// Whether two readings of one text test different things. Each dialect's own normalisation of an HTTP
+/// buffer is not counted, since it would flag every HTTP rule.
+pub(crate) fn read_differently(first: &Rule, second: &Rule) -> bool {
+    let shape = |rule: &Rule| -> Vec<_> {
+        rule.sections
+            .iter()
+            .map(|section| (section.input == Input::Payload, section.checks.clone()))
+            .collect()
+    };
+    first.conditions != second.conditions || shape(first) != shape(second)
+}

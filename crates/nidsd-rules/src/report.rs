@@ -1,0 +1,77 @@
+//! What loading has to say to a person.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+/// A place in a rule file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Location {
+    /// The file's path, or the name given to a text.
+    pub file: Arc<str>,
+    /// From 1.
+    pub line: u32,
+    /// In characters, from 1.
+    pub column: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}
+
+/// A remark on one rule or line.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Diagnostic {
+    /// Where the cause is.
+    pub location: Location,
+    /// The rule's id, when it has a readable one.
+    pub sid: Option<u32>,
+    /// The cause, and the cure where there is one.
+    pub reason: String,
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.sid {
+            Some(sid) => write!(f, "{}: sid {sid}: {}", self.location, self.reason),
+            None => write!(f, "{}: {}", self.location, self.reason),
+        }
+    }
+}
+
+/// The outcome of loading rules.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Distinct rules in force.
+    pub loaded: usize,
+    /// Rules that could not be loaded.
+    pub skipped: Vec<Diagnostic>,
+    /// Rules that gave way to another with the same gid and sid.
+    pub duplicates: Vec<Diagnostic>,
+    /// Problems with what surrounds the rules, such as a missing include.
+    pub warnings: Vec<Diagnostic>,
+    /// Rules that loaded but may not do what their author meant.
+    pub lints: Vec<Diagnostic>,
+    /// Keywords and directives that change no match and that nidsd doesn't act on, with their counts.
+    pub not_applied: BTreeMap<String, usize>,
+}
+
+/// An error at a byte offset of a statement.
+#[derive(Debug)]
+pub(crate) struct Fault {
+    pub offset: usize,
+    pub reason: String,
+}
+
+impl Fault {
+    /// An error at `part`, which is a slice of `statement`.
+    pub fn at(statement: &str, part: &str, reason: impl Into<String>) -> Self {
+        let offset = part.as_ptr().addr().wrapping_sub(statement.as_ptr().addr());
+        Self { offset: if offset <= statement.len() { offset } else { 0 }, reason: reason.into() }
+    }
+}

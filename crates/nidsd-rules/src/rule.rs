@@ -1,0 +1,332 @@
+//! A rule in the neutral form: explicit buffers and inclusive ranges, with no trace of its dialect's syntax.
+
+use std::sync::Arc;
+
+use nidsd_types::{AppProtocol, Buffer, Direction, Directions, Endpoint, PacketEvent, Signature};
+
+use crate::{Check, Comparison, Dialect, Location, RangeSet, Transform};
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    pub signature: Arc<Signature>,
+    pub location: Location,
+    pub dialect: Dialect,
+    pub action: Action,
+    /// False for `noalert`, and for `pass` without `alert`.
+    pub alerts: bool,
+    pub header: Arc<Header>,
+    pub directions: Directions,
+    /// The flow must have been recognised as one of these.
+    pub apps: Option<AppSet>,
+    /// Snort 3's `service:`. On a recognised flow these decide, and the header's ports don't.
+    pub services: Option<AppSet>,
+    pub reach: Reach,
+    pub conditions: Vec<Condition>,
+    pub sections: Vec<Section>,
+    pub flow_tests: Vec<FlowTest>,
+    pub flow_updates: Vec<FlowUpdate>,
+    pub host_bits: Vec<HostBit>,
+    pub rate_limits: Vec<RateLimit>,
+    pub suppressions: Vec<Suppression>,
+}
+
+impl Rule {
+    /// Whether it reads a protocol's buffers, and so is checked by transaction.
+    pub fn reads_transactions(&self) -> bool {
+        self.sections.iter().any(|section| matches!(section.input, Input::Buffer(_)))
+    }
+
+    pub fn reads_payload(&self) -> bool {
+        self.sections.iter().any(|section| section.input == Input::Payload)
+    }
+}
+
+/// In the order in which rules are checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Action {
+    /// Silences the rest of the flow.
+    PassFlow,
+    PassPacket,
+    /// `drop`, `reject` and the like, which only alert in a passive sensor.
+    Block,
+    Alert,
+}
+
+/// What a rule that reads no protocol buffer is checked on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// The first packet in each direction of a flow.
+    FlowStart,
+    Packet,
+    /// The reassembled stream. Datagrams, and segments that are in no stream, are checked singly.
+    Stream,
+    /// Each segment, and the stream too, so that splitting a segment hides nothing.
+    PacketAndStream,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Header {
+    pub ip_protocols: RangeSet<u16>,
+    pub source: Side,
+    pub destination: Side,
+    pub either_way: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Side {
+    pub addresses: Arc<RangeSet<u128>>,
+    pub ports: Arc<RangeSet<u16>>,
+    /// For messages, such as `$HOME_NET`. A long list is cut short.
+    pub addresses_as_written: Arc<str>,
+}
+
+impl Header {
+    /// Whether a packet between these endpoints fits.
+    pub fn admits(&self, source: Endpoint, destination: Endpoint, check_ports: bool) -> bool {
+        let fits = |side: &Side, end: Endpoint| {
+            (!check_ports || side.ports.contains(end.port)) && side.addresses.contains(end.address.0)
+        };
+        (fits(&self.destination, destination) && fits(&self.source, source))
+            || (self.either_way && fits(&self.source, destination) && fits(&self.destination, source))
+    }
+
+    pub fn names_ports(&self) -> bool {
+        !(self.source.ports.is_all() && self.destination.ports.is_all())
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AppSet(u64);
+
+impl AppSet {
+    pub fn contains(self, app: AppProtocol) -> bool {
+        self.0 >> app as u32 & 1 != 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = AppProtocol> {
+        AppProtocol::ALL.iter().copied().filter(move |&app| self.contains(app))
+    }
+}
+
+impl FromIterator<AppProtocol> for AppSet {
+    fn from_iter<I: IntoIterator<Item = AppProtocol>>(apps: I) -> Self {
+        Self(apps.into_iter().fold(0, |bits, app| bits | 1 << app as u32))
+    }
+}
+
+/// A number that describes a packet or its flow. Yes and no are 1 and 0.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fact {
+    PayloadSize,
+    TimeToLive,
+    TypeOfService,
+    IpId,
+    IpVersion,
+    /// Reserved, don't-fragment and more-fragments, as bits 2, 1 and 0.
+    FragmentBits,
+    FragmentOffset,
+    IsDefragmented,
+    SameAddresses,
+    /// Has an IPv4 option of this kind, or of any.
+    HasIpOption(Option<u8>),
+    IpChecksumIsRight,
+    TransportChecksumIsRight,
+    TcpFlags,
+    TcpSequence,
+    TcpAcknowledgement,
+    TcpWindow,
+    TcpMaximumSegment,
+    TcpWindowScale,
+    IcmpType,
+    IcmpCode,
+    IcmpId,
+    IcmpSequence,
+    IcmpV6Mtu,
+    /// The id of a layer, from the outermost at 0 or the innermost at -1; or of any layer.
+    VlanId(Option<i8>),
+    VlanLayers,
+    Event(PacketEvent),
+    Established,
+    FlowAge,
+    /// With both directions, either may satisfy the condition.
+    FlowPackets(Directions),
+    FlowBytes(Directions),
+    /// Sequence numbers used so far, the SYN's included.
+    StreamSize(Directions),
+    /// The [`AppProtocol`]'s place in its list, or [`Fact::UNRECOGNISED`]; nothing while undecided.
+    AppProtocol,
+}
+
+impl Fact {
+    pub const UNRECOGNISED: u64 = 255;
+
+    /// Whether it describes one packet rather than the flow.
+    pub fn is_of_packet(self) -> bool {
+        use Fact::*;
+        !matches!(
+            self,
+            Established
+                | FlowAge
+                | FlowPackets(_)
+                | FlowBytes(_)
+                | StreamSize(_)
+                | AppProtocol
+                | IpVersion
+                | VlanId(_)
+                | VlanLayers
+        )
+    }
+}
+
+/// Holds when the packet has the fact and its value is in the set.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub fact: Fact,
+    pub values: RangeSet<u64>,
+}
+
+/// The bytes that a [`Section`] reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    Payload,
+    IpHeader,
+    TransportHeader,
+    SourceAddress,
+    DestinationAddress,
+    Buffer(Buffer),
+}
+
+/// Checks on one input. Where a buffer has several values, one value must pass them all.
+#[derive(Clone, Debug)]
+pub struct Section {
+    pub input: Input,
+    /// Reads this side of the transaction, whichever way the rule looks.
+    pub side: Option<Direction>,
+    pub transforms: Vec<Transform>,
+    pub checks: Vec<Check>,
+    /// Passes when the transaction ends without the buffer.
+    pub passes_if_absent: bool,
+}
+
+impl Section {
+    pub(crate) fn new(input: Input) -> Self {
+        Self { input, side: None, transforms: Vec::new(), checks: Vec::new(), passes_if_absent: false }
+    }
+}
+
+/// Which flow bits an operation names.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Bits {
+    Named(Vec<Box<str>>),
+    Group(Box<str>),
+    All,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum IntOperand {
+    Constant(u32),
+    Named(Box<str>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FlowTest {
+    /// Every one of the bits, or with `any` at least one, is in this state.
+    Bits {
+        bits: Bits,
+        set: bool,
+        any: bool,
+    },
+    IntIsSet {
+        name: Box<str>,
+        set: bool,
+    },
+    Int {
+        name: Box<str>,
+        comparison: Comparison,
+        operand: IntOperand,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BitChange {
+    Set,
+    Unset,
+    Toggle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IntChange {
+    Assign,
+    Add,
+    Subtract,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum FlowUpdate {
+    /// `group` makes the named bits members of that group.
+    Bits {
+        bits: Bits,
+        change: BitChange,
+        group: Option<Box<str>>,
+    },
+    Int {
+        name: Box<str>,
+        change: IntChange,
+        operand: IntOperand,
+    },
+}
+
+/// What state that spans flows is kept by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Track {
+    Source,
+    Destination,
+    Pair,
+    Flow,
+    Rule,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum HostBitOperation {
+    Test { set: bool },
+    Change(BitChange),
+}
+
+/// One use of `xbits` or `hostbits`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HostBit {
+    pub name: Arc<str>,
+    pub operation: HostBitOperation,
+    pub track: Track,
+    pub expire_seconds: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RateKind {
+    /// The first `count` matches of each period alert.
+    Limit,
+    /// Every `count`th match alerts.
+    Threshold,
+    /// The `count`th match of each period alerts.
+    Both,
+    /// The `count`th match alerts, then the one `multiplier` times as late, and so on.
+    Backoff { multiplier: u32 },
+    /// Every match after the first `count` of a period alerts.
+    DetectionFilter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RateLimit {
+    pub kind: RateKind,
+    pub track: Track,
+    pub count: u32,
+    pub seconds: u32,
+}
+
+/// Silences a rule's alerts from `sources` and those to `destinations`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Suppression {
+    pub sources: Arc<RangeSet<u128>>,
+    pub destinations: Arc<RangeSet<u128>>,
+    pub location: Location,
+}

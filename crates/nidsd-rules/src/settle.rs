@@ -1,0 +1,175 @@
+//! What follows from a rule's options taken together: its directions, protocols and reach.
+
+use std::sync::Arc;
+
+use nidsd_types::{AppProtocol, Buffer, Direction, Directions};
+
+use crate::builder::{Lowered, only_direction};
+use crate::header::RuleHead;
+use crate::*;
+
+pub(crate) fn settle(rule: &mut Rule, head: &RuleHead) -> Lowered {
+    if rule.dialect == Dialect::Suricata {
+        join_repeated_buffers(&mut rule.sections);
+    }
+    if rule.dialect == Dialect::Snort3 {
+        apply_snort3_http(rule);
+    }
+    check_variable_order(&rule.sections)?;
+    settle_directions(rule, head)?;
+    check_protocols(rule)?;
+    let is_address_only = is_address_only(rule, head);
+    rule.reach = head.forced_reach.unwrap_or_else(|| match is_address_only && !head.negates_address {
+        true => Reach::FlowStart,
+        false => payload_reach(rule),
+    });
+
+    let is_about_flow =
+        is_address_only || rule.apps.is_some() || rule.reads_transactions() || rule.reach != Reach::Packet;
+    if rule.action == Action::PassPacket && rule.dialect == Dialect::Suricata && is_about_flow {
+        rule.action = Action::PassFlow;
+    }
+    let tests_other_flows =
+        rule.host_bits.iter().any(|bit| matches!(bit.operation, HostBitOperation::Test { .. }));
+    let is_pass = rule.action <= Action::PassPacket;
+    let is_counted = rule.rate_limits.iter().any(|limit| limit.kind == RateKind::DetectionFilter);
+    if (tests_other_flows && !rule.flow_updates.is_empty()) || (is_pass && (tests_other_flows || is_counted))
+    {
+        return Err(
+            "a test that spans flows (xbits, hostbits, detection_filter) can't decide flowbits or `pass`"
+                .into(),
+        );
+    }
+    Ok(())
+}
+
+/// Naming a buffer again continues from its last match. Only a relative check can tell.
+fn join_repeated_buffers(sections: &mut Vec<Section>) {
+    for later in (1..sections.len()).rev() {
+        let section = &sections[later];
+        let same = |earlier: &Section| {
+            (earlier.input, earlier.side, &earlier.transforms)
+                == (section.input, section.side, &section.transforms)
+        };
+        let continues = section.checks.first().is_some_and(Check::is_relative);
+        if let Some(earlier) = sections[..later].iter().rposition(same).filter(|_| continues) {
+            let checks = sections.remove(later).checks;
+            sections[earlier].checks.extend(checks);
+        }
+    }
+}
+
+fn buffers(rule: &Rule) -> impl Iterator<Item = Buffer> {
+    rule.sections.iter().filter_map(|section| match section.input {
+        Input::Buffer(buffer) => Some(buffer),
+        _ => None,
+    })
+}
+
+/// An HTTP buffer implies `service:http`, and then bare content means the message's body.
+fn apply_snort3_http(rule: &mut Rule) {
+    let is_http = |buffer: Buffer| {
+        matches!(buffer.protocols(), [AppProtocol::Http] | [AppProtocol::Http, AppProtocol::Http2])
+    };
+    if !buffers(rule).any(is_http) {
+        return;
+    }
+    if rule.apps.is_none() && rule.services.is_none() {
+        rule.services = header::apps_named("http");
+    }
+    for section in rule.sections.iter_mut().filter(|section| section.input == Input::Payload) {
+        section.input = Input::Buffer(Buffer::Snort3Body);
+    }
+}
+
+/// Sections run one after another, so a variable must come from the same or an earlier one.
+fn check_variable_order(sections: &[Section]) -> Lowered {
+    let mut defined = 0u64;
+    for check in sections.iter().flat_map(|section| &section.checks) {
+        if !check.track_variables(&mut defined) {
+            return Err(
+                "a variable is used in a buffer that comes before the one that it is extracted from".into()
+            );
+        }
+    }
+    Ok(())
+}
+
+fn settle_directions(rule: &mut Rule, head: &RuleHead) -> Lowered {
+    let needs = |direction| {
+        let side = |section: &Section| match section.input {
+            Input::Buffer(buffer) => section.side.or(only_direction(buffer)),
+            _ => None,
+        };
+        rule.sections.iter().any(|section| side(section) == Some(direction))
+    };
+    let (request, response) = (needs(Direction::ToServer), needs(Direction::ToClient));
+    let looks_at_response = response || rule.directions == Directions::TO_CLIENT;
+    if request && looks_at_response && (head.spans_transaction || rule.dialect == Dialect::Snort3) {
+        for section in &mut rule.sections {
+            if let Input::Buffer(buffer) = section.input {
+                section.side = section.side.or(only_direction(buffer));
+            }
+        }
+        if head.spans_transaction {
+            // `=>` is written from the client, but the rule is settled on the response.
+            let header = Arc::make_mut(&mut rule.header);
+            std::mem::swap(&mut header.source, &mut header.destination);
+        }
+        rule.directions = Directions::TO_CLIENT;
+        return Ok(());
+    }
+    for (is_needed, direction) in [(request, Directions::TO_SERVER), (response, Directions::TO_CLIENT)] {
+        if is_needed {
+            rule.directions = rule.directions.intersection(direction);
+        }
+    }
+    match rule.directions {
+        Directions::NONE => Err("the rule's buffers and its flow direction rule each other out".into()),
+        _ => Ok(()),
+    }
+}
+
+fn check_protocols(rule: &Rule) -> Lowered {
+    let fills = |app: AppProtocol| {
+        buffers(rule).all(|buffer| buffer.protocols().is_empty() || buffer.protocols().contains(&app))
+    };
+    match AppProtocol::ALL.iter().any(|&app| rule.apps.is_none_or(|apps| apps.contains(app)) && fills(app)) {
+        true => Ok(()),
+        false => Err("the rule's protocol and buffers belong to different protocols".into()),
+    }
+}
+
+fn is_address_only(rule: &Rule, head: &RuleHead) -> bool {
+    rule.dialect == Dialect::Suricata
+        && rule.directions == Directions::BOTH
+        && rule.apps.is_none()
+        && rule.conditions.len() == usize::from(head.ip_version.is_some())
+        && rule.sections.is_empty()
+        && rule.flow_tests.is_empty()
+        && rule
+            .flow_updates
+            .iter()
+            .all(|update| matches!(update, FlowUpdate::Bits { change: BitChange::Set, .. }))
+        && rule.host_bits.iter().all(|bit| matches!(bit.operation, HostBitOperation::Change(_)))
+}
+
+fn payload_reach(rule: &Rule) -> Reach {
+    let reads_headers =
+        rule.sections.iter().any(|section| matches!(section.input, Input::IpHeader | Input::TransportHeader));
+    if !rule.reads_payload()
+        || reads_headers
+        || rule.conditions.iter().any(|condition| condition.fact.is_of_packet())
+    {
+        return Reach::Packet;
+    }
+    let is_placed = |check: &Check| match check {
+        Check::Content(content) => {
+            !content.relative && (content.length.is_some() || content.start != Value::ZERO)
+        }
+        _ => false,
+    };
+    let mut checks = rule.sections.iter().flat_map(|section| &section.checks);
+    let counts_bytes = rule.conditions.iter().any(|condition| matches!(condition.fact, Fact::StreamSize(_)));
+    if counts_bytes || checks.any(is_placed) { Reach::PacketAndStream } else { Reach::Stream }
+}

@@ -1,0 +1,87 @@
+//! Finds the files behind a `--rules` path.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::encoding;
+
+/// Files that feeds and operators keep beside their rules.
+const COMPANIONS: [&str; 4] =
+    ["classification.config", "reference.config", "threshold.config", "threshold.conf"];
+/// Several times the largest public feed, and a stop to an archive that is a decompression bomb.
+const LARGEST_ARCHIVE: u64 = 1 << 30;
+
+pub(crate) struct SourceFile {
+    pub name: Arc<str>,
+    /// Where its includes and datasets are looked for.
+    pub folder: PathBuf,
+    pub bytes: Vec<u8>,
+}
+
+impl SourceFile {
+    pub fn new(name: &str, folder: &Path, bytes: Vec<u8>) -> Self {
+        Self { name: name.into(), folder: folder.to_owned(), bytes: encoding::normalise(bytes) }
+    }
+}
+
+fn is_rule_file(path: &Path) -> bool {
+    // macOS leaves `._name.rules` files of its own in folders and archives.
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rules"))
+        && !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+/// The companion files that exist beside or inside `path`.
+pub(crate) fn companions(path: &Path) -> Vec<PathBuf> {
+    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
+    COMPANIONS.iter().map(|name| folder.join(name)).filter(|path| path.is_file()).collect()
+}
+
+/// A file, the `*.rules` of a folder, or the rule files and companions in a `.tar.gz`.
+/// An error comes with the path that caused it.
+pub(crate) fn read_path(path: &Path) -> Result<Vec<SourceFile>, (PathBuf, io::Error)> {
+    let blame = |error| (path.to_owned(), error);
+    if !path.is_dir() {
+        return read_file(path).map_err(blame);
+    }
+    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<PathBuf> = entries.map_err(blame)?;
+    paths.retain(|path| is_rule_file(path) && !path.is_dir());
+    paths.sort();
+    Ok(paths
+        .iter()
+        .map(|path| read_path(path))
+        .collect::<Result<Vec<_>, _>>()?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+fn read_file(path: &Path) -> io::Result<Vec<SourceFile>> {
+    let (name, folder) = (path.to_string_lossy(), path.parent().unwrap_or(path));
+    let mut bytes = fs::read(path)?;
+    if bytes.starts_with(&[0x1f, 0x8b]) {
+        let mut plain = Vec::new();
+        flate2::read::MultiGzDecoder::new(&bytes[..]).take(LARGEST_ARCHIVE).read_to_end(&mut plain)?;
+        if plain.len() as u64 == LARGEST_ARCHIVE {
+            return Err(io::Error::other("it unpacks to more than 1 GiB"));
+        }
+        bytes = plain;
+    }
+    if bytes.get(257..262) != Some(b"ustar") {
+        return Ok(vec![SourceFile::new(&name, folder, bytes)]);
+    }
+    let mut files = Vec::new();
+    for entry in tar::Archive::new(&bytes[..]).entries()? {
+        let mut entry = entry?;
+        let member = entry.path()?.into_owned();
+        if is_rule_file(&member) || COMPANIONS.iter().any(|companion| member.ends_with(companion)) {
+            let mut text = Vec::new();
+            entry.read_to_end(&mut text)?;
+            files.push(SourceFile::new(&format!("{name}/{}", member.display()), folder, text));
+        }
+    }
+    files.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok(files)
+}

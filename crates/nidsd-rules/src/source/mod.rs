@@ -1,0 +1,8 @@
+//! From paths and bytes to statements.
+
+mod encoding;
+mod files;
+mod statements;
+
+pub(crate) use files::{SourceFile, companions, read_path};
+pub(crate) use statements::{Statement, statements};

@@ -1,0 +1,163 @@
+//! Cuts a file into statements: rules and directives, each on one line or several.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use crate::Location;
+use crate::syntax::starts_rule;
+
+/// A rule or directive with its lines joined and its comments gone.
+pub(crate) struct Statement<'a> {
+    pub text: Cow<'a, str>,
+    /// The file's bytes weren't UTF-8, so each character of `text` stands for one byte.
+    pub is_latin1: bool,
+    line: u32,
+    /// For each later line: where it starts in `text`, and its number.
+    joins: Vec<(usize, u32)>,
+}
+
+impl Statement<'_> {
+    pub fn locate(&self, file: &Arc<str>, offset: usize) -> Location {
+        let (start, line) =
+            self.joins.iter().rfind(|(start, _)| *start <= offset).copied().unwrap_or((0, self.line));
+        let column = self.text.get(start..offset).map_or(0, |before| before.chars().count()) + 1;
+        Location { file: file.clone(), line, column: column as u32 }
+    }
+}
+
+struct Lines<'a> {
+    rest: &'a [u8],
+    number: u32,
+    /// What ends the block comment that the next line is in.
+    comment_end: Option<&'static str>,
+}
+
+impl<'a> Lines<'a> {
+    /// The next line that holds more than comments and spaces.
+    fn next_statement(&mut self) -> Option<Statement<'a>> {
+        while !self.rest.is_empty() {
+            let end = memchr::memchr(b'\n', self.rest).map_or(self.rest.len(), |at| at + 1);
+            let (line, rest) = self.rest.split_at(end);
+            (self.rest, self.number) = (rest, self.number + 1);
+            // Concatenated files leave byte-order marks mid-file, and DOS editors an end-of-file mark.
+            let line = line.strip_prefix(b"\xef\xbb\xbf").unwrap_or(line);
+            let line = line.strip_suffix(b"\x1a").unwrap_or(line).trim_ascii_end();
+            if self.comment_end.is_none() && line.trim_ascii_start().starts_with(b"#") {
+                self.open_hash_block(line.trim_ascii_start());
+                continue;
+            }
+            let (text, is_latin1) = match std::str::from_utf8(line) {
+                Ok(text) => (Cow::Borrowed(text), false),
+                Err(_) => (line.iter().map(|&byte| char::from(byte)).collect(), true),
+            };
+            let text = self.blank_comments(text);
+            if !text.trim().is_empty() {
+                return Some(Statement { text, is_latin1, line: self.number, joins: Vec::new() });
+            }
+        }
+        None
+    }
+
+    fn open_hash_block(&mut self, comment: &[u8]) {
+        // Without a closing line, it is an ordinary comment that happens to say "begin".
+        if comment.eq_ignore_ascii_case(b"#begin") && memchr::memmem::find(self.rest, b"#end").is_some() {
+            self.comment_end = Some("#end");
+        }
+    }
+
+    /// Overwrites block comments with spaces, so that columns keep their meaning.
+    fn blank_comments(&mut self, mut text: Cow<'a, str>) -> Cow<'a, str> {
+        let mut at = 0;
+        loop {
+            let start = match self.comment_end {
+                Some(_) => at,
+                None => match block_comment_start(&text, at) {
+                    Some(start) => start,
+                    None => return text,
+                },
+            };
+            let closer = *self.comment_end.get_or_insert("*/");
+            let end = text[start..].find(closer).map(|found| start + found + closer.len());
+            let comment = start..end.unwrap_or(text.len());
+            let blanks = " ".repeat(text[comment.clone()].chars().count());
+            text.to_mut().replace_range(comment, &blanks);
+            at = start + blanks.len();
+            match end {
+                Some(_) => self.comment_end = None,
+                None => return text,
+            }
+        }
+    }
+}
+
+/// A `/*` opens a comment only where an option or a rule could start, since URLs and patterns hold it too.
+fn block_comment_start(text: &str, from: usize) -> Option<usize> {
+    memchr::memchr_iter(b'*', &text.as_bytes()[from..]).filter_map(|star| (from + star).checked_sub(1)).find(
+        |&at| {
+            text.as_bytes()[at] == b'/'
+                && matches!(text[..at].trim_end().as_bytes(), [] | [.., b';' | b'(' | b')'])
+                && !is_inside_quotes(&text[..at])
+        },
+    )
+}
+
+fn is_inside_quotes(before: &str) -> bool {
+    let (mut inside, mut bytes) = (false, before.bytes());
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'\\' => drop(bytes.next()),
+            b'"' => inside = !inside,
+            _ => {}
+        }
+    }
+    inside
+}
+
+/// Drops a `#` comment that follows a rule or an option, or any word of a directive.
+fn drop_trailing_comment(statement: &mut Statement<'_>) {
+    let text = &statement.text;
+    let is_rule = starts_rule(text);
+    if is_rule && text.trim_end().ends_with(";)") {
+        return;
+    }
+    let comment = memchr::memchr_iter(b'#', text.as_bytes()).find(|&at| {
+        let follows_statement = match is_rule {
+            true => text[..at].trim_end().ends_with([';', ')', '(']),
+            false => text[..at].ends_with(char::is_whitespace),
+        };
+        follows_statement && !is_inside_quotes(&text[..at])
+    });
+    if let Some(at) = comment {
+        statement.text.to_mut().truncate(at);
+    }
+}
+
+pub(crate) fn statements(bytes: &[u8]) -> impl Iterator<Item = Statement<'_>> {
+    let mut lines = Lines { rest: bytes, number: 0, comment_end: None };
+    let mut ahead = None;
+    std::iter::from_fn(move || {
+        let mut statement = ahead.take().or_else(|| lines.next_statement())?;
+        loop {
+            drop_trailing_comment(&mut statement);
+            let has_backslash = statement.text.ends_with('\\');
+            // Snort 3 lets a rule run over lines without backslashes.
+            let is_open_rule = starts_rule(&statement.text) && !statement.text.trim_end().ends_with(')');
+            let Some(next) = (has_backslash || is_open_rule).then(|| lines.next_statement()).flatten() else {
+                return Some(statement);
+            };
+            if !has_backslash && starts_rule(&next.text) {
+                ahead = Some(next);
+                return Some(statement);
+            }
+            let text = statement.text.to_mut();
+            if has_backslash {
+                text.truncate(text.len() - 1)
+            } else {
+                text.push(' ')
+            }
+            statement.joins.push((text.len(), next.line));
+            statement.is_latin1 |= next.is_latin1;
+            text.push_str(&next.text);
+        }
+    })
+}

@@ -1,0 +1,236 @@
+//! Address and port lists, and the variables that stand for them.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use nidsd_types::Address;
+
+use crate::range_set::Element;
+use crate::{Dialect, RangeSet};
+
+/// Deeper than any real list; a variable that names itself ends here.
+const DEEPEST_NESTING: usize = 32;
+const SNORT_HTTP_PORTS: &str = "[80,81,311,383,591,593,901,1220,1414,1741,1830,2301,2381,2809,3037,3128,3702,4343,\
+    4848,5250,6988,7000,7001,7144,7145,7510,7777,7779,8000,8008,8014,8028,8080,8085,8088,8090,8118,8123,8180,8181,\
+    8243,8280,8300,8800,8888,8899,9000,9060,9080,9090,9091,9443,9999,11371,34443,34444,41080,50002,55555]";
+
+fn default_value(name: &str, dialect: Dialect) -> Option<&'static str> {
+    let by_dialect = |suricata, snort| if dialect == Dialect::Suricata { suricata } else { snort };
+    Some(match name {
+        "HOME_NET" => "[192.168.0.0/16,10.0.0.0/8,172.16.0.0/12]",
+        "EXTERNAL_NET" => "!$HOME_NET",
+        "AIM_SERVERS" => "$EXTERNAL_NET",
+        "HTTP_SERVERS" | "SMTP_SERVERS" | "SQL_SERVERS" | "DNS_SERVERS" | "SIP_SERVERS" | "SSH_SERVERS"
+        | "FTP_SERVERS" | "TELNET_SERVERS" | "DC_SERVERS" | "DNP3_SERVER" | "DNP3_CLIENT"
+        | "MODBUS_CLIENT" | "MODBUS_SERVER" | "ENIP_CLIENT" | "ENIP_SERVER" => "$HOME_NET",
+        "HTTP_PORTS" => by_dialect("80", SNORT_HTTP_PORTS),
+        "ORACLE_PORTS" => by_dialect("1521", "1024:"),
+        "FTP_PORTS" => by_dialect("21", "[21,2100,3535]"),
+        "SIP_PORTS" => by_dialect("[5060,5061]", "[5060,5061,5600]"),
+        "FILE_DATA_PORTS" => "[$HTTP_PORTS,110,143]",
+        "SHELLCODE_PORTS" => "!80",
+        "MAIL_PORTS" => "[110,143]",
+        "SSH_PORTS" => "22",
+        "DNP3_PORTS" => "20000",
+        "MODBUS_PORTS" => "502",
+        "GTP_PORTS" => "[2123,2152,3386]",
+        "GENEVE_PORTS" => "6081",
+        "VXLAN_PORTS" => "4789",
+        "TEREDO_PORTS" => "3544",
+        _ => return None,
+    })
+}
+
+#[derive(Default)]
+pub(crate) struct Variables {
+    /// From the command line; these win over the files'.
+    given: HashMap<String, String>,
+    from_files: HashMap<String, String>,
+}
+
+impl Variables {
+    pub fn new(given: &[(String, String)]) -> Self {
+        let given = given
+            .iter()
+            .map(|(name, value)| (name.trim_start_matches('$').to_owned(), value.clone()))
+            .collect();
+        Self { given, from_files: HashMap::default() }
+    }
+
+    pub fn define(&mut self, name: &str, value: &str) {
+        self.from_files.insert(name.to_owned(), value.to_owned());
+    }
+
+    pub fn defined(&self, name: &str) -> Option<&str> {
+        self.given.get(name).or_else(|| self.from_files.get(name)).map(String::as_str)
+    }
+
+    fn value(&self, name: &str, dialect: Dialect) -> Result<&str, String> {
+        match self.defined(name) {
+            Some(value) => Ok(value),
+            // The default, "not HOME_NET", would be nothing at all.
+            None if name == "EXTERNAL_NET" && self.defined("HOME_NET").is_some_and(is_any) => Ok("any"),
+            None => default_value(name, dialect)
+                .ok_or_else(|| format!("${name} is not defined; set it with --var {name}=VALUE")),
+        }
+    }
+
+    pub fn addresses(&self, text: &str, dialect: Dialect) -> Result<RangeSet<u128>, String> {
+        self.expand(text, dialect, &address_range, 0)
+    }
+
+    pub fn ports(&self, text: &str, dialect: Dialect) -> Result<RangeSet<u16>, String> {
+        self.expand(text, dialect, &port_range, 0)
+    }
+
+    /// Whether a list that expanded without error holds a `!`, itself or through its variables.
+    pub fn negates(&self, list: &str) -> bool {
+        let mut names = list.split('$').skip(1).filter_map(|rest| rest.split([',', ']', ' ']).next());
+        list.contains('!')
+            || names.any(|name| self.value(name, Dialect::Suricata).is_ok_and(|value| self.negates(value)))
+    }
+
+    /// A list means its plain members, or everything if it has none, less its negated members.
+    fn expand<T: Element>(
+        &self,
+        text: &str,
+        dialect: Dialect,
+        single: &impl Fn(&str) -> Result<RangeSet<T>, String>,
+        depth: usize,
+    ) -> Result<RangeSet<T>, String> {
+        if depth > DEEPEST_NESTING {
+            return Err(format!("`{text}` nests too deeply, or is defined by itself"));
+        }
+        let (mut included, mut excluded) = (None::<Vec<_>>, Vec::new());
+        for member in members(text.trim().trim_matches('"'))? {
+            let (negated, member) = member.strip_prefix('!').map_or((false, member), |rest| (true, rest));
+            let set = if let Some(name) = member.strip_prefix('$') {
+                self.expand(self.value(name.trim_matches(['(', ')']), dialect)?, dialect, single, depth + 1)?
+            } else if let Some(list) = member.strip_prefix('[').and_then(|list| list.strip_suffix(']')) {
+                self.expand(list, dialect, single, depth + 1)?
+            } else if is_any(member) {
+                RangeSet::all()
+            } else {
+                single(member)?
+            };
+            (if negated { &mut excluded } else { included.get_or_insert_default() })
+                .extend_from_slice(set.ranges());
+        }
+        let included = included.map_or_else(RangeSet::all, RangeSet::from_iter);
+        Ok(if excluded.is_empty() { included } else { included.without(&excluded.into_iter().collect()) })
+    }
+}
+
+/// Checks that each given variable is an address list, a port list or (by its name) a path.
+pub fn check_variables(given: &[(String, String)]) -> Result<(), String> {
+    let variables = Variables::new(given);
+    for name in
+        given.iter().map(|(name, _)| name.trim_start_matches('$')).filter(|name| !name.ends_with("_PATH"))
+    {
+        let reference = format!("${name}");
+        let as_addresses = variables.addresses(&reference, Dialect::Suricata).map(drop);
+        let as_ports = variables.ports(&reference, Dialect::Suricata).map(drop);
+        let outcome = match default_value(name, Dialect::Suricata) {
+            Some(_) if name.ends_with("_PORTS") => as_ports,
+            Some(_) => as_addresses,
+            None => as_ports.or(as_addresses),
+        };
+        // A rule file may yet define what the value names.
+        if let Some(reason) = outcome.err().filter(|reason| !reason.contains("is not defined")) {
+            return Err(format!("variable {name}: {reason}"));
+        }
+    }
+    Ok(())
+}
+
+fn is_any(list: &str) -> bool {
+    list.trim_matches(['[', ']', '"', ' ']).eq_ignore_ascii_case("any")
+}
+
+fn members(list: &str) -> Result<Vec<&str>, String> {
+    let mut depth = 0i32;
+    let is_separator = |c: char| {
+        depth += i32::from(c == '[') - i32::from(c == ']');
+        depth == 0 && (c == ',' || c.is_whitespace())
+    };
+    let members: Vec<_> = list.split(is_separator).filter(|member| !member.is_empty()).collect();
+    match depth {
+        0 if members.is_empty() => Err("a list is empty".into()),
+        0 => Ok(members),
+        _ => Err("a list's brackets don't pair up".into()),
+    }
+}
+
+fn address_range(text: &str) -> Result<RangeSet<u128>, String> {
+    let invalid = || format!("`{text}` is not an address, a network or a range of addresses");
+    let parse = |text: &str| text.parse::<IpAddr>().map_err(|_| invalid());
+    if let Some((low, high)) = text.split_once('-') {
+        let range = RangeSet::range(Address::from(parse(low)?).0, Address::from(parse(high)?).0);
+        return if range.is_empty() { Err(invalid()) } else { Ok(range) };
+    }
+    let Some((address, prefix)) = text.split_once('/') else {
+        return Ok(RangeSet::one(Address::from(parse(text)?).0));
+    };
+    let address = parse(address)?;
+    let prefix = match parse(prefix) {
+        Ok(IpAddr::V4(mask)) => {
+            Some(mask.to_bits()).filter(|m| m.leading_ones() == m.count_ones()).map(u32::leading_ones)
+        }
+        _ => prefix.parse().ok(),
+    };
+    let width: u32 = if address.is_ipv4() { 32 } else { 128 };
+    let host_bits = prefix.and_then(|prefix| width.checked_sub(prefix)).ok_or_else(invalid)?;
+    let hosts = u128::MAX.checked_shr(128 - host_bits).unwrap_or(0);
+    let network = RangeSet::range(Address::from(address).0 & !hosts, Address::from(address).0 | hosts);
+    // A wide IPv6 network covers the block in which IPv4 addresses are kept, but doesn't mean them.
+    let ipv4 = RangeSet::range(Address::v4(0).0, Address::v4(u32::MAX).0);
+    Ok(if host_bits > 32 { network.without(&ipv4) } else { network })
+}
+
+fn port_range(text: &str) -> Result<RangeSet<u16>, String> {
+    let (low, high) = text.split_once(':').unwrap_or((text, text));
+    let bound = |text: &str, open| if text.is_empty() { Some(open) } else { text.parse().ok() };
+    let range = bound(low, 0).zip(bound(high, u16::MAX)).map(|(low, high)| RangeSet::range(low, high));
+    range
+        .filter(|range| !range.is_empty())
+        .ok_or_else(|| format!("`{text}` is not a port or a range of ports"))
+}
+
+/// Expanded lists by their text, so that rules share them.
+#[derive(Default)]
+pub(crate) struct ListCache {
+    addresses: HashMap<String, Arc<RangeSet<u128>>>,
+    ports: [HashMap<String, Arc<RangeSet<u16>>>; 3],
+}
+
+impl ListCache {
+    pub fn addresses(&mut self, variables: &Variables, text: &str) -> Result<Arc<RangeSet<u128>>, String> {
+        cached(&mut self.addresses, text, || variables.addresses(text, Dialect::Suricata))
+    }
+
+    pub fn ports(
+        &mut self,
+        variables: &Variables,
+        text: &str,
+        dialect: Dialect,
+    ) -> Result<Arc<RangeSet<u16>>, String> {
+        cached(&mut self.ports[dialect as usize], text, || variables.ports(text, dialect))
+    }
+}
+
+fn cached<T: Element>(
+    cache: &mut HashMap<String, Arc<RangeSet<T>>>,
+    text: &str,
+    expand: impl FnOnce() -> Result<RangeSet<T>, String>,
+) -> Result<Arc<RangeSet<T>>, String> {
+    if let Some(set) = cache.get(text) {
+        return Ok(set.clone());
+    }
+    let set = Arc::new(expand()?);
+    if set.is_empty() {
+        return Err(format!("`{text}` leaves nothing to match"));
+    }
+    cache.insert(text.to_owned(), set.clone());
+    Ok(set)
+}
