@@ -33,6 +33,7 @@ pub struct Stamp {
     pub time: Timestamp,
     pub packet_number: u64,
     pub vlans: Vlans,
+    pub input: u16,
 }
 
 /// A flow's progress. The arrays are by direction.

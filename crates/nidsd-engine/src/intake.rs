@@ -108,7 +108,8 @@ impl Intake {
             Err(Undecoded::NotIp) => return self.counters[Counter::NotIp] += 1,
             Err(Undecoded::Malformed) => return self.counters[Counter::Malformed] += 1,
         };
-        let stamp = Stamp { time: frame.time, packet_number: self.frames, vlans: packet.vlans };
+        let stamp =
+            Stamp { time: frame.time, packet_number: self.frames, vlans: packet.vlans, input: frame.input };
         let mut ticket =
             Ticket { stamp, clock: self.clock, wire_length: frame.wire_length, rebuilt: 0, link: frame.link };
         self.counters[Counter::Vlan] += u64::from(packet.vlans.layers() > 0);
@@ -128,6 +129,13 @@ impl Intake {
                 Err(_) => self.counters[Counter::Malformed] += 1,
             }
         }
+    }
+
+    /// The frame's innermost address pair, as far as it shows before fragments are joined.
+    #[inline]
+    pub fn addresses(frame: Frame<'_>) -> Option<(Address, Address)> {
+        let packet = Packet::parse(frame.link, frame.bytes).ok()?;
+        Some(innermost(&packet).map_or_else(|| addresses(&packet), |(inner, _)| addresses(&inner)))
     }
 
     /// Counts a frame that a filter left out, so that later packet numbers stay true.

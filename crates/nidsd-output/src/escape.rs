@@ -15,6 +15,15 @@ fn is_unsafe(character: char) -> bool {
     character.is_control() || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// A line that is safe to show on a terminal.
+pub fn printable(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for character in text.chars() {
+        if is_unsafe(character) { safe.extend(character.escape_default()) } else { safe.push(character) }
+    }
+    safe
+}
+
 /// Whether `text` is printable ASCII without either `special` byte. No early exit, so it vectorises.
 #[inline]
 fn is_plain(text: &str, special: [u8; 2]) -> bool {

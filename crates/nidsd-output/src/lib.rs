@@ -16,6 +16,7 @@ mod time;
 
 use nidsd_types::Alert;
 
+pub use escape::printable;
 pub use stats::stats_json;
 
 /// How an alert is written.

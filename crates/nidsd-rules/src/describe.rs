@@ -116,3 +116,25 @@ impl Display for FlowTest {
         }
     }
 }
+
+impl Display for RateLimit {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self { count, seconds, .. } = self;
+        match self.kind {
+            RateKind::Limit => write!(f, "at most {count} in {seconds} s"),
+            RateKind::Threshold => write!(f, "one for every {count} matches in {seconds} s"),
+            RateKind::Both => write!(f, "one in {seconds} s, after {count} matches"),
+            RateKind::Backoff { multiplier } => {
+                write!(f, "at match {count}, then each {multiplier} times as late")
+            }
+            RateKind::DetectionFilter => write!(f, "only after {count} matches in {seconds} s"),
+        }?;
+        f.write_str(match self.track {
+            Track::Source => ", by source",
+            Track::Destination => ", by destination",
+            Track::Pair => ", by pair of hosts",
+            Track::Flow => ", by flow",
+            Track::Rule => "",
+        })
+    }
+}

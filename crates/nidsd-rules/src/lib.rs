@@ -31,4 +31,5 @@ pub use loader::{LoadError, LoadOptions, Loaded, Loader, RegexValidator};
 pub use range_set::RangeSet;
 pub use report::{Diagnostic, Location, Report};
 pub use rule::*;
+pub use source::decode_text;
 pub use variables::check_variables;

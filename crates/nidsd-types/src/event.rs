@@ -61,6 +61,8 @@ pub struct Alert {
     pub time: Timestamp,
     /// That packet's place in the input, from 1.
     pub packet_number: u64,
+    /// That packet's [`Frame::input`](crate::Frame::input).
+    pub input: u16,
     /// The same for all alerts of a flow, and below 2^51 so that JavaScript keeps it whole.
     pub flow_id: u64,
     /// The IP protocol number.
@@ -88,6 +90,7 @@ impl Alert {
             signature,
             time: Timestamp::default(),
             packet_number: 0,
+            input: 0,
             flow_id: 0,
             protocol,
             source,

@@ -45,17 +45,25 @@ pub struct Frame<'a> {
     pub time: Timestamp,
     /// Its length on the wire, which exceeds `bytes.len()` when a snap length cut it.
     pub wire_length: u32,
+    /// The caller's number for the interface that it came from. Alerts repeat it.
+    pub input: u16,
 }
 
 impl<'a> Frame<'a> {
     /// A frame that was captured whole.
     pub fn new(link: LinkType, time: Timestamp, bytes: &'a [u8]) -> Self {
-        Self { bytes, link, time, wire_length: bytes.len() as u32 }
+        Self { bytes, link, time, wire_length: bytes.len() as u32, input: 0 }
     }
 
     /// The same frame, cut from one of `wire_length` bytes.
     #[must_use]
     pub fn with_wire_length(self, wire_length: u32) -> Self {
         Self { wire_length, ..self }
+    }
+
+    /// The same frame, from the interface that the caller numbers `input`.
+    #[must_use]
+    pub fn with_input(self, input: u16) -> Self {
+        Self { input, ..self }
     }
 }

@@ -1,1 +1,45 @@
-fn main() {}
+//! The `nidsd` program: settings, threads and signals around the `nids` library.
+
+mod cli;
+mod commands;
+mod config;
+mod console;
+mod failure;
+mod files;
+mod live;
+mod rules;
+mod sink;
+mod summary;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::{Cli, Command};
+use failure::Failure;
+
+fn main() -> ExitCode {
+    match dispatch(Cli::parse()) {
+        Ok(()) | Err(Failure::ReaderLeft) => ExitCode::SUCCESS,
+        Err(Failure::Reported) => ExitCode::FAILURE,
+        Err(Failure::Run(reason)) => {
+            console::error(reason);
+            ExitCode::FAILURE
+        }
+        Err(Failure::Usage(reason)) => {
+            console::error(reason);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn dispatch(Cli { command, options }: Cli) -> Result<(), Failure> {
+    let config = options.into_config()?;
+    match command {
+        None => commands::run(&config),
+        Some(Command::Check { json }) => commands::check(&config, json),
+        Some(Command::Explain { sid, flows }) => commands::explain(&config, sid, flows),
+        Some(Command::Keywords { markdown }) => commands::keywords(markdown),
+        Some(Command::Settings) => console::print(&config.to_toml()),
+    }
+}

@@ -240,6 +240,7 @@ impl<'a> Judge<'a> {
         );
         alert.time = scene.stamp.time;
         alert.packet_number = scene.stamp.packet_number;
+        alert.input = scene.stamp.input;
         alert.vlan = scene.stamp.vlans.ids().to_vec();
         alert.flow_id = scene.job.flow_id;
         alert.direction = scene.direction;

@@ -117,14 +117,8 @@ fn timestamp(text: &str) -> Lowered<u64> {
 }
 
 fn tls_version(rule: &mut Builder<'_>, value: &str) -> Lowered {
-    let names = [
-        ("sslv2", 0x0200),
-        ("sslv3", 0x0300),
-        ("1.0", 0x0301),
-        ("1.1", 0x0302),
-        ("1.2", 0x0303),
-        ("1.3", 0x0304),
-    ];
+    let names =
+        [("sslv2", 2), ("sslv3", 0x0300), ("1.0", 0x0301), ("1.1", 0x0302), ("1.2", 0x0303), ("1.3", 0x0304)];
     let (mut wanted, mut refused) = (Vec::new(), Vec::new());
     for (negated, name) in list(unquoted(value)).map(negation) {
         let version = if name.starts_with("0x") {

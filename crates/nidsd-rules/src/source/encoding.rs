@@ -1,5 +1,11 @@
 //! Text as editors save it.
 
+/// A whole file's text. What is neither UTF-8 nor UTF-16 is read as Latin-1.
+pub fn decode_text(bytes: Vec<u8>) -> String {
+    String::from_utf8(normalise(bytes))
+        .unwrap_or_else(|other| other.as_bytes().iter().map(|&byte| char::from(byte)).collect())
+}
+
 /// Drops a byte-order mark and turns UTF-16 into UTF-8. Other bytes are left for each line to decode.
 pub(crate) fn normalise(mut bytes: Vec<u8>) -> Vec<u8> {
     match bytes[..] {

@@ -4,5 +4,6 @@ mod encoding;
 mod files;
 mod statements;
 
+pub use encoding::decode_text;
 pub(crate) use files::{SourceFile, companions, read_path};
 pub(crate) use statements::{Statement, statements};

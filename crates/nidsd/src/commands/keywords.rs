@@ -1,0 +1,42 @@
+//! `nidsd keywords`.
+
+use std::fmt::Write;
+
+use nids::KeywordHelp;
+
+use crate::console;
+use crate::failure::Failure;
+
+const DIALECTS: usize = 3;
+
+pub fn keywords(as_markdown: bool) -> Result<(), Failure> {
+    let mut text = String::new();
+    if as_markdown {
+        text += "# Rule keywords\n\nMade by `nidsd keywords --markdown`. A rule with any other keyword is skipped.\n";
+    }
+    for group in nids::keywords().chunk_by(|a, b| a.group == b.group) {
+        let _ = match as_markdown {
+            true => {
+                write!(text, "\n## {}\n\n| Keyword | Dialects | Meaning |\n|---|---|---|\n", group[0].group)
+            }
+            false => write!(text, "\n{}\n", group[0].group),
+        };
+        for keyword @ KeywordHelp { names, help, .. } in group {
+            let dialects = dialects(keyword);
+            let _ = match as_markdown {
+                true => {
+                    writeln!(text, "| `{}` | {dialects} | {} |", names.join("`, `"), help.replace('|', "\\|"))
+                }
+                false => writeln!(text, "  {:<36} {help} [{dialects}]", names.join(", ")),
+            };
+        }
+    }
+    console::print(text.trim_start())
+}
+
+fn dialects(keyword: &KeywordHelp) -> String {
+    match keyword.dialects.len() {
+        DIALECTS => "all".into(),
+        _ => keyword.dialects.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+    }
+}

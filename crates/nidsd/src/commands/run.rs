@@ -1,0 +1,55 @@
+//! Scans files or watches interfaces.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+use std::time::Instant;
+
+use nidsd_capture::Filter;
+
+use crate::config::Config;
+use crate::failure::Failure;
+use crate::sink::Sink;
+use crate::{files, live, rules, summary};
+
+pub fn run(config: &Config) -> Result<(), Failure> {
+    let is_live = !config.interfaces.is_empty();
+    if is_live != config.captures.is_empty() {
+        return Err(Failure::Usage("give either --pcap PATH or --iface NAME".into()));
+    }
+    let filter = filter(config)?;
+    let mut sink = Sink::open(config)?;
+    // Opened now, so that a wrong path doesn't cost a day's counters.
+    let stats = config.stats.as_deref().map(|path| File::create(path).map_err(blame(path))).transpose()?;
+    let mut config = config.clone();
+    config.engine.settle_after = is_live.then_some(live::SETTLE_AFTER);
+    let engine = rules::engine_builder(&config).build(rules::load(&config)?)?;
+
+    let started = Instant::now();
+    let (counters, outcome) = if is_live {
+        live::watch(&engine, &config, filter, &mut sink)?
+    } else {
+        let workers = config.workers.map_or_else(|| nidsd_pinner::allowed_cores().len(), |n| n.get().into());
+        let scan = files::scan(&engine, &config.captures, workers, filter, &mut sink)?;
+        (scan.counters, scan.outcome)
+    };
+    if outcome.is_ok()
+        || (counters[nids::Counter::Frames] > 0 && !matches!(outcome, Err(Failure::ReaderLeft)))
+    {
+        summary::print(&counters, &sink.tally, started.elapsed());
+    }
+    if let Some((mut file, path)) = stats.zip(config.stats.as_deref()) {
+        writeln!(file, "{}", nidsd_output::stats_json(&counters)).map_err(blame(path))?;
+    }
+    // Freeing tens of thousands of rules one by one only delays the exit.
+    std::mem::forget(engine);
+    outcome
+}
+
+pub(super) fn filter(config: &Config) -> Result<Option<Filter>, Failure> {
+    config.filter.as_deref().map(Filter::new).transpose().map_err(|error| Failure::Usage(error.to_string()))
+}
+
+fn blame(path: &Path) -> impl Fn(std::io::Error) -> Failure {
+    move |error| Failure::of_write(&path.display().to_string(), &error)
+}

@@ -1,0 +1,38 @@
+//! The ways in which a run ends early, one for each exit status.
+
+use std::io;
+
+#[derive(Debug)]
+pub enum Failure {
+    /// A wrong command line or setting.
+    Usage(String),
+    /// An input or output failed.
+    Run(String),
+    /// As `Run`, and the user has been told.
+    Reported,
+    /// The program that read our output has closed it, as `head` does.
+    ReaderLeft,
+}
+
+impl Failure {
+    pub fn run(reason: impl ToString) -> Self {
+        Self::Run(reason.to_string())
+    }
+
+    pub fn of_write(destination: &str, error: &io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::ReaderLeft,
+            _ => Self::Run(format!("can't write to {destination}: {error}")),
+        }
+    }
+}
+
+impl From<nids::Error> for Failure {
+    fn from(error: nids::Error) -> Self {
+        match error {
+            nids::Error::Variable(reason) => Self::Usage(reason),
+            nids::Error::Gpu(reason) => Self::Run(format!("{reason}; --backend cpu needs no GPU")),
+            error => Self::run(error),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! One worker, on the thread that reads.
+
+use nids::Engine;
+use nidsd_capture::file::Chunk;
+use nidsd_engine::Worker;
+
+use super::{Crew, Input, Outlet, Scan};
+use crate::failure::Failure;
+
+pub(super) struct Solo<'a, 's> {
+    worker: Worker,
+    chunk: Chunk,
+    outlet: &'a Outlet<'s>,
+}
+
+impl<'a, 's> Solo<'a, 's> {
+    pub fn new(engine: &Engine, outlet: &'a Outlet<'s>) -> Result<Self, Failure> {
+        Ok(Self { worker: engine.worker()?, chunk: Chunk::default(), outlet })
+    }
+}
+
+impl Crew for Solo<'_, '_> {
+    fn take_chunk(&mut self, input: &mut Input<'_>) -> bool {
+        if !input.read(&mut self.chunk) {
+            return false;
+        }
+        for frame in self.chunk.frames() {
+            input.admit(frame, |packet| self.worker.inspect(packet));
+        }
+        self.outlet.collect(0, &mut self.worker, input.intake.position(), input.may_stall);
+        true
+    }
+
+    fn finish(&mut self, scan: &mut Scan) {
+        scan.counters += &self.outlet.finish_worker(0, &mut self.worker);
+        scan.near_misses.append(&mut self.worker.take_near_misses());
+    }
+}

@@ -1,0 +1,77 @@
+//! From the configuration to loaded rules and a compiled engine.
+
+use nids::{Engine, EngineBuilder, Report, Rules, RulesBuilder};
+
+use crate::config::Config;
+use crate::console::{self, counted};
+use crate::failure::Failure;
+
+const STARTER_RULES: &str = include_str!("../../../rules/starter.rules");
+/// A run shows this many remarks of each kind; `nidsd check` shows all.
+const MOST_SHOWN: usize = 10;
+
+pub fn builder(config: &Config) -> RulesBuilder {
+    let mut builder = config.rules.iter().fold(RulesBuilder::new(), RulesBuilder::path);
+    if config.rules.is_empty() {
+        builder = builder.text("starter.rules", STARTER_RULES);
+    } else if let Some(dialect) = config.dialect {
+        builder = builder.dialect(dialect);
+    }
+    config.variables.iter().fold(builder, |builder, (name, value)| builder.variable(name, value))
+}
+
+pub fn engine_builder(config: &Config) -> EngineBuilder {
+    let backend = config.backend.unwrap_or_default();
+    Engine::builder().settings(config.engine.clone()).layout(config.layout).backend(backend)
+}
+
+/// Loads the rules for a run, and says how that went.
+pub fn load(config: &Config) -> Result<Rules, Failure> {
+    let rules = builder(config).load()?;
+    let report = rules.report();
+    for (remarks, prefix) in [(&report.warnings, ""), (&report.skipped, "skipped ")] {
+        remarks.iter().take(MOST_SHOWN).for_each(|remark| console::warn(format_args!("{prefix}{remark}")));
+        if remarks.len() > MOST_SHOWN {
+            console::warn(format_args!("and {} more; `nidsd check` lists all", remarks.len() - MOST_SHOWN));
+        }
+    }
+    not_applied(report).into_iter().for_each(console::warn);
+    let origin = if config.rules.is_empty() { " (the starter rules; --rules loads others)" } else { "" };
+    console::say(format_args!("{}{origin}", totals(report)));
+    accept(config, report).map(|()| rules)
+}
+
+pub fn totals(report: &Report) -> String {
+    let mut line = format!("{} loaded", counted(report.loaded, "rule"));
+    if !report.skipped.is_empty() {
+        line += &format!(", {} skipped", report.skipped.len());
+    }
+    if !report.duplicates.is_empty() {
+        line += &format!(", {} dropped", counted(report.duplicates.len(), "duplicate"));
+    }
+    line
+}
+
+pub fn not_applied(report: &Report) -> Option<String> {
+    let names: Vec<_> = report.not_applied.iter().map(|(name, count)| format!("{name} ({count})")).collect();
+    (!names.is_empty()).then(|| format!("read but not acted on: {}", names.join(", ")))
+}
+
+/// Whether these rules are good enough to go on with.
+pub fn accept(config: &Config, report: &Report) -> Result<(), Failure> {
+    if report.loaded == 0 {
+        let cure = if report.skipped.is_empty() {
+            "; check the path, and that its rules aren't commented out"
+        } else {
+            ""
+        };
+        return Err(Failure::Run(format!("no rule was loaded{cure}")));
+    }
+    if config.strict && !report.skipped.is_empty() {
+        return Err(Failure::Run(format!(
+            "{} skipped under --strict",
+            counted(report.skipped.len(), "rule")
+        )));
+    }
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! Where alerts go, and their tally by rule.
+
+use std::collections::BTreeMap;
+use std::fs::OpenOptions;
+use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
+
+use nids::{Alert, Signature};
+use nidsd_output::{Format, Source};
+
+use crate::config::Config;
+use crate::failure::Failure;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Each rule that alerted, by gid and sid, with how often.
+pub type Tally = BTreeMap<(u32, u32), (Arc<Signature>, u64)>;
+
+/// Writes whole lines only.
+pub struct Sink {
+    writer: Box<dyn Write + Send>,
+    destination: String,
+    format: Format,
+    lines: Vec<u8>,
+    pub tally: Tally,
+}
+
+impl Sink {
+    pub fn open(config: &Config) -> Result<Self, Failure> {
+        let Some(path) = config.output.as_ref().filter(|path| path.as_os_str() != "-") else {
+            let format = if io::stdout().is_terminal() { Format::Fast } else { Format::Eve };
+            return Ok(Self::new(io::stdout(), "standard output".into(), config.format.unwrap_or(format)));
+        };
+        let destination = path.display().to_string();
+        let file = OpenOptions::new().create(true).append(true).open(path);
+        let file = file.map_err(|error| Failure::of_write(&destination, &error))?;
+        Ok(Self::new(file, destination, config.format.unwrap_or(Format::Eve)))
+    }
+
+    /// Only counts.
+    pub fn discarding() -> Self {
+        Self::new(io::sink(), String::new(), Format::Fast)
+    }
+
+    fn new(writer: impl Write + Send + 'static, destination: String, format: Format) -> Self {
+        Self { writer: Box::new(writer), destination, format, lines: Vec::new(), tally: Tally::new() }
+    }
+
+    pub fn write(&mut self, alert: &Alert, source: Source<'_>) -> Result<(), Failure> {
+        let signature = &alert.signature;
+        self.tally.entry((signature.gid, signature.sid)).or_insert_with(|| (signature.clone(), 0)).1 += 1;
+        nidsd_output::write_alert(self.format, alert, source, &mut self.lines);
+        if self.lines.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
+    }
+
+    pub fn flush(&mut self) -> Result<(), Failure> {
+        if self.lines.is_empty() {
+            return Ok(());
+        }
+        let written = self.writer.write_all(&self.lines).and_then(|()| self.writer.flush());
+        self.lines.clear();
+        written.map_err(|error| Failure::of_write(&self.destination, &error))
+    }
+}

@@ -1,0 +1,80 @@
+//! The closing summary: what was read, what alerted, and what went uninspected.
+
+use std::time::Duration;
+
+use nids::{Counter, Counters};
+
+use crate::console::{self, counted, grouped};
+use crate::sink::Tally;
+
+const MOST_RULES_SHOWN: usize = 20;
+
+pub fn print(counters: &Counters, tally: &Tally, elapsed: Duration) {
+    let (bytes, seconds) = (counters[Counter::Bytes] as f64, elapsed.as_secs_f64());
+    console::say(format_args!(
+        "read {} ({:.1} MB, {}) in {seconds:.2} s",
+        counted(counters[Counter::Frames], "frame"),
+        bytes / 1e6,
+        counted(counters[Counter::Flows], "flow"),
+    ));
+    print_alerts(counters, tally);
+    let blind_spots = blind_spots(counters);
+    if !blind_spots.is_empty() {
+        console::say("not fully inspected:");
+        blind_spots.into_iter().for_each(console::say);
+    }
+    warnings(counters).into_iter().for_each(console::warn);
+}
+
+fn print_alerts(counters: &Counters, tally: &Tally) {
+    let mut line = match counters[Counter::Alerts] {
+        0 => "no alerts; `nidsd explain SID` says why a rule is silent".into(),
+        alerts => format!("{} from {}", counted(alerts, "alert"), counted(tally.len(), "rule")),
+    };
+    if counters[Counter::AlertsSuppressed] > 0 {
+        line += &format!(" ({} held back by thresholds)", grouped(counters[Counter::AlertsSuppressed]));
+    }
+    console::say(line);
+    let mut rules: Vec<_> = tally.values().collect();
+    rules.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    for (rule, count) in rules.iter().take(MOST_RULES_SHOWN) {
+        console::say(format_args!("{:>13}  [{}:{}] {}", grouped(*count), rule.gid, rule.sid, rule.message));
+    }
+    if let Some(rest @ [_, ..]) = rules.get(MOST_RULES_SHOWN..) {
+        let count = rest.iter().map(|(_, count)| count).sum();
+        console::say(format_args!("{:>13}  from {}", grouped(count), counted(rest.len(), "other rule")));
+    }
+}
+
+pub fn blind_spots(counters: &Counters) -> Vec<String> {
+    let describe = |(counter, count): (Counter, u64)| {
+        counter.blind_spot().filter(|_| count > 0).map(|reason| format!("{:>13}  {reason}", grouped(count)))
+    };
+    counters.iter().filter_map(describe).collect()
+}
+
+/// The usual reasons for a silent sensor.
+pub fn warnings(counters: &Counters) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if counters[Counter::Flows] > 0 && counters[Counter::FlowsInHomeNet] == 0 {
+        warnings.push(
+            "no address was in $HOME_NET, which most rules need; set it, as in --var HOME_NET=203.0.113.0/24"
+                .into(),
+        );
+    }
+    let (one_sided, connections) = (counters[Counter::TcpOneSided], counters[Counter::TcpSessions]);
+    if 2 * one_sided > connections {
+        warnings.push(format!(
+            "only one direction was seen in {} of {}; check that the tap or mirror port carries both",
+            grouped(one_sided),
+            counted(connections, "TCP connection"),
+        ));
+    }
+    if counters[Counter::FlowsVlanMismatch] > 0 {
+        warnings.push(format!(
+            "VLAN tags differ between the directions of {}; leave flow.vlan-tracking off, or they would be split",
+            counted(counters[Counter::FlowsVlanMismatch], "flow"),
+        ));
+    }
+    warnings
+}
