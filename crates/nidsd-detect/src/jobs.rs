@@ -42,6 +42,8 @@ pub struct FlowFacts {
     pub app: Option<AppProtocol>,
     pub app_is_undecided: bool,
     pub is_established: bool,
+    /// The addresses can't tell, since IPv6 packets may carry IPv4-mapped ones.
+    pub is_ipv6: bool,
     pub age_seconds: u32,
     pub packets: [u32; 2],
     pub bytes: [u64; 2],

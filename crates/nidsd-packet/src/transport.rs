@@ -103,6 +103,12 @@ impl<'a> Tcp<'a> {
         u16_at(self.header, 14).unwrap_or_default()
     }
 
+    /// Where in the payload the urgent byte is, or past its end.
+    #[inline]
+    pub fn urgent_at(&self) -> Option<u16> {
+        u16_at(self.header, 18).filter(|_| self.flags() & tcp_flag::URG != 0)?.checked_sub(1)
+    }
+
     /// The value of the first option of a kind.
     pub fn option(&self, wanted: u8) -> Option<&'a [u8]> {
         let mut options = &self.header[Self::FIXED..];

@@ -6,6 +6,7 @@ use crate::link::{ETHERNET, IP};
 use crate::{Packet, Transport, u16_at, u32_at};
 
 const VXLAN_PORT: u16 = 4789;
+const VXLAN_GPE_PORT: u16 = 4790;
 const GENEVE_PORT: u16 = 6081;
 const GTP_U_PORT: u16 = 2152;
 const TEREDO_PORT: u16 = 3544;
@@ -17,7 +18,7 @@ pub(crate) fn contents<'a>(packet: &Packet<'a>) -> Contents<'a> {
     let bytes = packet.payload;
     match packet.transport {
         Transport::Udp(_) => match packet.transport.ports() {
-            (_, VXLAN_PORT) => vxlan(bytes),
+            (_, VXLAN_PORT | VXLAN_GPE_PORT) => vxlan(bytes),
             (_, GENEVE_PORT) => geneve(bytes),
             (GTP_U_PORT, _) | (_, GTP_U_PORT) => gtp(bytes),
             (TEREDO_PORT, _) | (_, TEREDO_PORT) => teredo(bytes),
@@ -59,7 +60,9 @@ fn gre(bytes: &[u8]) -> Contents<'_> {
 
 fn vxlan(bytes: &[u8]) -> Contents<'_> {
     let (header, rest) = bytes.split_first_chunk::<8>()?;
-    (header[0] & 0x08 != 0).then_some((ETHERNET, rest))
+    // In VXLAN-GPE, a flag says that the fourth byte names what follows.
+    let is_ip = header[0] & 0x04 != 0 && matches!(header[3], 1 | 2);
+    (header[0] & 0x08 != 0).then_some((if is_ip { IP } else { ETHERNET }, rest))
 }
 
 fn geneve(bytes: &[u8]) -> Contents<'_> {

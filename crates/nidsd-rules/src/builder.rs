@@ -173,6 +173,17 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
+    /// The section that a transform applies to. After a check, that is the same buffer anew.
+    pub fn section_to_transform(&mut self) -> Lowered<&mut Section> {
+        if let Some(used) = self.sticky.filter(|&at| self.steps.iter().any(|step| step.section == at))
+            && self.decoded.iter().all(|decoded| decoded.0 != used)
+        {
+            let Section { input, side, .. } = self.rule.sections[used];
+            self.select(input).side = side;
+        }
+        self.unused_selection()
+    }
+
     /// The sticky section, if no check has been put on it yet.
     pub fn unused_selection(&mut self) -> Lowered<&mut Section> {
         let is_unused = |&at: &usize| {
@@ -185,9 +196,11 @@ impl<'a> Builder<'a> {
 
     /// Adds a check to the current buffer.
     pub fn push(&mut self, check: Check) -> Lowered {
-        // In Suricata a relative check follows the match before it, even into an HTTP buffer.
-        let follows =
-            self.dialect() == Dialect::Suricata && check.is_relative() && !matches!(check, Check::Content(_));
+        // A relative check follows the match before it, even into an HTTP buffer. In Snort 2, a match in the
+        // payload comes first.
+        let has_payload_cursor = || self.steps.iter().any(|step| self.rule.sections[step.section].input == Input::Payload);
+        let may_follow = self.dialect() == Dialect::Suricata || (self.dialect() == Dialect::Snort2 && !has_payload_cursor());
+        let follows = may_follow && check.is_relative() && !matches!(check, Check::Content(_));
         let previous = self.steps.last().filter(|_| follows).map(|step| step.section);
         let section = self.sticky.or(previous).unwrap_or_else(|| self.section_for(Input::Payload));
         if matches!(check, Check::Content(_)) {

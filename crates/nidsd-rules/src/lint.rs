@@ -37,6 +37,9 @@ fn unset_bit(rule: &Rule, set_bits: &HashSet<&str>) -> Option<String> {
 }
 
 fn impossibility(rule: &Rule) -> Option<String> {
+    if rule.directions == nidsd_types::Directions::NONE {
+        return Some("its buffers and its flow direction rule each other out".into());
+    }
     let allowed = |fact| {
         let on_fact = rule.conditions.iter().filter(|condition| condition.fact == fact);
         on_fact.fold(RangeSet::all(), |allowed, condition| allowed.intersection(&condition.values))

@@ -125,7 +125,8 @@ fn settle_directions(rule: &mut Rule, head: &RuleHead) -> Lowered {
         }
     }
     match rule.directions {
-        Directions::NONE => Err("the rule's buffers and its flow direction rule each other out".into()),
+        // Snort loads such a rule, which then never matches.
+        Directions::NONE if rule.dialect == Dialect::Suricata => Err("the rule's buffers and its flow direction rule each other out".into()),
         _ => Ok(()),
     }
 }

@@ -64,6 +64,7 @@ counters! {
     TcpOneSided "tcp.one_sided";
     TcpOverlapBytes "tcp.overlap_bytes";
     TcpGapBytes "tcp.gap_bytes" "stream bytes that are missing from the capture";
+    TcpUrgentBytes "tcp.urgent_bytes" "urgent bytes, taken out of their stream as hosts do";
     TcpStrayBytes "tcp.stray_bytes" "bytes outside their stream's window, checked only packet by packet";
     TcpPastDepthBytes "tcp.past_depth_bytes" "bytes past stream.depth, checked only packet by packet";
     TcpMidstreamSkipped "tcp.midstream_skipped_bytes" "bytes of flows with no handshake, checked only packet by packet (stream.midstream)";

@@ -4,7 +4,6 @@ use std::net::SocketAddr;
 
 use foldhash::HashMap;
 use nidsd_rules::{Rule, Section};
-use nidsd_types::Endpoint;
 
 use super::facts;
 use super::judge::{Misfit, Scene};
@@ -130,7 +129,7 @@ impl Explainer {
         if self.by_flow.get(&scene.job.flow_id).is_some_and(|known| known.nearness >= nearness) {
             return;
         }
-        let (source, destination) = (socket(scene.source()), socket(scene.destination()));
+        let (source, destination) = (scene.socket(scene.source()), scene.socket(scene.destination()));
         self.by_flow.insert(
             scene.job.flow_id,
             NearMiss {
@@ -161,10 +160,6 @@ fn rank(miss: &NearMiss) -> (usize, u64) {
     (usize::MAX - miss.nearness, miss.packet_number)
 }
 
-pub(super) fn socket(end: Endpoint) -> SocketAddr {
-    SocketAddr::new(end.address.into(), end.port)
-}
-
 fn misfit_of_header(rule: &Rule, scene: &Scene<'_>) -> String {
     let header = &rule.header;
     if !header.ip_protocols.contains(scene.job.protocol.into()) {
@@ -177,7 +172,7 @@ fn misfit_of_header(rule: &Rule, scene: &Scene<'_>) -> String {
     if let Some((name, side, end)) =
         ends.iter().find(|(_, side, end)| !side.addresses.contains(end.address.0))
     {
-        return format!("the {name} address {} is not in {}", socket(*end).ip(), side.addresses_as_written);
+        return format!("the {name} address {} is not in {}", scene.socket(*end).ip(), side.addresses_as_written);
     }
     let port = ends.iter().find(|(_, side, end)| !side.ports.contains(end.port));
     port.map_or("the header's ports rule the flow out".into(), |(name, side, end)| {

@@ -52,7 +52,7 @@ pub(super) fn any_value(fact: Fact, scene: &Scene<'_>, mut test: impl FnMut(u64)
         Fact::AppProtocol => {
             flow.app.map(|app| app as u64).or((!flow.app_is_undecided).then_some(Fact::UNRECOGNISED))
         }
-        Fact::IpVersion => Some(if scene.source().address.as_v4().is_some() { 4 } else { 6 }),
+        Fact::IpVersion => Some(if flow.is_ipv6 { 6 } else { 4 }),
         Fact::VlanLayers => Some(scene.stamp.vlans.layers().into()),
         Fact::VlanId(None) => return vlans.iter().any(|&id| test(id.into())),
         Fact::VlanId(Some(layer)) => {
@@ -67,7 +67,7 @@ pub(super) fn any_value(fact: Fact, scene: &Scene<'_>, mut test: impl FnMut(u64)
 fn of_packet(fact: Fact, scene: &Scene<'_>) -> Option<u64> {
     let packet = scene.packet?;
     let number = |bytes: &[u8]| bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
-    let is_v4 = scene.source().address.as_v4().is_some();
+    let is_v4 = !scene.facts.is_ipv6;
     Some(match (fact, transport(scene), ip_header(scene)) {
         (Fact::TcpFlags, Transport::Tcp(tcp), _) => tcp.flags().into(),
         (Fact::TcpSequence, Transport::Tcp(tcp), _) => tcp.sequence().into(),

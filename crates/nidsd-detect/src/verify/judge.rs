@@ -1,12 +1,12 @@
 //! Decides whether one rule matches in one scene, and acts on it if so.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use nidsd_packet::Transport;
 use nidsd_rules::{Action, Input, Rule, Section};
 use nidsd_types::{Alert, Counter, Counters, Direction, Endpoint, ip_protocol};
 
-use super::explain::{Explainer, socket};
+use super::explain::Explainer;
 use super::{Finding, facts};
 use crate::check::Checker;
 use crate::compile::{CompiledRule, FlowState};
@@ -27,6 +27,8 @@ pub(super) struct Scene<'a> {
     pub facts: FlowFacts,
     pub stamp: Stamp,
     pub packet: Option<&'a PacketJob>,
+    /// Its bytes are the first of the flow.
+    pub is_opening: bool,
 }
 
 impl<'a> Scene<'a> {
@@ -38,6 +40,11 @@ impl<'a> Scene<'a> {
     #[inline]
     pub fn destination(&self) -> Endpoint {
         self.job.senders[self.direction.reverse().index()]
+    }
+
+    pub fn socket(&self, end: Endpoint) -> SocketAddr {
+        let address = if self.facts.is_ipv6 { Ipv6Addr::from_bits(end.address.0).into() } else { end.address.into() };
+        SocketAddr::new(address, end.port)
     }
 
     pub fn payload(&self) -> &'a [u8] {
@@ -63,6 +70,8 @@ pub(super) struct Judge<'a> {
     findings: &'a mut Vec<Finding>,
     /// Where the current packet's findings start.
     packet_start: usize,
+    /// Where those on its stream and transactions start.
+    stream_start: usize,
     packet_is_passed: bool,
     is_explaining: bool,
 }
@@ -90,6 +99,7 @@ impl<'a> Judge<'a> {
             explainer,
             findings,
             packet_start: 0,
+            stream_start: 0,
             packet_is_passed: false,
             is_explaining: false,
         }
@@ -99,6 +109,13 @@ impl<'a> Judge<'a> {
     #[inline]
     pub fn begin_packet(&mut self) {
         (self.packet_start, self.packet_is_passed) = (self.findings.len(), false);
+        self.stream_start = self.packet_start;
+    }
+
+    /// Suricata sees a segment before the stream that it adds to, so a `pass` on that comes too late for it.
+    #[inline]
+    pub fn begin_stream(&mut self) {
+        self.stream_start = self.findings.len();
     }
 
     /// Whether the rule could ever match in this direction of the flow, and so is worth remembering.
@@ -111,7 +128,9 @@ impl<'a> Judge<'a> {
     #[inline]
     fn misfit(compiled: &CompiledRule, scene: &Scene<'_>, verdicts: &Verdicts) -> Option<Misfit> {
         let (rule, app) = (&compiled.rule, scene.facts.app);
-        let by_service = rule.services.zip(app).map(|(services, app)| services.contains(app));
+        // Snort 3 checks a flow's first bytes before it knows the service too, and then the ports decide.
+        let is_by_ports = || scene.is_opening && !compiled.reads_transactions && fits_header(rule, scene.job, scene.direction, true);
+        let by_service = rule.services.zip(app).map(|(services, app)| services.contains(app) || is_by_ports());
         if !fits_header(rule, scene.job, scene.direction, by_service.is_none()) {
             return Some(Misfit::Header);
         }
@@ -195,7 +214,7 @@ impl<'a> Judge<'a> {
     }
 
     pub fn packet_section(&mut self, at: usize, section: &Section, scene: &Scene<'_>) -> bool {
-        let address = |end: Endpoint| match IpAddr::from(end.address) {
+        let address = |end: Endpoint| match scene.socket(end).ip() {
             IpAddr::V4(address) => address.octets().to_vec(),
             IpAddr::V6(address) => address.octets().to_vec(),
         };
@@ -225,7 +244,8 @@ impl<'a> Judge<'a> {
             self.explainer.note_match(scene);
         }
         if rule.action <= Action::PassPacket {
-            self.findings.truncate(self.packet_start);
+            let start = if rule.action == Action::PassFlow { self.stream_start } else { self.packet_start };
+            self.findings.truncate(start);
             self.packet_is_passed = true;
             verdicts.is_passed = rule.action == Action::PassFlow && is_about_flow;
         }
@@ -235,8 +255,8 @@ impl<'a> Judge<'a> {
         let mut alert = Alert::new(
             rule.signature.clone(),
             scene.job.protocol,
-            socket(scene.source()),
-            socket(scene.destination()),
+            scene.socket(scene.source()),
+            scene.socket(scene.destination()),
         );
         alert.time = scene.stamp.time;
         alert.packet_number = scene.stamp.packet_number;

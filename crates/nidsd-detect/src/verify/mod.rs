@@ -157,6 +157,7 @@ impl<'a> Round<'a, '_> {
             facts: self.job.facts,
             stamp: self.job.stamp,
             packet,
+            is_opening: self.flow.windows.iter().all(Window::is_first),
         }
     }
 

@@ -17,7 +17,8 @@ use crate::compile::CompiledRule;
 use crate::jobs::Span;
 use crate::{FlowFacts, PacketJob, RuleId, Stamp};
 
-const WINDOW: u64 = 8192;
+/// By direction. Overlong requests need room; toward the client it is nearer the size of Suricata's chunks.
+const WINDOW: [u64; 2] = [8192, 4096];
 const LOOK_BACK: u64 = 2048;
 /// A recognised protocol's turns are separate messages. Only enough is kept to span a forced cut.
 const LOOK_BACK_ACROSS_MESSAGES: u64 = 128;
@@ -42,6 +43,8 @@ pub(super) struct Window {
     base: u64,
     look_back_start: u64,
     start: u64,
+    /// Where it ends at the latest.
+    limit: u64,
     /// Sorted by rule.
     pending: Vec<Pending>,
     /// The window is exactly one packet's payload, on which packet rules have been checked.
@@ -60,12 +63,16 @@ impl Window {
         self.base + self.bytes.len() as u64
     }
 
+    pub fn is_first(&self) -> bool {
+        self.start == 0
+    }
+
     pub fn has_new_bytes(&self) -> bool {
         self.end() > self.start
     }
 
     fn view(&self, from: u64) -> &[u8] {
-        &self.bytes[(from - self.base) as usize..(self.end().min(self.start + WINDOW) - self.base) as usize]
+        &self.bytes[(from - self.base) as usize..(self.end().min(self.limit) - self.base) as usize]
     }
 
     fn entry(&mut self, rule: RuleId) -> &mut Pending {
@@ -95,7 +102,7 @@ impl Window {
     /// Whether the rule's payload sections match in this window.
     pub fn matches(&self, judge: &mut Judge<'_>, compiled: &CompiledRule) -> bool {
         let is_mixed = compiled.reads_transactions;
-        let was_checked = self.is_one_packet && compiled.rule.reach == Reach::PacketAndStream && !is_mixed;
+        let was_checked = self.is_one_packet && compiled.rule.reach == Reach::PacketAndStream && !is_mixed && compiled.rule.flow_tests.is_empty();
         let may_be_alone = !(was_checked || (self.continues && compiled.is_tied_to_start));
         let old = (self.start - self.look_back_start) as usize;
         let may_look_back = old > 0
@@ -113,7 +120,7 @@ impl Window {
 
     /// Starts the next window, with up to `look_back` bytes behind it.
     fn advance(&mut self, look_back: u64, continues: bool) {
-        self.start = self.end().min(self.start + WINDOW);
+        self.start = self.end().min(self.limit);
         self.look_back_start = self.look_back_start.max(self.start.saturating_sub(look_back));
         (self.continues, self.is_one_packet) = (continues, false);
         let look_back_start = self.look_back_start;
@@ -145,22 +152,23 @@ impl Round<'_, '_> {
             self.judge.begin_packet();
         }
         self.gather(direction, span, packet);
+        let size = WINDOW[direction.index()];
         let window = &mut self.flow.windows[direction.index()];
         window.is_one_packet =
-            packet.is_some() && !window.has_new_bytes() && span.bytes.len() as u64 <= WINDOW;
+            packet.is_some() && !window.has_new_bytes() && span.bytes.len() as u64 <= size;
+        window.limit = window.start + size;
         window.bytes.extend_from_slice(self.jobs.bytes(&span.bytes));
         (window.stamp, window.facts) = (self.job.stamp, self.job.facts);
 
-        for at in 0..self.candidates.len() {
-            let id = self.candidates.get(at);
-            if let Some(packet) = packet {
-                self.check_packet(id, packet);
-            }
-            self.remember(id, direction);
+        // The peers check a segment before the stream that it adds to, and flow bits show the order.
+        if let Some(packet) = packet {
+            (0..self.candidates.len()).for_each(|at| self.check_packet(self.candidates.get(at), packet));
+            self.judge.begin_stream();
         }
+        (0..self.candidates.len()).for_each(|at| self.remember(self.candidates.get(at), direction));
         loop {
             let window = &mut self.flow.windows[direction.index()];
-            if window.end() - window.start <= WINDOW {
+            if window.end() <= window.limit {
                 return;
             }
             self.check_whole_window(direction);
@@ -169,6 +177,7 @@ impl Round<'_, '_> {
                 window.opening = window.view(window.start).to_vec();
             }
             window.advance(LOOK_BACK, true);
+            window.limit = window.start + size;
         }
     }
 

@@ -19,6 +19,8 @@ pub(super) struct Side {
     pub packets: u32,
     /// The sequence number of its FIN, until the stream reaches it.
     pub fin_at: Option<u32>,
+    /// The sequence number of the byte that it last marked as urgent, until the stream reaches it.
+    pub urgent_at: Option<u32>,
     pub sent_fin: bool,
     /// Its segments are no longer reassembled.
     pub is_bypassed: bool,
@@ -40,6 +42,7 @@ pub(super) struct Flow {
     /// The first sequence number of a new connection that a SYN proposed in the midst of this one.
     pub proposed_origin: Option<u32>,
     client_side: u8,
+    pub is_ipv6: bool,
     pub saw_handshake: bool,
     pub has_payload: bool,
     pub is_established: bool,
@@ -71,6 +74,7 @@ impl Flow {
             settle_at: None,
             proposed_origin: None,
             client_side: client_side as u8,
+            is_ipv6: false,
             saw_handshake: false,
             has_payload: false,
             is_established: false,
@@ -129,6 +133,7 @@ impl Flow {
             app: self.session.protocol(),
             app_is_undecided: self.session.is_undecided(),
             is_established: self.is_established,
+            is_ipv6: self.is_ipv6,
             age_seconds: self.stamp.time.seconds().saturating_sub(self.started.seconds()) as u32,
             packets: sides.map(|side| side.packets),
             bytes: sides.map(|side| side.bytes),

@@ -117,7 +117,7 @@ impl Tracker {
                 ticket.stamp.vlans.ids().iter().fold(scope, |scope, &id| mix(scope.into(), id.into()) as u32);
         }
         let (source, destination) = packet.endpoints();
-        let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
+        let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope << 1 | u32::from(packet.ip.is_v6()));
         let order = ticket.order(depth);
         let mut found = self.flows.find(&key);
 
@@ -186,7 +186,9 @@ impl Tracker {
             Transport::Tcp(tcp) if tcp::is_syn_ack(tcp) => 1 - side,
             _ => side,
         };
-        self.flows.insert(key, ticket.clock.seconds() + 1, Flow::new(&key, client_side, ticket, &self.rules))
+        let mut flow = Flow::new(&key, client_side, ticket, &self.rules);
+        flow.is_ipv6 = packet.ip.is_v6();
+        self.flows.insert(key, ticket.clock.seconds() + 1, flow)
     }
 
     fn end_flow(&mut self, slot: Slot, order: Order) {

@@ -8,7 +8,7 @@ use nidsd_reassembly::{Arrival, Delivery, Stream};
 use nidsd_types::{Counter, PacketEvent};
 
 use super::Visit;
-use super::flow::Flow;
+use super::flow::{Flow, Side};
 
 pub(super) fn is_syn_ack(tcp: &Tcp<'_>) -> bool {
     tcp.flags() & (SYN | ACK) == SYN | ACK
@@ -43,6 +43,9 @@ impl Visit<'_> {
                 peer.acknowledge(tcp.acknowledgement());
                 self.deliver_stored(1 - side);
             }
+        }
+        if let Some(at) = tcp.urgent_at() {
+            self.flow.sides[side].urgent_at = Some(sequence.wrapping_add(at.into()));
         }
         let place = match payload {
             [] => Place::Alone,
@@ -144,8 +147,23 @@ impl Visit<'_> {
         Place::Stream(offset)
     }
 
+    /// Passes on the bytes that the stream has just moved past.
     #[inline]
     fn deliver(&mut self, side: usize, bytes: &[u8], is_payload: bool) {
+        let Side { urgent_at, stream, .. } = &mut self.flow.sides[side];
+        let urgent = urgent_at.take_if(|urgent| stream.ahead_by(*urgent) < 0);
+        let Some(at) = urgent.and_then(|urgent| bytes.len().checked_add_signed(stream.ahead_by(urgent) as isize)) else {
+            return self.pass_on(side, bytes, is_payload);
+        };
+        // Programs read the urgent byte apart from the stream, so it must not split a pattern.
+        self.counters[Counter::TcpUrgentBytes] += 1;
+        for part in [&bytes[..at], &bytes[at + 1..]].into_iter().filter(|part| !part.is_empty()) {
+            self.pass_on(side, part, false);
+        }
+    }
+
+    #[inline]
+    fn pass_on(&mut self, side: usize, bytes: &[u8], is_payload: bool) {
         let (direction, plan) = (self.flow.direction_of(side), self.flow.plan);
         if plan.reads_stream {
             self.jobs.add_stream_bytes(

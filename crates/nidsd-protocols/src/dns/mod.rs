@@ -29,10 +29,15 @@ fn probe_header(bytes: &[u8], length: usize, opening: Opening<'_>) -> Verdict {
     }
 }
 
+/// DNSCrypt starts by asking for a certificate in DNS's format, and goes on in ciphertext.
+fn opens_dnscrypt(message: &[u8]) -> bool {
+    message[Header::SIZE..].starts_with(b"\x012\x0ddnscrypt-cert")
+}
+
 pub(crate) fn probe_datagram(opening: Opening<'_>) -> Verdict {
     match probe_header(opening.bytes, opening.bytes.len(), opening) {
         Verdict::Yes => Verdict::from_bool(message::has_sound_questions(opening.bytes)),
-        Verdict::NeedMore => Verdict::from_bool(message::is_exact(opening.bytes)),
+        Verdict::NeedMore => Verdict::from_bool(message::is_exact(opening.bytes) && !opens_dnscrypt(opening.bytes)),
         verdict => verdict,
     }
 }

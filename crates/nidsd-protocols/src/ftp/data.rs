@@ -21,8 +21,11 @@ impl FtpData {
 impl Parser for FtpData {
     fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         let (sender, file) = self.file.get_or_insert_with(|| {
-            sink.word(Buffer::FtpDataCommand, self.expectation.command);
             let transaction = Transactions::default().open(sink);
+            // The command describes the channel, so rules see it whichever way they look.
+            sink.word(Buffer::FtpDataCommand, self.expectation.command);
+            sink.end_part(transaction, direction.reverse(), true);
+            sink.word(Buffer::FtpDataCommand, self.expectation.command);
             (direction, File::open(transaction, direction, &self.expectation.file_name, sink))
         });
         if *sender == direction {

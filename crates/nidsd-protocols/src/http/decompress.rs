@@ -16,7 +16,7 @@ const MEMBER_LIMIT: usize = 16;
 #[derive(Clone, Copy)]
 enum Coding {
     /// Servers mix up gzip, zlib and bare deflate, so the first bytes choose among them.
-    Flate,
+    Flate { is_called_gzip: bool },
     Brotli,
 }
 
@@ -31,7 +31,7 @@ impl Codings {
     pub fn parse(header: &[u8]) -> Self {
         let mut codings = header.rsplit(|&byte| byte == b',' || byte == b' ').filter_map(|name| {
             if ["gzip", "deflate", "x-gzip", "x-deflate"].iter().any(|flate| is(name, flate)) {
-                Some(Coding::Flate)
+                Some(Coding::Flate { is_called_gzip: is(name, "gzip") || is(name, "x-gzip") })
             } else {
                 is(name, "br").then_some(Coding::Brotli)
             }
@@ -74,13 +74,20 @@ fn undo(coding: Coding, data: &[u8], limit: usize, plain: &mut Vec<u8>) -> bool 
                 brotli_decompressor::Decompressor::new(data, 4096).take(limit as u64).read_to_end(plain);
             result.is_ok() || plain.len() > start
         }
-        (Coding::Flate, [0x1f, 0x8b, ..]) => gunzip(data, end, plain),
-        (Coding::Flate, &[method, flags, ref stream @ ..])
+        (Coding::Flate { .. }, [0x1f, 0x8b, ..]) => gunzip(data, end, plain),
+        (Coding::Flate { .. }, &[method, flags, ref stream @ ..])
             if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
         {
             inflate(stream, end, plain).is_some()
         }
-        (Coding::Flate, _) => inflate(data, end, plain).is_some() && plain.len() > start,
+        (Coding::Flate { is_called_gzip }, _) => {
+            let is_sound = inflate(data, end, plain).is_some();
+            // Plain text often passes for a few bytes of bare deflate.
+            if is_called_gzip && !is_sound {
+                plain.truncate(start);
+            }
+            is_sound && plain.len() > start
+        }
     };
     if !is_sound && plain.len() == start {
         // A body that only claims to be compressed is inspected as it is.

@@ -46,7 +46,7 @@ pub(super) fn keywords() -> Vec<Keyword> {
 }
 
 fn add(rule: &mut Builder<'_>, transform: Transform) -> Lowered {
-    rule.unused_selection()?.transforms.push(transform);
+    rule.section_to_transform()?.transforms.push(transform);
     Ok(())
 }
 
