@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use nidsd_cpu::CpuMatcher;
 use nidsd_detect::Ruleset;
@@ -26,6 +27,7 @@ pub struct EngineBuilder {
     layout: Layout,
     backend: Backend,
     explained_sid: Option<u32>,
+    clock: Option<fn() -> Duration>,
 }
 
 impl EngineBuilder {
@@ -49,6 +51,11 @@ impl EngineBuilder {
         Self { explained_sid: Some(sid), ..self }
     }
 
+    /// Times each stage and rule for [`Scanner::profile`]. `clock` gives the time since any fixed moment.
+    pub fn profile(self, clock: fn() -> Duration) -> Self {
+        Self { clock: Some(clock), ..self }
+    }
+
     /// Compiles the rules.
     pub fn build(self, rules: Rules) -> Result<Engine, Error> {
         let ruleset = Arc::new(Ruleset::compile(rules.0.rules, self.layout, self.explained_sid)?);
@@ -58,6 +65,7 @@ impl EngineBuilder {
             rules: ruleset,
             home_net: rules.0.home_net,
             settings: self.settings,
+            clock: self.clock,
         })
     }
 }
@@ -67,6 +75,7 @@ pub struct Engine {
     rules: Arc<Ruleset>,
     home_net: RangeSet<u128>,
     settings: Settings,
+    clock: Option<fn() -> Duration>,
     cpu: CpuMatcher,
     gpu: Option<gpu::Matcher>,
 }
@@ -93,8 +102,8 @@ impl Engine {
         let cpu = Box::new(self.cpu.backend());
         let (rules, home_net) = (self.rules.clone(), self.home_net.clone());
         Ok(match &self.gpu {
-            Some(gpu) => Worker::new(rules, home_net, &self.settings, gpu.backend()?, Some(cpu)),
-            None => Worker::new(rules, home_net, &self.settings, cpu, None),
+            Some(gpu) => Worker::new(rules, home_net, &self.settings, gpu.backend()?, Some(cpu), self.clock),
+            None => Worker::new(rules, home_net, &self.settings, cpu, None, self.clock),
         })
     }
 

@@ -29,8 +29,8 @@ mod scanner;
 pub use engine::{Backend, Engine, EngineBuilder};
 pub use error::Error;
 pub use nidsd_automaton::Layout;
-pub use nidsd_detect::NearMiss;
-pub use nidsd_engine::{Checksums, OverlapPolicy, Settings, Timeouts};
+pub use nidsd_detect::{NearMiss, RuleCost};
+pub use nidsd_engine::{Checksums, OverlapPolicy, Profile, Settings, Timeouts};
 pub use nidsd_rules::{Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, keywords};
 pub use nidsd_types::{
     Alert, AppProtocol, Counter, Counters, Direction, Frame, LinkType, Signature, Target, Timestamp,

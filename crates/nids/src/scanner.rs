@@ -1,6 +1,6 @@
 use nidsd_engine::{Intake, Merger, Order, OrderedStage, Worker};
 
-use crate::{Alert, Counters, Frame, NearMiss, Settings};
+use crate::{Alert, Counters, Frame, NearMiss, Profile, Settings};
 
 /// Follows the flows in a sequence of frames, and raises their alerts.
 ///
@@ -52,6 +52,11 @@ impl Scanner {
     /// matching, nearest first. Call it after [`Self::finish`].
     pub fn near_misses(&mut self) -> Vec<NearMiss> {
         self.worker.take_near_misses()
+    }
+
+    /// With [`EngineBuilder::profile`](crate::EngineBuilder::profile), where the time went since the last call.
+    pub fn profile(&mut self) -> Profile {
+        self.worker.take_profile()
     }
 
     fn decide_up_to(&mut self, watermark: Order) {

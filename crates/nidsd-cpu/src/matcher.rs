@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nidsd_automaton::{Backend, BackendError, Batch, Layout, Match, PatternSet};
+use nidsd_automaton::{Backend, BackendError, Batch, Layout, Match, PatternSet, Search};
 
 use crate::filter::{Filter, Scratch};
 use crate::vector::{InstructionSet, Task, Vector};
@@ -24,6 +24,7 @@ pub struct CpuMatcher {
 pub struct CpuBackend {
     matcher: CpuMatcher,
     scratch: Scratch,
+    order: Vec<u32>,
     in_flight: bool,
 }
 
@@ -43,7 +44,12 @@ impl CpuMatcher {
 
     /// A back end for one thread.
     pub fn backend(&self) -> CpuBackend {
-        CpuBackend { matcher: self.clone(), scratch: Scratch::new(&self.filters), in_flight: false }
+        CpuBackend {
+            matcher: self.clone(),
+            scratch: Scratch::new(&self.filters),
+            order: Vec::new(),
+            in_flight: false,
+        }
     }
 }
 
@@ -68,10 +74,27 @@ impl Backend for CpuBackend {
         if !std::mem::take(&mut self.in_flight) {
             return Err(BackendError::NothingInFlight);
         }
-        let Self { matcher, scratch, .. } = self;
+        let Self { matcher, scratch, order, .. } = self;
         batch.validate(&matcher.patterns)?;
-        matcher.instruction_set.run(SearchBatch { matcher, scratch, batch, matches });
+        order_by_group(batch, order);
+        matcher.instruction_set.run(SearchBatch { matcher, scratch, batch, order, matches });
+        if !order.is_sorted() {
+            matches.sort_by_key(|found| found.search);
+        }
         Ok(())
+    }
+}
+
+/// Lists the searches so that those of one group are together, and find its tables in the cache.
+fn order_by_group(batch: &Batch, order: &mut Vec<u32>) {
+    let mut starts = [0u32; 256];
+    let bin = |search: &Search| search.group as usize % 256;
+    batch.searches().iter().for_each(|search| starts[bin(search)] += 1);
+    starts.iter_mut().fold(0, |before, start| before + std::mem::replace(start, before));
+    order.resize(batch.searches().len(), 0);
+    for (index, search) in (0..).zip(batch.searches()) {
+        order[starts[bin(search)] as usize] = index;
+        starts[bin(search)] += 1;
     }
 }
 
@@ -79,14 +102,16 @@ struct SearchBatch<'a> {
     matcher: &'a CpuMatcher,
     scratch: &'a mut Scratch,
     batch: &'a Batch,
+    order: &'a [u32],
     matches: &'a mut Vec<Match>,
 }
 
 impl Task for SearchBatch<'_> {
     #[inline(always)]
     fn run(self, vector: impl Vector) {
-        let Self { matcher, scratch, batch, matches } = self;
-        for (index, search) in (0..).zip(batch.searches()) {
+        let Self { matcher, scratch, batch, order, matches } = self;
+        for &index in order {
+            let search = &batch.searches()[index as usize];
             let group = &matcher.patterns.groups()[search.group as usize];
             let range = search.range.clone();
             let Some(filter) = matcher.filters.get(search.group as usize) else {

@@ -8,7 +8,7 @@ use nidsd_packet::{Packet, Vlans};
 use nidsd_protocols::{Field, Part};
 use nidsd_types::{AppProtocol, Direction, Endpoint, PacketEvents, Timestamp};
 
-use crate::compile::LONGEST_FAST_PATTERN;
+use crate::compile::LONGEST_IN_PAYLOAD;
 use crate::{Plan, Ruleset};
 
 /// A job's place in the output. It follows from the input alone, never from which worker ran the job.
@@ -129,7 +129,7 @@ pub(crate) enum Step {
 /// The last bytes of a stream, searched again with the next so that no fast pattern is lost at the seam.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tail {
-    bytes: [u8; LONGEST_FAST_PATTERN - 1],
+    bytes: [u8; LONGEST_IN_PAYLOAD - 1],
     length: u8,
 }
 
@@ -173,9 +173,10 @@ impl Jobs {
     }
 
     /// Adds a job, which takes the steps added since the last one.
-    #[inline]
-    pub fn push(&mut self, job: Job) {
-        self.jobs.push(Job { steps_end: self.steps.len() as u32, ..job });
+    #[inline(always)]
+    pub fn push(&mut self, mut job: Job) {
+        job.steps_end = self.steps.len() as u32;
+        self.jobs.push(job);
     }
 
     #[inline]
@@ -183,12 +184,23 @@ impl Jobs {
         &self.batch.bytes()[range.start as usize..range.end as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn store(&mut self, bytes: &[u8]) -> Range<u32> {
         let arena = self.batch.bytes_mut();
         let start = arena.len() as u32;
         arena.extend_from_slice(bytes);
         start..arena.len() as u32
+    }
+
+    /// A copy of a known length needs no call, and most headers have one of these.
+    #[inline(always)]
+    fn store_header(&mut self, header: &[u8]) -> Range<u32> {
+        match header.len() {
+            8 => self.store(&header[..8]),
+            20 => self.store(&header[..20]),
+            32 => self.store(&header[..32]),
+            _ => self.store(header),
+        }
     }
 
     #[inline]
@@ -210,8 +222,8 @@ impl Jobs {
         direction: Direction,
         place: Place,
     ) -> PacketJob {
-        let ip = self.store(packet.ip.header());
-        let headers = ip.start..self.store(packet.transport.header()).end;
+        let ip = self.store_header(packet.ip.header());
+        let headers = ip.start..self.store_header(packet.transport.header()).end;
         let loose_steps = &self.steps[self.jobs.last().map_or(0, |job| job.steps_end as usize)..];
         let shared = loose_steps.iter().find_map(|step| match step {
             Step::Bytes { span, is_payload: true, .. } => Some(span.clone()),

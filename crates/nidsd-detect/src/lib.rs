@@ -13,4 +13,4 @@ mod verify;
 pub use compile::{Plan, RuleId, Ruleset};
 pub use jobs::{FlowFacts, Job, Jobs, Order, PacketJob, Place, Stamp, Tail};
 pub use regex::validate as validate_regex;
-pub use verify::{Finding, Limits, NearMiss, Verifier};
+pub use verify::{Clock, Finding, Limits, NearMiss, RuleCost, Verifier};

@@ -74,9 +74,12 @@ fn addresses(packet: &Packet<'_>) -> (Address, Address) {
 }
 
 /// For a tunnel, the deepest packet that is opened, and its depth.
-#[inline]
+#[inline(always)]
 fn innermost<'a>(packet: &Packet<'a>) -> Option<(Packet<'a>, u8)> {
-    std::iter::successors(packet.inner(), Packet::inner).zip(1..=DEEPEST_TUNNEL).last()
+    if matches!(packet.transport, Transport::Tcp(_)) {
+        return None;
+    }
+    std::iter::successors(Some(packet.inner()?), Packet::inner).zip(1..=DEEPEST_TUNNEL).last()
 }
 
 pub struct Intake {
@@ -110,24 +113,28 @@ impl Intake {
         };
         let stamp =
             Stamp { time: frame.time, packet_number: self.frames, vlans: packet.vlans, input: frame.input };
-        let mut ticket =
+        let ticket =
             Ticket { stamp, clock: self.clock, wire_length: frame.wire_length, rebuilt: 0, link: frame.link };
         self.counters[Counter::Vlan] += u64::from(packet.vlans.layers() > 0);
-        let mut whole = self.pass_on(ticket, frame.bytes, packet, &mut each);
-        while let Some(datagram) = whole.take() {
-            ticket = Ticket {
-                rebuilt: ticket.rebuilt + 1,
-                link: LinkType::RAW,
-                wire_length: datagram.len() as u32,
-                ..ticket
-            };
-            match Packet::parse(LinkType::RAW, &datagram) {
-                Ok(_) if ticket.rebuilt > DEEPEST_DEFRAGMENTATION => {
-                    self.counters[Counter::TunnelTooDeep] += 1
+        let mut admitted = Admitted { ticket, bytes: frame.bytes, packet, tunnel_addresses: None };
+        if let Some(datagram) = self.pass_on(&mut admitted, &mut each) {
+            self.admit_rebuilt(ticket, datagram, &mut each);
+        }
+    }
+
+    #[cold]
+    fn admit_rebuilt(&mut self, ticket: Ticket, datagram: Vec<u8>, each: &mut dyn FnMut(&Admitted<'_>)) {
+        let wire_length = datagram.len() as u32;
+        let ticket = Ticket { rebuilt: ticket.rebuilt + 1, link: LinkType::RAW, wire_length, ..ticket };
+        match Packet::parse(LinkType::RAW, &datagram) {
+            Ok(_) if ticket.rebuilt > DEEPEST_DEFRAGMENTATION => self.counters[Counter::TunnelTooDeep] += 1,
+            Ok(packet) => {
+                let mut admitted = Admitted { ticket, bytes: &datagram, packet, tunnel_addresses: None };
+                if let Some(inner) = self.pass_on(&mut admitted, each) {
+                    self.admit_rebuilt(ticket, inner, each);
                 }
-                Ok(packet) => whole = self.pass_on(ticket, &datagram, packet, &mut each),
-                Err(_) => self.counters[Counter::Malformed] += 1,
             }
+            Err(_) => self.counters[Counter::Malformed] += 1,
         }
     }
 
@@ -154,23 +161,19 @@ impl Intake {
             u64::from(frame.wire_length).saturating_sub(frame.bytes.len() as u64);
     }
 
-    #[inline]
+    /// Returns the datagram that the packet completes.
+    #[inline(always)]
     fn pass_on(
         &mut self,
-        ticket: Ticket,
-        bytes: &[u8],
-        packet: Packet<'_>,
-        each: &mut impl FnMut(&Admitted<'_>),
+        admitted: &mut Admitted<'_>,
+        each: &mut (impl FnMut(&Admitted<'_>) + ?Sized),
     ) -> Option<Vec<u8>> {
-        let tunnelled = innermost(&packet);
-        each(&Admitted {
-            ticket,
-            bytes,
-            packet,
-            tunnel_addresses: tunnelled.as_ref().map(|(inner, _)| addresses(inner)),
-        });
+        let tunnelled = innermost(&admitted.packet);
+        admitted.tunnel_addresses = tunnelled.as_ref().map(|(inner, _)| addresses(inner));
+        each(admitted);
 
-        let (inner, depth) = tunnelled.as_ref().map_or((&packet, 0), |(inner, depth)| (inner, *depth));
+        let (inner, depth) =
+            tunnelled.as_ref().map_or((&admitted.packet, 0), |(inner, depth)| (inner, *depth));
         if depth > 0 {
             self.counters[Counter::Tunnelled] += 1;
             self.counters[Counter::TunnelTooDeep] += u64::from(inner.inner().is_some());

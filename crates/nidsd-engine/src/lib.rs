@@ -5,6 +5,7 @@
 
 mod intake;
 mod ordered;
+mod profile;
 mod settings;
 mod track;
 mod worker;
@@ -13,5 +14,6 @@ pub use intake::{Admitted, Intake, Ticket};
 pub use nidsd_detect::{Finding, Order};
 pub use nidsd_reassembly::OverlapPolicy;
 pub use ordered::{Merger, OrderedStage};
+pub use profile::Profile;
 pub use settings::{Checksums, Settings, Timeouts};
 pub use worker::Worker;

@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use nidsd_automaton::{Backend, BackendError, Match};
-use nidsd_detect::{Finding, Jobs, Limits, NearMiss, Order, Ruleset, Verifier};
+use nidsd_detect::{Clock, Finding, Jobs, Limits, NearMiss, Order, Ruleset, Verifier};
 use nidsd_rules::RangeSet;
-use nidsd_types::{Counter, Counters, Timestamp};
+use nidsd_types::{Counter, Counters, Frame, Timestamp};
 
+use crate::profile::Stopwatch;
 use crate::track::Tracker;
-use crate::{Admitted, Settings};
+use crate::{Admitted, Profile, Settings};
 
 /// A job that carries no bytes still takes room.
 const JOB_BYTES: usize = 256;
@@ -29,6 +30,7 @@ pub struct Worker {
     spare: Vec<Jobs>,
     matches: Vec<Match>,
     findings: Vec<Finding>,
+    stopwatch: Stopwatch,
 }
 
 impl Worker {
@@ -39,12 +41,14 @@ impl Worker {
         settings: &Settings,
         backend: Box<dyn Backend>,
         fallback: Option<Box<dyn Backend>>,
+        clock: Option<Clock>,
     ) -> Self {
         let limits =
             Limits { regex_match_limit: settings.regex_match_limit, retry_limit: settings.retry_limit };
         Self {
             tracker: Tracker::new(rules.clone(), home_net, settings.clone()),
-            verifier: Verifier::new(rules, limits),
+            verifier: Verifier::new(rules, limits, clock),
+            stopwatch: Stopwatch { clock, profile: Profile::default() },
             batch_bytes: settings
                 .batch_bytes
                 .unwrap_or(backend.preferred_batch_bytes())
@@ -59,10 +63,19 @@ impl Worker {
         }
     }
 
+    /// How many frames to pass to [`Self::anticipate`] at a time.
+    pub const ANTICIPATED: usize = nidsd_reassembly::ANTICIPATED;
+
+    /// Hints that these frames come next, so that their flows are in the cache by then.
+    #[inline]
+    pub fn anticipate<'a>(&self, frames: impl Iterator<Item = Frame<'a>>) {
+        self.tracker.anticipate(frames);
+    }
+
     #[inline]
     pub fn inspect(&mut self, packet: &Admitted<'_>) {
         self.advance(packet.ticket.clock);
-        self.tracker.track(packet);
+        self.stopwatch.time(|profile| &mut profile.track, || self.tracker.track(packet));
         self.submit_if_full();
     }
 
@@ -110,6 +123,10 @@ impl Worker {
         self.failure.take()
     }
 
+    pub fn take_profile(&mut self) -> Profile {
+        Profile { rules: self.verifier.take_rule_costs(), ..std::mem::take(&mut self.stopwatch.profile) }
+    }
+
     pub fn take_near_misses(&mut self) -> Vec<NearMiss> {
         self.verifier.take_near_misses()
     }
@@ -129,7 +146,8 @@ impl Worker {
             return;
         }
         let jobs = std::mem::replace(&mut self.tracker.jobs, self.spare.pop().unwrap_or_default());
-        let submitted = self.backend.submit(&jobs.batch);
+        let submitted =
+            self.stopwatch.time(|profile| &mut profile.search, || self.backend.submit(&jobs.batch));
         self.in_flight.push_back(jobs);
         match submitted {
             Ok(()) if self.in_flight.len() >= self.backend.in_flight_limit() => self.verify_oldest(),
@@ -139,11 +157,14 @@ impl Worker {
     }
 
     fn verify_oldest(&mut self) {
-        if let Err(error) = self.backend.collect(&self.in_flight[0].batch, &mut self.matches) {
+        let collect = || self.backend.collect(&self.in_flight[0].batch, &mut self.matches);
+        if let Err(error) = self.stopwatch.time(|profile| &mut profile.search, collect) {
             return self.fall_back(error);
         }
         let mut jobs = self.in_flight.pop_front().expect("it was just collected");
-        self.verifier.verify(&jobs, &self.matches, &mut self.findings, &mut self.tracker.counters);
+        let verify =
+            || self.verifier.verify(&jobs, &self.matches, &mut self.findings, &mut self.tracker.counters);
+        self.stopwatch.time(|profile| &mut profile.verify, verify);
         jobs.clear();
         self.spare.push(jobs);
     }

@@ -5,6 +5,7 @@
 mod checksum;
 mod ip;
 mod link;
+mod peek;
 mod transport;
 mod tunnel;
 
@@ -13,6 +14,7 @@ use nidsd_types::{Endpoint, LinkType};
 pub use checksum::{Checksum, internet_checksum};
 pub use ip::{Fragment, Ip};
 pub use link::Vlans;
+pub use peek::likely_flow;
 pub use transport::{Icmp, Tcp, Transport, tcp_flag};
 
 /// Why a frame yields no [`Packet`].
@@ -36,13 +38,13 @@ pub struct Packet<'a> {
 
 impl<'a> Packet<'a> {
     /// Decodes a frame down to its outermost IP layer.
-    #[inline]
+    #[inline(always)]
     pub fn parse(link: LinkType, frame: &'a [u8]) -> Result<Self, Undecoded> {
         let (ether_type, rest) = link::first_header(link, frame)?;
         Self::from_ether_type(ether_type, rest, Vlans::default())
     }
 
-    #[inline]
+    #[inline(always)]
     fn from_ether_type(ether_type: u16, bytes: &'a [u8], mut vlans: Vlans) -> Result<Self, Undecoded> {
         let ip = Ip::parse(link::find_ip(ether_type, bytes, &mut vlans)?)?;
         let (transport, payload) = Transport::parse(&ip);
@@ -50,7 +52,6 @@ impl<'a> Packet<'a> {
     }
 
     /// The packet that this one carries, if it is a tunnel.
-    #[inline]
     pub fn inner(&self) -> Option<Packet<'a>> {
         let (ether_type, bytes) = tunnel::contents(self)?;
         Self::from_ether_type(ether_type, bytes, self.vlans).ok()

@@ -8,7 +8,10 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
-use nidsd_types::FlowKey;
+use nidsd_types::{FlowKey, prefetch};
+
+/// The most keys that [`FlowTable::anticipate`] takes.
+pub const ANTICIPATED: usize = 32;
 
 /// A flow's place in the table. It is given to another flow after this one's removal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +24,7 @@ impl Slot {
     }
 }
 
+#[repr(align(64))]
 struct Entry<T> {
     key: FlowKey,
     deadline: u64,
@@ -73,6 +77,19 @@ impl<T> FlowTable<T> {
     #[inline]
     pub fn find(&self, key: &FlowKey) -> Option<Slot> {
         self.slots.find(self.hasher.hash_one(key), |&slot| entry(&self.entries, slot).key == *key).copied()
+    }
+
+    /// Starts loading the flows of these keys into the cache. Done together, their misses overlap.
+    #[inline]
+    pub fn anticipate(&self, keys: impl Iterator<Item = FlowKey>) {
+        let (mut hashes, mut count) = ([0; ANTICIPATED], 0);
+        for key in keys.take(ANTICIPATED) {
+            hashes[count] = self.hasher.hash_one(key);
+            count += usize::from(count == 0 || hashes[count] != hashes[count - 1]);
+        }
+        for slot in hashes[..count].iter().filter_map(|&hash| self.slots.find(hash, |_| true)) {
+            prefetch(&self.entries[slot.index()], size_of::<Entry<T>>());
+        }
     }
 
     #[inline]

@@ -5,7 +5,7 @@ mod fragments;
 mod pieces;
 mod stream;
 
-pub use flow_table::{FlowTable, Slot};
+pub use flow_table::{ANTICIPATED, FlowTable, Slot};
 pub use fragments::Defragmenter;
 pub use pieces::OverlapPolicy;
 pub use stream::{Arrival, Delivery, Stream};

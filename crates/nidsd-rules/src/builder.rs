@@ -198,8 +198,10 @@ impl<'a> Builder<'a> {
     pub fn push(&mut self, check: Check) -> Lowered {
         // A relative check follows the match before it, even into an HTTP buffer. In Snort 2, a match in the
         // payload comes first.
-        let has_payload_cursor = || self.steps.iter().any(|step| self.rule.sections[step.section].input == Input::Payload);
-        let may_follow = self.dialect() == Dialect::Suricata || (self.dialect() == Dialect::Snort2 && !has_payload_cursor());
+        let has_payload_cursor =
+            || self.steps.iter().any(|step| self.rule.sections[step.section].input == Input::Payload);
+        let may_follow = self.dialect() == Dialect::Suricata
+            || (self.dialect() == Dialect::Snort2 && !has_payload_cursor());
         let follows = may_follow && check.is_relative() && !matches!(check, Check::Content(_));
         let previous = self.steps.last().filter(|_| follows).map(|step| step.section);
         let section = self.sticky.or(previous).unwrap_or_else(|| self.section_for(Input::Payload));

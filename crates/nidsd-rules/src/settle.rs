@@ -126,7 +126,9 @@ fn settle_directions(rule: &mut Rule, head: &RuleHead) -> Lowered {
     }
     match rule.directions {
         // Snort loads such a rule, which then never matches.
-        Directions::NONE if rule.dialect == Dialect::Suricata => Err("the rule's buffers and its flow direction rule each other out".into()),
+        Directions::NONE if rule.dialect == Dialect::Suricata => {
+            Err("the rule's buffers and its flow direction rule each other out".into())
+        }
         _ => Ok(()),
     }
 }

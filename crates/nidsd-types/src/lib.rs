@@ -6,6 +6,7 @@ mod event;
 mod flow;
 mod frame;
 mod packet_event;
+mod prefetch;
 mod time;
 
 pub use buffer::{AppProtocol, Buffer, BufferKind, BufferSet};
@@ -14,4 +15,5 @@ pub use event::{Alert, Signature, Target};
 pub use flow::{Address, Direction, Directions, Endpoint, FlowKey, ip_protocol};
 pub use frame::{Frame, LinkType};
 pub use packet_event::{PacketEvent, PacketEvents};
+pub use prefetch::prefetch;
 pub use time::Timestamp;

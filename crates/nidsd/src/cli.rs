@@ -96,6 +96,9 @@ pub struct Options {
     /// Fail if any rule is skipped
     #[arg(long, global = true)]
     strict: bool,
+    /// List the time in each stage and the costliest rules, at exit
+    #[arg(long, global = true)]
+    profile_rules: bool,
     /// A TOML file of settings; `nidsd settings` prints them all
     #[arg(short, long, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
@@ -146,6 +149,7 @@ impl Options {
         config.output = self.output.or(config.output);
         config.stats = self.stats.or(config.stats);
         config.strict |= self.strict;
+        config.profile_rules |= self.profile_rules;
         Ok(config)
     }
 }

@@ -22,7 +22,8 @@ pub fn builder(config: &Config) -> RulesBuilder {
 
 pub fn engine_builder(config: &Config) -> EngineBuilder {
     let backend = config.backend.unwrap_or_default();
-    Engine::builder().settings(config.engine.clone()).layout(config.layout).backend(backend)
+    let builder = Engine::builder().settings(config.engine.clone()).layout(config.layout).backend(backend);
+    if config.profile_rules { builder.profile(crate::profile::clock) } else { builder }
 }
 
 /// Loads the rules for a run, and says how that went.

@@ -7,6 +7,7 @@
 //! ```text
 //! password1   even: pass sswo word   odd: assw swor ord1
 //! user        even: user             odd: ?use ser?
+//! cmd         even: cmd?             odd: ?cmd
 //! ```
 
 use super::gram_table::GramTable;
@@ -57,6 +58,13 @@ impl GramScratch {
 }
 
 impl GramSieve {
+    /// Each pattern of three bytes takes hundreds of entries, so it pays only to spare a second pass.
+    pub fn takes_all(patterns: &[Pattern<'_>]) -> bool {
+        let mut short =
+            patterns.iter().map(|(_, bytes)| bytes).filter(|bytes| bytes.len() < Self::SHORTEST_PATTERN);
+        short.clone().count() <= 4 && short.all(|bytes| bytes.len() == 3 && !is_run(bytes))
+    }
+
     pub const SHORTEST_PATTERN: usize = 4;
 
     pub fn new(patterns: &[Pattern<'_>], rarity: &Rarity) -> Self {
@@ -126,6 +134,9 @@ impl Blocks for Chains<'_> {
 
 /// The longest window that starts at an offset of the given parity, and if possible is not a run.
 fn choose_window(pattern: &[u8], parity: usize, rarity: &Rarity) -> (Bucket, i16) {
+    if pattern.len() == 3 {
+        return (FOUR_BYTES, -(parity as i16));
+    }
     let inside = |len| rarity.rarest_offset(pattern, len, parity, STRIDE).map(|offset| offset as i16);
     let past_end = i16::try_from(pattern.len()).ok().map(|len| len - 5);
     let option = |rank| match rank {

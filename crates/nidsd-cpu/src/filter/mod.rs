@@ -94,8 +94,9 @@ impl Filter {
         let patterns: Vec<Pattern<'_>> = (0..).zip(group.patterns()).collect();
         let rarity = Rarity::new(&patterns);
         let few = patterns.len() <= NIBBLE_SIEVE_PATTERNS;
+        let shortest = if GramSieve::takes_all(&patterns) { 0 } else { GramSieve::SHORTEST_PATTERN };
         let (for_nibbles, for_grams): (Vec<_>, Vec<_>) =
-            patterns.iter().partition(|(_, bytes)| few || bytes.len() < GramSieve::SHORTEST_PATTERN);
+            patterns.iter().partition(|(_, bytes)| few || bytes.len() < shortest);
         Self {
             lead_in: group.longest_pattern().saturating_sub(1),
             nibbles: (!for_nibbles.is_empty()).then(|| NibbleSieve::new(&for_nibbles, &rarity)),

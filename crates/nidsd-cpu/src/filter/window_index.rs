@@ -37,6 +37,11 @@ impl Window<'_> {
     pub fn byte(&self, index: usize) -> Option<u8> {
         self.pattern.1.get(index.checked_add_signed(self.offset.into())?).copied()
     }
+
+    fn has_whole_key(&self, key_masks: [u64; 8]) -> bool {
+        let mask = key_masks[usize::from(self.bucket)].to_le_bytes();
+        (0..8).all(|at| mask[at] == 0 || self.byte(at).is_some())
+    }
 }
 
 pub(super) struct WindowIndex {
@@ -84,7 +89,9 @@ fn case_bits_of_letters(bytes: u128) -> u128 {
 
 impl WindowIndex {
     pub fn new(windows: &[Window<'_>], key_masks: [u64; 8]) -> Self {
-        let list_count = (windows.len() * 3 / 2).max(64).next_power_of_two();
+        let keys: usize =
+            windows.iter().map(|window| if window.has_whole_key(key_masks) { 1 } else { 192 }).sum();
+        let list_count = (keys * 3 / 2).max(64).next_power_of_two();
         let mut index = Self {
             key_masks,
             shift: u64::BITS - (list_count * BITS_PER_LIST).ilog2(),
@@ -93,21 +100,31 @@ impl WindowIndex {
             entries: Box::default(),
             tails: Box::default(),
         };
-        let mut tails = Vec::new();
+        let (mut tails, mut lists) = (Vec::new(), Vec::new());
         let mut entries = Vec::with_capacity(windows.len());
         for window @ &Window { pattern: (pattern, bytes), offset, bucket } in windows {
-            let bit = index.hash(&std::array::from_fn(|at| window.byte(at).unwrap_or(0)), bucket.into());
-            index.bitmap[bit / BITS_PER_LIST] |= 1 << (bit % BITS_PER_LIST);
-            index.bounds[bit / BITS_PER_LIST + 1] += 1;
             let head = u128::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
             let (len, tail) = (bytes.len() as u32, tails.len() as u32);
             tails.extend_from_slice(bytes.get(HEAD_LEN..).unwrap_or_default());
-            entries.push((bit, Entry { head, tail, len, pattern, offset, bucket }));
+            // A key that sticks out of its pattern is filed under every byte that could be there.
+            lists.clear();
+            for unknown in 0..=if window.has_whole_key(key_masks) { 0 } else { u8::MAX } {
+                let bit =
+                    index.hash(&std::array::from_fn(|at| window.byte(at).unwrap_or(unknown)), bucket.into());
+                index.bitmap[bit / BITS_PER_LIST] |= 1 << (bit % BITS_PER_LIST);
+                lists.push(bit / BITS_PER_LIST);
+            }
+            lists.sort_unstable();
+            lists.dedup();
+            for &list in &lists {
+                index.bounds[list + 1] += 1;
+                entries.push((list, Entry { head, tail, len, pattern, offset, bucket }));
+            }
         }
         for list in 0..list_count {
             index.bounds[list + 1] += index.bounds[list];
         }
-        entries.sort_unstable_by_key(|(bit, _)| *bit);
+        entries.sort_unstable_by_key(|(list, _)| *list);
         Self { entries: entries.into_iter().map(|(_, entry)| entry).collect(), tails: tails.into(), ..index }
     }
 

@@ -93,16 +93,21 @@ impl Vector for Avx2 {
                 }
             }
             let Some(row) = row.checked_sub(HASHING_LEAD) else { continue };
-            for (entries, slots) in
-                entries[row].as_chunks_mut().0.iter_mut().zip(slots[row].0.as_chunks::<8>().0)
-            {
-                let mut word = 0;
-                for (index, &slot) in slots.iter().enumerate() {
-                    // SAFETY: a `GramTable` is never empty, and an earlier turn of the outer loop masked
-                    // this slot by its length less one.
-                    word |= u64::from(unsafe { *table.get_unchecked(usize::from(slot)) }) << (8 * index);
+            // SAFETY: a `GramTable` is never empty, and an earlier turn of the outer loop masked these slots by
+            // its length less one. `self` proves AVX2, and the row of `entries` takes the 16 bytes stored.
+            unsafe {
+                // A volatile read stays a load. Otherwise the compiler picks the slots out of their vector.
+                let entry = |lane: usize| {
+                    i32::from(
+                        *table.get_unchecked(usize::from((&raw const slots[row].0[lane]).read_volatile())),
+                    )
+                };
+                let mut found = _mm_cvtsi32_si128(entry(0));
+                macro_rules! insert {
+                    ($($lane:literal)*) => { $(found = _mm_insert_epi8::<$lane>(found, entry($lane));)* };
                 }
-                *entries = word.to_le_bytes();
+                insert!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+                _mm_storeu_si128(entries[row].as_mut_ptr().cast(), found);
             }
         }
     }

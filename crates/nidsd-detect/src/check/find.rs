@@ -1,46 +1,140 @@
 //! Finds one content in one window.
+//!
+//! Libraries first analyse the needle, which costs more than most of these searches do. This compares three of
+//! its bytes at sixteen places at once, and the whole needle only where those agree.
 
 use nidsd_rules::Content;
+use wide::u8x16;
 
-/// Below this, setting a search up costs more than trying every place.
-const SHORT_WINDOW: usize = 12;
+const LANES: usize = 16;
+const BLOCK: usize = 64;
+const CASE_BIT: u8 = 0x20;
+/// After this many vain comparisons the text is taken to be hostile, and a linear method takes over.
+const MOST_FALSE_LEADS: usize = 256;
+
+#[inline]
+fn is_same(content: &Content, text: &[u8]) -> bool {
+    if content.nocase { text.eq_ignore_ascii_case(&content.bytes) } else { *text == *content.bytes }
+}
 
 /// The first place at or after `from` where the content starts.
 #[inline]
 pub(super) fn find(content: &Content, window: &[u8], from: usize) -> Option<usize> {
-    let needle = &*content.bytes;
-    let last = window.len().checked_sub(needle.len()).filter(|&last| from <= last)?;
-    let is_at = |at: usize| {
-        let here = &window[at..at + needle.len()];
-        if content.nocase {
-            here.eq_ignore_ascii_case(needle)
-        } else {
-            here[0] == needle[0] && here == needle
-        }
+    let (needle, text) = (&*content.bytes, window.get(from..)?);
+    let places = (text.len() + 1).checked_sub(needle.len())?;
+    let found = if places < LANES {
+        let is_at = |at: &usize| {
+            (text[*at] ^ needle[0]) & !CASE_BIT == 0 && is_same(content, &text[*at..*at + needle.len()])
+        };
+        (0..places).find(is_at)
+    } else {
+        find_by_probes(content, text, places)
     };
-    if last - from < SHORT_WINDOW {
-        return (from..=last).find(|&at| is_at(at));
-    }
-    if !content.nocase && needle.len() > 1 && last - from > 256 {
-        return memchr::memmem::find(&window[from..], needle).map(|at| from + at);
-    }
-    let probe = if last - from > 64 { rarest(needle) } else { 0 };
-    let (byte, places) = (needle[probe], &window[from + probe..=last + probe]);
-    let (one, other) =
-        if content.nocase { (byte.to_ascii_lowercase(), byte.to_ascii_uppercase()) } else { (byte, byte) };
-    memchr::memchr2_iter(one, other, places).map(|at| from + at).find(|&at| is_at(at))
+    found.map(|at| from + at)
 }
 
-fn rarest(needle: &[u8]) -> usize {
-    const COMMONEST_FIRST: &[u8] = b"\0 etaoinsr0lc/.d\"mp1h-u=2g\r\n,fb\xff<>:;wvy3()_k4x5869&7jqz";
-    const RARITY: [u8; 256] = {
-        let (mut table, mut rank) = ([u8::MAX; 256], 0);
-        while rank < COMMONEST_FIRST.len() {
-            table[COMMONEST_FIRST[rank] as usize] = rank as u8;
-            table[COMMONEST_FIRST[rank].to_ascii_uppercase() as usize] = rank as u8;
-            rank += 1;
-        }
-        table
+fn find_by_probes(content: &Content, text: &[u8], places: usize) -> Option<usize> {
+    let needle = &*content.bytes;
+    let case = if content.nocase { CASE_BIT } else { 0 };
+    let fold = u8x16::splat(case);
+    // Needles often start and end in padding, so the middle probe avoids the first byte's value.
+    let middle =
+        (needle.len() / 2..needle.len()).find(|&at| needle[at] != needle[0]).unwrap_or(needle.len() / 2);
+    let offsets = [0, middle, needle.len() - 1];
+    let probes = offsets.map(|at| (&text[at..at + places], u8x16::splat(needle[at]) | fold));
+    let leads_at = |first: usize| {
+        let [a, b, c] = probes.map(|(text, wanted)| {
+            (u8x16::from_array(text[first..first + LANES].try_into().expect("it has that length")) | fold)
+                .simd_eq(wanted)
+        });
+        (a & b & c).to_bitmask()
     };
-    (0..needle.len().min(32)).max_by_key(|&at| RARITY[usize::from(needle[at])]).unwrap_or(0)
+
+    let (mut next, mut false_leads) = (0, 0);
+    while next < places {
+        if next.is_multiple_of(BLOCK) && next + BLOCK <= places {
+            next += skip_blocks(
+                offsets.map(|at| &text[next + at..at + places]),
+                offsets.map(|at| needle[at] | case),
+                case,
+            );
+        }
+        let first = next.min(places - LANES);
+        let mut leads = leads_at(first);
+        while leads != 0 {
+            let at = first + leads.trailing_zeros() as usize;
+            if is_same(content, &text[at..at + needle.len()]) {
+                return Some(at);
+            }
+            (leads, false_leads) = (leads & (leads - 1), false_leads + 1);
+        }
+        next = first + LANES;
+        if false_leads > MOST_FALSE_LEADS + next / 8 {
+            return find_linearly(content, &text[next..]).map(|at| next + at);
+        }
+    }
+    None
+}
+
+/// The length of the leading blocks in which no place has all three wanted bytes.
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn skip_blocks(texts: [&[u8]; 3], wanted: [u8; 3], case: u8) -> usize {
+    let [a, b, c] = texts.map(|text| text.as_chunks::<BLOCK>().0);
+    let mut skipped = 0;
+    for ((a, b), c) in a.iter().zip(b).zip(c) {
+        let mut has_lead = false;
+        for at in 0..BLOCK {
+            has_lead |=
+                (a[at] | case == wanted[0]) & (b[at] | case == wanted[1]) & (c[at] | case == wanted[2]);
+        }
+        if has_lead {
+            break;
+        }
+        skipped += BLOCK;
+    }
+    skipped
+}
+
+#[cold]
+fn find_linearly(content: &Content, text: &[u8]) -> Option<usize> {
+    match content.nocase {
+        true => memchr::memmem::find(&text.to_ascii_lowercase(), &content.bytes.to_ascii_lowercase()),
+        false => memchr::memmem::find(text, &content.bytes),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nidsd_rules::Value;
+
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_trying_every_place() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut found = 0;
+        for round in 0..5000 {
+            let alphabet: &[u8] = if round % 2 == 0 { b"aAb\0 " } else { b"aaaaaaaaaaaaaaaaaaaaaaaAb" };
+            let lengths = [random.usize(1..12), random.usize(..if round % 10 == 1 { 3000 } else { 80 })];
+            let [needle, text] =
+                lengths.map(|n| Vec::from_iter((0..n).map(|_| alphabet[random.usize(..alphabet.len())])));
+            let content = Content {
+                bytes: needle.clone().into(),
+                nocase: random.bool(),
+                negated: false,
+                relative: false,
+                start: Value::ZERO,
+                length: None,
+                at_end: false,
+            };
+            let from = random.usize(..20);
+            let is_at =
+                |at: &usize| text.get(*at..at + needle.len()).is_some_and(|here| is_same(&content, here));
+            let expected = (from..text.len()).find(is_at);
+            assert_eq!(find(&content, &text, from), expected, "round {round}");
+            assert_eq!(find_linearly(&content, &text), (0..text.len()).find(is_at));
+            found += usize::from(expected.is_some());
+        }
+        assert!(found > 1000);
+    }
 }

@@ -154,7 +154,7 @@ impl Checker {
                 Err(Failure::Here) if self.may_retry() => from = at + 1,
                 Err(_) => return Err(if is_variable { Failure::Here } else { Failure::Anywhere }),
             }
-            if rest.iter().any(Check::reads_variables) {
+            if failure == Failure::Anywhere && rest.iter().any(Check::reads_variables) {
                 failure = Failure::Here;
             }
         }

@@ -30,6 +30,8 @@ pub(crate) struct AddressIndex {
     starts: Vec<u128>,
     lists: Vec<(u32, u32)>,
     rules: Vec<RuleId>,
+    /// A bit for each IPv4 /16 that holds a listed address. It spares most flows the search.
+    ipv4_blocks: Vec<u64>,
 }
 
 impl AddressIndex {
@@ -42,7 +44,8 @@ impl AddressIndex {
             }
         }
         edges.sort_unstable();
-        let mut index = Self { starts: vec![0], lists: vec![(0, 0)], rules: Vec::new() };
+        let mut index =
+            Self { starts: vec![0], lists: vec![(0, 0)], rules: Vec::new(), ipv4_blocks: vec![0; 1 << 10] };
         let mut open = Vec::new();
         for together in edges.chunk_by(|a, b| a.0 == b.0) {
             for &(_, rule) in together {
@@ -56,10 +59,26 @@ impl AddressIndex {
             index.starts.push(together[0].0);
             index.lists.push((first, index.rules.len() as u32));
         }
+        let (first, last) = (Address::v4(0).0, Address::v4(u32::MAX).0);
+        for &(low, high) in listed
+            .iter()
+            .flat_map(|(_, set)| set.ranges())
+            .filter(|&&(low, high)| low <= last && first <= high)
+        {
+            for block in (low.max(first) - first) as usize >> 16..=(high.min(last) - first) as usize >> 16 {
+                index.ipv4_blocks[block / 64] |= 1 << (block % 64);
+            }
+        }
         index
     }
 
     pub fn rules_listing(&self, address: Address) -> &[RuleId] {
+        if address
+            .as_v4()
+            .is_some_and(|bits| self.ipv4_blocks[bits as usize >> 22] >> (bits >> 16 & 63) & 1 == 0)
+        {
+            return &[];
+        }
         let (first, end) = self.lists[self.starts.partition_point(|&start| start <= address.0) - 1];
         &self.rules[first as usize..end as usize]
     }

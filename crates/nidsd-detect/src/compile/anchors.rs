@@ -1,13 +1,15 @@
 //! Finds patterns that have a fixed place by hash look-up, with no scan.
 //!
 //! A pattern is filed under a hash of its first bytes, or for a suffix its last, cut to one of a few
-//! lengths. The byte at the anchor says which lengths are worth a probe. Collisions and the loose case
-//! folding only add candidates, which are checked in full anyway.
+//! lengths. The four bytes at the anchor, its *head*, say which lengths are worth a probe, and a Bloom filter
+//! keeps most probes from reaching the tables. Collisions and the loose case folding only add candidates,
+//! which are checked in full anyway.
 
 use foldhash::HashMap;
 
-const KEY_LENGTHS: [usize; 16] = [1, 2, 3, 4, 6, 8, 10, 12, 14, 16, 19, 22, 26, 30, 36, 48];
-const FOLD: u8 = 0x20;
+const KEY_LENGTHS: [usize; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22, 27, 36, 48];
+const HEAD: usize = 4;
+const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 fn length_class(length: usize) -> usize {
     KEY_LENGTHS.partition_point(|&key| key <= length) - 1
@@ -18,40 +20,112 @@ pub(super) fn key_length(length: usize) -> usize {
     KEY_LENGTHS[length_class(length)]
 }
 
+/// Sets the case bit of each byte that has the bit above it, which all letters have.
 #[inline]
-fn hash(place: usize, bytes: &[u8]) -> u64 {
-    let mix = |hash: u64, word: u64| {
-        (hash.rotate_left(23) ^ (word | u64::from_ne_bytes([FOLD; 8]))).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-    };
-    let seed = ((place << 8 | bytes.len()) as u64).wrapping_mul(0xff51_afd7_ed55_8ccd);
-    match bytes.last_chunk::<8>() {
-        Some(last) => bytes
-            .as_chunks::<8>()
-            .0
-            .iter()
-            .chain([last])
-            .fold(seed, |hash, word| mix(hash, u64::from_le_bytes(*word))),
-        None => mix(seed, bytes.iter().fold(0, |word, &byte| word << 8 | u64::from(byte))),
+fn fold_case(bytes: u64) -> u64 {
+    bytes | (bytes >> 1 & u64::from_ne_bytes([0x20; 8]))
+}
+
+/// Up to four bytes, the first lowest.
+#[inline]
+fn first_word(bytes: &[u8]) -> u32 {
+    match bytes.first_chunk() {
+        Some(word) => u32::from_le_bytes(*word),
+        None => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)),
     }
 }
 
-/// For each folded byte at an anchor, a bit for each key length in use.
-struct Lengths([u16; 256]);
+/// Up to four bytes, the last lowest.
+#[inline]
+fn last_word(bytes: &[u8]) -> u32 {
+    match bytes.last_chunk() {
+        Some(word) => u32::from_be_bytes(*word),
+        None => bytes.iter().fold(0, |word, &byte| word << 8 | u32::from(byte)),
+    }
+}
 
-impl Lengths {
-    fn add(&mut self, byte: u8, length: usize) {
-        self.0[usize::from(byte | FOLD)] |= 1 << length_class(length);
+/// Hashes a key on from its head's hash.
+#[inline]
+fn hash_key(head: u64, key: &[u8]) -> u64 {
+    let mix = |hash: u64, word: u64| (hash.rotate_left(23) ^ fold_case(word)).wrapping_mul(MULTIPLIER);
+    let seed = head.wrapping_add(key.len() as u64);
+    match key.last_chunk::<8>() {
+        Some(last) => (key.as_chunks::<8>().0.iter().chain([last]))
+            .fold(seed, |hash, word| mix(hash, u64::from_le_bytes(*word))),
+        None => mix(seed, u64::from(first_word(key)) << 32 | u64::from(last_word(key))),
+    }
+}
+
+/// Where patterns are anchored.
+#[derive(Clone, Copy)]
+struct Place {
+    offset: u32,
+    /// Bit *n* is set if some head here has *n* + 1 bytes.
+    head_lengths: u8,
+}
+
+impl Place {
+    const END: u32 = u32::MAX;
+
+    #[inline]
+    fn hash_head(self, word: u32, length: usize) -> u64 {
+        let head = fold_case((word & u32::MAX >> (8 * (HEAD - length))).into());
+        (u64::from(self.offset << 2 ^ length as u32) << 32 | head).wrapping_mul(MULTIPLIER)
     }
 
     #[inline]
-    fn up_to(&self, byte: u8, available: usize) -> impl Iterator<Item = usize> {
-        let mut classes = self.0[usize::from(byte | FOLD)];
+    fn heads(self, word: u32) -> impl Iterator<Item = u64> {
+        let mut lengths = self.head_lengths;
         std::iter::from_fn(move || {
-            let length =
-                *KEY_LENGTHS.get(classes.trailing_zeros() as usize).filter(|&&length| length <= available)?;
-            classes &= classes - 1;
-            Some(length)
+            let length = (lengths != 0).then_some(lengths.trailing_zeros() as usize + 1)?;
+            lengths &= lengths - 1;
+            Some(self.hash_head(word, length))
         })
+    }
+}
+
+/// Three bits in one word for each hash, and a word for every two hashes.
+#[derive(Default)]
+struct Bloom {
+    words: Box<[u64]>,
+    shift: u32,
+}
+
+impl Bloom {
+    fn new(hashes: &[u64]) -> Self {
+        let length = (hashes.len() / 2).max(2).next_power_of_two();
+        let mut bloom = Self { words: vec![0; length].into(), shift: u64::BITS - length.ilog2() };
+        hashes.iter().for_each(|&hash| bloom.words[(hash >> bloom.shift) as usize] |= Self::bits(hash));
+        bloom
+    }
+
+    #[inline]
+    fn bits(hash: u64) -> u64 {
+        1 << (hash >> 26 & 63) | 1 << (hash >> 32 & 63) | 1 << (hash >> 38 & 63)
+    }
+
+    #[inline]
+    fn may_hold(&self, hash: u64) -> bool {
+        Self::bits(hash) & !self.words[(hash >> self.shift) as usize] == 0
+    }
+}
+
+/// Rules out most offsets by their first two bytes. Bit *n* of an entry stands for the *n*th offset, modulo 32.
+struct Glance([[u32; 256]; 2]);
+
+impl Glance {
+    fn add(&mut self, nth: usize, pattern: &[u8]) {
+        for (table, byte) in self.0.iter_mut().zip([pattern.first(), pattern.get(1)]) {
+            let cases = |byte: &u8| vec![byte.to_ascii_lowercase(), byte.to_ascii_uppercase()];
+            for byte in byte.map_or_else(|| (0..=u8::MAX).collect(), cases) {
+                table[usize::from(byte)] |= 1 << (nth % 32);
+            }
+        }
+    }
+
+    #[inline]
+    fn allows(&self, nth: usize, [first, second]: [u8; 2]) -> bool {
+        (self.0[0][usize::from(first)] & self.0[1][usize::from(second)]) >> (nth % 32) & 1 != 0
     }
 }
 
@@ -59,50 +133,126 @@ impl Lengths {
 #[derive(Default)]
 pub(super) struct Anchors {
     /// Sorted by offset.
-    from_start: Vec<(usize, Lengths)>,
-    from_end: Option<Box<Lengths>>,
-    entries: HashMap<u64, u32>,
+    from_start: Vec<Place>,
+    at_end: Option<Place>,
+    /// For many offsets only.
+    glance: Option<Box<Glance>>,
+    bloom: Bloom,
+    /// For each head, a bit for each key length in use.
+    heads: HashMap<u64, u16>,
+    keys: HashMap<u64, u32>,
+    /// Until it is finished, each pattern's offset and first two bytes.
+    openings: Vec<(u32, [u8; 2], usize)>,
 }
 
 impl Anchors {
-    const END: usize = u32::MAX as usize;
-
     /// The number of the pattern at `offset`. A new pattern gets `unused`.
     pub fn add_at(&mut self, offset: usize, pattern: &[u8], unused: u32) -> u32 {
-        let at = self.from_start.binary_search_by_key(&offset, |(offset, _)| *offset).unwrap_or_else(|at| {
-            self.from_start.insert(at, (offset, Lengths([0; 256])));
+        let (key, offset) =
+            (&pattern[..key_length(pattern.len())], offset.min(Place::END as usize - 1) as u32);
+        let at = self.from_start.binary_search_by_key(&offset, |place| place.offset).unwrap_or_else(|at| {
+            self.from_start.insert(at, Place { offset, head_lengths: 0 });
             at
         });
-        self.from_start[at].1.add(pattern[0], pattern.len());
-        *self.entries.entry(hash(offset, &pattern[..key_length(pattern.len())])).or_insert(unused)
+        self.from_start[at].head_lengths |= 1 << (key.len().min(HEAD) - 1);
+        self.openings.push((offset, (first_word(key) as u16).to_le_bytes(), key.len().min(2)));
+        self.add(self.from_start[at], first_word(key), key, unused)
     }
 
     pub fn add_at_end(&mut self, pattern: &[u8], unused: u32) -> u32 {
-        self.from_end
-            .get_or_insert_with(|| Box::new(Lengths([0; 256])))
-            .add(pattern[pattern.len() - 1], pattern.len());
-        *self
-            .entries
-            .entry(hash(Self::END, &pattern[pattern.len() - key_length(pattern.len())..]))
-            .or_insert(unused)
+        let key = &pattern[pattern.len() - key_length(pattern.len())..];
+        let place = self.at_end.get_or_insert(Place { offset: Place::END, head_lengths: 0 });
+        place.head_lengths |= 1 << (key.len().min(HEAD) - 1);
+        let place = *place;
+        self.add(place, last_word(key), key, unused)
+    }
+
+    fn add(&mut self, place: Place, word: u32, key: &[u8], unused: u32) -> u32 {
+        let head = place.hash_head(word, key.len().min(HEAD));
+        *self.heads.entry(head).or_default() |= 1 << length_class(key.len());
+        *self.keys.entry(hash_key(head, key)).or_insert(unused)
+    }
+
+    /// Call it after the last pattern is added.
+    pub fn finish(mut self) -> Self {
+        let openings = std::mem::take(&mut self.openings);
+        if self.from_start.len() > 2 {
+            let glance = self.glance.insert(Box::new(Glance([[0; 256]; 2])));
+            for (offset, bytes, length) in openings {
+                glance.add(self.from_start.partition_point(|place| place.offset < offset), &bytes[..length]);
+            }
+        }
+        Self {
+            bloom: Bloom::new(&Vec::from_iter(self.heads.keys().chain(self.keys.keys()).copied())),
+            ..self
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.entries.is_empty()
+        self.keys.is_empty()
     }
 
     #[inline]
     pub fn look_up(&self, bytes: &[u8], mut found: impl FnMut(u32)) {
-        let mut probe =
-            |place, key| self.entries.get(&hash(place, key)).into_iter().for_each(|&number| found(number));
-        for (offset, lengths) in &self.from_start {
-            let Some(rest @ [first, ..]) = bytes.get(*offset..) else { break };
-            lengths.up_to(*first, rest.len()).for_each(|length| probe(*offset, &rest[..length]));
+        for (nth, place) in self.from_start.iter().enumerate() {
+            let offset = place.offset as usize;
+            match (bytes.get(offset..offset + 2), &self.glance) {
+                (Some(&[first, second]), Some(glance)) if !glance.allows(nth, [first, second]) => continue,
+                _ if offset >= bytes.len() => break,
+                _ => {}
+            }
+            let rest = &bytes[offset..];
+            for head in place.heads(first_word(rest)).filter(|&head| self.bloom.may_hold(head)) {
+                self.follow(head, |length| rest.get(..length), &mut found);
+            }
         }
-        if let (Some(lengths), Some(&last)) = (&self.from_end, bytes.last()) {
-            lengths
-                .up_to(last, bytes.len())
-                .for_each(|length| probe(Self::END, &bytes[bytes.len() - length..]));
+        if let Some(place) = self.at_end {
+            for head in place.heads(last_word(bytes)).filter(|&head| self.bloom.may_hold(head)) {
+                self.follow(head, |length| bytes.get(bytes.len().checked_sub(length)?..), &mut found);
+            }
         }
+    }
+
+    #[inline(never)]
+    fn follow<'a>(&self, head: u64, key_of: impl Fn(usize) -> Option<&'a [u8]>, found: &mut impl FnMut(u32)) {
+        let mut classes = self.heads.get(&head).copied().unwrap_or(0);
+        while let Some(key) =
+            KEY_LENGTHS.get(classes.trailing_zeros() as usize).and_then(|&length| key_of(length))
+        {
+            classes &= classes - 1;
+            let hash = hash_key(head, key);
+            if self.bloom.may_hold(hash)
+                && let Some(&number) = self.keys.get(&hash)
+            {
+                found(number);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_pattern_is_found_in_its_place_in_either_case() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut text = |length| Vec::from_iter((0..length).map(|_| b"abc\0\xff"[random.usize(..5)]));
+        let (mut anchors, mut cases) = (Anchors::default(), Vec::new());
+        for unused in 0..600 {
+            let (before, pattern, after) = (text(unused % 7), text(1 + unused % 60), text(unused % 3));
+            let number = match after.len() {
+                0 => anchors.add_at_end(&pattern, unused as u32),
+                _ => anchors.add_at(before.len(), &pattern, unused as u32),
+            };
+            cases.push(([before, pattern.to_ascii_uppercase(), after].concat(), number));
+        }
+        let anchors = anchors.finish();
+        for (bytes, number) in cases {
+            let mut found = Vec::new();
+            anchors.look_up(&bytes, |number| found.push(number));
+            assert!(found.contains(&number), "{}", bytes.escape_ascii());
+        }
+        anchors.look_up(b"something else entirely", |number| panic!("{number} is not there"));
     }
 }

@@ -1,19 +1,27 @@
 //! Chooses the bytes by which a rule is found.
 
-use nidsd_rules::{Check, Content, Fact, Input, Reach, Rule, Section, Transform};
+use nidsd_rules::{Check, Content, Input, Reach, Rule, Section, Transform};
 use nidsd_types::Buffer;
 
+use super::gate::payload_sizes;
 use super::is_own_and_required;
 use super::rarity::Model;
 
 /// Longer patterns are cut to their rarest part. This also bounds the overlap between a stream's searches.
-pub(crate) const LONGEST: usize = 16;
+pub(crate) const LONGEST_IN_PAYLOAD: usize = 25;
+const LONGEST_IN_BUFFER: usize = 64;
 /// A pattern that can be in this many places or fewer is looked up at each.
 const MOST_PLACES: usize = 4;
 /// With this many bits a false hit is negligible, and the cheaper way to find the pattern wins.
-const RARE_ENOUGH: f32 = 36.0;
+const RARE_ENOUGH: f32 = 20.0;
 /// With fewer, a narrow `dsize` is the better filter.
-const TOO_COMMON: f32 = 14.0;
+const TOO_COMMON: f32 = 6.0;
+/// With fewer, nearly every buffer has the pattern many times over.
+const USELESS: f32 = -15.0;
+/// In bits. Searching for under four bytes takes a pass of its own.
+const SHORTNESS_PENALTY: f32 = 10.0;
+/// What a string that everyday traffic holds tells at most.
+const EVERYDAY_BITS: f32 = 1.0;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Position {
@@ -32,34 +40,57 @@ pub(super) struct FastPattern {
 }
 
 pub(super) fn choose(rule: &Rule, model: &Model) -> Option<FastPattern> {
-    let on_transactions = rule.reads_transactions();
-    let is_searched = |section: &&Section| match section.input {
-        Input::Buffer(_) => is_own_and_required(rule, section),
-        Input::Payload => !on_transactions,
-        _ => false,
+    let in_payload = || best(rule, model, |section| section.input == Input::Payload);
+    if rule.reads_transactions() {
+        let is_searched = |section: &Section| {
+            matches!(section.input, Input::Buffer(_)) && is_own_and_required(rule, section)
+        };
+        let in_buffers = best(rule, model, is_searched);
+        let to_beat = in_buffers.as_ref().map_or(0.0, |(score, _)| *score);
+        let is_worth_a_look = to_beat < RARE_ENOUGH && can_be_found_by_payload(rule);
+        let better = is_worth_a_look.then(in_payload).flatten().filter(|(score, _)| *score > to_beat);
+        return better.or(in_buffers).filter(|(score, _)| *score > USELESS).map(|(_, pattern)| pattern);
+    }
+    let (least, most) = payload_sizes(rule);
+    let has_narrow_size = most.saturating_sub(least) < 256;
+    let (score, pattern) = in_payload()?;
+    (score >= TOO_COMMON || !has_narrow_size || pattern.position != Position::Anywhere).then_some(pattern)
+}
+
+/// Such a rule's buffers are kept until the turn ends, in case its raw bytes follow, so they must be small.
+fn can_be_found_by_payload(rule: &Rule) -> bool {
+    let is_small = |section: &Section| {
+        is_own_and_required(rule, section)
+            && (section.input == Input::Payload || usual_length(section.input) < 1024)
     };
+    rule.reach != Reach::Packet
+        && rule
+            .sections
+            .iter()
+            .all(|section| is_small(section) && !section.checks.iter().any(Check::reads_variables))
+}
+
+/// The best of the wanted sections' contents, and how many bits a hit tells.
+fn best(rule: &Rule, model: &Model, is_wanted: impl Fn(&Section) -> bool) -> Option<(f32, FastPattern)> {
     let (mut best, mut surprises) = (None::<(f32, Input, &[u8], Position)>, Vec::new());
-    for section in rule.sections.iter().filter(is_searched) {
+    for section in rule.sections.iter().filter(|section| is_wanted(section)) {
         for (content, position) in placed_contents(rule, section) {
             let Some((bytes, position)) = before_transforms(section, &content.bytes, position) else {
                 continue;
             };
             model.surprises(bytes, &mut surprises);
-            let (score, bytes, position) = rate(section.input, bytes, position, &surprises);
+            let (mut score, bytes, position) = rate(section.input, bytes, position, &surprises);
+            if model.is_everyday(bytes) {
+                score = score.min(EVERYDAY_BITS + score / 100.0);
+            }
             if best.as_ref().is_none_or(|best| score > best.0) {
                 best = Some((score, section.input, bytes, position));
             }
         }
     }
-    let (score, input, bytes, position) = best?;
-    let is_narrow =
-        |sizes: &nidsd_rules::RangeSet<u64>| sizes.bounds().is_some_and(|(least, most)| most - least < 256);
-    let has_narrow_size = rule
-        .conditions
-        .iter()
-        .any(|condition| condition.fact == Fact::PayloadSize && is_narrow(&condition.values));
-    let is_worth_it = score >= TOO_COMMON || !has_narrow_size || position != Position::Anywhere;
-    is_worth_it.then(|| FastPattern { input, bytes: bytes.to_ascii_lowercase().into(), position })
+    best.map(|(score, input, bytes, position)| {
+        (score, FastPattern { input, bytes: bytes.to_ascii_lowercase().into(), position })
+    })
 }
 
 /// How many bits a hit tells, and the part of the content to look for.
@@ -70,17 +101,17 @@ fn rate<'a>(
     surprises: &[f32],
 ) -> (f32, &'a [u8], Position) {
     let (length_bits, most_bits) = character(input);
+    let length =
+        bytes.len().min(if input == Input::Payload { LONGEST_IN_PAYLOAD } else { LONGEST_IN_BUFFER });
     let sum = |bits: &[f32]| bits.iter().sum::<f32>();
     let (start, part) = surprises
-        .windows(bytes.len().min(LONGEST))
+        .windows(length)
         .map(sum)
         .enumerate()
         .fold((0, 0.0), |best, next| if next.1 > best.1 { next } else { best });
-    let floating = (
-        (part - length_bits).min(most_bits),
-        &bytes[start..bytes.len().min(start + LONGEST)],
-        Position::Anywhere,
-    );
+    let penalty = if length < 4 { SHORTNESS_PENALTY } else { 0.0 };
+    let floating =
+        ((part - length_bits).min(most_bits) - penalty, &bytes[start..start + length], Position::Anywhere);
 
     let key = super::anchors::key_length(bytes.len());
     let anchored = match &position {
@@ -94,6 +125,10 @@ fn rate<'a>(
         return floating;
     }
     (anchored.min(most_bits) + 1.0, bytes, position)
+}
+
+pub(super) fn usual_length(input: Input) -> u32 {
+    1 << character(input).0 as u32
 }
 
 /// The logarithm of an input's usual length, and the most bits that a hit in it can tell.
@@ -118,14 +153,19 @@ fn character(input: Input) -> (f32, f32) {
 fn placed_contents<'a>(rule: &Rule, section: &'a Section) -> impl Iterator<Item = (&'a Content, Position)> {
     // Where a stream rule's bytes start and end depends on the window; only a packet's end is its own.
     let is_payload = section.input == Input::Payload;
-    let (has_start, has_end) =
-        (!is_payload || rule.reach != Reach::Stream, !is_payload || rule.reach == Reach::Packet);
+    let (has_start, has_end) = (
+        !is_payload || (rule.reach != Reach::Stream && !rule.reads_transactions()),
+        !is_payload || rule.reach == Reach::Packet,
+    );
     let longest = section.checks.iter().find_map(|check| match check {
         Check::Length { lengths, relative: false } => {
             lengths.bounds().map(|(_, most)| most.min(i32::MAX as u64) as i64)
         }
         _ => None,
     });
+    let size_limit = Some(payload_sizes(rule).1)
+        .filter(|&most| is_payload && most < u32::MAX && section.transforms.is_empty());
+    let longest = longest.or(size_limit.map(i64::from));
     // The least and the greatest offset that the cursor can have.
     let mut cursor = Some((0, 0));
     section.checks.iter().enumerate().filter_map(move |(at, check)| {

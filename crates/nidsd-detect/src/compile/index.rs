@@ -100,7 +100,7 @@ impl IndexBuilder {
         Index {
             search_group,
             floating: RuleLists::new(self.floating),
-            anchors: self.anchors,
+            anchors: self.anchors.finish(),
             anchored: RuleLists::new(self.anchored),
         }
     }

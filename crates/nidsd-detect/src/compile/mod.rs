@@ -4,6 +4,7 @@ mod addresses;
 mod anchors;
 mod fast_pattern;
 mod flow_state;
+mod gate;
 mod index;
 mod order;
 mod packet_groups;
@@ -19,8 +20,10 @@ use nidsd_types::{Buffer, BufferSet, Direction, Endpoint};
 use crate::Place;
 use addresses::AddressIndex;
 use fast_pattern::FastPattern;
-pub(crate) use fast_pattern::LONGEST as LONGEST_FAST_PATTERN;
+pub(crate) use fast_pattern::LONGEST_IN_PAYLOAD;
 pub(crate) use flow_state::{FlowProgram, FlowState};
+pub(crate) use gate::{Gate, Route};
+use gate::{ZoneSet, Zones};
 pub(crate) use index::Index;
 use index::IndexBuilder;
 use packet_groups::PacketGroups;
@@ -33,6 +36,8 @@ pub type RuleId = u32;
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Plan {
     groups: [u16; 2],
+    /// The client's, then the server's.
+    zones: [ZoneSet; 2],
     /// A rule lists one of its addresses.
     pub(crate) is_listed: bool,
     /// Some rule reads its reassembled bytes.
@@ -53,6 +58,8 @@ pub(crate) struct CompiledRule {
     /// It measures from the payload's start.
     pub is_tied_to_start: bool,
     pub uses_variables: bool,
+    /// It reads transactions, but its fast pattern is in the raw bytes.
+    pub is_found_by_payload: bool,
 }
 
 #[derive(Default)]
@@ -65,6 +72,8 @@ pub(crate) struct BufferGroup {
 /// Compiled rules. Immutable, and shared by all workers.
 pub struct Ruleset {
     pub(crate) rules: Vec<CompiledRule>,
+    pub(crate) gates: Vec<Gate>,
+    zones: Zones,
     patterns: Arc<PatternSet>,
     packet_groups: PacketGroups,
     pub(crate) addresses: AddressIndex,
@@ -74,6 +83,8 @@ pub struct Ruleset {
     wanted: BufferSet,
     /// The request buffers that rules on responses read.
     pub(crate) kept_for_response: BufferSet,
+    /// The buffers of the rules that are found by their raw bytes.
+    pub(crate) kept_for_turn: BufferSet,
     pub(crate) has_mixed_rules: bool,
     pub(crate) has_stream_pass_rules: bool,
     tests_checksums: bool,
@@ -90,15 +101,23 @@ impl Ruleset {
         let model = rarity::Model::learn(&rules);
         let choose = |(id, rule)| fast_pattern::choose(rule, &model).filter(|_| Some(id) != watched);
         let fast_patterns: Vec<_> = (0..).zip(&rules).map(choose).collect();
-        let rules: Vec<_> =
-            rules.into_iter().zip(programs).map(|(rule, flow)| CompiledRule::new(rule, flow)).collect();
+        let rules: Vec<_> = (rules.into_iter().zip(programs).zip(&fast_patterns))
+            .map(|((rule, flow), pattern)| CompiledRule::new(rule, flow, pattern.as_ref(), watched.is_none()))
+            .collect();
+        let zones = Zones::new(rules.iter().map(|compiled| &compiled.rule));
+        let gate = |(id, compiled): (RuleId, &CompiledRule)| {
+            if Some(id) == watched { Gate::OPEN } else { Gate::new(&compiled.rule, &zones) }
+        };
+        let gates = (0..).zip(&rules).map(gate).collect();
 
         let mut searches = Vec::new();
         let has_mixed_rules = rules.iter().any(|rule| rule.reads_payload && rule.reads_transactions);
         let mut addresses = Vec::new();
         let mut on_packets = Vec::new();
-        for ((id, compiled), pattern) in
-            (0..).zip(&rules).zip(&fast_patterns).filter(|((_, rule), _)| !rule.reads_transactions)
+        for ((id, compiled), pattern) in (0..)
+            .zip(&rules)
+            .zip(&fast_patterns)
+            .filter(|((_, rule), _)| !rule.reads_transactions || rule.is_found_by_payload)
         {
             match addresses::listed_by(&compiled.rule)
                 .filter(|_| !compiled.reads_payload && Some(id) != watched)
@@ -124,6 +143,10 @@ impl Ruleset {
                 .filter(|section| section.side == Some(Direction::ToServer))
                 .filter_map(buffer_of)
                 .collect(),
+            kept_for_turn: (rules.iter().filter(|rule| rule.is_found_by_payload))
+                .fold(BufferSet::default(), |kept, rule| kept.union(&rule.needs)),
+            gates,
+            zones,
             has_mixed_rules,
             has_stream_pass_rules: rules.iter().any(|r| {
                 r.rule.action <= Action::PassPacket && r.reads_payload && r.rule.reach != Reach::Packet
@@ -162,6 +185,7 @@ impl Ruleset {
         let groups = self.packet_groups.choose(protocol, client.port, server.port);
         Plan {
             groups,
+            zones: [client, server].map(|end| self.zones.of(end.address)),
             reads_stream: self.has_mixed_rules
                 || groups.iter().any(|&group| self.packet_groups.get(group).reads_stream),
             is_listed: [client, server]
@@ -224,8 +248,10 @@ fn group_by_buffer(
     let mut groups: Vec<(IndexBuilder, Vec<RuleId>)> =
         (0..2 * Buffer::ALL.len()).map(|_| Default::default()).collect();
     let mut on_every_part = [Vec::new(), Vec::new()];
-    for ((id, CompiledRule { rule, .. }), pattern) in
-        (0..).zip(rules).zip(fast_patterns).filter(|((_, rule), _)| rule.reads_transactions)
+    for ((id, CompiledRule { rule, .. }), pattern) in (0..)
+        .zip(rules)
+        .zip(fast_patterns)
+        .filter(|((_, rule), _)| rule.reads_transactions && !rule.is_found_by_payload)
     {
         let own = rule
             .sections
@@ -252,7 +278,12 @@ fn group_by_buffer(
 }
 
 impl CompiledRule {
-    fn new(rule: Rule, flow: FlowProgram) -> Self {
+    fn new(mut rule: Rule, flow: FlowProgram, pattern: Option<&FastPattern>, may_reorder: bool) -> Self {
+        let uses_variables =
+            rule.sections.iter().flat_map(|section| &section.checks).any(Check::reads_variables);
+        if may_reorder && !uses_variables {
+            rule.sections.sort_by_key(|section| cost(section, pattern));
+        }
         let on_payload = || rule.sections.iter().filter(|section| section.input == Input::Payload);
         Self {
             flow,
@@ -267,14 +298,23 @@ impl CompiledRule {
             tests_absence: rule.sections.iter().any(|section| section.passes_if_absent),
             survives_more_bytes: on_payload().flat_map(|section| &section.checks).all(survives_more_bytes),
             is_tied_to_start: on_payload().any(|section| is_tied_to_start(&section.checks)),
-            uses_variables: rule
-                .sections
-                .iter()
-                .flat_map(|section| &section.checks)
-                .any(Check::reads_variables),
+            uses_variables,
+            is_found_by_payload: rule.reads_transactions()
+                && pattern.is_some_and(|pattern| pattern.input == Input::Payload),
             rule,
         }
     }
+}
+
+/// Roughly what checking a section costs for each rule that it rules out.
+fn cost(section: &Section, pattern: Option<&FastPattern>) -> u32 {
+    let has_regex = section.checks.iter().any(|check| matches!(check, Check::Regex { .. }));
+    let is_sure_to_pass =
+        section.checks.len() == 1 && pattern.is_some_and(|pattern| pattern.input == section.input);
+    let only_negates =
+        section.checks.iter().all(|check| matches!(check, Check::Content(content) if content.negated));
+    fast_pattern::usual_length(section.input).max(16)
+        << (3 * u32::from(has_regex) + 2 * u32::from(is_sure_to_pass || only_negates))
 }
 
 fn survives_more_bytes(check: &Check) -> bool {

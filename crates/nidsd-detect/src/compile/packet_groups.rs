@@ -8,7 +8,8 @@ use nidsd_packet::{Packet, Transport, tcp_flag};
 use nidsd_rules::{Fact, RangeSet, Reach, Rule};
 use nidsd_types::{Direction, ip_protocol};
 
-use super::fast_pattern::FastPattern;
+use super::fast_pattern::{FastPattern, Position};
+use super::gate::payload_sizes;
 use super::index::{Index, IndexBuilder};
 use super::{CompiledRule, RuleId};
 use crate::Place;
@@ -44,6 +45,7 @@ pub(crate) struct PacketGroup {
     pub at_flow_start: Vec<RuleId>,
     /// Stream rules with no fast pattern.
     pub on_every_window: Vec<RuleId>,
+    /// Those for the largest payloads come first.
     by_class: [Box<[Unfiltered]>; CLASSES],
 }
 
@@ -51,14 +53,22 @@ type Member<'a> = (RuleId, &'a CompiledRule, Option<&'a FastPattern>);
 
 impl PacketGroup {
     fn new<'a>(
-        members: impl Iterator<Item = &'a Member<'a>>,
+        members: impl Iterator<Item = &'a Member<'a>> + Clone,
         watched: Option<RuleId>,
         searches: &mut Vec<Vec<Box<[u8]>>>,
     ) -> Self {
         let (mut index, mut reads_stream) = (IndexBuilder::default(), false);
         let (mut at_flow_start, mut on_every_window) = (Vec::new(), Vec::new());
         let mut by_class: [Vec<_>; CLASSES] = std::array::from_fn(|_| Vec::new());
-        for &(id, compiled, pattern) in members {
+        // A pattern of one or two bytes costs the group a second pass, which is more than checking a rule or two.
+        let is_tiny = |(_, compiled, pattern): &Member<'_>| {
+            compiled.rule.reach == Reach::Packet
+                && pattern
+                    .is_some_and(|pattern| pattern.bytes.len() < 3 && pattern.position == Position::Anywhere)
+        };
+        let has_few_tiny = members.clone().filter(|member| is_tiny(member)).count() <= 2;
+        for member @ &(id, compiled, pattern) in members {
+            let pattern = pattern.filter(|_| !(has_few_tiny && is_tiny(member)));
             let rule = &compiled.rule;
             let on_stream = compiled.reads_payload && rule.reach != Reach::Packet;
             reads_stream |= on_stream;
@@ -68,15 +78,8 @@ impl PacketGroup {
                 None if on_stream => on_every_window.push(id),
                 None => {
                     let is_watched = Some(id) == watched;
-                    let (least, most) = values_of(rule, Fact::PayloadSize)
-                        .find_map(RangeSet::bounds)
-                        .filter(|_| !is_watched)
-                        .unwrap_or((0, u64::MAX));
-                    let entry = Unfiltered {
-                        rule: id,
-                        least: least.try_into().unwrap_or(u32::MAX),
-                        most: most.try_into().unwrap_or(u32::MAX),
-                    };
+                    let (least, most) = if is_watched { (0, u32::MAX) } else { payload_sizes(rule) };
+                    let entry = Unfiltered { rule: id, least, most };
                     let needs_payload = compiled.reads_payload || least > 0;
                     let fits = |class: &usize| {
                         is_watched
@@ -87,6 +90,7 @@ impl PacketGroup {
                 }
             }
         }
+        by_class.iter_mut().for_each(|entries| entries.sort_by_key(|entry| u32::MAX - entry.most));
         Self {
             index: index.finish(searches),
             reads_stream,
@@ -101,7 +105,8 @@ impl PacketGroup {
     pub fn unfiltered(&self, class: usize, size: u32) -> impl Iterator<Item = RuleId> {
         self.by_class[class]
             .iter()
-            .filter(move |entry| (entry.least..=entry.most).contains(&size))
+            .take_while(move |entry| size <= entry.most)
+            .filter(move |entry| entry.least <= size)
             .map(|entry| entry.rule)
     }
 

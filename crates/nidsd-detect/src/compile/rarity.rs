@@ -8,6 +8,7 @@ use nidsd_rules::{Check, Rule};
 
 const TABLE_BITS: u32 = 18;
 const EVERYDAY_WEIGHT: u16 = 50;
+/// HTTP, HTML and JavaScript; then a DNS query, TLS records, and the fields of a certificate's name.
 const EVERYDAY_TEXT: &str = "GET / HTTP/1.1\r\nHost: www.\r\nUser-Agent: Mozilla/5.0 (Windows NT 10.0; Win64; x64) \
     AppleWebKit/537.36 (KHTML, like Gecko) Chrome/ Safari/ Firefox/ (compatible; MSIE \r\nAccept: */*\r\n\
     Accept-Language: en-US,en;q=0.\r\nAccept-Encoding: gzip, deflate\r\nConnection: keep-alive\r\nReferer: http://\r\n\
@@ -18,12 +19,18 @@ const EVERYDAY_TEXT: &str = "GET / HTTP/1.1\r\nHost: www.\r\nUser-Agent: Mozilla
     <script type=\"text/javascript\" src=\"</script></head><body><div class=\"</div><a href=\"</a><img <span style=\"\
     width: height: <input value=\"<form </body></html><?xml version=\"1.0\" function(){ var return this. document.\
     getElementById( window.location.prototype.length; typeof undefined null true false else if ( for ( new String \
-    Array Object .replace( .indexOf( .push( createElement( the and that with from .com .net .org .html .js .css .png";
+    Array Object .replace( .indexOf( .push( createElement( the and that with from .com .net .org .html .js .css .png \
+    Mozilla/4.0 (compatible; MSIE  Gecko/20100101 Firefox/ like Gecko) Chrome/ \r\nHost\r\nConnection\r\nUser-Agent\r\n\
+    Accept\r\nAccept-Encoding\r\nAccept-Language\r\nReferer\r\nCookie\r\nContent-Type\r\nContent-Length\r\n\r\n \
+    <script></script> .split( document.domain Content-Encoding: gzip\r\n \
+    \x01\0\0\x01\0\0\0\0\0\0 \0\0\x01\0\x01 \x16\x03\x01 \x16\x03\x03 \x17\x03\x03 \
+    \x06\x03U\x04\x03 \x06\x03U\x04\x06\x13\x02 \x06\x03U\x04\x07 \x06\x03U\x04\x08 \x06\x03U\x04\x0a";
 
 pub(super) struct Model {
     /// Counts of hashed four-byte strings, and of their three-byte contexts.
     strings: Vec<u16>,
     contexts: Vec<u16>,
+    everyday: Vec<u8>,
 }
 
 fn slot(gram: u32) -> usize {
@@ -51,7 +58,11 @@ fn plain_chance(byte: u8) -> f32 {
 
 impl Model {
     pub fn learn(rules: &[Rule]) -> Self {
-        let mut model = Self { strings: vec![0; 1 << TABLE_BITS], contexts: vec![0; 1 << TABLE_BITS] };
+        let mut model = Self {
+            strings: vec![0; 1 << TABLE_BITS],
+            contexts: vec![0; 1 << TABLE_BITS],
+            everyday: EVERYDAY_TEXT.to_ascii_lowercase().into(),
+        };
         for check in rules.iter().flat_map(|rule| &rule.sections).flat_map(|section| &section.checks) {
             if let Check::Content(content) = check {
                 model.count(&content.bytes, 1);
@@ -59,6 +70,11 @@ impl Model {
         }
         model.count(EVERYDAY_TEXT.as_bytes(), EVERYDAY_WEIGHT);
         model
+    }
+
+    pub fn is_everyday(&self, bytes: &[u8]) -> bool {
+        grams(bytes).skip(3).all(|gram| self.strings[slot(gram)] >= EVERYDAY_WEIGHT)
+            && memchr::memmem::find(&self.everyday, &bytes.to_ascii_lowercase()).is_some()
     }
 
     fn count(&mut self, bytes: &[u8], weight: u16) {

@@ -3,7 +3,7 @@
 use nidsd_automaton::Match;
 
 use crate::RuleId;
-use crate::compile::Index;
+use crate::compile::{Gate, Index, Route};
 
 /// A batch's matches, by search.
 pub(super) struct Hits<'a> {
@@ -30,10 +30,10 @@ impl<'a> Hits<'a> {
     }
 }
 
-/// A set of rules that is cheap to empty.
+/// A set of rules that is cleared, added to, settled, and then read.
 pub(super) struct Candidates {
     rules: Vec<RuleId>,
-    /// A bit for each rule in `rules`.
+    /// A bit for each rule in `rules`, until they are settled.
     members: Vec<u64>,
 }
 
@@ -44,7 +44,7 @@ impl Candidates {
 
     #[inline]
     pub fn clear(&mut self) {
-        self.rules.drain(..).for_each(|rule| self.members[rule as usize / 64] = 0);
+        self.rules.clear();
     }
 
     #[inline]
@@ -74,8 +74,17 @@ impl Candidates {
         }
     }
 
+    /// Drops the rules that can't match on `route`, and puts the rest in the order in which they are checked.
     #[inline]
-    pub fn sort(&mut self) {
+    pub fn settle(&mut self, gates: &[Gate], route: &Route) {
+        let mut kept = 0;
+        for at in 0..self.rules.len() {
+            let rule = self.rules[at];
+            self.members[rule as usize / 64] = 0;
+            self.rules[kept] = rule;
+            kept += usize::from(gates[rule as usize].concerns(route));
+        }
+        self.rules.truncate(kept);
         self.rules.sort_unstable();
     }
 

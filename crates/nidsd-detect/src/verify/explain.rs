@@ -172,7 +172,11 @@ fn misfit_of_header(rule: &Rule, scene: &Scene<'_>) -> String {
     if let Some((name, side, end)) =
         ends.iter().find(|(_, side, end)| !side.addresses.contains(end.address.0))
     {
-        return format!("the {name} address {} is not in {}", scene.socket(*end).ip(), side.addresses_as_written);
+        return format!(
+            "the {name} address {} is not in {}",
+            scene.socket(*end).ip(),
+            side.addresses_as_written
+        );
     }
     let port = ends.iter().find(|(_, side, end)| !side.ports.contains(end.port));
     port.map_or("the header's ports rule the flow out".into(), |(name, side, end)| {

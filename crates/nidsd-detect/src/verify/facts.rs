@@ -35,7 +35,7 @@ pub(super) fn holds(Condition { fact, values }: &Condition, scene: &Scene<'_>) -
 /// Whether `test` accepts the fact's value, or one of them where it has several.
 #[inline]
 pub(super) fn any_value(fact: Fact, scene: &Scene<'_>, mut test: impl FnMut(u64) -> bool) -> bool {
-    let (flow, vlans) = (&scene.facts, scene.stamp.vlans.ids());
+    let (flow, vlans) = (scene.facts, scene.stamp.vlans.ids());
     let mut either = |directions: Directions, values: [u64; 2]| {
         directions.iter().any(|direction| test(values[direction.index()]))
     };

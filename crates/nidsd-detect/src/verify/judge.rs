@@ -3,13 +3,14 @@
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use nidsd_packet::Transport;
-use nidsd_rules::{Action, Input, Rule, Section};
+use nidsd_rules::{Action, Input, Reach, Rule, Section};
 use nidsd_types::{Alert, Counter, Counters, Direction, Endpoint, ip_protocol};
 
 use super::explain::Explainer;
+use super::profile::Profiler;
 use super::{Finding, facts};
 use crate::check::Checker;
-use crate::compile::{CompiledRule, FlowState};
+use crate::compile::{CompiledRule, FlowState, Gate, Route};
 use crate::{FlowFacts, Job, Jobs, PacketJob, RuleId, Ruleset, Stamp};
 
 /// What matches so far have done to a flow.
@@ -17,6 +18,9 @@ use crate::{FlowFacts, Job, Jobs, PacketJob, RuleId, Ruleset, Stamp};
 pub(super) struct Verdicts {
     state: FlowState,
     pub is_passed: bool,
+    /// The direction in which an address-only `drop` rule matched. As in Suricata, the reply then raises no
+    /// address-only alerts.
+    pub listed_as_blocked: Option<Direction>,
 }
 
 /// One direction of a flow at one moment.
@@ -24,8 +28,9 @@ pub(super) struct Scene<'a> {
     pub jobs: &'a Jobs,
     pub job: &'a Job,
     pub direction: Direction,
-    pub facts: FlowFacts,
-    pub stamp: Stamp,
+    pub route: Route,
+    pub facts: &'a FlowFacts,
+    pub stamp: &'a Stamp,
     pub packet: Option<&'a PacketJob>,
     /// Its bytes are the first of the flow.
     pub is_opening: bool,
@@ -43,7 +48,8 @@ impl<'a> Scene<'a> {
     }
 
     pub fn socket(&self, end: Endpoint) -> SocketAddr {
-        let address = if self.facts.is_ipv6 { Ipv6Addr::from_bits(end.address.0).into() } else { end.address.into() };
+        let address =
+            if self.facts.is_ipv6 { Ipv6Addr::from_bits(end.address.0).into() } else { end.address.into() };
         SocketAddr::new(address, end.port)
     }
 
@@ -67,6 +73,7 @@ pub(super) struct Judge<'a> {
     pub counters: &'a mut Counters,
     checker: &'a mut Checker,
     explainer: &'a mut Explainer,
+    profiler: Option<&'a mut Profiler>,
     findings: &'a mut Vec<Finding>,
     /// Where the current packet's findings start.
     packet_start: usize,
@@ -89,6 +96,7 @@ impl<'a> Judge<'a> {
         rules: &'a Ruleset,
         checker: &'a mut Checker,
         explainer: &'a mut Explainer,
+        profiler: Option<&'a mut Profiler>,
         findings: &'a mut Vec<Finding>,
         counters: &'a mut Counters,
     ) -> Self {
@@ -97,6 +105,7 @@ impl<'a> Judge<'a> {
             counters,
             checker,
             explainer,
+            profiler,
             findings,
             packet_start: 0,
             stream_start: 0,
@@ -118,19 +127,43 @@ impl<'a> Judge<'a> {
         self.stream_start = self.findings.len();
     }
 
-    /// Whether the rule could ever match in this direction of the flow, and so is worth remembering.
+    /// Whether a rule that passed its gate could ever match in this direction of the flow, and so is worth remembering.
     #[inline]
     pub fn concerns(&self, id: RuleId, job: &Job, direction: Direction) -> bool {
         let rule = self.rules.rule(id);
-        fits_header(rule, job, direction, rule.services.is_none()) || self.rules.watched == Some(id)
+        self.rules.gates[id as usize].settles_header
+            || fits_header(rule, job, direction, rule.services.is_none())
+            || self.rules.watched == Some(id)
     }
 
     #[inline]
-    fn misfit(compiled: &CompiledRule, scene: &Scene<'_>, verdicts: &Verdicts) -> Option<Misfit> {
+    fn misfit(
+        compiled: &CompiledRule,
+        gate: &Gate,
+        scene: &Scene<'_>,
+        verdicts: &Verdicts,
+    ) -> Option<Misfit> {
+        let is_settled =
+            gate.settles_header && matches!(scene.job.protocol, ip_protocol::TCP | ip_protocol::UDP);
+        if !is_settled && let Some(misfit) = Self::misfit_of_header(compiled, scene) {
+            return Some(misfit);
+        }
+        let conditions = if gate.settles_conditions { &[][..] } else { &compiled.rule.conditions };
+        let failed_condition = || conditions.iter().position(|condition| !facts::holds(condition, scene));
+        let failed_test = compiled.flow.failed_test(&verdicts.state);
+        failed_test.map(Misfit::FlowTest).or_else(|| failed_condition().map(Misfit::Condition))
+    }
+
+    fn misfit_of_header(compiled: &CompiledRule, scene: &Scene<'_>) -> Option<Misfit> {
         let (rule, app) = (&compiled.rule, scene.facts.app);
         // Snort 3 checks a flow's first bytes before it knows the service too, and then the ports decide.
-        let is_by_ports = || scene.is_opening && !compiled.reads_transactions && fits_header(rule, scene.job, scene.direction, true);
-        let by_service = rule.services.zip(app).map(|(services, app)| services.contains(app) || is_by_ports());
+        let is_by_ports = || {
+            scene.is_opening
+                && !compiled.reads_transactions
+                && fits_header(rule, scene.job, scene.direction, true)
+        };
+        let by_service =
+            rule.services.zip(app).map(|(services, app)| services.contains(app) || is_by_ports());
         if !fits_header(rule, scene.job, scene.direction, by_service.is_none()) {
             return Some(Misfit::Header);
         }
@@ -142,13 +175,7 @@ impl<'a> Judge<'a> {
         {
             return Some(Misfit::App);
         }
-        let failed_condition =
-            || rule.conditions.iter().position(|condition| !facts::holds(condition, scene));
-        compiled
-            .flow
-            .failed_test(&verdicts.state)
-            .map(Misfit::FlowTest)
-            .or_else(|| failed_condition().map(Misfit::Condition))
+        None
     }
 
     /// Whether the rule matches. `sections` checks its buffers, and runs only if all else fits.
@@ -160,8 +187,31 @@ impl<'a> Judge<'a> {
         verdicts: &Verdicts,
         sections: impl FnOnce(&mut Self) -> bool,
     ) -> bool {
+        if !self.rules.gates[id as usize].admits(
+            &scene.route,
+            scene.facts,
+            scene.packet.map(|packet| packet.size),
+        ) {
+            return false;
+        }
+        let started = self.profiler.as_ref().map(|profiler| (profiler.clock)());
+        let matches = self.decide(id, scene, verdicts, sections);
+        if let Some((profiler, started)) = self.profiler.as_mut().zip(started) {
+            profiler.note_check(id, started, matches);
+        }
+        matches
+    }
+
+    #[inline]
+    fn decide(
+        &mut self,
+        id: RuleId,
+        scene: &Scene<'_>,
+        verdicts: &Verdicts,
+        sections: impl FnOnce(&mut Self) -> bool,
+    ) -> bool {
         let compiled = &self.rules.rules[id as usize];
-        let misfit = Self::misfit(compiled, scene, verdicts);
+        let misfit = Self::misfit(compiled, &self.rules.gates[id as usize], scene, verdicts);
         self.is_explaining = self.rules.watched == Some(id);
         if (misfit.is_some() && !self.is_explaining) || self.packet_is_passed || verdicts.is_passed {
             return false;
@@ -244,10 +294,18 @@ impl<'a> Judge<'a> {
             self.explainer.note_match(scene);
         }
         if rule.action <= Action::PassPacket {
-            let start = if rule.action == Action::PassFlow { self.stream_start } else { self.packet_start };
-            self.findings.truncate(start);
+            let early =
+                if rule.action == Action::PassFlow { self.stream_start.min(self.findings.len()) } else { 0 };
+            let mut undone = self.findings.split_off(self.packet_start);
+            undone.truncate(early.saturating_sub(self.packet_start));
+            self.findings
+                .extend(undone.into_iter().filter(|finding| self.rules.rule(finding.rule).apps.is_none()));
+            self.stream_start = self.findings.len();
             self.packet_is_passed = true;
             verdicts.is_passed = rule.action == Action::PassFlow && is_about_flow;
+        }
+        if (rule.action, rule.reach) == (Action::Block, Reach::FlowStart) {
+            verdicts.listed_as_blocked = Some(scene.direction);
         }
         if !rule.alerts && rule.host_bits.is_empty() {
             return;

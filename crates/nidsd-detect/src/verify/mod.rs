@@ -4,24 +4,32 @@ mod candidates;
 mod explain;
 mod facts;
 mod judge;
+mod profile;
 mod stream;
 mod transaction;
 
+use std::mem::offset_of;
 use std::sync::Arc;
 
 use nidsd_automaton::Match;
 use nidsd_rules::Reach;
-use nidsd_types::{Alert, Counter, Counters, Direction};
+use nidsd_types::{Alert, Counter, Counters, Direction, ip_protocol, prefetch};
 
 use crate::check::Checker;
+use crate::compile::Route;
 use crate::jobs::{Span, Step};
 use crate::{Job, Jobs, Order, PacketJob, Place, RuleId, Ruleset};
 use candidates::{Candidates, Hits};
 use explain::Explainer;
 pub use explain::NearMiss;
 use judge::{Judge, Scene, Verdicts};
+use profile::Profiler;
+pub use profile::{Clock, RuleCost};
 use stream::Window;
-use transaction::Transaction;
+use transaction::{SpareTransactions, Transaction};
+
+/// Jobs by which fetching a flow's memory runs ahead of using it.
+const LOOK_AHEAD: usize = 3;
 
 /// Bounds on the work that one rule can cause on one buffer.
 #[derive(Clone, Copy, Debug)]
@@ -40,10 +48,22 @@ pub struct Finding {
 
 /// What verification remembers of a flow.
 #[derive(Default)]
+#[repr(C, align(64))]
 struct FlowMemory {
     verdicts: Verdicts,
-    windows: [Window; 2],
+    /// A window has ended.
+    is_past_opening: bool,
     transactions: Vec<Transaction>,
+    windows: [Window; 2],
+}
+
+impl FlowMemory {
+    #[inline]
+    fn prefetch(&self, job: &Job) {
+        let bytes =
+            if job.protocol == ip_protocol::TCP { size_of::<Self>() } else { offset_of!(Self, windows) };
+        prefetch(self, bytes);
+    }
 }
 
 /// One worker's detection state.
@@ -53,27 +73,35 @@ pub struct Verifier {
     checker: Checker,
     candidates: Candidates,
     hit_starts: Vec<u32>,
+    spare: SpareTransactions,
     explainer: Explainer,
+    profiler: Option<Profiler>,
 }
 
 /// The verification of one job.
 struct Round<'a, 'b> {
     judge: &'b mut Judge<'a>,
     candidates: &'b mut Candidates,
+    spare: &'b mut SpareTransactions,
     hits: &'b Hits<'a>,
     jobs: &'a Jobs,
     job: &'a Job,
+    routes: [Route; 2],
+    /// Rules on transactions whose fast patterns are in this job's lone packet.
+    found_in_packet: Vec<RuleId>,
     flow: &'b mut FlowMemory,
 }
 
 impl Verifier {
-    pub fn new(rules: Arc<Ruleset>, limits: Limits) -> Self {
+    pub fn new(rules: Arc<Ruleset>, limits: Limits, clock: Option<Clock>) -> Self {
         Self {
             flows: Vec::new(),
             checker: Checker::new(limits.regex_match_limit, limits.retry_limit),
             candidates: Candidates::new(rules.rules.len()),
             hit_starts: Vec::new(),
+            spare: SpareTransactions::default(),
             explainer: Explainer::default(),
+            profiler: clock.map(|clock| Profiler::new(clock, &rules)),
             rules,
         }
     }
@@ -87,9 +115,29 @@ impl Verifier {
         counters: &mut Counters,
     ) {
         let hits = Hits::new(matches, jobs.batch.searches().len(), &mut self.hit_starts);
-        let mut judge = Judge::new(&self.rules, &mut self.checker, &mut self.explainer, findings, counters);
+        let mut judge = Judge::new(
+            &self.rules,
+            &mut self.checker,
+            &mut self.explainer,
+            self.profiler.as_mut(),
+            findings,
+            counters,
+        );
         let mut first_step = 0;
-        for job in &jobs.jobs {
+        for (at, job) in jobs.jobs.iter().enumerate() {
+            let flow_at = |ahead: usize| {
+                jobs.jobs.get(at + ahead).and_then(|job| Some((job, self.flows.get(job.slot as usize)?)))
+            };
+            if let Some((job, flow)) = flow_at(2 * LOOK_AHEAD) {
+                flow.prefetch(job);
+            }
+            if let Some((
+                Job { packet: Some(packet @ PacketJob { place: Place::Stream(_), .. }), .. },
+                flow,
+            )) = flow_at(LOOK_AHEAD)
+            {
+                flow.windows[packet.direction.index()].prefetch(packet.size as usize);
+            }
             let slot = job.slot as usize;
             if slot >= self.flows.len() {
                 self.flows.resize_with(slot + 1, FlowMemory::default);
@@ -99,9 +147,12 @@ impl Verifier {
             Round {
                 judge: &mut judge,
                 candidates: &mut self.candidates,
+                spare: &mut self.spare,
                 hits: &hits,
                 jobs,
                 job,
+                routes: Direction::BOTH.map(|direction| Route::new(job, direction)),
+                found_in_packet: Vec::new(),
                 flow: &mut self.flows[slot],
             }
             .run(steps);
@@ -110,6 +161,10 @@ impl Verifier {
         counters[Counter::RetryLimit] += std::mem::take(&mut self.checker.retry_limits_reached);
         counters[Counter::SearchedBytes] +=
             jobs.batch.searches().iter().map(|search| search.range.len() as u64).sum::<u64>();
+    }
+
+    pub fn take_rule_costs(&mut self) -> Vec<RuleCost> {
+        self.profiler.as_mut().map(Profiler::take).unwrap_or_default()
     }
 
     /// For the watched rule, how near each flow came to matching.
@@ -126,6 +181,9 @@ impl<'a> Round<'a, '_> {
             self.job.packet.as_ref().filter(|_| !is_in_stream && !self.flow.verdicts.is_passed)
         {
             self.lone_packet(packet);
+            if matches!(packet.place, Place::Stream(_)) {
+                self.judge.begin_stream();
+            }
         }
         for step in steps {
             match step {
@@ -154,10 +212,11 @@ impl<'a> Round<'a, '_> {
             jobs: self.jobs,
             job: self.job,
             direction,
-            facts: self.job.facts,
-            stamp: self.job.stamp,
+            route: self.routes[direction.index()],
+            facts: &self.job.facts,
+            stamp: &self.job.stamp,
             packet,
-            is_opening: self.flow.windows.iter().all(Window::is_first),
+            is_opening: !self.flow.is_past_opening,
         }
     }
 
@@ -183,14 +242,18 @@ impl<'a> Round<'a, '_> {
                     .for_each(|&id| candidates.add(&[id]));
             }
         }
-        candidates.sort();
+        candidates.settle(&rules.gates, &self.routes[direction.index()]);
     }
 
     /// A packet whose payload doesn't continue a stream.
     fn lone_packet(&mut self, packet: &PacketJob) {
         self.gather(packet.direction, &packet.payload, Some(packet));
         for at in 0..self.candidates.len() {
-            self.check_packet(self.candidates.get(at), packet);
+            let id = self.candidates.get(at);
+            if self.judge.rules.rules[id as usize].is_found_by_payload {
+                self.found_in_packet.push(id);
+            }
+            self.check_packet(id, packet);
         }
     }
 
@@ -202,7 +265,13 @@ impl<'a> Round<'a, '_> {
             }
             _ => None,
         };
-        if offset.is_some() && compiled.rule.reach == Reach::Stream {
+        if compiled.is_found_by_payload {
+            return;
+        }
+        let is_blocked_reply = self.flow.verdicts.listed_as_blocked == Some(packet.direction.reverse());
+        if (offset.is_some() && compiled.rule.reach == Reach::Stream)
+            || (is_blocked_reply && compiled.rule.reach == Reach::FlowStart)
+        {
             return;
         }
         let scene = self.scene(packet.direction);

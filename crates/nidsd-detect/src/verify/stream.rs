@@ -9,7 +9,7 @@
 //! soon as its fast pattern arrives, so that its alert and flow bits come on time.
 
 use nidsd_rules::Reach;
-use nidsd_types::Direction;
+use nidsd_types::{Direction, prefetch};
 
 use super::Round;
 use super::judge::{Judge, Scene};
@@ -28,6 +28,8 @@ const LOOK_BACK_ACROSS_MESSAGES: u64 = 128;
 struct Pending {
     rule: RuleId,
     was_tried_early: bool,
+    /// It also reads protocol buffers, and is kept for the whole turn.
+    awaits_transaction: bool,
     /// The pattern ended at or before this offset.
     seen_before: u64,
     /// It has alerted on the bytes at this offset, less one; 0 if it hasn't.
@@ -63,8 +65,31 @@ impl Window {
         self.base + self.bytes.len() as u64
     }
 
-    pub fn is_first(&self) -> bool {
-        self.start == 0
+    /// Fetches the place where the next bytes go.
+    #[inline]
+    pub fn prefetch(&self, length: usize) {
+        prefetch(
+            self.bytes.as_ptr().wrapping_add(self.bytes.len()),
+            length.min(1024).min(self.bytes.capacity() - self.bytes.len()),
+        );
+        prefetch(self.pending.as_ptr(), self.pending.len().min(1));
+    }
+
+    /// The rules on transactions whose fast patterns were in this turn's raw bytes.
+    pub fn found_by_payload(&self) -> impl Iterator<Item = RuleId> {
+        self.pending.iter().filter(|pending| pending.awaits_transaction).map(|pending| pending.rule)
+    }
+
+    fn extend(&mut self, bytes: &[u8], size: u64) {
+        // A turn that outgrows its first segment usually goes on.
+        if self.has_new_bytes() && self.bytes.spare_capacity_mut().len() < bytes.len() {
+            let wanted = (8 * (self.bytes.len() + bytes.len())).min((size + 2 * LOOK_BACK) as usize);
+            self.bytes.drain(..(self.look_back_start - self.base) as usize);
+            self.base = self.look_back_start;
+            self.bytes.reserve_exact(wanted.saturating_sub(self.bytes.len()).max(bytes.len()));
+        }
+        self.bytes.reserve_exact(bytes.len());
+        self.bytes.extend_from_slice(bytes);
     }
 
     pub fn has_new_bytes(&self) -> bool {
@@ -79,7 +104,14 @@ impl Window {
         let at = self.pending.binary_search_by_key(&rule, |pending| pending.rule).unwrap_or_else(|at| {
             self.pending.insert(
                 at,
-                Pending { rule, was_tried_early: false, seen_before: 0, alerted_after: 0, transaction: None },
+                Pending {
+                    rule,
+                    was_tried_early: false,
+                    awaits_transaction: false,
+                    seen_before: 0,
+                    alerted_after: 0,
+                    transaction: None,
+                },
             );
             at
         });
@@ -102,7 +134,10 @@ impl Window {
     /// Whether the rule's payload sections match in this window.
     pub fn matches(&self, judge: &mut Judge<'_>, compiled: &CompiledRule) -> bool {
         let is_mixed = compiled.reads_transactions;
-        let was_checked = self.is_one_packet && compiled.rule.reach == Reach::PacketAndStream && !is_mixed && compiled.rule.flow_tests.is_empty();
+        let was_checked = self.is_one_packet
+            && compiled.rule.reach == Reach::PacketAndStream
+            && !is_mixed
+            && compiled.rule.flow_tests.is_empty();
         let may_be_alone = !(was_checked || (self.continues && compiled.is_tied_to_start));
         let old = (self.start - self.look_back_start) as usize;
         let may_look_back = old > 0
@@ -126,20 +161,23 @@ impl Window {
         let look_back_start = self.look_back_start;
         self.pending.retain_mut(|pending| {
             pending.was_tried_early = false;
-            if pending.transaction.is_some() {
-                continues && pending.alerted_after == 0
+            if pending.transaction.is_some() || pending.awaits_transaction {
+                continues && (pending.alerted_after == 0 || pending.awaits_transaction)
             } else {
                 pending.seen_before > look_back_start
             }
         });
         // Moving no more bytes than are dropped keeps the cost per byte constant.
         let stale = (look_back_start - self.base) as usize;
-        if stale >= self.bytes.len() / 2 {
+        if !continues {
+            // Most flows are idle between turns, so they keep no spare room.
+            if stale > 0 {
+                self.bytes = self.bytes[stale..].to_vec();
+            }
+            (self.base, self.opening) = (look_back_start, Vec::new());
+        } else if stale >= self.bytes.len() / 2 {
             self.bytes.drain(..stale);
             self.base = look_back_start;
-        }
-        if !continues {
-            self.opening = Vec::new();
         }
     }
 }
@@ -154,10 +192,9 @@ impl Round<'_, '_> {
         self.gather(direction, span, packet);
         let size = WINDOW[direction.index()];
         let window = &mut self.flow.windows[direction.index()];
-        window.is_one_packet =
-            packet.is_some() && !window.has_new_bytes() && span.bytes.len() as u64 <= size;
+        window.is_one_packet = packet.is_some() && !window.has_new_bytes() && span.bytes.len() as u64 <= size;
         window.limit = window.start + size;
-        window.bytes.extend_from_slice(self.jobs.bytes(&span.bytes));
+        window.extend(self.jobs.bytes(&span.bytes), size);
         (window.stamp, window.facts) = (self.job.stamp, self.job.facts);
 
         // The peers check a segment before the stream that it adds to, and flow bits show the order.
@@ -194,6 +231,12 @@ impl Round<'_, '_> {
         let end = window.end();
         let entry = window.entry(id);
         entry.seen_before = entry.seen_before.max(end);
+        if compiled.is_found_by_payload {
+            if !std::mem::replace(&mut entry.awaits_transaction, true) {
+                self.check_held_transactions(id, direction);
+            }
+            return;
+        }
         // A `pass` rule may yet match later in the window, and must come first.
         if compiled.survives_more_bytes
             && !rules.has_stream_pass_rules
@@ -206,7 +249,11 @@ impl Round<'_, '_> {
 
     fn check_in_window(&mut self, pending: Pending, direction: Direction) {
         let window = &self.flow.windows[direction.index()];
-        if pending.alerted_after > window.start {
+        let is_unarmed = pending.awaits_transaction && pending.transaction.is_none();
+        if pending.alerted_after > window.start
+            || is_unarmed
+            || (pending.transaction.is_some() && pending.alerted_after > 0)
+        {
             return;
         }
         let facts = FlowFacts {
@@ -214,7 +261,7 @@ impl Round<'_, '_> {
             app_is_undecided: self.job.facts.app_is_undecided,
             ..window.facts
         };
-        let scene = Scene { facts, stamp: window.stamp, ..self.scene(direction) };
+        let scene = Scene { facts: &facts, stamp: &window.stamp, ..self.scene(direction) };
         let (compiled, start) = (&self.judge.rules.rules[pending.rule as usize], window.start);
         if self
             .judge
@@ -243,6 +290,7 @@ impl Round<'_, '_> {
             self.candidates.clear();
             let index = &self.judge.rules.packet_group(self.job.plan, direction).index;
             index.look_up(window.view(window.start), |rules| self.candidates.add(rules));
+            self.candidates.settle(&self.judge.rules.gates, &self.routes[direction.index()]);
             let start = window.start;
             for id in (0..self.candidates.len()).map(|at| self.candidates.get(at)) {
                 if self.judge.rules.rule(id).reach != Reach::Packet
@@ -254,6 +302,7 @@ impl Round<'_, '_> {
             }
         }
         self.check_pending(direction, |_| true);
+        self.flow.is_past_opening = true;
     }
 
     /// Ends the window, since the other side speaks or the flow ends.
@@ -262,6 +311,7 @@ impl Round<'_, '_> {
             self.check_whole_window(direction);
             let look_back = if self.job.facts.app.is_some() { LOOK_BACK_ACROSS_MESSAGES } else { LOOK_BACK };
             self.flow.windows[direction.index()].advance(look_back, false);
+            self.forget_finished_transaction(direction);
         }
     }
 

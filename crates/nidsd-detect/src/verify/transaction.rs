@@ -27,6 +27,8 @@ pub(super) struct Transaction {
     present: BufferSet,
     pending: Vec<RuleId>,
     settled: Vec<RuleId>,
+    /// Its last part is in. It is held for rules whose raw bytes may follow in the same turn.
+    is_finished: bool,
 }
 
 impl Transaction {
@@ -40,7 +42,17 @@ impl Transaction {
             present,
             pending: Vec::new(),
             settled: Vec::new(),
+            is_finished: false,
         }
+    }
+
+    /// The same memory, for another transaction.
+    fn reuse(mut self, id: u64, direction: Direction) -> Self {
+        self.bytes.clear();
+        self.fields.clear();
+        self.pending.clear();
+        self.settled.clear();
+        Self { id, direction, present: BufferSet::default(), is_finished: false, ..self }
     }
 
     /// Copies fields out of the batch. They lie together and often overlap, so they are copied as one.
@@ -58,10 +70,27 @@ impl Transaction {
         let base = self.bytes.len() as u32;
         if self.bytes.len() + size_of_val(&self.fields[..]) < MOST_KEPT_BYTES {
             self.bytes.extend_from_slice(&arena[start as usize..end as usize]);
+            self.fields.reserve(fields.clone().count());
             self.fields.extend(fields.map(|field| {
                 (field.buffer, direction, field.start - start + base..field.end - start + base)
             }));
         }
+    }
+}
+
+/// Transactions whose memory is free, and likely still in the cache.
+#[derive(Default)]
+pub(super) struct SpareTransactions(Vec<Transaction>);
+
+impl SpareTransactions {
+    fn keep(&mut self, transaction: Transaction) {
+        if self.0.len() < MOST_OPEN && transaction.bytes.capacity() <= 2048 {
+            self.0.push(transaction);
+        }
+    }
+
+    fn take(&mut self, id: u64, direction: Direction) -> Transaction {
+        self.0.pop().map_or_else(|| Transaction::new(id, direction), |spare| spare.reuse(id, direction))
     }
 }
 
@@ -117,7 +146,7 @@ impl Round<'_, '_> {
                     &View { earlier: &transaction, fields, arena: self.jobs.batch.bytes() },
                 );
             match is_settled {
-                _ if part.last => {}
+                _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
                 true => transaction.settled.push(id),
                 false if self.judge.concerns(id, self.job, direction) => transaction.pending.push(id),
                 false => {}
@@ -137,7 +166,41 @@ impl Round<'_, '_> {
         if !part.last {
             transaction.keep(fields.iter(), direction, arena);
             self.hold(transaction);
+        } else if transaction.present.intersects(&rules.kept_for_turn)
+            && self.flow.windows[direction.index()].has_new_bytes()
+        {
+            transaction.keep(
+                fields.iter().filter(|field| rules.kept_for_turn.contains(field.buffer)),
+                direction,
+                arena,
+            );
+            self.forget_finished_transaction(direction);
+            self.hold(Transaction { is_finished: true, ..transaction });
+        } else {
+            self.spare.keep(transaction);
         }
+    }
+
+    pub(super) fn forget_finished_transaction(&mut self, direction: Direction) {
+        let held = &mut self.flow.transactions;
+        if let Some(at) = held.iter().position(|held| held.is_finished && held.direction == direction) {
+            self.spare.keep(held.remove(at));
+        }
+    }
+
+    /// Checks a rule whose fast pattern has turned up in the raw bytes after some of its buffers did.
+    pub(super) fn check_held_transactions(&mut self, id: RuleId, direction: Direction) {
+        let needs = self.judge.rules.rules[id as usize].needs;
+        let mut held = std::mem::take(&mut self.flow.transactions);
+        for transaction in
+            held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(&held.present))
+        {
+            let view = View { earlier: transaction, fields: &[], arena: &[] };
+            if !transaction.settled.contains(&id) && self.check_transaction(id, &view) {
+                transaction.settled.push(id);
+            }
+        }
+        self.flow.transactions = held;
     }
 
     fn gather_for_part(
@@ -161,7 +224,9 @@ impl Round<'_, '_> {
         }
         candidates.add(&rules.on_every_part[direction.index()]);
         candidates.add(&transaction.pending);
-        candidates.sort();
+        candidates.add(&self.found_in_packet);
+        self.flow.windows[direction.index()].found_by_payload().for_each(|id| candidates.add(&[id]));
+        candidates.settle(&rules.gates, &self.routes[direction.index()]);
         transaction.pending.clear();
     }
 
@@ -195,7 +260,7 @@ impl Round<'_, '_> {
     fn take_transaction(&mut self, id: u64, direction: Direction) -> Transaction {
         let open = &mut self.flow.transactions;
         let at = open.iter().position(|open| open.id == id && open.direction == direction);
-        at.map_or_else(|| Transaction::new(id, direction), |at| open.remove(at))
+        at.map_or_else(|| self.spare.take(id, direction), |at| open.remove(at))
     }
 
     fn hold(&mut self, transaction: Transaction) {

@@ -9,11 +9,11 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use nidsd_detect::{Job, Jobs, Order, Place, Ruleset};
-use nidsd_packet::{Checksum, Packet, Transport, internet_checksum};
+use nidsd_packet::{Checksum, Packet, Transport, internet_checksum, likely_flow};
 use nidsd_protocols::{Config, Expectation, Output, Session};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
-use nidsd_types::{Counter, Counters, Direction, FlowKey, PacketEvents, Timestamp, ip_protocol};
+use nidsd_types::{Counter, Counters, Direction, FlowKey, Frame, PacketEvents, Timestamp, ip_protocol};
 
 use crate::intake::DEEPEST_TUNNEL;
 use crate::{Admitted, Checksums, Settings, Ticket};
@@ -94,6 +94,11 @@ impl Tracker {
     }
 
     #[inline]
+    pub fn anticipate<'a>(&self, frames: impl Iterator<Item = Frame<'a>>) {
+        self.flows.anticipate(frames.filter_map(|frame| likely_flow(&frame)));
+    }
+
+    #[inline]
     pub fn track(&mut self, admitted: &Admitted<'_>) {
         let Some((a, b)) = admitted.tunnel_addresses else {
             return self.track_layer(&admitted.packet, &admitted.ticket, 0, 0);
@@ -117,7 +122,8 @@ impl Tracker {
                 ticket.stamp.vlans.ids().iter().fold(scope, |scope, &id| mix(scope.into(), id.into()) as u32);
         }
         let (source, destination) = packet.endpoints();
-        let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope << 1 | u32::from(packet.ip.is_v6()));
+        let (key, side) =
+            FlowKey::new(packet.ip.protocol, source, destination, scope << 1 | u32::from(packet.ip.is_v6()));
         let order = ticket.order(depth);
         let mut found = self.flows.find(&key);
 

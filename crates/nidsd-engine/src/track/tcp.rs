@@ -152,7 +152,9 @@ impl Visit<'_> {
     fn deliver(&mut self, side: usize, bytes: &[u8], is_payload: bool) {
         let Side { urgent_at, stream, .. } = &mut self.flow.sides[side];
         let urgent = urgent_at.take_if(|urgent| stream.ahead_by(*urgent) < 0);
-        let Some(at) = urgent.and_then(|urgent| bytes.len().checked_add_signed(stream.ahead_by(urgent) as isize)) else {
+        let Some(at) =
+            urgent.and_then(|urgent| bytes.len().checked_add_signed(stream.ahead_by(urgent) as isize))
+        else {
             return self.pass_on(side, bytes, is_payload);
         };
         // Programs read the urgent byte apart from the stream, so it must not split a pattern.

@@ -37,7 +37,9 @@ fn opens_dnscrypt(message: &[u8]) -> bool {
 pub(crate) fn probe_datagram(opening: Opening<'_>) -> Verdict {
     match probe_header(opening.bytes, opening.bytes.len(), opening) {
         Verdict::Yes => Verdict::from_bool(message::has_sound_questions(opening.bytes)),
-        Verdict::NeedMore => Verdict::from_bool(message::is_exact(opening.bytes) && !opens_dnscrypt(opening.bytes)),
+        Verdict::NeedMore => {
+            Verdict::from_bool(message::is_exact(opening.bytes) && !opens_dnscrypt(opening.bytes))
+        }
         verdict => verdict,
     }
 }

@@ -16,7 +16,9 @@ const MEMBER_LIMIT: usize = 16;
 #[derive(Clone, Copy)]
 enum Coding {
     /// Servers mix up gzip, zlib and bare deflate, so the first bytes choose among them.
-    Flate { is_called_gzip: bool },
+    Flate {
+        is_called_gzip: bool,
+    },
     Brotli,
 }
 

@@ -55,11 +55,11 @@ pub fn explain(config: &Config, sid: u32, most_flows: usize) -> Result<(), Failu
         lines.push("\nNot fully inspected:".into());
         lines.extend(blind_spots);
     }
-    if scan.counters[nids::Counter::Frames] > 0 || scan.outcome.is_ok() {
+    if scan.counters[nids::Counter::Frames] > 0 || scan.failure.is_none() {
         console::print(&lines.join("\n"))?;
     }
     summary::warnings(&scan.counters).into_iter().for_each(console::warn);
-    scan.outcome
+    scan.failure.map_or(Ok(()), Err)
 }
 
 fn remarks(report: &Report, sid: u32) -> Vec<String> {

@@ -5,10 +5,12 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Instant;
 
+use nids::Counter;
 use nidsd_capture::Filter;
 
 use crate::config::Config;
 use crate::failure::Failure;
+use crate::harvest::Harvest;
 use crate::sink::Sink;
 use crate::{files, live, rules, summary};
 
@@ -26,24 +28,25 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     let engine = rules::engine_builder(&config).build(rules::load(&config)?)?;
 
     let started = Instant::now();
-    let (counters, outcome) = if is_live {
+    let Harvest { counters, profile, failure, .. } = if is_live {
         live::watch(&engine, &config, filter, &mut sink)?
     } else {
         let workers = config.workers.map_or_else(|| nidsd_pinner::allowed_cores().len(), |n| n.get().into());
-        let scan = files::scan(&engine, &config.captures, workers, filter, &mut sink)?;
-        (scan.counters, scan.outcome)
+        files::scan(&engine, &config.captures, workers, filter, &mut sink)?
     };
-    if outcome.is_ok()
-        || (counters[nids::Counter::Frames] > 0 && !matches!(outcome, Err(Failure::ReaderLeft)))
-    {
+    let has_read_frames = counters[Counter::Frames] > 0;
+    if failure.as_ref().is_none_or(|failure| has_read_frames && !matches!(failure, Failure::ReaderLeft)) {
         summary::print(&counters, &sink.tally, started.elapsed());
+        if config.profile_rules {
+            crate::profile::print(profile);
+        }
     }
     if let Some((mut file, path)) = stats.zip(config.stats.as_deref()) {
         writeln!(file, "{}", nidsd_output::stats_json(&counters)).map_err(blame(path))?;
     }
     // Freeing tens of thousands of rules one by one only delays the exit.
     std::mem::forget(engine);
-    outcome
+    failure.map_or(Ok(()), Err)
 }
 
 pub(super) fn filter(config: &Config) -> Result<Option<Filter>, Failure> {

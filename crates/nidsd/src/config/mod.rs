@@ -33,6 +33,7 @@ pub struct Config {
     pub filter: Option<String>,
     pub stats: Option<PathBuf>,
     pub strict: bool,
+    pub profile_rules: bool,
     pub engine: Settings,
 }
 

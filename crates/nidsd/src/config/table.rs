@@ -27,6 +27,7 @@ settings! {
     "output" output "The file that events are appended to. With none, standard output.";
     "format" format "eve, fast or snort-json; auto is fast on a terminal and eve elsewhere.";
     "stats" stats "The file that the counters are written to at exit.";
+    "profile-rules" profile_rules "List the time in each stage and the costliest rules, at exit. It slows the run.";
     "workers" workers "Inspection threads; auto is the cores allowed or, live, one per queue.";
     "backend" backend "What searches the fast patterns: auto, cpu or cuda.";
     "layout" layout "The layout of the Aho-Corasick tables: auto, full or compact.";

@@ -6,32 +6,26 @@ mod team;
 
 use std::path::{Path, PathBuf};
 
-use nids::{Counter, Counters, Engine, Frame, NearMiss};
+use nids::{Counter, Engine, Frame};
 use nidsd_capture::Filter;
 use nidsd_capture::file::{CaptureFile, Chunk, FileError, capture_files};
 use nidsd_engine::{Admitted, Intake};
 
 use crate::console;
 use crate::failure::Failure;
+use crate::harvest::Harvest;
 use crate::sink::Sink;
 use outlet::Outlet;
 use solo::Solo;
 use team::Team;
-
-/// What came of a scan.
-pub struct Scan {
-    pub counters: Counters,
-    pub near_misses: Vec<NearMiss>,
-    pub outcome: Result<(), Failure>,
-}
 
 /// The workers, on this thread or on their own.
 trait Crew {
     /// Reads the next chunk of `input` and has it inspected. False at the input's end.
     fn take_chunk(&mut self, input: &mut Input<'_>) -> bool;
 
-    /// Ends every flow, and adds what the workers found to `scan`.
-    fn finish(&mut self, scan: &mut Scan);
+    /// Ends every flow.
+    fn finish(&mut self, total: &mut Harvest);
 }
 
 /// An open capture on its way through the filter and the intake.
@@ -68,17 +62,17 @@ pub fn scan(
     workers: usize,
     filter: Option<Filter>,
     sink: &mut Sink,
-) -> Result<Scan, Failure> {
+) -> Result<Harvest, Failure> {
     let outlet = Outlet::new(engine, workers, sink);
     std::thread::scope(|scope| {
         let crew: Box<dyn Crew> = match workers {
             1 => Box::new(Solo::new(engine, &outlet)?),
             _ => Box::new(Team::spawn(scope, engine, workers, &outlet)?),
         };
-        let scan = Scan { counters: Counters::default(), near_misses: Vec::new(), outcome: Ok(()) };
-        let mut run = Run { crew, outlet: &outlet, intake: Intake::new(engine.settings()), filter, scan };
+        let total = Harvest::default();
+        let mut run = Run { crew, outlet: &outlet, intake: Intake::new(engine.settings()), filter, total };
         paths.iter().for_each(|path| run.scan_path(path));
-        Ok(Scan { outcome: outlet.take_failure().map_or(run.scan.outcome, Err), ..run.scan })
+        Ok(Harvest { failure: outlet.take_failure().or(run.total.failure), ..run.total })
     })
 }
 
@@ -87,7 +81,7 @@ struct Run<'a, 's> {
     outlet: &'a Outlet<'s>,
     intake: Intake,
     filter: Option<Filter>,
-    scan: Scan,
+    total: Harvest,
 }
 
 impl Run<'_, '_> {
@@ -105,7 +99,7 @@ impl Run<'_, '_> {
 
     fn fail(&mut self, path: &Path, reason: &str) {
         console::error(format_args!("{}: {reason}", path.display()));
-        self.scan.outcome = Err(Failure::Reported);
+        self.total.failure = Some(Failure::Reported);
     }
 
     fn scan_file(&mut self, path: &Path) -> Result<(), String> {
@@ -119,10 +113,10 @@ impl Run<'_, '_> {
         };
         self.outlet.begin(path);
         while self.outlet.is_open() && self.crew.take_chunk(&mut input) {}
-        self.crew.finish(&mut self.scan);
+        self.crew.finish(&mut self.total);
         let read = input.intake.finish();
-        self.scan.counters += &read;
-        self.scan.counters += &self.outlet.finish();
+        self.total.counters += &read;
+        self.total.counters += &self.outlet.finish();
 
         if let Some(offset) = input.file.cut_off_at() {
             console::warn(format_args!(

@@ -9,6 +9,7 @@ use nidsd_output::Source;
 
 use crate::console;
 use crate::failure::Failure;
+use crate::harvest::Harvest;
 use crate::sink::Sink;
 
 /// Workers take turns at it, so a slow reader of the output holds them up, and nothing piles up.
@@ -80,10 +81,10 @@ impl<'a> Outlet<'a> {
     }
 
     /// Ends a worker's flows, and takes its last findings.
-    pub fn finish_worker(&self, index: usize, worker: &mut Worker) -> Counters {
-        let counters = worker.finish();
+    pub fn finish_worker(&self, index: usize, worker: &mut Worker) -> Harvest {
+        let harvest = Harvest::of_worker(worker);
         self.collect(index, worker, Order::END, true);
-        counters
+        harvest
     }
 
     /// Call it after every worker has finished.

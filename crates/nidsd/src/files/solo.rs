@@ -4,8 +4,9 @@ use nids::Engine;
 use nidsd_capture::file::Chunk;
 use nidsd_engine::Worker;
 
-use super::{Crew, Input, Outlet, Scan};
+use super::{Crew, Input, Outlet};
 use crate::failure::Failure;
+use crate::harvest::Harvest;
 
 pub(super) struct Solo<'a, 's> {
     worker: Worker,
@@ -24,15 +25,17 @@ impl Crew for Solo<'_, '_> {
         if !input.read(&mut self.chunk) {
             return false;
         }
-        for frame in self.chunk.frames() {
-            input.admit(frame, |packet| self.worker.inspect(packet));
+        for first in (0..self.chunk.len()).step_by(Worker::ANTICIPATED) {
+            let frames =
+                (first..self.chunk.len()).take(Worker::ANTICIPATED).map(|number| self.chunk.frame(number));
+            self.worker.anticipate(frames.clone());
+            frames.for_each(|frame| input.admit(frame, |packet| self.worker.inspect(packet)));
         }
         self.outlet.collect(0, &mut self.worker, input.intake.position(), input.may_stall);
         true
     }
 
-    fn finish(&mut self, scan: &mut Scan) {
-        scan.counters += &self.outlet.finish_worker(0, &mut self.worker);
-        scan.near_misses.append(&mut self.worker.take_near_misses());
+    fn finish(&mut self, total: &mut Harvest) {
+        total.add(self.outlet.finish_worker(0, &mut self.worker));
     }
 }

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use std::thread::{self, Scope};
 
 use crossbeam::channel::{self, Receiver, Sender};
-use nids::{Counters, Engine};
+use nids::{Engine, Frame, LinkType};
 use nidsd_capture::file::Chunk;
 use nidsd_engine::{Order, Ticket, Worker};
 use nidsd_pinner::Pinner;
 
-use super::{Crew, Input, Outlet, Scan};
+use super::{Crew, Input, Outlet};
 use crate::failure::Failure;
+use crate::harvest::Harvest;
 
 /// How far the reader may be ahead of a worker. Shares are uneven over short spans, and this evens them.
 const QUEUED_CHUNKS: usize = 32;
@@ -29,7 +30,7 @@ enum Task {
 
 struct Member {
     tasks: Sender<Task>,
-    finished: Receiver<Counters>,
+    finished: Receiver<Harvest>,
 }
 
 pub(super) struct Team {
@@ -91,10 +92,10 @@ impl Crew for Team {
         true
     }
 
-    fn finish(&mut self, scan: &mut Scan) {
+    fn finish(&mut self, total: &mut Harvest) {
         self.members.iter().for_each(|member| member.assign(Task::Finish));
         for member in &self.members {
-            scan.counters += &member.finished.recv().expect("workers outlive their team");
+            total.add(member.finished.recv().expect("workers outlive their team"));
         }
     }
 }
@@ -109,7 +110,7 @@ fn work(
     index: usize,
     mut worker: Worker,
     tasks: &Receiver<Task>,
-    finished: &Sender<Counters>,
+    finished: &Sender<Harvest>,
     outlet: &Outlet<'_>,
 ) {
     for task in tasks {
@@ -117,12 +118,15 @@ fn work(
             let _ = finished.send(outlet.finish_worker(index, &mut worker));
             continue;
         };
-        for (ticket, bytes) in &packets {
-            let bytes = match bytes {
-                Bytes::Frame(number) => chunk.frame(*number).bytes,
-                Bytes::Rebuilt(bytes) => bytes,
-            };
-            worker.inspect(&ticket.redeem(bytes).expect("the intake decoded the same bytes"));
+        for group in packets.chunks(Worker::ANTICIPATED) {
+            let frames = group.iter().map(|(_, bytes)| match bytes {
+                Bytes::Frame(number) => chunk.frame(*number),
+                Bytes::Rebuilt(bytes) => Frame::new(LinkType::RAW, position.time, bytes),
+            });
+            worker.anticipate(frames.clone());
+            for ((ticket, _), frame) in group.iter().zip(frames) {
+                worker.inspect(&ticket.redeem(frame.bytes).expect("the intake decoded the same bytes"));
+            }
         }
         outlet.collect(index, &mut worker, position, may_stall);
     }

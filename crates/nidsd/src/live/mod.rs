@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam::channel::{self, Receiver};
-use nids::{Counters, Engine};
+use nids::Engine;
 use nidsd_capture::Filter;
 use nidsd_capture::live::{Interface, Queue};
 use nidsd_engine::Finding;
@@ -19,6 +19,7 @@ use tokio::sync::Notify;
 use crate::config::Config;
 use crate::console;
 use crate::failure::Failure;
+use crate::harvest::Harvest;
 use crate::sink::Sink;
 use mail::Post;
 use station::Station;
@@ -37,13 +38,13 @@ struct Sensor<'a> {
     trouble: Notify,
 }
 
-/// Runs until SIGINT or SIGTERM. The outer error means that it never began.
+/// Runs until SIGINT or SIGTERM. An error means that it never began.
 pub fn watch(
     engine: &Engine,
     config: &Config,
     filter: Option<Filter>,
     sink: &mut Sink,
-) -> Result<(Counters, Result<(), Failure>), Failure> {
+) -> Result<Harvest, Failure> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().map_err(Failure::run)?;
     let _in_runtime = runtime.enter();
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::run)?;
@@ -81,11 +82,11 @@ pub fn watch(
         });
         sensor.is_stopping.store(true, Ordering::Relaxed);
         sensor.post.wake_all();
-        threads.into_iter().fold((Counters::default(), Ok(())), |(mut total, outcome), thread| {
-            let (counters, result) = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-            total += &counters;
-            (total, outcome.and(result))
-        })
+        let mut total = Harvest::default();
+        for thread in threads {
+            total.add(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        total
     }))
 }
 
@@ -123,12 +124,7 @@ fn open(config: &Config, cores: usize) -> Result<(Vec<Interface>, Vec<Queues>), 
 }
 
 /// The ordered stage takes findings as they come: live, nothing waits for a slower worker.
-fn write(
-    engine: &Engine,
-    sensor: &Sensor<'_>,
-    findings: Receiver<Vec<Finding>>,
-    sink: &mut Sink,
-) -> (Counters, Result<(), Failure>) {
+fn write(engine: &Engine, sensor: &Sensor<'_>, findings: Receiver<Vec<Finding>>, sink: &mut Sink) -> Harvest {
     let mut ordered = engine.ordered_stage();
     let outcome = findings.iter().try_for_each(|batch| {
         for alert in batch.into_iter().filter_map(|finding| ordered.decide(finding)) {
@@ -137,5 +133,9 @@ fn write(
         }
         if findings.is_empty() { sink.flush() } else { Ok(()) }
     });
-    (ordered.finish(), outcome.and_then(|()| sink.flush()))
+    Harvest {
+        counters: ordered.finish(),
+        failure: outcome.and_then(|()| sink.flush()).err(),
+        ..Harvest::default()
+    }
 }

@@ -14,6 +14,7 @@ use super::mail::{Item, Parcel};
 use super::{Queues, Sensor};
 use crate::console;
 use crate::failure::Failure;
+use crate::harvest::Harvest;
 
 /// How often an idle worker looks for flows that have timed out or gone quiet.
 const TICK: Duration = Duration::from_millis(200);
@@ -98,7 +99,7 @@ impl<'a> Station<'a> {
         Ok(Self { sensor, queues, interfaces, inbox, findings, desk })
     }
 
-    pub fn run(mut self, core: usize) -> (Counters, Result<(), Failure>) {
+    pub fn run(mut self, core: usize) -> Harvest {
         if let Err(error) = nidsd_pinner::pin_current_thread(core) {
             console::warn(format_args!("worker {} is not pinned to core {core}: {error}", self.desk.index));
         }
@@ -112,14 +113,14 @@ impl<'a> Station<'a> {
             }
         }
 
-        let mut counters = self.desk.worker.finish();
+        let Harvest { mut counters, profile, .. } = Harvest::of_worker(&mut self.desk.worker);
         self.report();
         counters += &self.desk.intake.finish();
         counters += &self.desk.counters;
         let drops: u64 = self.queues.iter_mut().filter_map(|queue| queue.drops().ok()).sum();
         counters[Counter::KernelDrops] += drops;
         counters[Counter::KernelPackets] += drops;
-        (counters, outcome)
+        Harvest { counters, profile, failure: outcome.err(), near_misses: Vec::new() }
     }
 
     fn capture(&mut self) -> Result<(), Failure> {
