@@ -1,8 +1,6 @@
 // Aho-Corasick search of a batch, one thread for each chunk of a range.
 //
-// search.ptx is made from this file, in the repository's root, by Debian's clang 14:
-//
-//   clang-14 -x cuda --cuda-device-only --cuda-gpu-arch=sm_50 -nocudainc -nocudalib -O2 -S kernels/search.cu -o kernels/search.ptx
+// `cargo xtask generate` makes search.ptx from this file.
 //
 // It is also plain C, which tests/stand-in-driver runs on the host.
 

@@ -2,10 +2,7 @@
 //
 // Hands each frame to the AF_XDP socket of the queue that it arrived on.
 //
-// The object is checked in, so that building nidsd needs no clang. To rebuild it, run clang 14 from the
-// repository's root:
-//
-//     clang -O2 -Wall -Werror -target bpfel -mcpu=v1 -fno-ident -c kernels/xdp_redirect.c -o kernels/xdp_redirect.o
+// The object is checked in, so that building nidsd needs no clang. `cargo xtask generate` makes it.
 //
 // A plain `maps` section needs no debug information, which would record the builder's paths.
 

@@ -1,7 +1,12 @@
-//! Traffic builders and helpers for nidsd's tests, benchmarks and xtask. Internal.
+//! Traffic builders and helpers for tests, benchmarks and xtask. Internal to nidsd.
 
+pub mod demo;
+pub mod messages;
 mod skip;
 pub mod stand_in_driver;
+pub mod traffic;
+#[cfg(target_os = "linux")]
 pub mod veth;
+pub mod wire;
 
 pub use skip::skip;

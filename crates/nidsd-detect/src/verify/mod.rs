@@ -274,6 +274,10 @@ impl<'a> Round<'a, '_> {
         {
             return;
         }
+        // A segment that is sent again is no new occurrence.
+        if offset.is_some_and(|offset| self.flow.windows[packet.direction.index()].has_alerted(id, offset)) {
+            return;
+        }
         let scene = self.scene(packet.direction);
         if self
             .judge

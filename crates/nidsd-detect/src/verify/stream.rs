@@ -125,6 +125,12 @@ impl Window {
         entry.seen_before = entry.seen_before.max(offset + 1);
     }
 
+    /// Whether the rule's latest alert was on the bytes at `offset`.
+    pub fn has_alerted(&self, rule: RuleId, offset: u64) -> bool {
+        let at = self.pending.binary_search_by_key(&rule, |pending| pending.rule);
+        at.is_ok_and(|at| self.pending[at].alerted_after == offset + 1)
+    }
+
     /// Keeps a rule whose protocol buffers have matched waiting for its raw bytes, until the turn ends.
     pub fn arm(&mut self, rule: RuleId, transaction: u64) {
         let entry = self.entry(rule);

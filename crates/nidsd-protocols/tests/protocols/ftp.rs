@@ -23,7 +23,7 @@ fn control() -> Case {
 pub fn cases() -> Vec<Case> {
     let mut data = Case::tcp("data", 1025, FtpData)
         .server("GET / is only a file's text")
-        .gives(FtpDataCommand, ["retr"])
+        .gives(FtpDataCommand, ["retr", "retr"])
         .gives(FileName, ["a b.exe"])
         .gives(FileData, ["GET / is only a file's text"]);
     data.announced_by = control().run().expectations.first().cloned();

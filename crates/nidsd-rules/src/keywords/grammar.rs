@@ -75,8 +75,9 @@ pub(super) fn comparison(
     let number = |text: &str| number(text.trim());
     let at_least = |text| Ok::<_, String>(RangeSet::range(number(text)?, u64::MAX));
     let at_most = |text| Ok::<_, String>(RangeSet::range(0, number(text)?));
+    // A date has hyphens of its own.
     let range = ["<=>", "<>", "-"].iter().find_map(|&sign| Some((sign, text.split_once(sign)?)));
-    let set = match range.filter(|_| number(text).is_err()) {
+    let set = match range.filter(|_| number(text.trim_start_matches(['<', '>', '='])).is_err()) {
         Some((sign, (low, high))) if sign == "<=>" || ends_included => {
             RangeSet::range(number(low)?, number(high)?)
         }

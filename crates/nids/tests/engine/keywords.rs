@@ -1,0 +1,282 @@
+//! Each keyword on traffic that it accepts and on traffic that it refuses.
+
+use std::collections::BTreeSet;
+
+use nids::Dialect::{self, Snort2, Snort3, Suricata};
+use nidsd_testkit::messages::*;
+use nidsd_testkit::traffic::{Capture, Connection, end};
+use nidsd_testkit::wire::{self, PSH, SYN};
+
+use crate::rig::*;
+
+const CERTIFICATE: &[u8] = include_bytes!("../../../nidsd-protocols/tests/protocols/certificate.der");
+
+/// Options, a payload that they accept, and one that they refuse.
+#[rustfmt::skip]
+const ON_PAYLOADS: &[(Dialect, &str, &[u8], &[u8])] = &[
+    (Suricata, r#"content:"a|00 ff|b";"#, b"-a\0\xffb-", b"-A\0\xffb-"),
+    (Suricata, r#"content:"abc"; nocase; fast_pattern; rawbytes;"#, b"-AbC", b"-Ab#"),
+    (Suricata, r#"content:"a"; content:!"b";"#, b"ac", b"ab"),
+    (Suricata, r#"content:"ab"; offset:2; depth:3;"#, b"---ab", b"----ab"),
+    (Suricata, r#"content:"ab"; offset:2;"#, b"--ab", b"-ab-"),
+    (Suricata, r#"content:"a"; content:"b"; distance:1; within:2;"#, b"a--b", b"ab--b"),
+    (Suricata, r#"content:"a"; content:"b"; within:1;"#, b"a-a-ab", b"a-a-b"),
+    (Suricata, r#"content:"b"; content:"a"; distance:-5; within:4;"#, b"ab", b"-ba"),
+    (Suricata, r#"content:"ab"; startswith;"#, b"ab-", b"-ab"),
+    (Suricata, r#"content:"ab"; endswith;"#, b"ab-ab", b"ab-"),
+    (Suricata, r#"content:"a"; isdataat:3;"#, b"a---", b"a--"),
+    (Suricata, r#"dsize:2<>5; content:"ab";"#, b"--ab", b"---ab"),
+    (Snort3, r#"content:"ab", offset 1, depth 2, nocase; content:"c", distance 1, within 1;"#, b"-AB-c", b"-ABc-"),
+    (Snort3, r#"raw_data; content:"a"; bufferlen:2,relative;"#, b"-a--", b"-a-"),
+    (Snort3, r#"pkt_data; regex:"a.c", nocase;"#, b"AxC", b"A\nC"),
+    (Suricata, r#"content:"a"; pcre:"/^\d+x$/R";"#, b"a-a12x", b"a12xy"),
+    (Suricata, r#"pcre:"/(\w)\1(?!z)/";"#, b"-aa-", b"-aaz"),
+    (Suricata, r#"content:"a"; pcre:!"/B/i";"#, b"ac", b"ab"),
+    (Suricata, "byte_test:2,>,256,1;", b"-\x01\x01", b"-\x01\x00"),
+    (Suricata, "byte_test:2,=,258,0,little;", b"\x02\x01", b"\x01\x02"),
+    (Suricata, "byte_test:1,!&,0x80,0;", b"\x7f", b"\x80"),
+    (Suricata, "byte_test:1,^,5,0;", b"\x04", b"\x05"),
+    (Suricata, "byte_test:1,=,3,0,bitmask 0x30;", b"\xf1", b"\xe1"),
+    (Suricata, r#"content:"n="; byte_test:2,=,0x1f,0,relative,string,hex;"#, b"n=1F", b"n=31"),
+    (Snort2, r#"content:"n"; byte_test:2,=,1,0,relative,dce;"#, b"n\x01\0", b"n\0\x01"),
+    (Suricata, r#"byte_jump:1,0,multiplier 2,post_offset 1; content:"x"; within:1;"#, b"\x01---x", b"\x01--x-"),
+    (Suricata, r#"byte_jump:1,0,align,from_beginning; content:"x"; within:1;"#, b"\x01---x", b"\x01x---"),
+    (Suricata, r#"byte_extract:1,0,n; content:"x"; distance:n; within:1;"#, b"\x02--x", b"\x01--x"),
+    (Suricata, "byte_math:bytes 1,offset 0,oper +,rvalue 2,result n; byte_test:1,=,n,1;", b"\x01\x03", b"\x01\x04"),
+    (Suricata, r#"content:"k="; base64_decode:bytes 8,relative; base64_data; content:"secret";"#, b"k=c2VjcmV0", b"k=secret"),
+    (Snort3, r#"ber_data:0x30; ber_skip:0x02; content:"x", within 1;"#, b"\x30\x04\x02\x01\x07x", b"\x30\x04\x02\x02\x07x"),
+    (Snort2, "asn1:oversize_length 100, absolute_offset 0;", b"\x04\x81\x80", b"\x04\x01a"),
+    (Snort2, "ftpbounce;", b"PORT 10,0,0,2,4,1\r\n", b"PORT 10,0,0,1,4,1\r\n"),
+    (Suricata, r#"requires:version >= 7; prefilter; alert; content:"a";"#, b"a", b"b"),
+];
+
+const REQUEST: &str = "POST /a/../b%20c.PHP?q=YWJj HTTP/1.1\r\nHost: WWW.Example.co.uk:80\r\nUser-Agent: one  two\r\n\
+    Cookie: id=1\r\nContent-Length: 5\r\n\r\nx=%41";
+const RESPONSE_HEADERS: &str = "Server: s1\r\nContent-Disposition: attachment; filename=Setup.exe\r\n";
+
+/// Options with `{}` in them, a value for it that matches, and one that doesn't.
+type Choice = (Dialect, &'static str, &'static str, &'static str);
+
+#[rustfmt::skip]
+const ON_HTTP: &[Choice] = &[
+    (Suricata, r#"content:"{}"; http_uri;"#, "/b c.PHP", "/a/"),
+    (Suricata, r#"uricontent:"{}";"#, "/b c.PHP", "/a/"),
+    (Suricata, r#"content:"{}"; http_raw_uri;"#, "/a/../b%20", "b c"),
+    (Suricata, r#"content:"{}"; http_method;"#, "POST", "Host"),
+    (Suricata, r#"content:"{}"; http_header;"#, "User-Agent: one", "Cookie"),
+    (Suricata, r#"content:"{}"; http_raw_header;"#, "Cookie: id", "POST"),
+    (Suricata, r#"content:"{}"; http_cookie;"#, "id=1", "Cookie"),
+    (Snort2, r#"content:"{}"; http_raw_cookie;"#, "id=1", "Host"),
+    (Suricata, r#"content:"{}"; http_client_body;"#, "x=%41", "Host"),
+    (Suricata, r#"content:"{}"; http_stat_code;"#, "200", "OK"),
+    (Suricata, r#"content:"{}"; http_stat_msg;"#, "OK", "200"),
+    (Suricata, r#"content:"{}"; http_server_body;"#, "hello", "x="),
+    (Suricata, r#"content:"{}"; http_user_agent;"#, "one", "Agent"),
+    (Suricata, r#"content:"{}"; http_host;"#, "www.example", ":80"),
+    (Suricata, r#"content:"{}"; http_raw_host;"#, "WWW.Example", "www"),
+    (Suricata, r#"http.response_body; content:"{}";"#, "hello", "x="),
+    (Suricata, r#"file_data; content:"{}";"#, "hello", "Server"),
+    (Suricata, r#"http.server; content:"s"; bsize:{};"#, "2", "3"),
+    (Suricata, "urilen:{};", "15", "14"),
+    (Suricata, r#"pcre:"/^POST$/{}";"#, "M", "U"),
+    (Suricata, "{}; absent;", "http.referer", "http.user_agent"),
+    (Suricata, r#"filename:"{}";"#, "setup", "other"),
+    (Suricata, r#"fileext:"{}";"#, "EXE", "xe"),
+    (Suricata, "app-layer-protocol:{};", "http", "tls"),
+    (Snort3, r#"http_raw_body; content:"{}";"#, "x=%41", "x=A"),
+    (Snort3, r#"http_raw_request; content:"{}";"#, "POST /a", "Host"),
+    (Snort3, r#"http_raw_status; content:"{}";"#, "1.1 200", "Server"),
+    (Snort3, r#"http_version; content:"{}";"#, "HTTP/1.1", "POST"),
+    (Snort3, r#"content:"hello"; service:{};"#, "http", "smtp"),
+    (Suricata, r#"http.host; dotprefix; content:"{}"; startswith;"#, ".www", "www"),
+    (Suricata, r#"http.host; content:"www"; dotprefix; content:"{}"; startswith;"#, ".www", "www"),
+    (Suricata, r#"http.uri; to_lowercase; content:"{}";"#, ".php", ".asp"),
+    (Suricata, r#"http.host; to_uppercase; content:"{}";"#, "EXAMPLE", "example"),
+    (Suricata, r#"http.user_agent; strip_whitespace; content:"{}";"#, "onetwo", "one "),
+    (Suricata, r#"http.user_agent; compress_whitespace; content:"{}";"#, "one two", "one  two"),
+    (Suricata, r#"http.request_body; url_decode; content:"{}";"#, "x=A", "%41"),
+    (Suricata, r#"http.stat_code; to_md5; content:"{}"; startswith;"#, "|36 44 a6 84|", "200"),
+    (Suricata, r#"http.stat_code; to_sha1; content:"{}"; startswith;"#, "|9f 9a f0 29|", "200"),
+    (Suricata, r#"http.stat_code; to_sha256; content:"{}"; startswith;"#, "|27 ba dc 98|", "200"),
+    (Suricata, r#"http.header; header_lowercase; strip_pseudo_headers; content:"{}";"#, "host: WWW", "Host"),
+    (Suricata, r#"http.host; domain; content:"{}"; startswith;"#, "example.co.uk", "www"),
+    (Suricata, r#"http.host; tld; content:"{}"; startswith;"#, "co.uk", "example"),
+    (Suricata, r#"http.method; xor:"2000"; content:"{}";"#, "pOsT", "POST"),
+    (Suricata, r#"http.uri; pcrexform:"q=(.*)"; from_base64; content:"{}";"#, "abc", "YWJj"),
+    (Suricata, "flow:established,{}; content:\"hello\";", "to_client", "to_server"),
+    (Suricata, "flow:{}; flags:S;", "not_established", "established"),
+    (Suricata, "flow.age:{};", "0", ">0"),
+    (Suricata, "flow.pkts:toclient,{};", "3", "4"),
+    (Suricata, "flow.bytes:either,{};", ">300", ">3000"),
+    (Suricata, "flow.pkts_toserver:{};", "5", "6"),
+    (Suricata, "flow.pkts_toclient:{};", "3", "4"),
+    (Suricata, "flow.bytes_toserver:{};", "62", "61"),
+    (Suricata, "flow.bytes_toclient:{};", "62", "61"),
+    (Suricata, "stream_size:client,>,{};", "100", "1000"),
+];
+
+#[rustfmt::skip]
+const ON_PACKETS: &[Choice] = &[
+    (Suricata, "ttl:{};", "<65", "<64"),
+    (Suricata, "tos:{};", "0", "8"),
+    (Suricata, "id:{};", "7", "8"),
+    (Suricata, "fragoffset:{};", "8", "16"),
+    (Suricata, "fragbits:{};", "M", "R"),
+    (Suricata, "ipopts:{};", "nop", "lsrr"),
+    (Suricata, "ip_proto:{};", "icmp", "47"),
+    (Suricata, "sameip; itype:{};", "0", "8"),
+    (Suricata, "flags:{};", "S+", "SA"),
+    (Suricata, "tcp.flags:{};", "S,P", "S"),
+    (Suricata, "seq:{};", "11", "12"),
+    (Suricata, "ack:{};", "22", "11"),
+    (Suricata, "window:{};", "8192", "!8192"),
+    (Suricata, "tcp.mss:{};", "1460", "536"),
+    (Suricata, "tcp.wscale:{};", "7", "8"),
+    (Suricata, "itype:8; icode:{};", "3", "0"),
+    (Suricata, "icmp_id:{};", "5", "6"),
+    (Suricata, "icmp_seq:{};", "6", "5"),
+    (Suricata, "icmpv6.mtu:{};", "1280", "1500"),
+    (Suricata, "vlan.layers:{};", "2", "1"),
+    (Suricata, "vlan.id:{};", "30,0", "30,1"),
+    (Suricata, r#"ipv4.hdr; content:"{}"; offset:9; depth:1;"#, "|06|", "|07|"),
+    (Suricata, r#"ipv6.hdr; content:"{}"; offset:6; depth:1;"#, "|3a|", "|2f|"),
+    (Suricata, r#"tcp.hdr; content:"{}"; offset:20;"#, "|05 b4|", "|05 b5|"),
+    (Suricata, r#"udp.hdr; content:"{}"; offset:2; depth:2;"#, "|00 09|", "|00 50|"),
+    (Suricata, r#"icmpv4.hdr; content:"{}"; depth:2;"#, "|08 03|", "|02 00|"),
+    (Suricata, r#"icmpv6.hdr; content:"{}"; depth:2;"#, "|02 00|", "|08 03|"),
+    (Suricata, r#"ip.src; content:"{}";"#, "|0a 00 00 01|", "|0a 00 00 02|"),
+    (Suricata, r#"ip.dst; content:"{}";"#, "|cb 00 71 09|", "|0a 00 00 01|"),
+    (Suricata, "ipv4-csum:{};", "valid", "invalid"),
+    (Suricata, "tcpv4-csum:{};", "valid", "invalid"),
+    (Suricata, "udpv4-csum:{};", "valid", "invalid"),
+    (Suricata, "tcpv6-csum:{};", "invalid", "valid"),
+    (Suricata, "udpv6-csum:{};", "invalid", "valid"),
+    (Suricata, "decode-event:{};", "udp.hlen_too_small", "tcp.pkt_too_small"),
+    (Suricata, "stream-event:{};", "rst_but_no_session", "fin_syn"),
+];
+
+#[rustfmt::skip]
+const ON_OTHER_PROTOCOLS: &[Choice] = &[
+    (Suricata, r#"dns.query; content:"{}"; endswith;"#, "example.org", "example"),
+    (Suricata, r#"tls.sni; content:"{}"; bsize:9;"#, "a.example", "b.example"),
+    (Suricata, r#"ja3.string; content:"{}"; startswith;"#, "771,49199,0", "772"),
+    (Suricata, r#"tls.subject:"{}";"#, "CN=", "nobody"),
+    (Suricata, r#"tls.issuerdn:"{}";"#, "CN=", "nobody"),
+    (Suricata, r#"tls.fingerprint:{}"00:11:22:33:44:55:66:77:88:99:aa:bb:cc:dd:ee:ff:00:11:22:33";"#, "!", ""),
+    (Suricata, "tls_cert_notbefore:{};", ">2000-01-01", "<2000-01-01"),
+    (Suricata, "tls_cert_notafter:{};", ">2000-01-01", "<2000-01-01"),
+    (Snort3, "ssl_version:{};", "tls1.2", "sslv2"),
+    (Snort2, "ssl_state:{};", "server_hello", "client_keyx"),
+    (Snort2, "dce_iface:01010101-0101-0101-0101-0101010101{};", "01", "02"),
+    (Snort2, "dce_opnum:{};", "3-5", "6,7"),
+    (Snort2, r#"dce_stub_data; content:"{}";"#, "stub", "none"),
+    (Snort3, "sip_method:{};", "invite,bye", "cancel"),
+    (Snort3, "sip_stat_code:{};", "4", "200"),
+    (Snort3, r#"sip_header; content:"{}";"#, "Via", "none"),
+];
+
+/// Keywords that change no single match. `state.rs` and `rule_files.rs` test them.
+const TESTED_ELSEWHERE: &str = "msg sid gid rev classtype priority metadata reference rem target noalert tag logto \
+    session resp react replace filestore tls.store bypass stream_reassemble dataset flowbits flowint xbits hostbits \
+    threshold detection_filter";
+
+#[track_caller]
+fn fires(dialect: Dialect, options: &str, capture: &Capture) -> bool {
+    !sids_in(dialect, &rule(options), capture).is_empty()
+}
+
+fn check(choices: &[Choice], capture: &Capture) {
+    let is_wrong = |&&(dialect, options, yes, no): &&Choice| {
+        [yes, no].map(|value| fires(dialect, &options.replace("{}", value), capture)) != [true, false]
+    };
+    assert_eq!(Vec::from_iter(choices.iter().filter(is_wrong)), [] as [&Choice; 0]);
+}
+
+#[test]
+fn on_payloads() {
+    for &(dialect, options, yes, no) in ON_PAYLOADS {
+        for carry in [|payload| datagram(payload), |payload| talk(&[payload])] {
+            assert_eq!(
+                [yes, no].map(|bytes| fires(dialect, options, &carry(bytes))),
+                [true, false],
+                "{options}"
+            );
+        }
+    }
+}
+
+#[test]
+fn on_http() {
+    check(ON_HTTP, &talk(&[REQUEST.into(), http_response(RESPONSE_HEADERS, b"hello")]));
+}
+
+#[test]
+fn on_packets() {
+    let (a, b, v6) = (client().ip(), server(0).ip(), [end("[2001:db8::1]:1"), end("[2001:db8::2]:2")]);
+    let damaged = |mut packet: Vec<u8>| {
+        *packet.last_mut().unwrap() ^= 1;
+        packet
+    };
+    let mut with_options = wire::ip(a, b, 99, &[1, 1, 1, 1]);
+    with_options[0] += 1;
+    let mut capture = Capture::of([
+        wire::tcp(client(), server(80), [11, 22], SYN | PSH, b""),
+        wire::tcp(client(), server(81), [11, 22], wire::RST, b""),
+        wire::icmp(a, b, [8, 3], &[0, 5, 0, 6]),
+        wire::icmp(b, b, [0, 1], &[0; 4]),
+        wire::icmp(v6[0].ip(), v6[1].ip(), [2, 0], &[0, 0, 5, 0]),
+        damaged(wire::tcp(v6[0], v6[1], [1, 1], wire::ACK, b"x")),
+        damaged(wire::udp(v6[0], v6[1], b"x")),
+        wire::ip(a, b, 17, b"cut"),
+        wire::sealed(with_options),
+    ]);
+    let udp = wire::udp(client(), server(9), b"payload");
+    capture
+        .add(wire::fragments(&udp, 8))
+        .add_frames([wire::tagged(&wire::tagged(&wire::ethernet(&udp), 40), 30)]);
+    check(ON_PACKETS, &capture);
+}
+
+fn dcerpc_call() -> Vec<u8> {
+    let message = |kind: u8, body: &[u8]| {
+        [&[5, 0, kind, 3, 0x10, 0, 0, 0, 16 + body.len() as u8, 0, 0, 0, 1, 0, 0, 0], body].concat()
+    };
+    let bind = [&[0; 8][..], &[1, 0, 0, 0, 0, 0, 1, 0], &[1; 16], &[1, 0, 0, 0], &[2; 20]].concat();
+    [message(11, &bind), message(0, b"\x04\0\0\0\0\0\x04\0stub")].concat()
+}
+
+#[test]
+fn on_other_protocols() {
+    let to = |port| Connection::new(client(), server(port));
+    let mut capture =
+        Capture::of(to(8443).talk(&[tls_client_hello("a.example"), tls_server_flight(CERTIFICATE)]));
+    capture.add(to(135).talk(&[dcerpc_call()])).add([
+        wire::udp(client(), server(5300), &dns_query("www.example.org")),
+        wire::udp(client(), server(5060), b"INVITE sip:a@example.org SIP/2.0\r\nVia: x\r\n\r\n"),
+        wire::udp(server(5060), client(), b"SIP/2.0 404 Not Found\r\nVia: x\r\n\r\n"),
+    ]);
+    check(ON_OTHER_PROTOCOLS, &capture);
+}
+
+/// `nidsd-protocols` tests what each buffer holds.
+#[test]
+fn every_keyword_has_a_test_and_every_buffer_loads() {
+    let choices = [ON_HTTP, ON_PACKETS, ON_OTHER_PROTOCOLS].concat();
+    let options = ON_PAYLOADS.iter().map(|row| row.1).chain(choices.iter().map(|row| row.1));
+    let names =
+        options.flat_map(|options| options.split(';')).filter_map(|option| option.trim().split(':').next());
+    let tested: BTreeSet<_> = names.chain(TESTED_ELSEWHERE.split_whitespace()).collect();
+    for keyword in nids::keywords() {
+        if keyword.help.starts_with("Selects this buffer") {
+            for name in keyword.names {
+                assert_eq!(report(&rule(&format!("{name}; content:\"a\";"))).loaded, 1, "{name}");
+            }
+        } else if keyword.group != "Buffers" {
+            assert!(
+                keyword.names.iter().any(|name| tested.contains(name)),
+                "{:?} has no test",
+                keyword.names
+            );
+        }
+    }
+}

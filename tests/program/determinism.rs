@@ -1,0 +1,90 @@
+//! The output is the same, byte for byte, however the work is done.
+
+use fastrand::Rng;
+use nidsd_testkit::traffic::{Capture, end};
+use nidsd_testkit::{demo, stand_in_driver, wire};
+
+use crate::rig::{Desk, Run};
+
+/// State that spans flows, and a rule that is settled only when its flow times out.
+const MORE_RULES: &str = r#"
+alert tcp any any -> any any (flags:S; threshold:type threshold, track by_rule, count 7, seconds 60; sid:1;)
+alert tcp any any -> any 4444 (content:"job control"; xbits:set,shell,track ip_dst,expire 100; sid:2;)
+alert tls any any -> any any (tls.sni; content:"ngrok"; xbits:isset,shell,track ip_dst; sid:3;)
+alert tcp any any -> any any (content:"Welcome"; content:!"Goodbye"; sid:4;)
+"#;
+
+/// Many copies of the demo, interleaved. Some lose packets, and some are in a fragmented tunnel.
+fn desk() -> Desk {
+    let (mut random, mut capture) = (Rng::with_seed(1), Capture::default());
+    let mut copies: Vec<_> = (0..120).map(|copy| (copy, demo::packets(copy).into_iter())).collect();
+    while !copies.is_empty() {
+        let at = random.usize(..copies.len().min(30));
+        match (copies[at].0 % 10, copies[at].1.next()) {
+            (_, None) => drop(copies.remove(at)),
+            (0 | 1, Some(_)) if random.u8(..4) == 0 => drop(capture.pause(3)),
+            (2, Some(packet)) => {
+                let [a, b] = ["192.0.2.1:0", "192.0.2.2:0"].map(|text| end(text).ip());
+                capture.add(wire::fragments(&wire::ip(a, b, 4, &packet), 64));
+            }
+            (_, Some(packet)) => drop(capture.add([packet])),
+        }
+    }
+    let desk = Desk::new();
+    desk.write("many.pcap", capture.to_pcap())
+        .write("all.rules", [include_str!("../../rules/starter.rules"), MORE_RULES].concat());
+    desk
+}
+
+const SCAN: &str = "-S all.rules -r many.pcap -r demo.pcap";
+const BATCH_BYTES: [&str; 5] = ["1", "700", "5000", "auto", "64MiB"];
+
+fn reference(desk: &Desk) -> String {
+    let out = desk.succeed(&format!("{SCAN} --workers 1 --backend cpu")).out;
+    assert!(out.lines().count() > 1500 && (1..=4).all(|sid| crate::rig::sids(&out).contains(&sid)));
+    out
+}
+
+#[test]
+fn for_any_workers_layout_and_batch_size() {
+    let desk = desk();
+    let expected = reference(&desk);
+    for workers in [1, 2, 8] {
+        for (bytes, layout) in
+            BATCH_BYTES.iter().zip(["auto", "full", "compact"].iter().cycle().skip(workers))
+        {
+            let options = format!("--workers {workers} --layout {layout} --set batch-bytes={bytes}");
+            assert!(desk.succeed(&format!("{SCAN} {options}")).out == expected, "{options}");
+        }
+    }
+}
+
+#[test]
+fn on_the_gpu_and_when_it_fails() {
+    let Some(driver) = stand_in_driver::directory() else {
+        return nidsd_testkit::skip("there is no C compiler");
+    };
+    let desk = desk();
+    let expected = reference(&desk);
+    let on_gpu = |options: &str, variable: (&str, &str)| {
+        let mut command = desk.command(&format!("{SCAN} --backend cuda {options}"));
+        Run::from(command.envs([variable]).env("LD_LIBRARY_PATH", &driver).output().unwrap())
+    };
+    for workers in [1, 2, 8] {
+        for (bytes, layout) in BATCH_BYTES.iter().zip(["full", "compact"].iter().cycle().skip(workers)) {
+            let options = format!("--workers {workers} --layout {layout} --set batch-bytes={bytes}");
+            let run = on_gpu(&options, ("NIDSD_STAND_IN_DEVICES", "1"));
+            assert!(
+                run.status == 0 && run.out == expected && !run.err.contains("CPU takes over"),
+                "{options}: {}",
+                run.err
+            );
+        }
+    }
+    for call in ["cuLaunchKernel:9", "cuStreamSynchronize:9"] {
+        let run = on_gpu("--workers 2 --set batch-bytes=5000", ("NIDSD_STAND_IN_FAIL", call));
+        assert!(run.out == expected && run.err.matches("CPU takes over").count() == 1, "{call}: {}", run.err);
+    }
+    let without = on_gpu("", ("NIDSD_STAND_IN_DEVICES", "0"));
+    assert!(without.status == 1 && without.err.contains("no CUDA device"), "{}", without.err);
+}
