@@ -7,7 +7,7 @@ use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use nids::{Engine, RulesBuilder, Settings};
 use nidsd_capture::file::{CaptureFile, Chunk};
 use nidsd_engine::Intake;
-use nidsd_output::{Format, Source, write_alert};
+use nidsd_output::{Format, Formatter, Source};
 use nidsd_testkit::demo;
 use nidsd_testkit::traffic::Capture;
 
@@ -67,10 +67,11 @@ fn ends(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("output");
     group.throughput(Throughput::Elements(alerts.len() as u64));
     for format in [Format::Eve, Format::Fast] {
+        let mut formatter = Formatter::new(format);
         group.bench_function(format!("{format:?}"), |bencher| {
             bencher.iter(|| {
                 lines.clear();
-                alerts.iter().for_each(|alert| write_alert(format, alert, Source::default(), &mut lines));
+                alerts.iter().for_each(|alert| formatter.write(alert, Source::default(), &mut lines));
             });
         });
     }

@@ -1,7 +1,9 @@
 //! Suricata's EVE `alert` event.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
+use foldhash::HashMap;
 use nidsd_types::{Alert, Direction, Signature, Target};
 
 use crate::Source;
@@ -12,7 +14,7 @@ use crate::protocol::Protocol;
 use crate::text::put;
 use crate::time::EveTime;
 
-pub fn write(alert: &Alert, source: Source<'_>, out: &mut Vec<u8>) {
+pub fn write(alert: &Alert, source: Source<'_>, texts: &mut RuleTexts, out: &mut Vec<u8>) {
     Object::write(out, |event| {
         event.text("timestamp", EveTime(alert.time));
         event.number("flow_id", alert.flow_id);
@@ -28,7 +30,7 @@ pub fn write(alert: &Alert, source: Source<'_>, out: &mut Vec<u8>) {
         if let Some(transaction) = alert.transaction {
             event.number("tx_id", transaction);
         }
-        Object::write(event.key("alert"), |rule| add_rule(rule, alert));
+        Object::write(event.key("alert"), |rule| add_rule(rule, alert, texts));
         if let Some(protocol) = alert.app_protocol {
             event.text("app_proto", protocol.name());
         }
@@ -67,8 +69,23 @@ fn add_endpoint(object: &mut Object<'_>, [ip, port]: [&'static str; 2], end: Soc
     }
 }
 
-fn add_rule(rule: &mut Object<'_>, alert: &Alert) {
-    let signature = &*alert.signature;
+/// The members that are the same in all of a rule's alerts, by the address of its signature. Holding the
+/// signature keeps that address from being reused.
+#[derive(Default)]
+pub struct RuleTexts(HashMap<usize, (Arc<Signature>, Box<[u8]>)>);
+
+impl RuleTexts {
+    fn of(&mut self, signature: &Arc<Signature>) -> &[u8] {
+        let describe = || {
+            let mut text = Vec::new();
+            Object::write(&mut text, |rule| add_signature(rule, signature));
+            (signature.clone(), text[1..text.len() - 1].into())
+        };
+        &self.0.entry(Arc::as_ptr(signature).addr()).or_insert_with(describe).1
+    }
+}
+
+fn add_signature(rule: &mut Object<'_>, signature: &Signature) {
     rule.text("action", "allowed");
     rule.number("gid", signature.gid);
     rule.number("signature_id", signature.sid);
@@ -76,7 +93,12 @@ fn add_rule(rule: &mut Object<'_>, alert: &Alert) {
     rule.string("signature", &signature.message);
     rule.string("category", &signature.category);
     rule.number("severity", signature.severity);
-    if let Some(target) = signature.target {
+    add_metadata(rule, signature);
+}
+
+fn add_rule(rule: &mut Object<'_>, alert: &Alert, texts: &mut RuleTexts) {
+    rule.members(texts.of(&alert.signature));
+    if let Some(target) = alert.signature.target {
         let (attacker, victim) = match target {
             Target::Source => (alert.destination, alert.source),
             Target::Destination => (alert.source, alert.destination),
@@ -85,7 +107,6 @@ fn add_rule(rule: &mut Object<'_>, alert: &Alert) {
             Object::write(rule.key(key), |object| add_endpoint(object, ["ip", "port"], end, alert.protocol));
         }
     }
-    add_metadata(rule, signature);
 }
 
 /// A rule may repeat a key, so each key takes an array.

@@ -9,15 +9,21 @@ pub struct Object<'a> {
 
 impl Object<'_> {
     /// Writes an object with the members that `fill` adds.
-    #[inline]
+    #[inline(always)]
     pub fn write(out: &mut Vec<u8>, fill: impl FnOnce(&mut Object<'_>)) {
         out.push(b'{');
         fill(&mut Object { out, is_empty: true });
         out.push(b'}');
     }
 
+    /// Begins the object with members that were written earlier.
+    pub fn members(&mut self, members: &[u8]) {
+        self.out.extend_from_slice(members);
+        self.is_empty = false;
+    }
+
     /// Starts a member. The caller writes its value.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self, key: &'static str) -> &mut Vec<u8> {
         if !std::mem::take(&mut self.is_empty) {
             self.out.push(b',');
@@ -26,18 +32,18 @@ impl Object<'_> {
         self.out
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, key: &'static str, value: impl Into<u64>) {
         put!(self.key(key), value.into());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self, key: &'static str, value: &str) {
         put!(self.key(key), Quoted(value));
     }
 
     /// A string that nidsd composes, and that so needs no escaping.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, key: &'static str, value: impl Text) {
         put!(self.key(key), "\"", value, "\"");
     }

@@ -37,12 +37,24 @@ pub struct Source<'a> {
     pub capture_file: Option<&'a str>,
 }
 
-/// Appends `alert` to `line`, with its newline.
-pub fn write_alert(format: Format, alert: &Alert, source: Source<'_>, line: &mut Vec<u8>) {
-    match format {
-        Format::Eve => eve::write(alert, source, line),
-        Format::Fast => fast::write(alert, line),
-        Format::SnortJson => snort_json::write(alert, source, line),
+/// Writes alerts in one format.
+pub struct Formatter {
+    format: Format,
+    rules: eve::RuleTexts,
+}
+
+impl Formatter {
+    pub fn new(format: Format) -> Self {
+        Self { format, rules: eve::RuleTexts::default() }
     }
-    line.push(b'\n');
+
+    /// Appends `alert` to `line`, with its newline.
+    pub fn write(&mut self, alert: &Alert, source: Source<'_>, line: &mut Vec<u8>) {
+        match self.format {
+            Format::Eve => eve::write(alert, source, &mut self.rules, line),
+            Format::Fast => fast::write(alert, line),
+            Format::SnortJson => snort_json::write(alert, source, line),
+        }
+        line.push(b'\n');
+    }
 }

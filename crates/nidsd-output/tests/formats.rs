@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use nidsd_output::{Format, Source, write_alert};
+use nidsd_output::{Format, Formatter, Source};
 use nidsd_types::ip_protocol::{ICMP, ICMPV6, TCP, UDP};
 use nidsd_types::{Alert, AppProtocol, Signature, Target, Timestamp};
 use serde_json::{Value, json};
@@ -29,7 +29,7 @@ fn web_alert() -> Alert {
 
 fn line(format: Format, alert: &Alert, source: Source<'_>) -> String {
     let mut line = Vec::new();
-    write_alert(format, alert, source, &mut line);
+    Formatter::new(format).write(alert, source, &mut line);
     String::from_utf8(line).unwrap().strip_suffix('\n').unwrap().to_owned()
 }
 

@@ -10,6 +10,9 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use nidsd_types::{FlowKey, prefetch};
 
+const FEW_FLOWS: usize = 1 << 11;
+const MANY_FLOWS: usize = 1 << 19;
+
 /// The most keys that [`FlowTable::anticipate`] takes.
 pub const ANTICIPATED: usize = 32;
 
@@ -101,6 +104,10 @@ impl<T> FlowTable<T> {
     /// Adds a flow that isn't in the table, to end at the second `deadline`.
     pub fn insert(&mut self, key: FlowKey, deadline: u64, value: T) -> Slot {
         let slot = self.free.pop().unwrap_or_else(|| {
+            // Untouched room costs no memory, while each doubling would copy every flow.
+            if self.entries.len() == FEW_FLOWS {
+                let _ = self.entries.try_reserve_exact(MANY_FLOWS - FEW_FLOWS);
+            }
             self.entries.push(None);
             Slot(self.entries.len() as u32 - 1)
         });

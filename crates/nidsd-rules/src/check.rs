@@ -39,6 +39,8 @@ pub struct Content {
     pub length: Option<Value>,
     /// The match must end where the buffer does.
     pub at_end: bool,
+    /// Marked as `fast_pattern`, which changes no match.
+    pub is_hinted: bool,
 }
 
 /// A PCRE pattern with the flags that change its meaning.

@@ -20,6 +20,10 @@ use clap::Parser;
 use cli::{Cli, Command};
 use failure::Failure;
 
+/// Flows come and go by the thousand, and the system's allocator is slow at that.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match dispatch(Cli::parse()) {
         Ok(()) | Err(Failure::ReaderLeft) => ExitCode::SUCCESS,

@@ -1,12 +1,12 @@
 //! Where alerts go, and their tally by rule.
 
-use std::collections::BTreeMap;
 use std::fs::OpenOptions;
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use nids::{Alert, Signature};
-use nidsd_output::{Format, Source};
+use nidsd_output::{Format, Formatter, Source};
 
 use crate::config::Config;
 use crate::failure::Failure;
@@ -14,13 +14,13 @@ use crate::failure::Failure;
 const BUFFER_BYTES: usize = 64 << 10;
 
 /// Each rule that alerted, by gid and sid, with how often.
-pub type Tally = BTreeMap<(u32, u32), (Arc<Signature>, u64)>;
+pub type Tally = HashMap<(u32, u32), (Arc<Signature>, u64)>;
 
 /// Writes whole lines only.
 pub struct Sink {
     writer: Box<dyn Write + Send>,
     destination: String,
-    format: Format,
+    formatter: Formatter,
     lines: Vec<u8>,
     pub tally: Tally,
 }
@@ -43,13 +43,19 @@ impl Sink {
     }
 
     fn new(writer: impl Write + Send + 'static, destination: String, format: Format) -> Self {
-        Self { writer: Box::new(writer), destination, format, lines: Vec::new(), tally: Tally::new() }
+        Self {
+            writer: Box::new(writer),
+            destination,
+            formatter: Formatter::new(format),
+            lines: Vec::new(),
+            tally: Tally::default(),
+        }
     }
 
     pub fn write(&mut self, alert: &Alert, source: Source<'_>) -> Result<(), Failure> {
         let signature = &alert.signature;
         self.tally.entry((signature.gid, signature.sid)).or_insert_with(|| (signature.clone(), 0)).1 += 1;
-        nidsd_output::write_alert(self.format, alert, source, &mut self.lines);
+        self.formatter.write(alert, source, &mut self.lines);
         if self.lines.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
     }
 

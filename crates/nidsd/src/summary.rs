@@ -36,7 +36,7 @@ fn print_alerts(counters: &Counters, tally: &Tally) {
     }
     console::say(line);
     let mut rules: Vec<_> = tally.values().collect();
-    rules.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+    rules.sort_by_key(|(rule, count)| (u64::MAX - count, rule.gid, rule.sid));
     for (rule, count) in rules.iter().take(MOST_RULES_SHOWN) {
         console::say(format_args!("{:>13}  [{}:{}] {}", grouped(*count), rule.gid, rule.sid, rule.message));
     }

@@ -5,9 +5,6 @@ use std::arch::x86_64::*;
 use super::{Aligned, BLOCK, Task, Vector};
 use crate::filter::{CASE_BIT, GramTable, NibbleTables};
 
-/// Rows by which hashing runs ahead of looking up, so that the vector and the scalar units work at once.
-const HASHING_LEAD: usize = 4;
-
 /// Proof that the processor has AVX2 and the bit instructions of the same generation.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Avx2(());
@@ -78,36 +75,29 @@ impl Vector for Avx2 {
         slots: &mut [Aligned<[u16; 16]>],
         entries: &mut [[u8; 16]],
     ) {
-        let (table, rows) = (table.entries(), slots.len());
-        let (text, entries) = (&text[..32 * rows + 2], &mut entries[..rows]);
-        for row in 0..rows + HASHING_LEAD {
-            if let Some(Aligned(slots)) = slots.get_mut(row) {
-                // SAFETY: `self` proves AVX2, `text` was cut to the end of the last load, and `slots`
-                // takes the 32 bytes stored.
-                unsafe {
-                    let first = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * row).cast()));
-                    let second = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * row + 2).cast()));
-                    let hashes = _mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(first), second);
-                    let in_table = _mm256_and_si256(hashes, _mm256_set1_epi16((table.len() - 1) as i16));
-                    _mm256_storeu_si256(slots.as_mut_ptr().cast(), in_table);
-                }
-            }
-            let Some(row) = row.checked_sub(HASHING_LEAD) else { continue };
-            // SAFETY: a `GramTable` is never empty, and an earlier turn of the outer loop masked these slots by
-            // its length less one. `self` proves AVX2, and the row of `entries` takes the 16 bytes stored.
+        let (table, text) = (table.entries(), &text[..32 * slots.len() + 2]);
+        for (row, Aligned(slots)) in slots.iter_mut().enumerate() {
+            // SAFETY: `self` proves AVX2, `text` was cut to the end of the last load, and `slots` takes the 32
+            // bytes stored.
             unsafe {
-                // A volatile read stays a load. Otherwise the compiler picks the slots out of their vector.
-                let entry = |lane: usize| {
-                    i32::from(
-                        *table.get_unchecked(usize::from((&raw const slots[row].0[lane]).read_volatile())),
-                    )
-                };
+                let first = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * row).cast()));
+                let second = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * row + 2).cast()));
+                let hashes = _mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(first), second);
+                let in_table = _mm256_and_si256(hashes, _mm256_set1_epi16((table.len() - 1) as i16));
+                _mm256_storeu_si256(slots.as_mut_ptr().cast(), in_table);
+            }
+        }
+        for (Aligned(slots), entries) in slots.iter().zip(entries) {
+            // SAFETY: a `GramTable` is never empty, and the loop above masked every slot by its length less one.
+            // `self` proves AVX2, and `entries` takes the 16 bytes stored.
+            unsafe {
+                let entry = |lane: usize| i32::from(*table.get_unchecked(usize::from(slots[lane])));
                 let mut found = _mm_cvtsi32_si128(entry(0));
                 macro_rules! insert {
                     ($($lane:literal)*) => { $(found = _mm_insert_epi8::<$lane>(found, entry($lane));)* };
                 }
                 insert!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
-                _mm_storeu_si128(entries[row].as_mut_ptr().cast(), found);
+                _mm_storeu_si128(entries.as_mut_ptr().cast(), found);
             }
         }
     }

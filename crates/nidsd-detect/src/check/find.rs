@@ -126,6 +126,7 @@ mod tests {
                 start: Value::ZERO,
                 length: None,
                 at_end: false,
+                is_hinted: false,
             };
             let from = random.usize(..20);
             let is_at =

@@ -110,22 +110,31 @@ impl Bloom {
     }
 }
 
-/// Rules out most offsets by their first two bytes. Bit *n* of an entry stands for the *n*th offset, modulo 32.
-struct Glance([[u32; 256]; 2]);
+/// Rules out most of the first offsets by their first two bytes. For each byte, bit *n* says that a pattern at
+/// offset *n* may start with it, and bit 16 + *n* that one may go on with it.
+struct Glance([u32; 256]);
 
 impl Glance {
-    fn add(&mut self, nth: usize, pattern: &[u8]) {
-        for (table, byte) in self.0.iter_mut().zip([pattern.first(), pattern.get(1)]) {
+    const OFFSETS: usize = 16;
+
+    fn add(&mut self, offset: usize, pattern: &[u8]) {
+        for (bit, byte) in [(offset, pattern.first()), (Self::OFFSETS + offset, pattern.get(1))] {
             let cases = |byte: &u8| vec![byte.to_ascii_lowercase(), byte.to_ascii_uppercase()];
             for byte in byte.map_or_else(|| (0..=u8::MAX).collect(), cases) {
-                table[usize::from(byte)] |= 1 << (nth % 32);
+                self.0[usize::from(byte)] |= 1 << bit;
             }
         }
     }
 
+    /// A bit for each offset that is worth a probe.
     #[inline]
-    fn allows(&self, nth: usize, [first, second]: [u8; 2]) -> bool {
-        (self.0[0][usize::from(first)] & self.0[1][usize::from(second)]) >> (nth % 32) & 1 != 0
+    fn offsets(&self, bytes: &[u8; Self::OFFSETS + 1]) -> u32 {
+        let mut bits = 0;
+        for (at, &byte) in bytes.iter().enumerate() {
+            let (starts, goes_on) = ((1 << at) & 0xffff, ((1 << at) >> 1) << Self::OFFSETS);
+            bits |= self.0[usize::from(byte)] & (starts | goes_on);
+        }
+        bits & bits >> Self::OFFSETS
     }
 }
 
@@ -137,6 +146,8 @@ pub(super) struct Anchors {
     at_end: Option<Place>,
     /// For many offsets only.
     glance: Option<Box<Glance>>,
+    /// A bit for each offset that a glance covers and that is in `from_start`.
+    near_offsets: u32,
     bloom: Bloom,
     /// For each head, a bit for each key length in use.
     heads: HashMap<u64, u16>,
@@ -176,10 +187,13 @@ impl Anchors {
     /// Call it after the last pattern is added.
     pub fn finish(mut self) -> Self {
         let openings = std::mem::take(&mut self.openings);
-        if self.from_start.len() > 2 {
-            let glance = self.glance.insert(Box::new(Glance([[0; 256]; 2])));
-            for (offset, bytes, length) in openings {
-                glance.add(self.from_start.partition_point(|place| place.offset < offset), &bytes[..length]);
+        if self.from_start.len() > 4 {
+            let glance = self.glance.insert(Box::new(Glance([0; 256])));
+            for (offset, bytes, length) in
+                openings.into_iter().filter(|opening| opening.0 < Glance::OFFSETS as u32)
+            {
+                glance.add(offset as usize, &bytes[..length]);
+                self.near_offsets |= 1 << offset;
             }
         }
         Self {
@@ -194,22 +208,31 @@ impl Anchors {
 
     #[inline]
     pub fn look_up(&self, bytes: &[u8], mut found: impl FnMut(u32)) {
-        for (nth, place) in self.from_start.iter().enumerate() {
-            let offset = place.offset as usize;
-            match (bytes.get(offset..offset + 2), &self.glance) {
-                (Some(&[first, second]), Some(glance)) if !glance.allows(nth, [first, second]) => continue,
-                _ if offset >= bytes.len() => break,
-                _ => {}
+        let mut rest = &self.from_start[..];
+        if let Some((glance, opening)) = self.glance.as_ref().zip(bytes.first_chunk()) {
+            let mut offsets = glance.offsets(opening);
+            while offsets != 0 {
+                let nth = (self.near_offsets & (offsets - 1) & !offsets).count_ones();
+                self.look_at(rest[nth as usize], bytes, &mut found);
+                offsets &= offsets - 1;
             }
-            let rest = &bytes[offset..];
-            for head in place.heads(first_word(rest)).filter(|&head| self.bloom.may_hold(head)) {
-                self.follow(head, |length| rest.get(..length), &mut found);
-            }
+            rest = &rest[self.near_offsets.count_ones() as usize..];
+        }
+        for &place in rest.iter().take_while(|place| (place.offset as usize) < bytes.len()) {
+            self.look_at(place, bytes, &mut found);
         }
         if let Some(place) = self.at_end {
             for head in place.heads(last_word(bytes)).filter(|&head| self.bloom.may_hold(head)) {
                 self.follow(head, |length| bytes.get(bytes.len().checked_sub(length)?..), &mut found);
             }
+        }
+    }
+
+    #[inline]
+    fn look_at(&self, place: Place, bytes: &[u8], found: &mut impl FnMut(u32)) {
+        let rest = &bytes[place.offset as usize..];
+        for head in place.heads(first_word(rest)).filter(|&head| self.bloom.may_hold(head)) {
+            self.follow(head, |length| rest.get(..length), found);
         }
     }
 
@@ -240,7 +263,7 @@ mod tests {
         let mut text = |length| Vec::from_iter((0..length).map(|_| b"abc\0\xff"[random.usize(..5)]));
         let (mut anchors, mut cases) = (Anchors::default(), Vec::new());
         for unused in 0..600 {
-            let (before, pattern, after) = (text(unused % 7), text(1 + unused % 60), text(unused % 3));
+            let (before, pattern, after) = (text(unused % 23), text(1 + unused % 60), text(unused % 3));
             let number = match after.len() {
                 0 => anchors.add_at_end(&pattern, unused as u32),
                 _ => anchors.add_at(before.len(), &pattern, unused as u32),

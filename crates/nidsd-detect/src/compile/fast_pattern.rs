@@ -21,7 +21,11 @@ const USELESS: f32 = -15.0;
 /// In bits. Searching for under four bytes takes a pass of its own.
 const SHORTNESS_PENALTY: f32 = 10.0;
 /// What a string that everyday traffic holds tells at most.
-const EVERYDAY_BITS: f32 = 1.0;
+const EVERYDAY_BITS: f32 = -8.0;
+/// A rule's author has seen traffic, which the model has not.
+const HINT_BONUS: f32 = 5.0;
+/// Further in, an offset would be probed for one rule alone.
+const LAST_SHARED_OFFSET: usize = 16;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Position {
@@ -82,6 +86,8 @@ fn best(rule: &Rule, model: &Model, is_wanted: impl Fn(&Section) -> bool) -> Opt
             let (mut score, bytes, position) = rate(section.input, bytes, position, &surprises);
             if model.is_everyday(bytes) {
                 score = score.min(EVERYDAY_BITS + score / 100.0);
+            } else if content.is_hinted {
+                score += HINT_BONUS;
             }
             if best.as_ref().is_none_or(|best| score > best.0) {
                 best = Some((score, section.input, bytes, position));
@@ -121,7 +127,8 @@ fn rate<'a>(
     };
     // Each further offset is one more probe for every buffer, which a strong pattern need not cost.
     let is_inner = matches!(&position, Position::At(places) if *places != (0..=0));
-    if is_inner && floating.0 >= RARE_ENOUGH.min(most_bits) {
+    let is_far = matches!(&position, Position::At(places) if *places.end() > LAST_SHARED_OFFSET);
+    if is_inner && floating.0 >= if is_far { TOO_COMMON } else { RARE_ENOUGH }.min(most_bits) {
         return floating;
     }
     (anchored.min(most_bits) + 1.0, bytes, position)
@@ -136,7 +143,7 @@ fn character(input: Input) -> (f32, f32) {
     use Buffer::*;
     match input {
         Input::Buffer(HttpMethod | HttpStatusCode | HttpStatusMessage | HttpProtocol | HttpConnection) => {
-            (0.0, 3.0)
+            (0.0, -3.0)
         }
         Input::Buffer(
             HttpAccept | HttpAcceptEncoding | HttpAcceptLanguage | HttpContentType | HttpContentLength

@@ -15,7 +15,7 @@ use std::sync::Arc;
 use nidsd_automaton::{CompileError, Layout, PatternSet};
 use nidsd_packet::Packet;
 use nidsd_rules::{Action, Check, Fact, Input, Reach, Rule, Section};
-use nidsd_types::{Buffer, BufferSet, Direction, Endpoint};
+use nidsd_types::{Buffer, BufferSet, Direction, Endpoint, prefetch};
 
 use crate::Place;
 use addresses::AddressIndex;
@@ -210,6 +210,21 @@ impl Ruleset {
                 packet.payload.len(),
                 is_first,
             )
+    }
+
+    /// Starts loading the rules that are checked next. Each is a pointer further along than the one after it.
+    #[inline]
+    pub(crate) fn prefetch(&self, upcoming: &[RuleId]) {
+        let rule = |ahead: usize| upcoming.get(ahead).map(|&id| &self.rules[id as usize]);
+        if let Some(compiled) = rule(2) {
+            prefetch(compiled, size_of::<CompiledRule>());
+        }
+        if let Some(compiled) = rule(1) {
+            prefetch(compiled.rule.sections.as_ptr(), 2 * size_of::<Section>());
+        }
+        if let Some(section) = rule(0).and_then(|compiled| compiled.rule.sections.first()) {
+            prefetch(section.checks.as_ptr(), 2 * size_of::<Check>());
+        }
     }
 
     #[inline]

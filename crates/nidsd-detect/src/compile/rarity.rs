@@ -12,7 +12,7 @@ const EVERYDAY_WEIGHT: u16 = 50;
 const EVERYDAY_TEXT: &str = "GET / HTTP/1.1\r\nHost: www.\r\nUser-Agent: Mozilla/5.0 (Windows NT 10.0; Win64; x64) \
     AppleWebKit/537.36 (KHTML, like Gecko) Chrome/ Safari/ Firefox/ (compatible; MSIE \r\nAccept: */*\r\n\
     Accept-Language: en-US,en;q=0.\r\nAccept-Encoding: gzip, deflate\r\nConnection: keep-alive\r\nReferer: http://\r\n\
-    Cookie: \r\n\r\nPOST /index.php?id= HTTP/1.0 200 OK\r\nDate: GMT\r\nServer: Apache nginx\r\nLast-Modified: \r\n\
+    Cookie: \r\n\r\n/index.php?id= HTTP/1.0 200 OK\r\nDate: GMT\r\nServer: Apache nginx\r\nLast-Modified: \r\n\
     Cache-Control: no-cache, max-age=\r\nContent-Type: text/html; charset=utf-8 application/json javascript image/ \
     x-www-form-urlencoded\r\nContent-Length: \r\nTransfer-Encoding: chunked\r\nConnection: close\r\n\r\n\
     <!DOCTYPE html><html><head><title></title><meta name=\"content=\"<link rel=\"stylesheet\" href=\"https://\

@@ -93,6 +93,12 @@ impl Candidates {
         self.rules.len()
     }
 
+    /// The rules after the one at `at`.
+    #[inline]
+    pub fn upcoming(&self, at: usize) -> &[RuleId] {
+        &self.rules[at + 1..]
+    }
+
     #[inline]
     pub fn get(&self, at: usize) -> RuleId {
         self.rules[at]

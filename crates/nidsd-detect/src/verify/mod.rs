@@ -7,13 +7,13 @@ mod judge;
 mod profile;
 mod stream;
 mod transaction;
+mod window;
 
-use std::mem::offset_of;
 use std::sync::Arc;
 
 use nidsd_automaton::Match;
 use nidsd_rules::Reach;
-use nidsd_types::{Alert, Counter, Counters, Direction, ip_protocol, prefetch};
+use nidsd_types::{Alert, Counter, Counters, Direction, prefetch};
 
 use crate::check::Checker;
 use crate::compile::Route;
@@ -25,11 +25,11 @@ pub use explain::NearMiss;
 use judge::{Judge, Scene, Verdicts};
 use profile::Profiler;
 pub use profile::{Clock, RuleCost};
-use stream::Window;
 use transaction::{SpareTransactions, Transaction};
+use window::Windows;
 
 /// Jobs by which fetching a flow's memory runs ahead of using it.
-const LOOK_AHEAD: usize = 3;
+const LOOK_AHEAD: usize = 2;
 
 /// Bounds on the work that one rule can cause on one buffer.
 #[derive(Clone, Copy, Debug)]
@@ -48,22 +48,13 @@ pub struct Finding {
 
 /// What verification remembers of a flow.
 #[derive(Default)]
-#[repr(C, align(64))]
+#[repr(align(64))]
 struct FlowMemory {
     verdicts: Verdicts,
     /// A window has ended.
     is_past_opening: bool,
     transactions: Vec<Transaction>,
-    windows: [Window; 2],
-}
-
-impl FlowMemory {
-    #[inline]
-    fn prefetch(&self, job: &Job) {
-        let bytes =
-            if job.protocol == ip_protocol::TCP { size_of::<Self>() } else { offset_of!(Self, windows) };
-        prefetch(self, bytes);
-    }
+    windows: Windows,
 }
 
 /// One worker's detection state.
@@ -125,19 +116,7 @@ impl Verifier {
         );
         let mut first_step = 0;
         for (at, job) in jobs.jobs.iter().enumerate() {
-            let flow_at = |ahead: usize| {
-                jobs.jobs.get(at + ahead).and_then(|job| Some((job, self.flows.get(job.slot as usize)?)))
-            };
-            if let Some((job, flow)) = flow_at(2 * LOOK_AHEAD) {
-                flow.prefetch(job);
-            }
-            if let Some((
-                Job { packet: Some(packet @ PacketJob { place: Place::Stream(_), .. }), .. },
-                flow,
-            )) = flow_at(LOOK_AHEAD)
-            {
-                flow.windows[packet.direction.index()].prefetch(packet.size as usize);
-            }
+            prefetch_for(&self.flows, &jobs.jobs[at..]);
             let slot = job.slot as usize;
             if slot >= self.flows.len() {
                 self.flows.resize_with(slot + 1, FlowMemory::default);
@@ -170,6 +149,24 @@ impl Verifier {
     /// For the watched rule, how near each flow came to matching.
     pub fn take_near_misses(&mut self) -> Vec<NearMiss> {
         self.explainer.take()
+    }
+}
+
+/// Starts loading what the next jobs need. Each stage follows a pointer that the one before has fetched.
+#[inline]
+fn prefetch_for(flows: &[FlowMemory], jobs: &[Job]) {
+    let flow_at = |ahead: usize| jobs.get(ahead).and_then(|job| Some((job, flows.get(job.slot as usize)?)));
+    if let Some((_, flow)) = flow_at(3 * LOOK_AHEAD) {
+        prefetch(flow, size_of::<FlowMemory>());
+    }
+    if let Some((_, flow)) = flow_at(2 * LOOK_AHEAD) {
+        flow.windows.prefetch();
+        prefetch(flow.transactions.as_ptr(), flow.transactions.len().min(1) * size_of::<Transaction>());
+    }
+    if let Some((Job { packet: Some(packet), .. }, flow)) = flow_at(LOOK_AHEAD)
+        && let Some(window) = flow.windows.get(packet.direction)
+    {
+        window.prefetch(packet.size as usize);
     }
 }
 
@@ -275,7 +272,10 @@ impl<'a> Round<'a, '_> {
             return;
         }
         // A segment that is sent again is no new occurrence.
-        if offset.is_some_and(|offset| self.flow.windows[packet.direction.index()].has_alerted(id, offset)) {
+        if offset
+            .zip(self.flow.windows.get(packet.direction))
+            .is_some_and(|(offset, window)| window.has_alerted(id, offset))
+        {
             return;
         }
         let scene = self.scene(packet.direction);
@@ -286,7 +286,7 @@ impl<'a> Round<'a, '_> {
             let is_about_flow = !compiled.reads_payload || offset.is_some() || compiled.rule.apps.is_some();
             self.judge.fire(id, &scene, None, is_about_flow, &mut self.flow.verdicts);
             if let Some(offset) = offset {
-                self.flow.windows[packet.direction.index()].note_alert(id, offset);
+                self.flow.windows.get_mut(packet.direction).note_alert(id, offset);
             }
         }
     }

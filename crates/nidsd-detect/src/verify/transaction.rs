@@ -94,28 +94,53 @@ impl SpareTransactions {
     }
 }
 
+/// Where each buffer first appears among a part's fields.
+struct FirstFields([u16; Buffer::ALL.len()]);
+
+impl Default for FirstFields {
+    fn default() -> Self {
+        Self([0; Buffer::ALL.len()])
+    }
+}
+
 /// All that has been seen of a transaction.
 struct View<'a> {
     earlier: &'a Transaction,
     fields: &'a [Field],
     arena: &'a [u8],
+    first: &'a FirstFields,
+    /// The buffers that `fields` holds more than once.
+    repeated: BufferSet,
 }
 
 impl View<'_> {
+    #[inline]
     fn passes(&self, judge: &mut Judge<'_>, at: usize, section: &Section, buffer: Buffer) -> bool {
-        let Transaction { direction, bytes, fields, .. } = self.earlier;
+        let Transaction { direction, bytes, fields: old, .. } = self.earlier;
         let side = section.side.unwrap_or(*direction);
-        let new = self.fields.iter().filter(|field| field.buffer == buffer && side == *direction);
-        let old = fields.iter().filter(|field| field.0 == buffer && field.1 == side);
-        let mut values = new
-            .map(|field| &self.arena[field.start as usize..field.end as usize])
-            .chain(old.map(|(.., range)| &bytes[range.start as usize..range.end as usize]))
-            .peekable();
-        if values.peek().is_none() && !section.passes_if_absent {
-            judge.note_absent_buffer(at);
-            return false;
+        let new = self
+            .fields
+            .get(self.first.0[buffer.index()].into()..)
+            .filter(|_| side == *direction)
+            .unwrap_or_default();
+        let new = &new[..if self.repeated.contains(buffer) { new.len() } else { new.len().min(1) }];
+        let mut is_present = false;
+        for field in new.iter().filter(|field| field.buffer == buffer) {
+            is_present = true;
+            if judge.section(at, section, &self.arena[field.start as usize..field.end as usize]).is_some() {
+                return true;
+            }
         }
-        values.peek().is_none() || values.any(|value| judge.section(at, section, value).is_some())
+        for (.., range) in old.iter().filter(|field| field.0 == buffer && field.1 == side) {
+            is_present = true;
+            if judge.section(at, section, &bytes[range.start as usize..range.end as usize]).is_some() {
+                return true;
+            }
+        }
+        if !is_present && !section.passes_if_absent {
+            judge.note_absent_buffer(at);
+        }
+        !is_present && section.passes_if_absent
     }
 }
 
@@ -130,9 +155,19 @@ impl Round<'_, '_> {
 
         let mut transaction = self.take_transaction(part.transaction, direction);
         self.gather_for_part(fields, direction, first_search, &mut transaction);
+        let (mut first, mut seen, mut repeated) = <(FirstFields, BufferSet, BufferSet)>::default();
+        for (at, field) in fields.iter().enumerate().filter(|_| self.candidates.len() > 0) {
+            if seen.contains(field.buffer) || at >= u16::MAX.into() {
+                repeated.insert(field.buffer);
+            } else {
+                first.0[field.buffer.index()] = at as u16;
+            }
+            seen.insert(field.buffer);
+        }
         for at in 0..self.candidates.len() {
             let id = self.candidates.get(at);
             let compiled = &rules.rules[id as usize];
+            rules.prefetch(self.candidates.upcoming(at));
             if transaction.settled.contains(&id) {
                 continue;
             }
@@ -143,7 +178,13 @@ impl Round<'_, '_> {
             let is_settled = is_ready
                 && self.check_transaction(
                     id,
-                    &View { earlier: &transaction, fields, arena: self.jobs.batch.bytes() },
+                    &View {
+                        earlier: &transaction,
+                        fields,
+                        arena: self.jobs.batch.bytes(),
+                        first: &first,
+                        repeated,
+                    },
                 );
             match is_settled {
                 _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
@@ -167,7 +208,7 @@ impl Round<'_, '_> {
             transaction.keep(fields.iter(), direction, arena);
             self.hold(transaction);
         } else if transaction.present.intersects(&rules.kept_for_turn)
-            && self.flow.windows[direction.index()].has_new_bytes()
+            && self.flow.windows.with_new_bytes(direction).is_some()
         {
             transaction.keep(
                 fields.iter().filter(|field| rules.kept_for_turn.contains(field.buffer)),
@@ -195,7 +236,13 @@ impl Round<'_, '_> {
         for transaction in
             held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(&held.present))
         {
-            let view = View { earlier: transaction, fields: &[], arena: &[] };
+            let view = View {
+                earlier: transaction,
+                fields: &[],
+                arena: &[],
+                first: &FirstFields::default(),
+                repeated: BufferSet::default(),
+            };
             if !transaction.settled.contains(&id) && self.check_transaction(id, &view) {
                 transaction.settled.push(id);
             }
@@ -225,7 +272,9 @@ impl Round<'_, '_> {
         candidates.add(&rules.on_every_part[direction.index()]);
         candidates.add(&transaction.pending);
         candidates.add(&self.found_in_packet);
-        self.flow.windows[direction.index()].found_by_payload().for_each(|id| candidates.add(&[id]));
+        if let Some(window) = self.flow.windows.get(direction) {
+            window.found_by_payload().for_each(|id| candidates.add(&[id]));
+        }
         candidates.settle(&rules.gates, &self.routes[direction.index()]);
         transaction.pending.clear();
     }
@@ -234,25 +283,26 @@ impl Round<'_, '_> {
     fn check_transaction(&mut self, id: RuleId, view: &View<'_>) -> bool {
         let &Transaction { id: transaction, direction, .. } = view.earlier;
         let (compiled, scene) = (&self.judge.rules.rules[id as usize], self.scene(direction));
-        let window = &self.flow.windows[direction.index()];
-        let reads_window = compiled.reads_payload && window.has_new_bytes();
+        let window = compiled.reads_payload.then(|| self.flow.windows.with_new_bytes(direction)).flatten();
         // Variables don't outlive a check, so a rule that has any can't wait for its raw bytes.
-        let may_wait = reads_window && !compiled.uses_variables;
+        let may_wait = window.is_some() && !compiled.uses_variables;
         let mut must_wait = false;
         let matches = self.judge.attempt(id, &scene, &self.flow.verdicts, |judge| {
             let passes = compiled.rule.sections.iter().enumerate().all(|(at, section)| match section.input {
                 Input::Buffer(buffer) => view.passes(judge, at, section, buffer),
-                Input::Payload if reads_window => may_wait || window.matches(judge, compiled),
+                Input::Payload if let Some(window) = window => may_wait || window.matches(judge, compiled),
                 _ => judge.packet_section(at, section, &scene),
             });
-            must_wait =
-                passes && may_wait && !(compiled.survives_more_bytes && window.matches(judge, compiled));
+            must_wait = passes
+                && may_wait
+                && !(compiled.survives_more_bytes
+                    && window.is_some_and(|window| window.matches(judge, compiled)));
             passes && !must_wait
         });
         if matches {
             self.judge.fire(id, &scene, Some(transaction), true, &mut self.flow.verdicts);
         } else if must_wait {
-            self.flow.windows[direction.index()].arm(id, transaction);
+            self.flow.windows.get_mut(direction).arm(id, transaction);
         }
         matches || must_wait
     }

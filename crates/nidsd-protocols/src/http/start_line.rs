@@ -1,6 +1,5 @@
 //! Request lines and status lines: recognising, finding and splitting them.
 
-use memchr::memmem;
 use nidsd_types::Direction;
 
 use crate::parser::{Opening, Verdict};
@@ -57,8 +56,10 @@ pub(super) fn find_start(direction: Direction, line: &[u8]) -> Option<usize> {
             methods.map(|method| target - method.len()).min()
         }
         Direction::ToServer => None,
-        Direction::ToClient => memmem::find_iter(line, b"HTTP/1.")
-            .find(|&at| matches!(line[at + 7..], [_, b' ', b'1'..=b'5', b'0'..=b'9', b'0'..=b'9', ..])),
+        Direction::ToClient => memchr::memchr_iter(b'H', line).find(|&at| {
+            line[at..].starts_with(b"HTTP/1.")
+                && matches!(line[at + 7..], [_, b' ', b'1'..=b'5', b'0'..=b'9', b'0'..=b'9', ..])
+        }),
     }
 }
 

@@ -30,7 +30,7 @@ pub(super) fn keywords() -> Vec<Keyword> {
         modifier(&["endswith"], "The content is at the buffer's end.").only(Dialects::SURICATA),
         modifier(
             &["fast_pattern"],
-            "A speed hint; nidsd chooses for itself. Snort 2's `fast_pattern:only` implies `nocase`.",
+            "A speed hint, which nidsd weighs but may overrule. Snort 2's `fast_pattern:only` implies `nocase`.",
         ),
         modifier(&["rawbytes"], "In Snort 2, the content is sought in the undecoded payload."),
         Keyword::new(&["isdataat"], "There is data at this place, or with `!` there isn't.", is_data_at)
@@ -53,6 +53,7 @@ impl Content {
         Self {
             bytes: bytes.into(),
             nocase: false,
+            is_hinted: false,
             negated: false,
             relative: false,
             start: Value::ZERO,
@@ -156,9 +157,12 @@ fn modify(rule: &mut Builder<'_>, name: &str, value: &str) -> Lowered {
         ("nocase", "") => content.nocase = true,
         ("endswith", "") => content.at_end = true,
         ("startswith", "") => place(content, "depth", Value::Constant(content.bytes.len() as i64))?,
-        ("fast_pattern", "only") => content.nocase |= is_snort2,
+        ("fast_pattern", "only") => (content.nocase, content.is_hinted) = (content.nocase | is_snort2, true),
         ("fast_pattern" | "fast_pattern_offset" | "fast_pattern_length", _)
-            if list(value).all(|n| n.parse::<u32>().is_ok()) => {}
+            if list(value).all(|n| n.parse::<u32>().is_ok()) =>
+        {
+            content.is_hinted = true
+        }
         ("rawbytes", "") if is_snort2 => rule.move_last_content(Input::Payload)?,
         ("rawbytes", "") => {}
         _ => return Err(format!("`{}` is not expected here", [name, value].join(" ").trim())),
