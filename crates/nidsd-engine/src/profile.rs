@@ -46,7 +46,7 @@ pub(crate) struct Stopwatch {
 }
 
 impl Stopwatch {
-    #[inline]
+    #[inline(always)]
     pub fn time<T>(&mut self, stage: fn(&mut Profile) -> &mut Duration, work: impl FnOnce() -> T) -> T {
         let started = self.clock.map(|clock| (clock, clock()));
         let result = work();

@@ -72,7 +72,7 @@ impl Worker {
         self.tracker.anticipate(frames);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn inspect(&mut self, packet: &Admitted<'_>) {
         self.advance(packet.ticket.clock);
         self.stopwatch.time(|profile| &mut profile.track, || self.tracker.track(packet));
@@ -80,7 +80,7 @@ impl Worker {
     }
 
     /// Ends the flows that have timed out by `now`.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, now: Timestamp) {
         while self.tracker.handle_next_timer(now) {
             self.submit_if_full();

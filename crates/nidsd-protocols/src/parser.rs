@@ -31,7 +31,11 @@ impl Verdict {
     /// Whether `bytes` starts with one of `prefixes`, in any case.
     pub fn from_prefixes(bytes: &[u8], prefixes: &[&str]) -> Self {
         let mut verdict = Self::No;
-        for prefix in prefixes {
+        let initial = bytes.first().map(u8::to_ascii_uppercase);
+        let may_fit = |prefix: &&&str| {
+            initial.is_none_or(|initial| prefix.as_bytes()[0].to_ascii_uppercase() == initial)
+        };
+        for prefix in prefixes.iter().filter(may_fit) {
             let shared = prefix.len().min(bytes.len());
             if bytes[..shared].eq_ignore_ascii_case(&prefix.as_bytes()[..shared]) {
                 if shared == prefix.len() {

@@ -14,7 +14,7 @@ const FEW_FLOWS: usize = 1 << 11;
 const MANY_FLOWS: usize = 1 << 19;
 
 /// The most keys that [`FlowTable::anticipate`] takes.
-pub const ANTICIPATED: usize = 32;
+pub const ANTICIPATED: usize = 16;
 
 /// A flow's place in the table. It is given to another flow after this one's removal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +77,7 @@ impl<T> FlowTable<T> {
         self.slots.is_empty()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, key: &FlowKey) -> Option<Slot> {
         self.slots.find(self.hasher.hash_one(key), |&slot| entry(&self.entries, slot).key == *key).copied()
     }

@@ -8,7 +8,7 @@ use super::record::{Packet, Record};
 use super::{Chunk, FileError};
 
 /// Large enough to make system calls rare, and small enough to stay in a core's own cache.
-const CHUNK_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 128 << 10;
 
 /// An open capture.
 pub struct CaptureFile {

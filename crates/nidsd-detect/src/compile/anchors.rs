@@ -60,12 +60,21 @@ fn hash_key(head: u64, key: &[u8]) -> u64 {
 #[derive(Clone, Copy)]
 struct Place {
     offset: u32,
-    /// Bit *n* is set if some head here has *n* + 1 bytes.
-    head_lengths: u8,
+    /// For heads of one, two, three and four bytes: a bit for each first byte, modulo 32.
+    first_bytes: [u32; HEAD],
 }
 
 impl Place {
     const END: u32 = u32::MAX;
+
+    fn new(offset: u32) -> Self {
+        Self { offset, first_bytes: [0; HEAD] }
+    }
+
+    fn add(&mut self, word: u32, key_length: usize) -> Self {
+        self.first_bytes[key_length.min(HEAD) - 1] |= 1 << (word % 32);
+        *self
+    }
 
     #[inline]
     fn hash_head(self, word: u32, length: usize) -> u64 {
@@ -75,7 +84,8 @@ impl Place {
 
     #[inline]
     fn heads(self, word: u32) -> impl Iterator<Item = u64> {
-        let mut lengths = self.head_lengths;
+        let mut lengths =
+            (0..HEAD).fold(0, |lengths, nth| lengths | (self.first_bytes[nth] >> (word % 32) & 1) << nth);
         std::iter::from_fn(move || {
             let length = (lengths != 0).then_some(lengths.trailing_zeros() as usize + 1)?;
             lengths &= lengths - 1;
@@ -162,19 +172,17 @@ impl Anchors {
         let (key, offset) =
             (&pattern[..key_length(pattern.len())], offset.min(Place::END as usize - 1) as u32);
         let at = self.from_start.binary_search_by_key(&offset, |place| place.offset).unwrap_or_else(|at| {
-            self.from_start.insert(at, Place { offset, head_lengths: 0 });
+            self.from_start.insert(at, Place::new(offset));
             at
         });
-        self.from_start[at].head_lengths |= 1 << (key.len().min(HEAD) - 1);
+        let place = self.from_start[at].add(first_word(key), key.len());
         self.openings.push((offset, (first_word(key) as u16).to_le_bytes(), key.len().min(2)));
-        self.add(self.from_start[at], first_word(key), key, unused)
+        self.add(place, first_word(key), key, unused)
     }
 
     pub fn add_at_end(&mut self, pattern: &[u8], unused: u32) -> u32 {
         let key = &pattern[pattern.len() - key_length(pattern.len())..];
-        let place = self.at_end.get_or_insert(Place { offset: Place::END, head_lengths: 0 });
-        place.head_lengths |= 1 << (key.len().min(HEAD) - 1);
-        let place = *place;
+        let place = self.at_end.get_or_insert(Place::new(Place::END)).add(last_word(key), key.len());
         self.add(place, last_word(key), key, unused)
     }
 

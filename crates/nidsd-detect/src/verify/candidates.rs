@@ -64,7 +64,7 @@ impl Candidates {
 
     /// A rule has one fast pattern, so a list whose first rule is here is here whole, provided that hits
     /// are added before rules from elsewhere.
-    #[inline]
+    #[inline(always)]
     pub fn add_hits(&mut self, index: &Index, hits: &[Match]) {
         for hit in hits {
             let rules = index.rules_of_pattern(hit.pattern);
@@ -75,8 +75,11 @@ impl Candidates {
     }
 
     /// Drops the rules that can't match on `route`, and puts the rest in the order in which they are checked.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, gates: &[Gate], route: &Route) {
+        if self.rules.is_empty() {
+            return;
+        }
         let mut kept = 0;
         for at in 0..self.rules.len() {
             let rule = self.rules[at];

@@ -13,7 +13,9 @@ use nidsd_packet::{Checksum, Packet, Transport, internet_checksum, likely_flow};
 use nidsd_protocols::{Config, Expectation, Output, Session};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
-use nidsd_types::{Counter, Counters, Direction, FlowKey, Frame, PacketEvents, Timestamp, ip_protocol};
+use nidsd_types::{
+    Address, Counter, Counters, Direction, FlowKey, Frame, PacketEvents, Timestamp, ip_protocol,
+};
 
 use crate::intake::DEEPEST_TUNNEL;
 use crate::{Admitted, Checksums, Settings, Ticket};
@@ -100,9 +102,14 @@ impl Tracker {
 
     #[inline]
     pub fn track(&mut self, admitted: &Admitted<'_>) {
-        let Some((a, b)) = admitted.tunnel_addresses else {
-            return self.track_layer(&admitted.packet, &admitted.ticket, 0, 0);
-        };
+        match admitted.tunnel_addresses {
+            None => self.track_layer(&admitted.packet, &admitted.ticket, 0, 0),
+            Some(addresses) => self.track_tunnel(admitted, addresses),
+        }
+    }
+
+    #[inline(never)]
+    fn track_tunnel(&mut self, admitted: &Admitted<'_>, (a, b): (Address, Address)) {
         let outer_scope = mix(mix(0, a.min(b).0), a.max(b).0) as u32 | 1;
         let mut layers =
             std::iter::successors(Some(admitted.packet), Packet::inner).zip(0..=DEEPEST_TUNNEL).peekable();

@@ -4,12 +4,13 @@ mod outlet;
 mod solo;
 mod team;
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use nids::{Counter, Engine, Frame};
 use nidsd_capture::Filter;
 use nidsd_capture::file::{CaptureFile, Chunk, FileError, capture_files};
-use nidsd_engine::{Admitted, Intake};
+use nidsd_engine::{Admitted, Intake, Worker};
 
 use crate::console;
 use crate::failure::Failure;
@@ -53,6 +54,13 @@ impl Input<'_> {
             Some(Err(error)) => self.filter_error = Some(error.to_string()),
         }
     }
+}
+
+/// Cuts `count` packets into groups, and gives each with the one after it, whose flows are worth fetching.
+fn look_ahead(count: usize) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
+    let start = move |group: usize| count.min(group * Worker::ANTICIPATED);
+    (0..=count.div_ceil(Worker::ANTICIPATED))
+        .map(move |group| (start(group)..start(group + 1), start(group.saturating_sub(1))..start(group)))
 }
 
 /// A file that can't be read is reported at once, and the others are still scanned.

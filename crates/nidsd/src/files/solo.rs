@@ -4,7 +4,7 @@ use nids::Engine;
 use nidsd_capture::file::Chunk;
 use nidsd_engine::Worker;
 
-use super::{Crew, Input, Outlet};
+use super::{Crew, Input, Outlet, look_ahead};
 use crate::failure::Failure;
 use crate::harvest::Harvest;
 
@@ -25,11 +25,12 @@ impl Crew for Solo<'_, '_> {
         if !input.read(&mut self.chunk) {
             return false;
         }
-        for first in (0..self.chunk.len()).step_by(Worker::ANTICIPATED) {
-            let frames =
-                (first..self.chunk.len()).take(Worker::ANTICIPATED).map(|number| self.chunk.frame(number));
-            self.worker.anticipate(frames.clone());
-            frames.for_each(|frame| input.admit(frame, |packet| self.worker.inspect(packet)));
+        let frame = |number| self.chunk.frame(number);
+        for (coming, current) in look_ahead(self.chunk.len()) {
+            self.worker.anticipate(coming.map(frame));
+            for number in current {
+                input.admit(frame(number), |packet| self.worker.inspect(packet));
+            }
         }
         self.outlet.collect(0, &mut self.worker, input.intake.position(), input.may_stall);
         true

@@ -9,13 +9,15 @@ use nids::{Engine, Frame, LinkType};
 use nidsd_capture::file::Chunk;
 use nidsd_engine::{Order, Ticket, Worker};
 use nidsd_pinner::Pinner;
+use nidsd_types::prefetch;
 
-use super::{Crew, Input, Outlet};
+use super::{Crew, Input, Outlet, look_ahead};
 use crate::failure::Failure;
 use crate::harvest::Harvest;
 
 /// How far the reader may be ahead of a worker. Shares are uneven over short spans, and this evens them.
-const QUEUED_CHUNKS: usize = 32;
+const QUEUED_CHUNKS: usize = 64;
+const HEADER_BYTES: usize = 128;
 
 enum Bytes {
     /// The chunk's frame of this number.
@@ -118,14 +120,22 @@ fn work(
             let _ = finished.send(outlet.finish_worker(index, &mut worker));
             continue;
         };
-        for group in packets.chunks(Worker::ANTICIPATED) {
-            let frames = group.iter().map(|(_, bytes)| match bytes {
-                Bytes::Frame(number) => chunk.frame(*number),
-                Bytes::Rebuilt(bytes) => Frame::new(LinkType::RAW, position.time, bytes),
-            });
-            worker.anticipate(frames.clone());
-            for ((ticket, _), frame) in group.iter().zip(frames) {
-                worker.inspect(&ticket.redeem(frame.bytes).expect("the intake decoded the same bytes"));
+        let frame = |at: usize| match &packets[at].1 {
+            Bytes::Frame(number) => chunk.frame(*number),
+            Bytes::Rebuilt(bytes) => Frame::new(LinkType::RAW, position.time, bytes),
+        };
+        // All this was written on another core, so each first touch is slow.
+        prefetch(packets.as_ptr(), size_of_val(&packets[..]));
+        (0..packets.len()).for_each(|at| prefetch(frame(at).bytes.as_ptr(), HEADER_BYTES));
+        for (coming, current) in look_ahead(packets.len()) {
+            worker.anticipate(coming.map(frame));
+            for at in current {
+                if let Some(next) = (at + 1 < packets.len()).then(|| frame(at + 1).bytes) {
+                    prefetch(next.as_ptr(), next.len().min(512));
+                }
+                worker.inspect(
+                    &packets[at].0.redeem(frame(at).bytes).expect("the intake decoded the same bytes"),
+                );
             }
         }
         outlet.collect(index, &mut worker, position, may_stall);
