@@ -1,6 +1,8 @@
 //! Chores of the repository, run as `cargo xtask`.
 
+mod figures;
 mod generated;
+mod workload;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -16,6 +18,10 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Write a capture of random TCP flows, some of them attacks. Paths count from the repository's root
+    Workload(workload::Workload),
+    /// Measure, and print the tables of docs/performance.md
+    Figures(figures::Figures),
 }
 
 fn main() -> Result<()> {
@@ -23,6 +29,8 @@ fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match task {
         Task::Generate { check } => generated::update(check),
+        Task::Workload(workload) => workload.write(),
+        Task::Figures(figures) => figures.print(),
     }
 }
 

@@ -65,6 +65,12 @@ fn a_match_is_found_once_at_every_offset_around_a_cut() {
 }
 
 #[test]
+#[cfg(target_arch = "aarch64")]
+fn neon_is_what_these_tests_run() {
+    assert!(matches!(InstructionSet::detect(), InstructionSet::Neon(_)));
+}
+
+#[test]
 fn runs_of_one_byte_do_not_flood_the_filters() {
     let run = |len| vec![0; len];
     let text = [run(5000), vec![1], run(33), vec![1], run(4001)].concat();

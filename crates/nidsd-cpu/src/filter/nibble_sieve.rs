@@ -19,7 +19,7 @@ pub(super) struct NibbleSieve {
 }
 
 /// The buckets that accept a value, for each offset in a window.
-#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
 pub(crate) struct NibbleTables {
     pub low: [[u8; 16]; WIDEST_WINDOW],
     pub high: [[u8; 16]; WIDEST_WINDOW],

@@ -3,6 +3,9 @@
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod avx2;
+#[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+#[allow(unsafe_code)]
+mod neon;
 mod portable;
 
 use crate::filter::{GramTable, NibbleTables};
@@ -48,6 +51,8 @@ pub(crate) enum InstructionSet {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
+    #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+    Neon(neon::Neon),
 }
 
 impl InstructionSet {
@@ -57,6 +62,10 @@ impl InstructionSet {
         if let Some(avx2) = avx2::Avx2::detect() {
             return Self::Avx2(avx2);
         }
+        #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+        if let Some(neon) = neon::Neon::detect() {
+            return Self::Neon(neon);
+        }
         Self::Portable
     }
 
@@ -65,6 +74,8 @@ impl InstructionSet {
             Self::Portable => task.run(portable::Portable),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(avx2) => avx2.run(task),
+            #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+            Self::Neon(neon) => task.run(neon),
         }
     }
 }
