@@ -37,9 +37,13 @@ impl Sensor {
         Self { child, err, banner }
     }
 
-    fn stop(mut self, signal: &str) {
+    fn signal(&self, signal: &str) {
         let kill = format!("kill -{signal} {}", self.child.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    fn stop(mut self, signal: &str) {
+        self.signal(signal);
         let mut summary = String::new();
         self.err.read_to_string(&mut summary).unwrap();
         assert!(self.child.wait().unwrap().success(), "{summary}");
@@ -50,6 +54,13 @@ impl Drop for Sensor {
     fn drop(&mut self) {
         let _ = (self.child.kill(), self.child.wait());
     }
+}
+
+fn eventually(holds: impl Fn() -> bool) -> bool {
+    (0..600).any(|_| {
+        std::thread::sleep(Duration::from_millis(100));
+        holds()
+    })
 }
 
 /// What stays the same of each alert between a file and the wire.
@@ -117,11 +128,23 @@ fn a_rule_that_waits_for_more_bytes_is_settled_when_its_flow_goes_quiet() {
     capture.frames.truncate(4);
     let sensor = Sensor::start(&pair, &desk, "-S a.rules");
     pair.send(capture.frames().map(|frame| (0, frame.bytes)));
-    let is_written = (0..600).any(|_| {
-        std::thread::sleep(Duration::from_millis(100));
-        desk.read("live.json").ends_with('\n')
-    });
-    assert!(is_written, "the alert comes while the sensor runs");
+    assert!(eventually(|| desk.read("live.json").ends_with('\n')), "the alert comes while the sensor runs");
     sensor.stop("INT");
     assert_eq!(crate::rig::sids(&desk.read("live.json")), [1]);
+}
+
+#[test]
+fn sighup_starts_a_new_log_after_rotation() {
+    let Some(pair) = VethPair::new(1) else { return };
+    let desk = Desk::new();
+    let sensor = Sensor::start(&pair, &desk, "");
+    std::fs::rename(desk.path("live.json"), desk.path("old.json")).unwrap();
+    sensor.signal("HUP");
+    assert!(eventually(|| desk.path("live.json").exists()));
+    pair.send(demo::capture().frames().map(|frame| (0, frame.bytes)));
+    sensor.stop("TERM");
+    assert_eq!(
+        (desk.read("old.json").len(), crate::rig::sids(&desk.read("live.json"))),
+        (0, demo::SIDS.into())
+    );
 }

@@ -37,6 +37,12 @@ impl Sink {
         Ok(Self::new(file, destination, config.format.unwrap_or(Format::Eve)))
     }
 
+    /// Goes on in a new file at the same path, after the old one was rotated away.
+    pub fn reopen(&mut self, config: &Config) -> Result<(), Failure> {
+        self.writer = Self::open(config)?.writer;
+        Ok(())
+    }
+
     /// Only counts.
     pub fn discarding() -> Self {
         Self::new(io::sink(), String::new(), Format::Fast)

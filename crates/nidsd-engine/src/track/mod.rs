@@ -201,7 +201,8 @@ impl Tracker {
         };
         let mut flow = Flow::new(&key, client_side, ticket, &self.rules);
         flow.is_ipv6 = packet.ip.is_v6();
-        self.flows.insert(key, ticket.clock.seconds() + 1, flow)
+        let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
+        self.flows.insert(key, ticket.clock.seconds() + 1 + u64::from(timeout), flow)
     }
 
     fn end_flow(&mut self, slot: Slot, order: Order) {

@@ -29,6 +29,12 @@ pub const SETTLE_AFTER: Duration = Duration::from_millis(500);
 /// Batches of findings that may wait for the output.
 const QUEUED_FINDINGS: usize = 4096;
 
+/// What the writing thread is asked to do.
+enum Dispatch {
+    Findings(Vec<Finding>),
+    Reopen,
+}
+
 /// What the threads of a live run share.
 struct Sensor<'a> {
     interfaces: &'a [String],
@@ -49,6 +55,7 @@ pub fn watch(
     let _in_runtime = runtime.enter();
     let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::run)?;
     let mut terminate = signal(SignalKind::terminate()).map_err(Failure::run)?;
+    let mut hang_up = signal(SignalKind::hangup()).map_err(Failure::run)?;
 
     let cores = nidsd_pinner::allowed_cores();
     let (interfaces, queues) = open(config, cores.len())?;
@@ -61,10 +68,9 @@ pub fn watch(
             Station::new(index, engine, &sensor, queues, inbox, filter.clone(), findings.clone())
         })
         .collect::<Result<Vec<_>, _>>()?;
-    drop(findings);
 
     Ok(thread::scope(|scope| {
-        let mut threads = vec![scope.spawn(|| sensor.guard(|| write(engine, &sensor, to_write, sink)))];
+        let mut threads = vec![scope.spawn(|| sensor.guard(|| write(engine, config, to_write, sink)))];
         for (station, &core) in stations.into_iter().zip(cores.iter().cycle()) {
             let sensor = &sensor;
             threads.push(scope.spawn(move || sensor.guard(|| station.run(core))));
@@ -74,12 +80,16 @@ pub fn watch(
             described.map(|(name, open)| format!("{name} ({})", open.description())).collect();
         console::say(format_args!("capturing on {}", described.join(", ")));
         runtime.block_on(async {
-            tokio::select! {
-                _ = interrupt.recv() => {}
-                _ = terminate.recv() => {}
-                () = sensor.trouble.notified() => {}
+            loop {
+                tokio::select! {
+                    _ = hang_up.recv() => drop(findings.send(Dispatch::Reopen)),
+                    _ = interrupt.recv() => break,
+                    _ = terminate.recv() => break,
+                    () = sensor.trouble.notified() => break,
+                }
             }
         });
+        drop(findings);
         sensor.is_stopping.store(true, Ordering::Relaxed);
         sensor.post.wake_all();
         let mut total = Harvest::default();
@@ -124,11 +134,18 @@ fn open(config: &Config, cores: usize) -> Result<(Vec<Interface>, Vec<Queues>), 
 }
 
 /// The ordered stage takes findings as they come: live, nothing waits for a slower worker.
-fn write(engine: &Engine, sensor: &Sensor<'_>, findings: Receiver<Vec<Finding>>, sink: &mut Sink) -> Harvest {
+fn write(engine: &Engine, config: &Config, findings: Receiver<Dispatch>, sink: &mut Sink) -> Harvest {
     let mut ordered = engine.ordered_stage();
-    let outcome = findings.iter().try_for_each(|batch| {
+    let outcome = findings.iter().try_for_each(|dispatch| {
+        let Dispatch::Findings(batch) = dispatch else {
+            sink.flush()?;
+            if let Err(Failure::Run(reason)) = sink.reopen(config) {
+                console::warn(format_args!("{reason}; alerts still go to the old file"));
+            }
+            return Ok(());
+        };
         for alert in batch.into_iter().filter_map(|finding| ordered.decide(finding)) {
-            let interface = sensor.interfaces.get(usize::from(alert.input)).map(String::as_str);
+            let interface = config.interfaces.get(usize::from(alert.input)).map(String::as_str);
             sink.write(&alert, Source { interface, capture_file: None })?;
         }
         if findings.is_empty() { sink.flush() } else { Ok(()) }

@@ -7,11 +7,11 @@ use crossbeam::channel::{Receiver, Sender};
 use nids::{Counter, Counters, Engine, Frame, Timestamp};
 use nidsd_capture::Filter;
 use nidsd_capture::live::{Queue, wait};
-use nidsd_engine::{Finding, Intake, Worker};
+use nidsd_engine::{Intake, Worker};
 use nidsd_pinner::Pinner;
 
 use super::mail::{Item, Parcel};
-use super::{Queues, Sensor};
+use super::{Dispatch, Queues, Sensor};
 use crate::console;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
@@ -29,7 +29,7 @@ pub(super) struct Station<'a> {
     /// For each queue, its interface's place in the configuration.
     interfaces: Vec<usize>,
     inbox: Receiver<Parcel>,
-    findings: Sender<Vec<Finding>>,
+    findings: Sender<Dispatch>,
     desk: Desk,
 }
 
@@ -83,7 +83,7 @@ impl<'a> Station<'a> {
         queues: Queues,
         inbox: Receiver<Parcel>,
         filter: Option<Filter>,
-        findings: Sender<Vec<Finding>>,
+        findings: Sender<Dispatch>,
     ) -> Result<Self, Failure> {
         let workers = sensor.post.workers();
         let desk = Desk {
@@ -194,7 +194,7 @@ impl<'a> Station<'a> {
         let findings = self.desk.worker.take_findings();
         if !findings.is_empty() {
             // It fails only once the output has, which ends the run.
-            let _ = self.findings.send(findings);
+            let _ = self.findings.send(Dispatch::Findings(findings));
         }
     }
 }
