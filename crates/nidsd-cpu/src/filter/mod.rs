@@ -5,6 +5,7 @@
 //! patterns, and [`GramSieve`] for thousands of four bytes or more. A range is taken a piece at a time,
 //! and every stage is its own loop over the piece, so that few branches depend on the text.
 
+mod buckets;
 mod comparer;
 mod confirm;
 mod gram_sieve;

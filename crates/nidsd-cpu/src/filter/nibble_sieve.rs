@@ -6,11 +6,11 @@
 
 use super::marks::{Blocks, Marks};
 use super::window_index::{Window, WindowIndex};
-use super::{FRONT_PAD, Pattern, Piece, Rarity, bytes_at};
+use super::{FRONT_PAD, Pattern, Piece, Rarity, buckets, bytes_at};
 use crate::vector::{BLOCK, Vector};
 
-const WIDEST_WINDOW: usize = 4;
-const BUCKETS: usize = 8;
+pub(super) const WIDEST_WINDOW: usize = 4;
+pub(super) const BUCKETS: usize = 8;
 
 pub(super) struct NibbleSieve {
     width: usize,
@@ -74,8 +74,6 @@ fn window_len(window: &Window<'_>) -> usize {
     window.pattern.1.len().min(WIDEST_WINDOW)
 }
 
-/// A bucket accepts any mix of its windows' nibbles, so it takes windows that sort together. It accepts
-/// anything past its shortest window, so it takes one length only.
 fn choose_windows<'a>(patterns: &[Pattern<'a>], rarity: &Rarity) -> Vec<Window<'a>> {
     let choose = |&pattern: &Pattern<'a>| {
         let offset = rarity.rarest_offset(pattern.1, WIDEST_WINDOW, 0, 1).unwrap_or(0);
@@ -83,12 +81,6 @@ fn choose_windows<'a>(patterns: &[Pattern<'a>], rarity: &Rarity) -> Vec<Window<'
     };
     let mut windows: Vec<_> = patterns.iter().map(choose).collect();
     windows.sort_by_key(|window| (window_len(window), &window.pattern.1[window.offset as usize..]));
-
-    let mut by_len: Vec<_> = windows.chunk_by_mut(|a, b| window_len(a) == window_len(b)).collect();
-    let buckets_needed = |size| by_len.iter().map(|run| run.len().div_ceil(size)).sum::<usize>();
-    let bucket_size = (1..patterns.len()).find(|&size| buckets_needed(size) <= BUCKETS).unwrap_or(1);
-    for (bucket, members) in (0..).zip(by_len.iter_mut().flat_map(|run| run.chunks_mut(bucket_size))) {
-        members.iter_mut().for_each(|window| window.bucket = bucket);
-    }
+    buckets::assign(&mut windows);
     windows
 }

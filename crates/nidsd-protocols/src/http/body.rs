@@ -109,6 +109,10 @@ impl Body {
         if is_end && self.held.is_empty() {
             return self.emit(kept, sink);
         }
+        if self.held.spare_capacity_mut().len() < kept.len() {
+            // Doubling would copy a large body several times over.
+            self.held.reserve_exact((4 * self.length).clamp(kept.len(), room));
+        }
         self.held.extend_from_slice(kept);
         if is_end {
             let held = mem::take(&mut self.held);
