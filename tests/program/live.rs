@@ -1,9 +1,5 @@
 //! Live capture on a veth pair, with both ends in namespaces of the test's own.
 
-use std::io::{BufRead, BufReader, Read};
-use std::process::{Child, ChildStderr, Command, Stdio};
-use std::time::Duration;
-
 use nids::Frame;
 use nidsd_engine::Intake;
 use nidsd_pinner::Pinner;
@@ -12,66 +8,8 @@ use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::veth::VethPair;
 use serde_json::Value;
 
-use crate::rig::{Desk, PROGRAM, events};
-
-struct Sensor {
-    child: Child,
-    err: BufReader<ChildStderr>,
-    banner: String,
-}
-
-impl Sensor {
-    fn start(pair: &VethPair, desk: &Desk, options: &str) -> Self {
-        let mut command = pair.sensor_command(PROGRAM);
-        command.args(["-i", pair.sensor_interface(), "-o", "live.json", "--stats", "stats.json"]);
-        let mut child = command
-            .args(options.split_whitespace())
-            .current_dir(desk.path(""))
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let (mut err, mut banner) = (BufReader::new(child.stderr.take().unwrap()), String::new());
-        while !banner.contains("capturing on") {
-            assert!(err.read_line(&mut banner).unwrap() > 0, "{banner}");
-        }
-        Self { child, err, banner }
-    }
-
-    fn signal(&self, signal: &str) {
-        let kill = format!("kill -{signal} {}", self.child.id());
-        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
-    }
-
-    fn stop(mut self, signal: &str) {
-        self.signal(signal);
-        let mut summary = String::new();
-        self.err.read_to_string(&mut summary).unwrap();
-        assert!(self.child.wait().unwrap().success(), "{summary}");
-    }
-}
-
-impl Drop for Sensor {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
-    }
-}
-
-fn eventually(holds: impl Fn() -> bool) -> bool {
-    (0..600).any(|_| {
-        std::thread::sleep(Duration::from_millis(100));
-        holds()
-    })
-}
-
-/// What stays the same of each alert between a file and the wire.
-fn essence(lines: &str) -> Vec<String> {
-    let keys = ["alert", "src_ip", "src_port", "dest_ip", "dest_port", "app_proto", "community_id"];
-    let mut alerts = Vec::from_iter(
-        events(lines).iter().map(|event| Value::from_iter(keys.map(|key| event[key].clone())).to_string()),
-    );
-    alerts.sort();
-    alerts
-}
+use crate::rig::{Desk, events};
+use crate::sensor_rig::{Sensor, essence, eventually};
 
 /// Replays copies of the demo, each frame to the queue that `queue` picks given its flow's owner.
 /// Returns the banner and the counters.

@@ -6,3 +6,5 @@ mod inputs;
 #[cfg(target_os = "linux")]
 mod live;
 mod rig;
+#[cfg(target_os = "linux")]
+mod sensor_rig;

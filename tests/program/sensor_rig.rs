@@ -1,0 +1,91 @@
+//! Runs the program on a veth pair, with both ends in namespaces of the test's own.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::time::Duration;
+
+use nidsd_testkit::veth::VethPair;
+use serde_json::Value;
+
+use crate::rig::{Desk, PROGRAM, events};
+
+/// A running sensor, which writes `live.json` and, at exit, `stats.json`. It is killed on drop.
+pub struct Sensor {
+    child: Child,
+    err: BufReader<ChildStderr>,
+    /// Its standard error, up to the line that says that it is capturing.
+    pub banner: String,
+}
+
+impl Sensor {
+    /// `options` are split at spaces.
+    pub fn start(pair: &VethPair, desk: &Desk, options: &str) -> Self {
+        Self::spawn(Self::command(pair, desk, options))
+    }
+
+    pub fn command(pair: &VethPair, desk: &Desk, options: &str) -> Command {
+        let mut command = pair.sensor_command(PROGRAM);
+        command.args(["-i", pair.sensor_interface(), "-o", "live.json", "--stats", "stats.json"]);
+        command.args(options.split_whitespace()).current_dir(desk.path(""));
+        command
+    }
+
+    /// Returns once it is capturing.
+    pub fn spawn(mut command: Command) -> Self {
+        let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+        let err = BufReader::new(child.stderr.take().unwrap());
+        let mut sensor = Self { child, err, banner: String::new() };
+        sensor.banner = sensor.read_until("capturing on");
+        sensor
+    }
+
+    /// Its standard error from here to the line that holds `words`.
+    pub fn read_until(&mut self, words: &str) -> String {
+        let mut said = String::new();
+        while !said.contains(words) {
+            assert!(self.err.read_line(&mut said).unwrap() > 0, "{said}");
+        }
+        said
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn signal(&self, signal: &str) {
+        let kill = format!("kill -{signal} {}", self.pid());
+        assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Expects a clean exit, and returns the rest of its standard error.
+    pub fn stop(mut self, signal: &str) -> String {
+        self.signal(signal);
+        let mut summary = String::new();
+        self.err.read_to_string(&mut summary).unwrap();
+        assert!(self.child.wait().unwrap().success(), "{summary}");
+        summary
+    }
+}
+
+impl Drop for Sensor {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
+    (0..600).any(|_| {
+        std::thread::sleep(Duration::from_millis(100));
+        holds()
+    })
+}
+
+/// What stays the same of each alert between a file and the wire.
+pub fn essence(lines: &str) -> Vec<String> {
+    let keys = ["alert", "src_ip", "src_port", "dest_ip", "dest_port", "app_proto", "community_id"];
+    let mut alerts = Vec::from_iter(
+        events(lines).iter().map(|event| Value::from_iter(keys.map(|key| event[key].clone())).to_string()),
+    );
+    alerts.sort();
+    alerts
+}
