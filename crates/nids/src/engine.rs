@@ -1,31 +1,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use nidsd_cpu::CpuMatcher;
 use nidsd_detect::Ruleset;
 use nidsd_engine::{OrderedStage, Worker};
 use nidsd_rules::RangeSet;
 
-use crate::{Error, Layout, Rules, Scanner, Settings};
-
-/// What searches the fast patterns. The alerts are the same on each.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Backend {
-    /// The CPU, with vector code where it has it.
-    #[default]
-    Cpu,
-    /// An NVIDIA GPU. Needs the `cuda` feature. If it fails mid-run, the CPU takes over and nothing is lost.
-    Cuda,
-}
+use crate::backend::{Choices, Matchers};
+use crate::{Error, Rules, Scanner, Settings};
 
 /// The choices that go into an [`Engine`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct EngineBuilder {
     settings: Settings,
-    layout: Layout,
-    backend: Backend,
+    pub(crate) search: Choices,
     explained_sid: Option<u32>,
     clock: Option<fn() -> Duration>,
 }
@@ -34,16 +22,6 @@ impl EngineBuilder {
     /// What is inspected, and the limits on doing so.
     pub fn settings(self, settings: Settings) -> Self {
         Self { settings, ..self }
-    }
-
-    /// The layout of the Aho-Corasick tables.
-    pub fn layout(self, layout: Layout) -> Self {
-        Self { layout, ..self }
-    }
-
-    /// What searches the fast patterns.
-    pub fn backend(self, backend: Backend) -> Self {
-        Self { backend, ..self }
     }
 
     /// Checks this rule on all traffic, and records for [`Scanner::near_misses`] why it fails.
@@ -58,10 +36,9 @@ impl EngineBuilder {
 
     /// Compiles the rules.
     pub fn build(self, rules: Rules) -> Result<Engine, Error> {
-        let ruleset = Arc::new(Ruleset::compile(rules.0.rules, self.layout, self.explained_sid)?);
+        let ruleset = Arc::new(Ruleset::compile(rules.0.rules, self.search.layout, self.explained_sid)?);
         Ok(Engine {
-            cpu: CpuMatcher::new(ruleset.patterns().clone()),
-            gpu: (self.backend == Backend::Cuda).then(|| gpu::Matcher::new(&ruleset)).transpose()?,
+            matchers: Matchers::new(&ruleset, &self.search)?,
             rules: ruleset,
             home_net: rules.0.home_net,
             settings: self.settings,
@@ -76,8 +53,7 @@ pub struct Engine {
     home_net: RangeSet<u128>,
     settings: Settings,
     clock: Option<fn() -> Duration>,
-    cpu: CpuMatcher,
-    gpu: Option<gpu::Matcher>,
+    matchers: Matchers,
 }
 
 impl Engine {
@@ -99,12 +75,9 @@ impl Engine {
     /// Not public API: the `nidsd` binary spreads the stages over threads.
     #[doc(hidden)]
     pub fn worker(&self) -> Result<Worker, Error> {
-        let cpu = Box::new(self.cpu.backend());
+        let (backend, fallback) = self.matchers.backends()?;
         let (rules, home_net) = (self.rules.clone(), self.home_net.clone());
-        Ok(match &self.gpu {
-            Some(gpu) => Worker::new(rules, home_net, &self.settings, gpu.backend()?, Some(cpu), self.clock),
-            None => Worker::new(rules, home_net, &self.settings, cpu, None, self.clock),
-        })
+        Ok(Worker::new(rules, home_net, &self.settings, backend, fallback, self.clock))
     }
 
     /// Not public API.
@@ -117,41 +90,5 @@ impl Engine {
     #[doc(hidden)]
     pub fn explained_rule(&self) -> Option<&nidsd_rules::Rule> {
         self.rules.watched_rule()
-    }
-}
-
-#[cfg(feature = "cuda")]
-mod gpu {
-    use super::{Error, Ruleset};
-
-    pub struct Matcher(nidsd_cuda::CudaMatcher);
-
-    impl Matcher {
-        pub fn new(rules: &Ruleset) -> Result<Self, Error> {
-            nidsd_cuda::CudaMatcher::new(rules.patterns().clone())
-                .map(Self)
-                .map_err(|error| Error::Gpu(error.to_string()))
-        }
-
-        pub fn backend(&self) -> Result<Box<dyn nidsd_automaton::Backend>, Error> {
-            Ok(Box::new(self.0.backend().map_err(|error| Error::Gpu(error.to_string()))?))
-        }
-    }
-}
-
-#[cfg(not(feature = "cuda"))]
-mod gpu {
-    use super::{Error, Ruleset};
-
-    pub enum Matcher {}
-
-    impl Matcher {
-        pub fn new(_: &Ruleset) -> Result<Self, Error> {
-            Err(Error::Gpu("nids was built without its `cuda` feature".into()))
-        }
-
-        pub fn backend(&self) -> Result<Box<dyn nidsd_automaton::Backend>, Error> {
-            match *self {}
-        }
     }
 }

@@ -21,12 +21,14 @@
 //! ```
 #![warn(missing_docs)]
 
+mod backend;
 mod engine;
 mod error;
 mod rules;
 mod scanner;
 
-pub use engine::{Backend, Engine, EngineBuilder};
+pub use backend::*;
+pub use engine::{Engine, EngineBuilder};
 pub use error::Error;
 pub use nidsd_automaton::Layout;
 pub use nidsd_detect::{NearMiss, RuleCost};

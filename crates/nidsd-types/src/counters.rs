@@ -32,6 +32,10 @@ counters! {
     KernelPackets "capture.kernel_packets";
     KernelDrops "capture.kernel_drops" "frames dropped before they could be read";
     HandedOver "capture.handed_over";
+    HandOverDrops "capture.hand_over_drops";
+    Bypassed "capture.bypassed" "frames of finished flows, dropped by the XDP program";
+    SpilledPairs "capture.spilled_pairs";
+    SplitFlows "capture.split_flows";
     Filtered "capture.filtered" "frames left out by --filter";
 
     Frames "decoder.pkts";
@@ -69,12 +73,15 @@ counters! {
     TcpPastDepthBytes "tcp.past_depth_bytes" "bytes past stream.depth, checked only packet by packet";
     TcpMidstreamSkipped "tcp.midstream_skipped_bytes" "bytes of flows with no handshake, checked only packet by packet (stream.midstream)";
     TcpHolesAbandoned "tcp.holes_abandoned" "stream holes given up for lack of memory (stream.memory)";
+    TcpTooManyHoles "tcp.too_many_holes" "stream holes given up because there were too many (stream.max-holes)";
     EncryptedBytes "app_layer.encrypted_bytes" "bytes of encrypted TLS and SSH records (stream.inspect-encrypted)";
 
     Transactions "app_layer.transactions";
     BodyPastLimitBytes "app_layer.body_past_limit_bytes" "body and file bytes past http.body-limit, seen by raw rules only";
     UnparsedBytes "app_layer.unparsed_bytes" "bytes that their protocol's parser could not follow, seen by raw rules only";
     DecompressionErrors "app_layer.decompression_errors" "bodies that could not be fully decompressed";
+    DecompressionLimit "app_layer.decompression_limit" "bodies cut off at http.decompressed-limit";
+    HeaderLimit "app_layer.header_limit" "heads and messages cut off at app-layer.header-limit";
     TransactionsEvicted "app_layer.transactions_evicted" "transactions closed early because too many were open on one flow";
 
     Alerts "detect.alert";
@@ -84,6 +91,9 @@ counters! {
     RegexLimit "detect.regex_limit" "regex searches stopped at detect.regex-match-limit";
     RetryLimit "detect.retry_limit" "rule checks stopped at detect.retry-limit";
     HostStateEvicted "detect.host_state_evicted" "threshold and host-bit entries dropped for lack of room (detect.max-hosts)";
+    CpuSearchedBytes "detect.cpu_searched_bytes";
+    GpuSearchedBytes "detect.gpu_searched_bytes";
+    GpuRegexFiltered "detect.gpu_regex_filtered";
     BackendFailures "detect.backend_failures";
 }
 

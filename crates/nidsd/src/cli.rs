@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::config::Config;
+use crate::commands::BenchGpu;
+use crate::config::{CaptureOptions, Config, ScanOptions};
 use crate::failure::Failure;
 
 const EXAMPLES: &str = "Examples:
@@ -39,6 +40,10 @@ pub enum Command {
         #[arg(long, value_name = "N", default_value_t = 5)]
         flows: usize,
     },
+    /// Say what would make a sensor on --iface blind or slow, and how to mend it
+    Doctor,
+    /// Check the GPU against the CPU, and measure both
+    BenchGpu(BenchGpu),
     /// List the rule keywords that are supported
     Keywords {
         /// Print Markdown tables
@@ -81,9 +86,6 @@ pub struct Options {
     /// The layout of the Aho-Corasick tables
     #[arg(long, value_name = "auto|full|compact", global = true)]
     layout: Option<String>,
-    /// AF_XDP or AF_PACKET; auto takes AF_XDP only where the host has no use for the interface
-    #[arg(long, value_name = "auto|xdp|packet", global = true)]
-    capture: Option<String>,
     /// auto drops corrupt segments, but inspects those whose checksums were left to the card
     #[arg(long, value_name = "auto|verify|ignore", global = true)]
     checksums: Option<String>,
@@ -105,6 +107,10 @@ pub struct Options {
     /// One setting, such as stream.depth=4MiB
     #[arg(long, value_name = "KEY=VALUE", global = true)]
     set: Vec<String>,
+    #[command(flatten)]
+    scan: ScanOptions,
+    #[command(flatten)]
+    capture: CaptureOptions,
 }
 
 fn split<'a>(flag: &str, pair: &'a str) -> Result<(&'a str, &'a str), Failure> {
@@ -129,13 +135,10 @@ impl Options {
             ("workers", self.workers),
             ("backend", self.backend),
             ("layout", self.layout),
-            ("capture", self.capture),
             ("checksums", self.checksums),
             ("filter", self.filter),
         ];
-        for (key, word) in words.into_iter().filter_map(|(key, word)| Some((key, word?))) {
-            config.set(key, &word.into()).map_err(|reason| Failure::Usage(format!("--{reason}")))?;
-        }
+        words.into_iter().try_for_each(|(key, word)| config.set_option(key, word))?;
         for pair in &self.var {
             let (name, value) = split("--var", pair)?;
             config.define_variable(name, value);
@@ -150,6 +153,8 @@ impl Options {
         config.stats = self.stats.or(config.stats);
         config.strict |= self.strict;
         config.profile_rules |= self.profile_rules;
+        self.scan.apply(&mut config)?;
+        self.capture.apply(&mut config)?;
         Ok(config)
     }
 }

@@ -21,8 +21,7 @@ pub fn builder(config: &Config) -> RulesBuilder {
 }
 
 pub fn engine_builder(config: &Config) -> EngineBuilder {
-    let backend = config.backend.unwrap_or_default();
-    let builder = Engine::builder().settings(config.engine.clone()).layout(config.layout).backend(backend);
+    let builder = config.search.apply(Engine::builder().settings(config.engine.clone()));
     if config.profile_rules { builder.profile(crate::profile::clock) } else { builder }
 }
 

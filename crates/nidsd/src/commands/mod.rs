@@ -1,11 +1,15 @@
 //! One module for each thing that the command line can ask for.
 
+mod bench_gpu;
 mod check;
+mod doctor;
 mod explain;
 mod keywords;
 mod run;
 
+pub use bench_gpu::BenchGpu;
 pub use check::check;
+pub use doctor::doctor;
 pub use explain::explain;
 pub use keywords::keywords;
 pub use run::run;

@@ -1,5 +1,9 @@
 //! Every setting, from a TOML file or singly.
 
+mod capture;
+mod inspection;
+mod scan;
+mod search;
 mod table;
 mod value;
 
@@ -7,12 +11,15 @@ use std::fmt::Write;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
-use nids::{Backend, Dialect, Layout, Settings};
-use nidsd_capture::live::Method;
+use nids::{Dialect, Settings};
 use nidsd_output::Format;
 use toml::Value;
 
-use table::SETTINGS;
+use crate::failure::Failure;
+pub use capture::{Capture, CaptureOptions};
+pub use scan::{Scan, ScanOptions};
+use search::Search;
+use table::rows;
 use value::quoted;
 
 const VARIABLES: &str = "var";
@@ -27,9 +34,9 @@ pub struct Config {
     pub variables: Vec<(String, String)>,
     pub dialect: Option<Dialect>,
     pub workers: Option<NonZeroU16>,
-    pub backend: Option<Backend>,
-    pub layout: Layout,
-    pub capture: Method,
+    pub search: Search,
+    pub capture: Capture,
+    pub scan: Scan,
     pub filter: Option<String>,
     pub stats: Option<PathBuf>,
     pub strict: bool,
@@ -44,7 +51,7 @@ impl Config {
         let bytes = std::fs::read(path).map_err(|error| blame(format!("can't read it: {error}")))?;
         self.read_toml(&nidsd_rules::decode_text(bytes)).map_err(blame)?;
         let folder = path.parent().unwrap_or(Path::new(""));
-        let lists = self.rules.iter_mut().chain(&mut self.captures);
+        let lists = self.rules.iter_mut().chain(&mut self.captures).chain(self.scan.paths());
         for path in lists.chain(&mut self.output).chain(&mut self.stats) {
             if path.as_os_str() != "-" {
                 *path = folder.join(&path);
@@ -70,7 +77,7 @@ impl Config {
     /// An error starts with the key.
     pub fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
         let blame = |reason| format!("{key}: {reason}");
-        if let Some(row) = SETTINGS.iter().find(|row| row.key == key) {
+        if let Some(row) = rows().find(|row| row.key == key) {
             return (row.field)(self).assign(value).map_err(blame);
         }
         match (value, key.split_once('.')) {
@@ -85,6 +92,12 @@ impl Config {
         }
     }
 
+    /// Sets the setting that the option `--key` stands for, if it was given.
+    pub fn set_option(&mut self, key: &str, word: Option<String>) -> Result<(), Failure> {
+        let outcome = word.map_or(Ok(()), |word| self.set(key, &word.into()));
+        outcome.map_err(|reason| Failure::Usage(format!("--{reason}")))
+    }
+
     pub fn define_variable(&mut self, name: &str, value: &str) {
         let name = name.trim_start_matches('$');
         self.variables.retain(|(other, _)| other != name);
@@ -94,7 +107,7 @@ impl Config {
     /// A file that gives this configuration when read.
     pub fn to_toml(&self) -> String {
         let (mut text, mut copy) = (String::new(), self.clone());
-        for row in SETTINGS {
+        for row in rows() {
             let _ = match (row.field)(&mut copy).show() {
                 Some(value) => write!(text, "# {}\n{} = {value}\n\n", row.help, row.key),
                 None => write!(text, "# {}\n# {} = \"\"\n\n", row.help, row.key),
@@ -109,7 +122,7 @@ impl Config {
 }
 
 fn no_such_setting(key: &str) -> String {
-    let nearest = SETTINGS.iter().map(|row| (strsim::levenshtein(key, row.key), row.key)).min();
+    let nearest = rows().map(|row| (strsim::levenshtein(key, row.key), row.key)).min();
     match nearest.filter(|&(distance, _)| distance <= 3) {
         Some((_, nearest)) => format!("there is no such setting; did you mean {nearest}?"),
         None => "there is no such setting; `nidsd settings` lists them".into(),

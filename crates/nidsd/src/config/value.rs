@@ -6,8 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use ipnet::IpNet;
-use nids::{Backend, Checksums, Dialect, Layout, OverlapPolicy};
-use nidsd_capture::live::Method;
+use nids::{Checksums, Dialect, OverlapPolicy};
 use nidsd_output::Format;
 use toml::Value;
 
@@ -25,7 +24,7 @@ pub(super) fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-fn text(value: &Value) -> Result<&str, String> {
+pub(super) fn text(value: &Value) -> Result<&str, String> {
     value.as_str().ok_or_else(|| format!("expected a string, found {}", value.type_str()))
 }
 
@@ -75,7 +74,7 @@ macro_rules! numbers {
     )*};
 }
 
-numbers!(u32, u64, usize);
+numbers!(u8, u16, u32, u64, usize);
 
 impl Setting for Option<usize> {
     fn assign(&mut self, value: &Value) -> Result<(), String> {
@@ -112,7 +111,7 @@ impl Setting for bool {
 }
 
 /// A value that is written as a string.
-trait Word: Sized {
+pub(super) trait Word: Sized {
     fn parse(text: &str) -> Result<Self, String>;
     fn spell(&self) -> String;
 }
@@ -184,7 +183,7 @@ impl<T: Word> Setting for Vec<T> {
     }
 }
 
-fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
+pub(super) fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
     found.map(|&(_, choice)| choice).ok_or_else(|| {
         let mut names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
@@ -193,8 +192,11 @@ fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     })
 }
 
+/// Makes settings of types whose values are a few words.
 macro_rules! choices {
-    ($($type:ty { $($name:literal $choice:expr),* })*) => {$(
+    ($($type:ty { $($name:literal $choice:expr),* })*) => {$(const _: () = {
+        use $crate::config::value::{Setting, Word, choose, quoted, text};
+
         impl Word for $type {
             fn parse(text: &str) -> Result<Self, String> {
                 choose(text, &[$(($name, $choice)),*])
@@ -206,7 +208,7 @@ macro_rules! choices {
         }
 
         impl Setting for $type {
-            fn assign(&mut self, value: &Value) -> Result<(), String> {
+            fn assign(&mut self, value: &toml::Value) -> Result<(), String> {
                 Word::parse(text(value)?).map(|choice| *self = choice)
             }
 
@@ -214,8 +216,9 @@ macro_rules! choices {
                 Some(quoted(&self.spell()))
             }
         }
-    )*};
+    };)*};
 }
+pub(super) use choices;
 
 choices! {
     Option<Format> {
@@ -225,9 +228,6 @@ choices! {
         "auto" None, "snort2" Some(Dialect::Snort2), "snort3" Some(Dialect::Snort3),
         "suricata" Some(Dialect::Suricata)
     }
-    Option<Backend> { "auto" None, "cpu" Some(Backend::Cpu), "cuda" Some(Backend::Cuda) }
-    Layout { "auto" Layout::Auto, "full" Layout::Full, "compact" Layout::Compact }
-    Method { "auto" Method::Auto, "xdp" Method::Xdp, "packet" Method::Packet }
     Checksums { "auto" Checksums::Auto, "verify" Checksums::Verify, "ignore" Checksums::Ignore }
     OverlapPolicy {
         "first" OverlapPolicy::First, "last" OverlapPolicy::Last, "bsd" OverlapPolicy::Bsd,

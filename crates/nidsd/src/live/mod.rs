@@ -120,7 +120,7 @@ type Queues = Vec<(usize, Queue)>;
 /// Gives worker *n* queue *n* of every interface, which is where a card with the symmetric key puts its flows.
 fn open(config: &Config, cores: usize) -> Result<(Vec<Interface>, Vec<Queues>), Failure> {
     let workers = config.workers.map(|workers| usize::from(workers.get()));
-    let open = |name: &String| Interface::open(name, config.capture, workers.unwrap_or(cores));
+    let open = |name: &String| Interface::open(name, config.capture.method, workers.unwrap_or(cores));
     let (interfaces, queues): (Vec<_>, Vec<_>) =
         config.interfaces.iter().map(open).collect::<Result<_, _>>().map_err(Failure::run)?;
     let workers = workers.or(queues.iter().map(Vec::len).max()).unwrap_or(1);
