@@ -15,11 +15,14 @@ pub struct Batch {
 
 /// A request to find one group's patterns in one range of a [`Batch`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Search {
     /// The group's index in the [`PatternSet`].
     pub group: u32,
     /// Where to look in [`Batch::bytes`].
     pub range: Range<usize>,
+    /// Whether [`Guards`](crate::parts::Guards) may drop its matches.
+    pub is_guarded: bool,
 }
 
 impl Batch {
@@ -38,7 +41,25 @@ impl Batch {
     /// Adds a search and returns its index, counted from 0. Its bytes may be added later.
     #[inline]
     pub fn add_search(&mut self, group: u32, range: Range<usize>) -> u32 {
-        self.searches.push(Search { group, range });
+        self.push(Search { group, range, is_guarded: false })
+    }
+
+    /// Adds a search whose range is all of the buffer that [`Guards`](crate::parts::Guards) speak of.
+    #[inline]
+    pub fn add_guarded_search(&mut self, group: u32, range: Range<usize>) -> u32 {
+        self.push(Search { group, range, is_guarded: true })
+    }
+
+    /// Copies `buffer` in, adds a search of it, and returns that search's index.
+    pub fn add_buffer(&mut self, group: u32, buffer: &[u8]) -> u32 {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(buffer);
+        self.add_search(group, start..self.bytes.len())
+    }
+
+    #[inline]
+    fn push(&mut self, search: Search) -> u32 {
+        self.searches.push(search);
         (self.searches.len() - 1) as u32
     }
 
@@ -54,11 +75,17 @@ impl Batch {
         self.searches.clear();
     }
 
+    /// Becomes a copy of `other`, in the memory that it has.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.bytes.clone_from(&other.bytes);
+        self.searches.clone_from(&other.searches);
+    }
+
     /// Checks that every search names a group of `patterns` and a range of the arena, and that every
     /// match would fit a [`Match`](crate::Match). Back ends call this.
     pub fn validate(&self, patterns: &PatternSet) -> Result<(), BackendError> {
         u32::try_from(self.searches.len()).map_err(|_| BackendError::BatchTooLarge)?;
-        for (search, Search { group, range }) in (0..).zip(&self.searches) {
+        for (search, Search { group, range, .. }) in (0..).zip(&self.searches) {
             if *group as usize >= patterns.groups().len() {
                 return Err(BackendError::UnknownGroup { search });
             }

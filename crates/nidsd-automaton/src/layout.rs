@@ -1,7 +1,7 @@
 //! Lays a trie out as tables.
 
+use crate::automaton::{Automaton, Band, NO_PATTERN, Transitions};
 use crate::trie::Trie;
-use crate::{Automaton, Band, NO_PATTERN, Transitions};
 
 /// The largest full table that `Auto` accepts. Past a core's cache, small beats branch-free.
 const AUTO_FULL_BYTES: usize = 1 << 20;
@@ -20,7 +20,7 @@ pub enum Layout {
     Auto,
     /// A next state for every state and byte class.
     Full,
-    /// All but the shallowest states store only a [`Band`].
+    /// All but the shallowest states store only the span from their first to their last trie edge.
     Compact,
 }
 

@@ -1,17 +1,21 @@
-//! Multi-pattern search in batches: the pattern compiler, and the interface that back ends share.
+//! Multi-pattern search: the pattern compiler, a scanner, and the interface that back ends share.
 //!
-//! A [`PatternSet`] holds groups of patterns. A [`Batch`] holds bytes, and says which group to look for
-//! in which range of them. A [`Backend`] (`nidsd-cpu` and `nidsd-cuda` each have one) finds every
-//! occurrence. All matching ignores ASCII case.
+//! A [`PatternSet`] holds groups of patterns. A [`Backend`] (`nidsd-cpu` and `nidsd-cuda` each have one)
+//! finds every occurrence of them, ignoring ASCII case. A [`Scanner`] puts a back end to work on a buffer,
+//! a [`Batch`] or a [`Stream`].
 //!
 //! ```
-//! use nidsd_automaton::{Layout, PatternSet};
+//! use nidsd_automaton::{Layout, PatternSet, Scanner};
+//! use nidsd_cpu::CpuMatcher;
 //!
-//! let patterns = PatternSet::compile(&[vec!["he", "she", "hers"]], Layout::Compact)?;
-//! let automaton = patterns.groups()[0].automaton();
-//! let state = b"uSHE".iter().fold(0, |state, &byte| automaton.next_state(state, byte));
-//! assert_eq!(automaton.patterns_ending_at(state).collect::<Vec<_>>(), [1, 0]);
-//! # Ok::<(), nidsd_automaton::CompileError>(())
+//! // Compiled once, and shared by all threads.
+//! let matcher = CpuMatcher::new(PatternSet::compile(&[vec!["cmd.exe", "/etc/passwd"]], Layout::Auto)?);
+//! // One for each thread.
+//! let mut scanner = Scanner::new(matcher.backend());
+//!
+//! let found = scanner.scan(0, b"GET /etc/PASSWD")?;
+//! assert_eq!((found.len(), found[0].pattern, found[0].end), (1, 1, 15));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![warn(missing_docs)]
@@ -19,12 +23,24 @@
 mod automaton;
 mod backend;
 mod batch;
+mod guards;
 mod layout;
 mod pattern_set;
+mod scanner;
+mod sorter;
 mod trie;
 
-pub use automaton::{Automaton, Band, NO_PATTERN, Transitions};
 pub use backend::{Backend, BackendError, Match};
 pub use batch::{Batch, Search};
 pub use layout::Layout;
-pub use pattern_set::{CompileError, Group, PatternSet};
+pub use pattern_set::{CompileError, PatternSet};
+pub use scanner::{Scanner, Stream, StreamMatch};
+
+/// What writing a back end takes. Scanning needs none of it.
+pub mod parts {
+    pub use crate::automaton::{Automaton, Band, NO_PATTERN, Transitions};
+    pub use crate::backend::{Selective, Tally};
+    pub use crate::guards::{Guard, Guards};
+    pub use crate::pattern_set::Group;
+    pub use crate::sorter::Sorter;
+}

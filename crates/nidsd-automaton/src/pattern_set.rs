@@ -2,7 +2,8 @@
 
 use std::sync::OnceLock;
 
-use crate::{Automaton, Layout, layout};
+use crate::automaton::Automaton;
+use crate::{Layout, layout};
 
 /// A group has at most one state per pattern byte and 256 cells per state, so this keeps every index
 /// into a table within 32 bits.

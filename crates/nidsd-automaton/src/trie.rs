@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::NO_PATTERN;
+use crate::automaton::NO_PATTERN;
 
 /// Nodes are in breadth-first order, so a node's children are adjacent and sorted by byte, and its
 /// failure link points to an earlier node.

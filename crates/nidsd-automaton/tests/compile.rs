@@ -1,6 +1,7 @@
 //! What the compiler accepts, and the shape of what it builds. The back ends' tests check the matches.
 
-use nidsd_automaton::{BackendError, Batch, CompileError, Layout, PatternSet, Transitions};
+use nidsd_automaton::parts::Transitions;
+use nidsd_automaton::{BackendError, Batch, CompileError, Layout, PatternSet};
 
 fn random_patterns(count: usize) -> [Vec<Vec<u8>>; 1] {
     let mut rng = fastrand::Rng::with_seed(1);

@@ -1,13 +1,13 @@
-//! The CPU back end of `nidsd-automaton`.
+//! The CPU back end of `nidsd-automaton`. It starts no threads.
+//!
+//! A [`Scanner`](nidsd_automaton::Scanner) is the easy way to use it. This is the other:
 //!
 //! ```
-//! use std::sync::Arc;
-//!
 //! use nidsd_automaton::{Backend, Batch, Layout, Match, PatternSet};
 //! use nidsd_cpu::CpuMatcher;
 //!
 //! let patterns = PatternSet::compile(&[vec!["cmd.exe", "/etc/passwd"]], Layout::Auto)?;
-//! let mut backend = CpuMatcher::new(Arc::new(patterns)).backend();
+//! let mut backend = CpuMatcher::new(patterns).backend();
 //!
 //! let mut batch = Batch::default();
 //! batch.bytes_mut().extend_from_slice(b"GET /etc/PASSWD");

@@ -1,7 +1,9 @@
 //! The public types.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use nidsd_automaton::parts::{Selective, Sorter};
 use nidsd_automaton::{Backend, BackendError, Batch, Layout, Match, PatternSet, Search};
 
 use crate::filter::{Filter, Scratch};
@@ -25,13 +27,17 @@ pub struct CpuBackend {
     matcher: CpuMatcher,
     scratch: Scratch,
     order: Vec<u32>,
-    in_flight: bool,
+    /// The matches in that order.
+    unsorted: Vec<Match>,
+    sorter: Sorter,
+    /// The lengths of the searches to make in the batch in flight.
+    in_flight: Option<Range<usize>>,
 }
 
 impl CpuMatcher {
     /// Prepares each group for this processor.
-    pub fn new(patterns: Arc<PatternSet>) -> Self {
-        Self::with_instruction_set(patterns, InstructionSet::detect())
+    pub fn new(patterns: impl Into<Arc<PatternSet>>) -> Self {
+        Self::with_instruction_set(patterns.into(), InstructionSet::detect())
     }
 
     pub(crate) fn with_instruction_set(patterns: Arc<PatternSet>, instruction_set: InstructionSet) -> Self {
@@ -48,12 +54,28 @@ impl CpuMatcher {
             matcher: self.clone(),
             scratch: Scratch::new(&self.filters),
             order: Vec::new(),
-            in_flight: false,
+            unsorted: Vec::new(),
+            sorter: Sorter::default(),
+            in_flight: None,
         }
     }
 }
 
+impl Selective for CpuBackend {
+    fn submit_lengths(&mut self, _: &Batch, lengths: Range<usize>) -> Result<(), BackendError> {
+        if self.in_flight.is_some() {
+            return Err(BackendError::TooManyInFlight);
+        }
+        self.in_flight = Some(lengths);
+        Ok(())
+    }
+}
+
 impl Backend for CpuBackend {
+    fn patterns(&self) -> &PatternSet {
+        &self.matcher.patterns
+    }
+
     fn in_flight_limit(&self) -> usize {
         1
     }
@@ -62,24 +84,22 @@ impl Backend for CpuBackend {
         BATCH_BYTES
     }
 
-    fn submit(&mut self, _: &Batch) -> Result<(), BackendError> {
-        match std::mem::replace(&mut self.in_flight, true) {
-            true => Err(BackendError::TooManyInFlight),
-            false => Ok(()),
-        }
+    fn submit(&mut self, batch: &Batch) -> Result<(), BackendError> {
+        self.submit_lengths(batch, 0..usize::MAX)
     }
 
     fn collect(&mut self, batch: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
         matches.clear();
-        if !std::mem::take(&mut self.in_flight) {
-            return Err(BackendError::NothingInFlight);
-        }
-        let Self { matcher, scratch, order, .. } = self;
+        let lengths = self.in_flight.take().ok_or(BackendError::NothingInFlight)?;
+        let Self { matcher, scratch, order, unsorted, sorter, .. } = self;
         batch.validate(&matcher.patterns)?;
         order_by_group(batch, order);
-        matcher.instruction_set.run(SearchBatch { matcher, scratch, batch, order, matches });
-        if !order.is_sorted() {
-            matches.sort_by_key(|found| found.search);
+        let is_in_order = order.is_sorted();
+        unsorted.clear();
+        let found = if is_in_order { &mut *matches } else { &mut *unsorted };
+        matcher.instruction_set.run(SearchBatch { matcher, scratch, batch, lengths, order, matches: found });
+        if !is_in_order {
+            sorter.sort(unsorted.iter().copied(), order.len(), matches);
         }
         Ok(())
     }
@@ -102,6 +122,7 @@ struct SearchBatch<'a> {
     matcher: &'a CpuMatcher,
     scratch: &'a mut Scratch,
     batch: &'a Batch,
+    lengths: Range<usize>,
     order: &'a [u32],
     matches: &'a mut Vec<Match>,
 }
@@ -109,11 +130,14 @@ struct SearchBatch<'a> {
 impl Task for SearchBatch<'_> {
     #[inline(always)]
     fn run(self, vector: impl Vector) {
-        let Self { matcher, scratch, batch, order, matches } = self;
+        let Self { matcher, scratch, batch, lengths, order, matches } = self;
         for &index in order {
             let search = &batch.searches()[index as usize];
             let group = &matcher.patterns.groups()[search.group as usize];
             let range = search.range.clone();
+            if !lengths.contains(&range.len()) {
+                continue;
+            }
             let Some(filter) = matcher.filters.get(search.group as usize) else {
                 walk::search(group, &batch.bytes()[range], 0, index, matches);
                 continue;

@@ -4,7 +4,8 @@
 //! interleaved. A lane starts afresh, and so misses the matches that span its cut. Those are picked up
 //! afterwards by carrying on from the lane before until both walks agree, usually within a byte or two.
 
-use nidsd_automaton::{Automaton, Group, Match, Transitions};
+use nidsd_automaton::Match;
+use nidsd_automaton::parts::{Automaton, Group, Transitions};
 
 const LANES: usize = 4;
 

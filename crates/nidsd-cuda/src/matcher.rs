@@ -52,6 +52,10 @@ impl CudaMatcher {
 }
 
 impl Backend for CudaBackend {
+    fn patterns(&self) -> &PatternSet {
+        &self.matcher.patterns
+    }
+
     fn in_flight_limit(&self) -> usize {
         LANES
     }

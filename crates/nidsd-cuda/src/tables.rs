@@ -1,6 +1,7 @@
 //! Flattens every group's automaton into the one array of words that the kernel reads.
 
-use nidsd_automaton::{Automaton, Band, PatternSet, Transitions};
+use nidsd_automaton::PatternSet;
+use nidsd_automaton::parts::{Automaton, Band, Transitions};
 
 use crate::CudaError;
 

@@ -18,7 +18,8 @@ mod window_index;
 
 use std::ops::Range;
 
-use nidsd_automaton::{Group, Match};
+use nidsd_automaton::Match;
+use nidsd_automaton::parts::Group;
 
 use self::comparer::{Comparer, Flooded};
 use self::confirm::Lists;

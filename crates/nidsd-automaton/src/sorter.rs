@@ -1,0 +1,33 @@
+//! Puts matches in the order that a back end owes its caller.
+
+use crate::Match;
+
+/// Sorts matches by search in linear time, and keeps its memory from one batch to the next.
+#[derive(Debug, Default)]
+pub struct Sorter {
+    starts: Vec<usize>,
+}
+
+impl Sorter {
+    /// Replaces the contents of `sorted` with `matches`. Those of one search keep their order.
+    ///
+    /// # Panics
+    /// If a match's search is not below `search_count`.
+    pub fn sort(
+        &mut self,
+        matches: impl Iterator<Item = Match> + Clone,
+        search_count: usize,
+        sorted: &mut Vec<Match>,
+    ) {
+        self.starts.clear();
+        self.starts.resize(search_count, 0);
+        matches.clone().for_each(|found| self.starts[found.search as usize] += 1);
+        let total = self.starts.iter_mut().fold(0, |before, start| before + std::mem::replace(start, before));
+        sorted.resize(total, Match { search: 0, pattern: 0, end: 0 });
+        matches.for_each(|found| {
+            let next = &mut self.starts[found.search as usize];
+            sorted[*next] = found;
+            *next += 1;
+        });
+    }
+}
