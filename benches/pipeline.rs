@@ -63,11 +63,11 @@ fn ends(criterion: &mut Criterion) {
     let mut scanner = engine(STARTER_RULES).scanner().expect("the CPU can't fail");
     demo::capture().frames().for_each(|frame| scanner.push(frame));
     scanner.finish();
-    let (alerts, mut lines) = (Vec::from_iter(scanner.alerts()), Vec::new());
+    let (alerts, mut lines) = (Vec::from_iter(scanner.alerts().map(nidsd_types::Event::Alert)), Vec::new());
     let mut group = criterion.benchmark_group("output");
     group.throughput(Throughput::Elements(alerts.len() as u64));
     for format in [Format::Eve, Format::Fast] {
-        let mut formatter = Formatter::new(format);
+        let mut formatter = Formatter::new(format, Default::default());
         group.bench_function(format!("{format:?}"), |bencher| {
             bencher.iter(|| {
                 lines.clear();

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nidsd_detect::Ruleset;
-use nidsd_engine::{OrderedStage, Worker};
+use nidsd_engine::{Equipment, OrderedStage, Worker};
 use nidsd_rules::RangeSet;
 
 use crate::backend::{Choices, Matchers};
@@ -36,7 +36,18 @@ impl EngineBuilder {
 
     /// Compiles the rules.
     pub fn build(self, rules: Rules) -> Result<Engine, Error> {
-        let ruleset = Arc::new(Ruleset::compile(rules.0.rules, self.search.layout, self.explained_sid)?);
+        self.compile(rules, None)
+    }
+
+    /// Not public API: compiles rules that will replace those of `previous` in its running workers.
+    #[doc(hidden)]
+    pub fn build_after(self, rules: Rules, previous: &Engine) -> Result<Engine, Error> {
+        self.compile(rules, Some(&previous.rules))
+    }
+
+    fn compile(self, rules: Rules, previous: Option<&Ruleset>) -> Result<Engine, Error> {
+        let ruleset =
+            Arc::new(Ruleset::compile(rules.0.rules, self.search.layout, self.explained_sid, previous)?);
         Ok(Engine {
             matchers: Matchers::new(&ruleset, &self.search)?,
             rules: ruleset,
@@ -64,7 +75,7 @@ impl Engine {
 
     /// A scanner with flows of its own, for one thread. Only a GPU can make this fail.
     pub fn scanner(&self) -> Result<Scanner, Error> {
-        Ok(Scanner::new(&self.settings, self.worker()?, self.ordered_stage()))
+        Ok(Scanner::new(&self.settings, self.worker(1)?, self.ordered_stage()))
     }
 
     /// The settings that it was built with.
@@ -72,18 +83,23 @@ impl Engine {
         &self.settings
     }
 
-    /// Not public API: the `nidsd` binary spreads the stages over threads.
+    /// Not public API: one of `workers` that share the memory, for a program that spreads them over threads.
     #[doc(hidden)]
-    pub fn worker(&self) -> Result<Worker, Error> {
+    pub fn worker(&self, workers: usize) -> Result<Worker, Error> {
+        Ok(Worker::new(self.equipment()?, &self.settings.share(workers), self.clock))
+    }
+
+    /// Not public API.
+    #[doc(hidden)]
+    pub fn equipment(&self) -> Result<Equipment, Error> {
         let (backend, fallback) = self.matchers.backends()?;
-        let (rules, home_net) = (self.rules.clone(), self.home_net.clone());
-        Ok(Worker::new(rules, home_net, &self.settings, backend, fallback, self.clock))
+        Ok(Equipment { rules: self.rules.clone(), home_net: self.home_net.clone(), backend, fallback })
     }
 
     /// Not public API.
     #[doc(hidden)]
     pub fn ordered_stage(&self) -> OrderedStage {
-        OrderedStage::new(self.rules.clone(), &self.settings)
+        OrderedStage::new(&self.settings)
     }
 
     /// Not public API.

@@ -61,6 +61,6 @@ impl Scanner {
 
     fn decide_up_to(&mut self, watermark: Order) {
         let findings = self.merger.add(0, self.worker.take_findings(), watermark);
-        self.ready.extend(findings.filter_map(|finding| self.ordered.decide(finding)));
+        self.ready.extend(findings.filter_map(|finding| self.ordered.decide(finding)?.into_alert()));
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use nidsd_automaton::Batch;
 use nidsd_packet::{Packet, Vlans};
 use nidsd_protocols::{Field, Part};
-use nidsd_types::{AppProtocol, Direction, Endpoint, PacketEvents, Timestamp};
+use nidsd_types::{AppProtocol, Direction, Endpoint, FlowEnd, LinkType, PacketEvents, Timestamp};
 
 use crate::compile::LONGEST_IN_PAYLOAD;
 use crate::{Plan, Ruleset};
@@ -32,6 +32,8 @@ impl Order {
 pub struct Stamp {
     pub time: Timestamp,
     pub packet_number: u64,
+    /// From the IP header on. Tracking fills it in.
+    pub length: u32,
     pub vlans: Vlans,
     pub input: u16,
 }
@@ -42,6 +44,8 @@ pub struct FlowFacts {
     pub app: Option<AppProtocol>,
     pub app_is_undecided: bool,
     pub is_established: bool,
+    /// Its payloads are no longer inspected.
+    pub is_encrypted: bool,
     /// The addresses can't tell, since IPv6 packets may carry IPv4-mapped ones.
     pub is_ipv6: bool,
     pub age_seconds: u32,
@@ -92,6 +96,7 @@ pub struct Job {
     /// The flow's slot. Jobs are verified in order, so its reuse after an end is safe.
     pub slot: u32,
     pub flow_id: u64,
+    pub flow_start: Timestamp,
     pub protocol: u8,
     /// The senders by direction: the client, then the server.
     pub senders: [Endpoint; 2],
@@ -123,7 +128,12 @@ pub(crate) enum Step {
     },
     /// The flow has gone quiet, so its open windows are checked as they stand.
     Settle,
-    EndFlow,
+    /// A copy of the job's frame, for its alerts.
+    Frame {
+        link: LinkType,
+        bytes: Range<u32>,
+    },
+    EndFlow(FlowEnd),
 }
 
 /// The last bytes of a stream, searched again with the next so that no fast pattern is lost at the seam.
@@ -293,7 +303,12 @@ impl Jobs {
         self.steps.push(Step::Settle);
     }
 
-    pub fn add_flow_end(&mut self) {
-        self.steps.push(Step::EndFlow);
+    pub fn add_frame(&mut self, link: LinkType, frame: &[u8]) {
+        let bytes = self.store(frame);
+        self.steps.push(Step::Frame { link, bytes });
+    }
+
+    pub fn add_flow_end(&mut self, end: FlowEnd) {
+        self.steps.push(Step::EndFlow(end));
     }
 }

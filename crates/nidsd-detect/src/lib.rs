@@ -8,9 +8,11 @@ mod check;
 mod compile;
 mod jobs;
 mod regex;
+mod reporting;
 mod verify;
 
 pub use compile::{Plan, RuleId, Ruleset};
 pub use jobs::{FlowFacts, Job, Jobs, Order, PacketJob, Place, Stamp, Tail};
-pub use regex::validate as validate_regex;
-pub use verify::{Clock, Finding, Limits, NearMiss, RuleCost, Verifier};
+pub use regex::{LimitReached, Regexes, validate as validate_regex};
+pub use reporting::{Logs, Reporting};
+pub use verify::{Clock, Finding, FinishedFlow, Limits, NearMiss, RuleCost, Verifier};

@@ -22,7 +22,7 @@ pub struct Ticket {
     pub(crate) wire_length: u32,
     /// How many times fragments were joined to get it.
     pub(crate) rebuilt: u8,
-    link: LinkType,
+    pub(crate) link: LinkType,
 }
 
 impl Ticket {
@@ -94,7 +94,7 @@ impl Intake {
     pub fn new(settings: &Settings) -> Self {
         Self {
             settings: settings.clone(),
-            defragmenter: Defragmenter::new(settings.fragment_memory),
+            defragmenter: Defragmenter::new(settings.fragment_budget()),
             clock: Timestamp::default(),
             frames: 0,
             counters: Counters::default(),
@@ -111,8 +111,13 @@ impl Intake {
             Err(Undecoded::NotIp) => return self.counters[Counter::NotIp] += 1,
             Err(Undecoded::Malformed) => return self.counters[Counter::Malformed] += 1,
         };
-        let stamp =
-            Stamp { time: frame.time, packet_number: self.frames, vlans: packet.vlans, input: frame.input };
+        let stamp = Stamp {
+            time: frame.time,
+            packet_number: self.frames,
+            length: 0,
+            vlans: packet.vlans,
+            input: frame.input,
+        };
         let ticket =
             Ticket { stamp, clock: self.clock, wire_length: frame.wire_length, rebuilt: 0, link: frame.link };
         self.counters[Counter::Vlan] += u64::from(packet.vlans.layers() > 0);
@@ -195,6 +200,11 @@ impl Intake {
     /// An order after that of every packet admitted so far, and before that of any to come.
     pub fn position(&self) -> Order {
         Order { time: self.clock, packet: (self.frames + 1) << 8, tie_break: 0 }
+    }
+
+    /// What has been counted so far.
+    pub fn counters(&self) -> &Counters {
+        &self.counters
     }
 
     /// Ends the input, and returns what was counted. The next frame is number 1 of a new input.

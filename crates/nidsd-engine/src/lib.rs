@@ -3,6 +3,7 @@
 //! An [`Intake`] numbers and decodes frames. Each packet goes to the [`Worker`] that owns its address pair,
 //! and all workers' findings go through one [`OrderedStage`].
 
+mod budget;
 mod intake;
 mod ordered;
 mod profile;
@@ -11,9 +12,9 @@ mod track;
 mod worker;
 
 pub use intake::{Admitted, Intake, Ticket};
-pub use nidsd_detect::{Finding, Order};
+pub use nidsd_detect::{Finding, FinishedFlow, Logs, Order, Reporting};
 pub use nidsd_reassembly::OverlapPolicy;
 pub use ordered::{Merger, OrderedStage};
 pub use profile::Profile;
 pub use settings::{Checksums, Settings, Timeouts};
-pub use worker::Worker;
+pub use worker::{Equipment, Worker};

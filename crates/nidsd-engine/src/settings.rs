@@ -2,6 +2,7 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use nidsd_detect::Reporting;
 use nidsd_reassembly::OverlapPolicy;
 use nidsd_types::Address;
 
@@ -32,10 +33,14 @@ pub struct Timeouts {
     pub answered: u32,
 }
 
-/// What is inspected, and the limits on doing so. Memory limits are per worker.
+/// What is inspected, and the limits on doing so. Limits are per scanner.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
+    /// Bytes of memory to stay within. The other limits on memory are lowered to fit.
+    pub memory: usize,
+    /// What alerts carry.
+    pub reporting: Reporting,
     /// What to do with wrong checksums.
     pub checksums: Checksums,
     /// Reassemble TCP flows whose handshake wasn't seen.
@@ -75,6 +80,8 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            memory: 1 << 30,
+            reporting: Reporting::default(),
             checksums: Checksums::Auto,
             midstream: true,
             stream_depth: 1 << 20,
@@ -97,6 +104,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Whether to keep stream bytes that no rule reads: for alerts to show, or live, for rules that come later.
+    pub(crate) fn follows_every_stream(&self) -> bool {
+        self.reporting.payload || self.settle_after.is_some()
+    }
+
     #[inline]
     pub(crate) fn policy_of(&self, receiver: Address) -> OverlapPolicy {
         let own = self.host_policies.iter().find(|(hosts, _)| hosts.contains(&IpAddr::from(receiver)));

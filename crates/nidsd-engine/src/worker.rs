@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use nidsd_automaton::{Backend, BackendError, Match};
-use nidsd_detect::{Clock, Finding, Jobs, Limits, NearMiss, Order, Ruleset, Verifier};
+use nidsd_detect::{Clock, Finding, FinishedFlow, Jobs, Limits, NearMiss, Order, Ruleset, Verifier};
 use nidsd_rules::RangeSet;
 use nidsd_types::{Counter, Counters, Frame, Timestamp};
 
@@ -33,26 +33,29 @@ pub struct Worker {
     stopwatch: Stopwatch,
 }
 
+/// All of a worker that comes from its rules, and so is replaced at a reload.
+pub struct Equipment {
+    pub rules: Arc<Ruleset>,
+    pub home_net: RangeSet<u128>,
+    pub backend: Box<dyn Backend>,
+    /// This, or `backend` if there is none, must be a back end that can't fail.
+    pub fallback: Option<Box<dyn Backend>>,
+}
+
+fn batch_bytes(settings: &Settings, backend: &dyn Backend) -> usize {
+    settings.batch_bytes.unwrap_or(backend.preferred_batch_bytes()).clamp(1, LARGEST_BATCH)
+}
+
 impl Worker {
-    /// `fallback`, or `backend` if there is none, must be a back end that can't fail.
-    pub fn new(
-        rules: Arc<Ruleset>,
-        home_net: RangeSet<u128>,
-        settings: &Settings,
-        backend: Box<dyn Backend>,
-        fallback: Option<Box<dyn Backend>>,
-        clock: Option<Clock>,
-    ) -> Self {
+    pub fn new(equipment: Equipment, settings: &Settings, clock: Option<Clock>) -> Self {
+        let Equipment { rules, home_net, backend, fallback } = equipment;
         let limits =
             Limits { regex_match_limit: settings.regex_match_limit, retry_limit: settings.retry_limit };
         Self {
             tracker: Tracker::new(rules.clone(), home_net, settings.clone()),
-            verifier: Verifier::new(rules, limits, clock),
+            verifier: Verifier::new(rules, limits, settings.reporting, clock),
             stopwatch: Stopwatch { clock, profile: Profile::default() },
-            batch_bytes: settings
-                .batch_bytes
-                .unwrap_or(backend.preferred_batch_bytes())
-                .clamp(1, LARGEST_BATCH),
+            batch_bytes: batch_bytes(settings, &*backend),
             backend,
             fallback,
             failure: None,
@@ -75,8 +78,40 @@ impl Worker {
     #[inline(always)]
     pub fn inspect(&mut self, packet: &Admitted<'_>) {
         self.advance(packet.ticket.clock);
+        if self.tracker.is_over_budget(&self.verifier) {
+            self.shed(packet.ticket.order(0));
+        }
         self.stopwatch.time(|profile| &mut profile.track, || self.tracker.track(packet));
         self.submit_if_full();
+    }
+
+    #[cold]
+    fn shed(&mut self, order: Order) {
+        self.flush();
+        for slot in self.tracker.least_valuable(&self.verifier, order.time) {
+            self.tracker.shed(slot, order);
+            self.submit_if_full();
+        }
+        self.flush();
+    }
+
+    /// Goes on with rules that were compiled to replace the present ones. Every flow stays.
+    pub fn reload(&mut self, Equipment { rules, home_net, backend, fallback }: Equipment) {
+        self.flush();
+        self.tracker.reload(rules.clone(), home_net);
+        self.verifier.reload(rules);
+        self.batch_bytes = batch_bytes(&self.tracker.settings, &*backend);
+        (self.backend, self.fallback) = (backend, fallback);
+    }
+
+    /// What has been counted so far, with the present levels.
+    pub fn counters(&self) -> Counters {
+        self.tracker.snapshot(&self.verifier)
+    }
+
+    /// The flows that were finished with since the last call. The first call starts the watch.
+    pub fn take_finished_flows(&mut self) -> Vec<FinishedFlow> {
+        self.verifier.take_finished_flows()
     }
 
     /// Ends the flows that have timed out by `now`.

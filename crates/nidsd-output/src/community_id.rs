@@ -2,43 +2,39 @@
 
 use std::net::IpAddr;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use nidsd_types::Alert;
+use nidsd_types::Context;
 use nidsd_types::ip_protocol::{ICMP, ICMPV6};
 use sha1::{Digest, Sha1};
 
 use crate::protocol::Protocol;
-use crate::text::{Text, put};
+use crate::text::{Base64, Text, put};
 
 const ICMP_EXCHANGES: &[(u8, u8)] = &[(8, 0), (10, 9), (13, 14), (15, 16), (17, 18)];
 const ICMPV6_EXCHANGES: &[(u8, u8)] =
     &[(128, 129), (130, 131), (133, 134), (135, 136), (139, 140), (144, 145)];
 
-pub struct CommunityId<'a>(pub &'a Alert);
+pub struct CommunityId<'a>(pub &'a Context);
 
 impl Text for CommunityId<'_> {
     fn write(&self, out: &mut Vec<u8>) {
-        let mut encoded = [0; 28];
-        let length = BASE64_STANDARD.encode_slice(digest(self.0), &mut encoded).unwrap_or(0);
-        put!(out, "1:");
-        out.extend_from_slice(&encoded[..length]);
+        put!(out, "1:", Base64(&digest(self.0)));
     }
 }
 
-fn digest(alert: &Alert) -> [u8; 20] {
-    let (ports, is_two_way) = match alert.icmp {
+fn digest(context: &Context) -> [u8; 20] {
+    let (ports, is_two_way) = match context.icmp {
         // A type and its counterpart act as ports. A message that has none is a flow of its own.
         Some((kind, code)) => {
-            let other = counterpart(alert.protocol, kind);
+            let other = counterpart(context.protocol, kind);
             (Some([kind, other.unwrap_or(code)].map(u16::from)), other.is_some())
         }
-        None if Protocol(alert.protocol).has_ports() => {
-            (Some([alert.source.port(), alert.destination.port()]), true)
+        None if Protocol(context.protocol).has_ports() => {
+            (Some([context.source.port(), context.destination.port()]), true)
         }
         None => (None, true),
     };
     let [source_port, destination_port] = ports.unwrap_or_default();
-    let mut ends = [(alert.source.ip(), source_port), (alert.destination.ip(), destination_port)];
+    let mut ends = [(context.source.ip(), source_port), (context.destination.ip(), destination_port)];
     if is_two_way {
         ends.sort_unstable();
     }
@@ -49,7 +45,7 @@ fn digest(alert: &Alert) -> [u8; 20] {
             IpAddr::V6(v6) => hash.update(v6.octets()),
         }
     }
-    hash.update([alert.protocol, 0]);
+    hash.update([context.protocol, 0]);
     if ports.is_some() {
         ends.iter().for_each(|(_, port)| hash.update(port.to_be_bytes()));
     }

@@ -7,6 +7,12 @@ use crate::text::{Text, put};
 /// A JSON string, with its quotes.
 pub struct Quoted<'a>(pub &'a str);
 
+/// A JSON string of bytes. Those that are no UTF-8 are spelt out, as in `\xff`.
+pub struct Wire<'a>(pub &'a [u8]);
+
+/// A JSON string of bytes, with a dot for each that is no ASCII text.
+pub struct Dotted<'a>(pub &'a [u8]);
+
 /// Part of a `fast` line.
 pub struct Printable<'a>(pub &'a str);
 
@@ -35,22 +41,46 @@ fn push_char(out: &mut Vec<u8>, character: char) {
     out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
 }
 
+fn push_json(out: &mut Vec<u8>, text: &str) {
+    if is_plain(text, *b"\"\\") {
+        return out.extend_from_slice(text.as_bytes());
+    }
+    for character in text.chars() {
+        match character {
+            '"' => put!(out, "\\\""),
+            '\\' => put!(out, "\\\\"),
+            '\n' => put!(out, "\\n"),
+            '\r' => put!(out, "\\r"),
+            _ if is_unsafe(character) => _ = write!(out, "\\u{:04x}", u32::from(character)),
+            _ => push_char(out, character),
+        }
+    }
+}
+
 impl Text for Quoted<'_> {
     fn write(&self, out: &mut Vec<u8>) {
         out.push(b'"');
-        if is_plain(self.0, *b"\"\\") {
-            out.extend_from_slice(self.0.as_bytes());
-        } else {
-            for character in self.0.chars() {
-                match character {
-                    '"' => put!(out, "\\\""),
-                    '\\' => put!(out, "\\\\"),
-                    _ if is_unsafe(character) => _ = write!(out, "\\u{:04x}", u32::from(character)),
-                    _ => push_char(out, character),
-                }
-            }
+        push_json(out, self.0);
+        out.push(b'"');
+    }
+}
+
+impl Text for Wire<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.push(b'"');
+        for chunk in self.0.utf8_chunks() {
+            push_json(out, chunk.valid());
+            chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\\\x{byte:02x}"));
         }
         out.push(b'"');
+    }
+}
+
+impl Text for Dotted<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        let shown =
+            |&byte: &u8| if matches!(byte, b' '..=b'~' | b'\n' | b'\r') { char::from(byte) } else { '.' };
+        put!(out, Quoted(&self.0.iter().map(shown).collect::<String>()));
     }
 }
 

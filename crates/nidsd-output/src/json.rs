@@ -1,4 +1,4 @@
-use crate::escape::Quoted;
+use crate::escape::{Quoted, Wire};
 use crate::text::{Text, put};
 
 /// A JSON object being written. Keys are literals, which need no escaping.
@@ -40,6 +40,23 @@ impl Object<'_> {
     #[inline(always)]
     pub fn string(&mut self, key: &'static str, value: &str) {
         put!(self.key(key), Quoted(value));
+    }
+
+    /// A string of bytes from the wire.
+    pub fn bytes(&mut self, key: &'static str, value: &[u8]) {
+        put!(self.key(key), Wire(value));
+    }
+
+    /// An array with an object for each item, unless there are none.
+    pub fn objects<T>(&mut self, key: &'static str, items: &[T], fill: impl Fn(&mut Object<'_>, &T)) {
+        if !items.is_empty() {
+            let out = self.key(key);
+            for (at, item) in items.iter().enumerate() {
+                out.push(if at == 0 { b'[' } else { b',' });
+                Object::write(out, |object| fill(object, item));
+            }
+            out.push(b']');
+        }
     }
 
     /// A string that nidsd composes, and that so needs no escaping.

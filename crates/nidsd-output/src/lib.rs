@@ -1,6 +1,6 @@
-//! Alerts as EVE, `fast` and Snort JSON lines, and counters as JSON. Internal to nidsd.
+//! Events as EVE, `fast` and Snort JSON lines, and counters as JSON. Internal to nidsd.
 //!
-//! Times are in UTC. Text from rules and paths is escaped in every format, so it can't end a line or
+//! Times are in UTC. Text from rules, paths and the wire is escaped in every format, so it can't end a line or
 //! steer a terminal.
 
 mod community_id;
@@ -14,12 +14,13 @@ mod stats;
 mod text;
 mod time;
 
-use nidsd_types::Alert;
+use nidsd_types::{Counters, Event, Timestamp};
 
 pub use escape::printable;
+pub use eve::DnsShape;
 pub use stats::stats_json;
 
-/// How an alert is written.
+/// How an event is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// Suricata's EVE JSON.
@@ -30,31 +31,56 @@ pub enum Format {
     SnortJson,
 }
 
-/// Where an alert's packet came from.
+/// Where an event's packet came from.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Source<'a> {
     pub interface: Option<&'a str>,
     pub capture_file: Option<&'a str>,
 }
 
-/// Writes alerts in one format.
+/// The choices within a format.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Style {
+    /// The sensor's name, for EVE's `host`.
+    pub host: Option<String>,
+    pub dns: DnsShape,
+    /// Colour `fast` lines for a terminal.
+    pub is_coloured: bool,
+}
+
+/// Writes events in one format. Only EVE has events other than alerts.
 pub struct Formatter {
     format: Format,
+    style: Style,
     rules: eve::RuleTexts,
 }
 
 impl Formatter {
-    pub fn new(format: Format) -> Self {
-        Self { format, rules: eve::RuleTexts::default() }
+    pub fn new(format: Format, style: Style) -> Self {
+        Self { format, style, rules: eve::RuleTexts::default() }
     }
 
-    /// Appends `alert` to `line`, with its newline.
-    pub fn write(&mut self, alert: &Alert, source: Source<'_>, line: &mut Vec<u8>) {
-        match self.format {
-            Format::Eve => eve::write(alert, source, &mut self.rules, line),
-            Format::Fast => fast::write(alert, line),
-            Format::SnortJson => snort_json::write(alert, source, line),
+    /// Appends `event` to `line`, with its newline.
+    pub fn write(&mut self, event: &Event, source: Source<'_>, line: &mut Vec<u8>) {
+        match (self.format, event) {
+            (Format::Eve, _) => eve::write(event, source, &self.style, &mut self.rules, line),
+            (Format::Fast, Event::Alert(alert)) => fast::write(alert, self.style.is_coloured, line),
+            (Format::SnortJson, Event::Alert(alert)) => snort_json::write(alert, source, line),
+            _ => return,
         }
         line.push(b'\n');
+    }
+
+    /// Appends a `stats` event, with its newline. `uptime` is in seconds.
+    pub fn write_stats(&self, time: Timestamp, uptime: u64, counters: &Counters, line: &mut Vec<u8>) {
+        if self.format == Format::Eve {
+            eve::write_stats(time, uptime, counters, &self.style, line);
+            line.push(b'\n');
+        }
+    }
+
+    /// Lets go of the rules that have alerted so far, since others have replaced them.
+    pub fn forget_rules(&mut self) {
+        self.rules = eve::RuleTexts::default();
     }
 }

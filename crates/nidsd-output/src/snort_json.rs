@@ -6,7 +6,7 @@ use nidsd_types::{Alert, AppProtocol, Direction};
 use crate::Source;
 use crate::json::Object;
 use crate::protocol::Protocol;
-use crate::text::put;
+use crate::text::{Base64, put};
 use crate::time::SnortTime;
 
 pub fn write(alert: &Alert, source: Source<'_>, out: &mut Vec<u8>) {
@@ -29,6 +29,9 @@ pub fn write(alert: &Alert, source: Source<'_>, out: &mut Vec<u8>) {
         event.string("class", if rule.category.is_empty() { "none" } else { &rule.category });
         event.number("priority", rule.severity);
         event.text("action", "allow");
+        if let Some(evidence) = alert.evidence.as_ref().filter(|evidence| !evidence.payload.is_empty()) {
+            event.text("b64_data", Base64(&evidence.payload));
+        }
     });
 }
 
@@ -40,6 +43,8 @@ fn add_packet(event: &mut Object<'_>, alert: &Alert) {
         _ => "IP",
     };
     event.text("proto", protocol);
+    event.text("pkt_gen", if alert.is_reassembled { "stream_tcp" } else { "raw" });
+    event.number("pkt_len", alert.packet_length);
     event.text("dir", if alert.direction == Direction::ToServer { "C2S" } else { "S2C" });
     for (end, [address, port, both]) in [
         (alert.source, ["src_addr", "src_port", "src_ap"]),

@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::net::{IpAddr, SocketAddr};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 pub trait Text {
     fn write(&self, out: &mut Vec<u8>);
 }
@@ -48,6 +50,16 @@ impl<const WIDTH: usize> Text for Digits<WIDTH> {
             rest /= 10;
         }
         out.extend_from_slice(&digits);
+    }
+}
+
+pub struct Base64<'a>(pub &'a [u8]);
+
+impl Text for Base64<'_> {
+    fn write(&self, out: &mut Vec<u8>) {
+        let start = out.len();
+        out.resize(start + self.0.len().div_ceil(3) * 4, 0);
+        BASE64_STANDARD.encode_slice(self.0, &mut out[start..]).expect("room was just made");
     }
 }
 

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use nidsd_output::{Format, Formatter, Source};
+use nidsd_output::{Format, Formatter, Source, Style};
 use nidsd_types::ip_protocol::{ICMP, ICMPV6, TCP, UDP};
-use nidsd_types::{Alert, AppProtocol, Signature, Target, Timestamp};
+use nidsd_types::{Alert, AppProtocol, Context, Event, Signature, Target, Timestamp};
 use serde_json::{Value, json};
 
 const FILE: Source<'_> = Source { interface: None, capture_file: Some("a.pcap") };
@@ -14,22 +14,27 @@ fn alert(protocol: u8, source: &str, destination: &str) -> Alert {
     (signature.message, signature.category) = ("Odd [GET]".into(), "Misc activity".into());
     signature.target = Some(Target::Source);
     signature.add_metadata("tag b, cve 2024_1, tag a");
-    let mut alert =
-        Alert::new(Arc::new(signature), protocol, source.parse().unwrap(), destination.parse().unwrap());
-    alert.time = Timestamp::from_nanos(1_709_175_845_000_456_789);
-    (alert.packet_number, alert.flow_id) = (9, 77);
+    let mut alert = Alert::new(
+        Arc::new(signature),
+        Context::new(protocol, source.parse().unwrap(), destination.parse().unwrap()),
+    );
+    alert.context.time = Timestamp::from_nanos(1_709_175_845_000_456_789);
+    (alert.context.packet_number, alert.context.flow_id) = (9, 77);
+    (alert.context.flow.packets, alert.context.flow.bytes, alert.context.packet_length) =
+        ([4, 3], [400, 300], 60);
     alert
 }
 
 fn web_alert() -> Alert {
     let mut alert = alert(TCP, "128.232.110.120:34855", "66.35.250.204:80");
-    (alert.app_protocol, alert.transaction, alert.vlan) = (Some(AppProtocol::Http), Some(0), vec![5, 6]);
+    (alert.context.app_protocol, alert.context.transaction, alert.context.vlan) =
+        (Some(AppProtocol::Http), Some(0), vec![5, 6]);
     alert
 }
 
 fn line(format: Format, alert: &Alert, source: Source<'_>) -> String {
     let mut line = Vec::new();
-    Formatter::new(format).write(alert, source, &mut line);
+    Formatter::new(format, Style::default()).write(&Event::Alert(alert.clone()), source, &mut line);
     String::from_utf8(line).unwrap().strip_suffix('\n').unwrap().to_owned()
 }
 
@@ -44,6 +49,11 @@ fn eve_has_suricatas_fields() {
         "vlan": [5, 6], "src_ip": "128.232.110.120", "src_port": 34855, "dest_ip": "66.35.250.204",
         "dest_port": 80, "proto": "TCP", "ip_v": 4, "community_id": "1:LQU9qZlK+B5F3KDmev6m5PMibrg=",
         "tx_id": 0, "app_proto": "http", "direction": "to_server", "pcap_filename": "a.pcap",
+        "flow": {
+            "pkts_toserver": 4, "pkts_toclient": 3, "bytes_toserver": 400, "bytes_toclient": 300,
+            "start": "1970-01-01T00:00:00.000000+0000",
+            "src_ip": "128.232.110.120", "src_port": 34855, "dest_ip": "66.35.250.204", "dest_port": 80,
+        },
         "alert": {
             "action": "allowed", "gid": 1, "signature_id": 2001, "rev": 3, "signature": "Odd [GET]",
             "category": "Misc activity", "severity": 2,
@@ -58,7 +68,7 @@ fn eve_has_suricatas_fields() {
 #[test]
 fn live_icmp_has_no_ports_and_no_file() {
     let mut alert = alert(ICMPV6, "[fe80::1]:0", "[ff02::2]:0");
-    (alert.icmp, alert.time) = (Some((133, 0)), Timestamp::MAX);
+    (alert.context.icmp, alert.context.time) = (Some((133, 0)), Timestamp::MAX);
     let event = parsed(Format::Eve, &alert, LIVE);
     let present =
         ["/in_iface", "/src_ip", "/proto", "/icmp_type", "/timestamp"].map(|key| event.pointer(key));
@@ -76,7 +86,7 @@ fn live_icmp_has_no_ports_and_no_file() {
 fn community_ids_match_the_reference_in_both_directions() {
     let id = |protocol, source, destination, icmp| {
         let mut alert = alert(protocol, source, destination);
-        alert.icmp = icmp;
+        alert.context.icmp = icmp;
         parsed(Format::Eve, &alert, FILE)["community_id"].clone()
     };
     assert_eq!(id(UDP, "192.168.1.52:54585", "8.8.8.8:53", None), "1:d/FP5EW3wiY1vCndhwleRRKHowQ=");
@@ -98,7 +108,7 @@ fn fast_is_suricatas_line() {
 fn snort_json_is_flat() {
     let expected = json!({
         "timestamp": "02/29-03:04:05.000456", "seconds": 1_709_175_845, "pkt_num": 9, "iface": "eth2",
-        "proto": "TCP", "dir": "C2S", "vlan": 5, "service": "http",
+        "proto": "TCP", "pkt_gen": "raw", "pkt_len": 60, "dir": "C2S", "vlan": 5, "service": "http",
         "src_addr": "128.232.110.120", "src_port": 34855, "src_ap": "128.232.110.120:34855",
         "dst_addr": "66.35.250.204", "dst_port": 80, "dst_ap": "66.35.250.204:80",
         "rule": "1:2001:3", "gid": 1, "sid": 2001, "rev": 3, "msg": "Odd [GET]", "class": "Misc activity",

@@ -27,6 +27,7 @@ mod ssh;
 mod text;
 mod tls;
 
+pub use dns::{DnsRecord, DnsSummary};
 pub use expectation::Expectation;
 pub use output::{Config, Field, Output, Part};
 pub use registry::guess_direction;

@@ -69,6 +69,9 @@ fn entry<T>(entries: &[Option<Entry<T>>], slot: Slot) -> &Entry<T> {
 }
 
 impl<T> FlowTable<T> {
+    /// With its places in the hash table, the agenda and the free list, each of which may be half empty.
+    pub const SLOT_BYTES: usize = size_of::<Entry<T>>() + 6 * size_of::<Slot>();
+
     pub fn len(&self) -> usize {
         self.slots.len()
     }
@@ -99,6 +102,15 @@ impl<T> FlowTable<T> {
     pub fn get_mut(&mut self, slot: Slot) -> (&FlowKey, &mut T) {
         let entry = self.entry_mut(slot);
         (&entry.key, &mut entry.value)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Slot, &T)> {
+        (0..).zip(&self.entries).filter_map(|(at, entry)| Some((Slot(at), &entry.as_ref()?.value)))
+    }
+
+    /// The most flows that it has held at once. Their memory is kept for later ones.
+    pub fn slots(&self) -> usize {
+        self.entries.len()
     }
 
     /// Adds a flow that isn't in the table, to end at the second `deadline`.

@@ -197,7 +197,7 @@ pub enum Input {
 }
 
 /// Checks on one input. Where a buffer has several values, one value must pass them all.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Section {
     pub input: Input,
     /// Reads this side of the transaction, whichever way the rule looks.

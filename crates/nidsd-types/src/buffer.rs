@@ -147,6 +147,8 @@ buffers! {
     DnsAuthorityName Bytes BOTH [Dns] ["dns.authorities.rrname"];
     DnsAdditionalName Bytes BOTH [Dns] ["dns.additionals.rrname"];
     DnsResponseName Bytes TO_CLIENT [Dns] ["dns.response.rrname"];
+    // The message as it was sent, for the logs.
+    DnsMessage Internal BOTH [Dns] ["dns message"];
 
     TlsSni Bytes TO_SERVER [Tls] ["tls.sni", "tls_sni"];
     TlsCerts Bytes BOTH [Tls] ["tls.certs"];
@@ -261,6 +263,10 @@ impl Buffer {
 
     pub const fn name(self) -> &'static str {
         self.names()[0]
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|buffer| buffer.names().contains(&name))
     }
 }
 

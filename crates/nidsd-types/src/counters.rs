@@ -31,9 +31,11 @@ macro_rules! counters {
 counters! {
     KernelPackets "capture.kernel_packets";
     KernelDrops "capture.kernel_drops" "frames dropped before they could be read";
+    CardDrops "capture.card_drops" "frames that the card dropped for want of buffers, before the kernel saw them";
     HandedOver "capture.handed_over";
     HandOverDrops "capture.hand_over_drops";
-    Bypassed "capture.bypassed" "frames of finished flows, dropped by the XDP program";
+    Bypassed "capture.bypassed" "frames of finished flows, dropped by the XDP program (xdp.drop-finished)";
+    Spilled "capture.spilled";
     SpilledPairs "capture.spilled_pairs";
     SplitFlows "capture.split_flows";
     Filtered "capture.filtered" "frames left out by --filter";
@@ -60,10 +62,15 @@ counters! {
     FragmentsEvicted "defrag.evicted" "IP fragments dropped for lack of memory (defrag.memory)";
 
     Flows "flow.total";
-    FlowsEvicted "flow.evicted" "flows ended early because the table was full (flow.max)";
+    FlowsEvicted "flow.evicted" "flows ended early because the table was full (flow.max, --memory)";
+    FlowsShed "flow.shed" "flows ended early because they held the most memory (--memory)";
+    FlowsActive "flow.active";
+    FlowMemory "flow.memuse";
     FlowsInHomeNet "flow.in_home_net";
     FlowsVlanMismatch "flow.vlan_mismatch";
     TcpSessions "tcp.sessions";
+    TcpMemory "tcp.memuse";
+    ReassemblyMemory "tcp.reassembly_memuse";
     TcpMidstream "tcp.midstream_pickups";
     TcpOneSided "tcp.one_sided";
     TcpOverlapBytes "tcp.overlap_bytes";
@@ -95,6 +102,18 @@ counters! {
     GpuSearchedBytes "detect.gpu_searched_bytes";
     GpuRegexFiltered "detect.gpu_regex_filtered";
     BackendFailures "detect.backend_failures";
+    Reloads "detect.reloads";
+    FailedReloads "detect.failed_reloads";
+
+    EventsWritten "output.events";
+    EventsDropped "output.dropped" "events lost because the output was full, stalled or gone";
+}
+
+impl Counter {
+    /// Whether it tells a present level, which may fall, rather than a total.
+    pub fn is_gauge(self) -> bool {
+        matches!(self, Self::FlowsActive | Self::FlowMemory | Self::TcpMemory | Self::ReassemblyMemory)
+    }
 }
 
 /// A value for every [`Counter`].

@@ -1,7 +1,7 @@
-use std::net::SocketAddr;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use crate::{AppProtocol, Direction, Timestamp};
+use crate::{Context, LinkType};
 
 /// Which end of the alerting packet a rule names as the victim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,55 +51,114 @@ impl Signature {
     }
 }
 
-/// One occurrence of a rule.
+/// One occurrence of a rule. It dereferences to its [`Context`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Alert {
     /// The rule that fired.
     pub signature: Arc<Signature>,
-    /// The time of the packet that completed the match.
-    pub time: Timestamp,
-    /// That packet's place in the input, from 1.
-    pub packet_number: u64,
-    /// That packet's [`Frame::input`](crate::Frame::input).
-    pub input: u16,
-    /// The same for all alerts of a flow, and below 2^51 so that JavaScript keeps it whole.
-    pub flow_id: u64,
-    /// The IP protocol number.
-    pub protocol: u8,
-    /// The sender. The port is 0 for protocols that have none.
-    pub source: SocketAddr,
-    /// The receiver.
-    pub destination: SocketAddr,
-    /// Which way the matching bytes travelled.
-    pub direction: Direction,
-    /// The flow's application protocol, if it was recognised.
-    pub app_protocol: Option<AppProtocol>,
-    /// The transaction's place in its flow, from 0, for rules on protocol buffers.
-    pub transaction: Option<u64>,
-    /// The ICMP type and code.
-    pub icmp: Option<(u8, u8)>,
-    /// The packet's VLAN ids, outermost first.
-    pub vlan: Vec<u16>,
+    /// Where it fired.
+    pub context: Context,
+    /// The bytes behind it, if the settings ask for any.
+    pub evidence: Option<Box<Evidence>>,
 }
 
 impl Alert {
-    /// An alert that knows only its rule and endpoints. The engine fills in the rest.
-    pub fn new(signature: Arc<Signature>, protocol: u8, source: SocketAddr, destination: SocketAddr) -> Self {
-        Self {
-            signature,
-            time: Timestamp::default(),
-            packet_number: 0,
-            input: 0,
-            flow_id: 0,
-            protocol,
-            source,
-            destination,
-            direction: Direction::ToServer,
-            app_protocol: None,
-            transaction: None,
-            icmp: None,
-            vlan: Vec::new(),
+    #[doc(hidden)]
+    pub fn new(signature: Arc<Signature>, context: Context) -> Self {
+        Self { signature, context, evidence: None }
+    }
+}
+
+impl Deref for Alert {
+    type Target = Context;
+
+    fn deref(&self) -> &Context {
+        &self.context
+    }
+}
+
+/// The bytes behind an alert. What the settings don't ask for is empty.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Evidence {
+    /// The packet's payload, or the stretch of its stream that rules were looking at.
+    pub payload: Vec<u8>,
+    /// The frame that completed the match.
+    pub packet: Option<(LinkType, Vec<u8>)>,
+    /// What the rule's contents and regexes matched.
+    pub excerpts: Vec<Excerpt>,
+}
+
+/// Matched bytes, with a few on either side.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Excerpt {
+    /// The keyword of the buffer that they are in, or `payload`.
+    pub buffer: &'static str,
+    /// The bytes, after the rule's transforms.
+    pub bytes: Vec<u8>,
+    /// Which of them matched.
+    pub matched: Range<usize>,
+}
+
+impl Excerpt {
+    const MARGIN: usize = 24;
+    const LONGEST_MATCH: usize = 256;
+
+    #[doc(hidden)]
+    pub fn new(buffer: &'static str, whole: &[u8], matched: Range<usize>) -> Self {
+        let end = matched.end.min(matched.start + Self::LONGEST_MATCH);
+        let first = matched.start.saturating_sub(Self::MARGIN);
+        let bytes = whole[first..whole.len().min(end + Self::MARGIN)].to_vec();
+        Self { buffer, bytes, matched: matched.start - first..end - first }
+    }
+}
+
+/// Why a flow ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EndReason {
+    Timeout,
+    /// A new connection took its ports.
+    Reused,
+    /// Its memory was needed.
+    Evicted,
+    Shutdown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlowStage {
+    New,
+    Established,
+    Closed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FlowEnd {
+    pub stage: FlowStage,
+    pub reason: EndReason,
+    pub has_alerted: bool,
+}
+
+/// One line of a log.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    Alert(Alert),
+    /// An HTTP, DNS or TLS transaction, whose fields say which.
+    Transaction(Context),
+    Flow(Context, FlowEnd),
+}
+
+impl Event {
+    pub fn context(&self) -> &Context {
+        match self {
+            Self::Alert(Alert { context, .. }) | Self::Transaction(context) | Self::Flow(context, _) => {
+                context
+            }
         }
+    }
+
+    pub fn into_alert(self) -> Option<Alert> {
+        if let Self::Alert(alert) = self { Some(alert) } else { None }
     }
 }

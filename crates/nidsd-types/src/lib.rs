@@ -1,6 +1,7 @@
 //! The words that nidsd's stages share. Internal: embedders use the `nids` crate.
 
 mod buffer;
+mod context;
 mod counters;
 mod event;
 mod flow;
@@ -10,8 +11,9 @@ mod prefetch;
 mod time;
 
 pub use buffer::{AppProtocol, Buffer, BufferKind, BufferSet};
+pub use context::{Context, Fields, FlowTotals};
 pub use counters::{Counter, Counters};
-pub use event::{Alert, Signature, Target};
+pub use event::{Alert, EndReason, Event, Evidence, Excerpt, FlowEnd, FlowStage, Signature, Target};
 pub use flow::{Address, Direction, Directions, Endpoint, FlowKey, ip_protocol};
 pub use frame::{Frame, LinkType};
 pub use packet_event::{PacketEvent, PacketEvents};

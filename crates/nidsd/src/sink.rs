@@ -5,8 +5,9 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use nids::{Alert, Signature};
-use nidsd_output::{Format, Formatter, Source};
+use nids::Signature;
+use nidsd_output::{Format, Formatter, Source, Style};
+use nidsd_types::Event;
 
 use crate::config::Config;
 use crate::failure::Failure;
@@ -52,16 +53,17 @@ impl Sink {
         Self {
             writer: Box::new(writer),
             destination,
-            formatter: Formatter::new(format),
+            formatter: Formatter::new(format, Style::default()),
             lines: Vec::new(),
             tally: Tally::default(),
         }
     }
 
-    pub fn write(&mut self, alert: &Alert, source: Source<'_>) -> Result<(), Failure> {
-        let signature = &alert.signature;
-        self.tally.entry((signature.gid, signature.sid)).or_insert_with(|| (signature.clone(), 0)).1 += 1;
-        self.formatter.write(alert, source, &mut self.lines);
+    pub fn write(&mut self, event: &Event, source: Source<'_>) -> Result<(), Failure> {
+        if let Event::Alert(nids::Alert { signature, .. }) = event {
+            self.tally.entry((signature.gid, signature.sid)).or_insert_with(|| (signature.clone(), 0)).1 += 1;
+        }
+        self.formatter.write(event, source, &mut self.lines);
         if self.lines.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
     }
 

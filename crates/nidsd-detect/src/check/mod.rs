@@ -6,6 +6,7 @@ mod number;
 mod transform;
 
 use std::net::Ipv4Addr;
+use std::ops::Range;
 use std::sync::Arc;
 
 use nidsd_rules::{ByteRead, Check, Content, JumpFrom, MathOperator, RegexSource, Section, Value};
@@ -43,6 +44,8 @@ pub(crate) struct Checker {
     pub regex_limits_reached: u64,
     pub retry_limits_reached: u64,
     spare_buffers: Vec<Vec<u8>>,
+    /// While [`Self::locate`] runs, what has matched.
+    spans: Option<Vec<Range<usize>>>,
 }
 
 impl Checker {
@@ -57,6 +60,7 @@ impl Checker {
             regex_limits_reached: 0,
             retry_limits_reached: 0,
             spare_buffers: Vec::new(),
+            spans: None,
         }
     }
 
@@ -72,6 +76,23 @@ impl Checker {
         let reach = self.run(&section.checks, &transformed, 0).ok();
         self.spare_buffers.push(transformed);
         reach.map(|_| bytes.len())
+    }
+
+    /// For bytes that pass the section, what they are after its transforms, and the parts that matched.
+    pub fn locate(&mut self, section: &Section, bytes: &[u8]) -> (Vec<u8>, Vec<Range<usize>>) {
+        let transformed = self.transformed(section, bytes);
+        (self.retries_left, self.spans) = (self.retry_limit, Some(Vec::new()));
+        let _ = self.run(&section.checks, &transformed, 0);
+        let mut spans = self.spans.take().unwrap_or_default();
+        spans.reverse();
+        (transformed, spans)
+    }
+
+    /// Notes a match that all later checks have passed after, and returns how far they all reach.
+    #[inline]
+    fn accept(&mut self, span: Range<usize>, reach: usize) -> Outcome {
+        self.spans.iter_mut().for_each(|spans| spans.push(span.clone()));
+        Ok(reach.max(span.end))
     }
 
     pub fn transformed(&mut self, section: &Section, bytes: &[u8]) -> Vec<u8> {
@@ -150,7 +171,7 @@ impl Checker {
         while let Some(at) = find::find(content, window, from) {
             let end = at + content.bytes.len();
             match self.run(rest, bytes, end) {
-                Ok(reach) => return Ok(reach.max(end)),
+                Ok(reach) => return self.accept(at..end, reach),
                 Err(Failure::Here) if self.may_retry() => from = at + 1,
                 Err(_) => return Err(if is_variable { Failure::Here } else { Failure::Anywhere }),
             }
@@ -178,7 +199,7 @@ impl Checker {
         };
         let subject = &bytes[base..];
         let next_user = rest.iter().find(|check| check.is_relative() || check.moves_cursor());
-        if !next_user.is_some_and(Check::is_relative) {
+        if self.spans.is_none() && !next_user.is_some_and(Check::is_relative) {
             let found = self.regexes.any_end(source, subject);
             let end = base + self.unless_stopped(found).flatten().ok_or(failure)?;
             return self.run(rest, bytes, end).map(|reach| reach.max(end)).map_err(|_| failure);
@@ -188,7 +209,7 @@ impl Checker {
             let found = self.regexes.find(source, subject, from);
             let found = self.unless_stopped(found).flatten().ok_or(failure)?;
             match self.run(rest, bytes, base + found.end) {
-                Ok(reach) => return Ok(reach.max(base + found.end)),
+                Ok(reach) => return self.accept(base + found.start..base + found.end, reach),
                 Err(Failure::Here) if found.start < subject.len() && self.may_retry() => {
                     from = found.start + 1
                 }
@@ -251,9 +272,9 @@ impl Checker {
                 let mut decoded = self.spare_buffers.pop().unwrap_or_default();
                 decoded.clear();
                 transform::decode_base64(transform::span(left, *offset, *length), false, &mut decoded);
-                let furthest = self.furthest;
+                let outer = (self.furthest, self.spans.take());
                 let passes = !decoded.is_empty() && self.run(then, &decoded, 0).is_ok();
-                self.furthest = furthest;
+                (self.furthest, self.spans) = outer;
                 self.spare_buffers.push(decoded);
                 passes
             }

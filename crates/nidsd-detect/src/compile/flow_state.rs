@@ -1,30 +1,42 @@
 //! `flowbits` and `flowint`, with their names turned into numbers.
 
-use foldhash::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use nidsd_rules::{BitChange, Bits, Comparison, FlowTest, FlowUpdate, IntChange, IntOperand, Rule};
 
-/// One flow's bits and numbers. A flow has a few at most, so lists beat tables.
-#[derive(Default)]
-pub(crate) struct FlowState {
-    bits: Vec<u32>,
-    numbers: Vec<(u32, u32)>,
+/// A name's hash, so that it means the same after a reload.
+type Name = u64;
+
+fn bit_name(name: &str) -> Name {
+    let mut hasher = DefaultHasher::new();
+    name.hash(&mut hasher);
+    hasher.finish()
 }
+
+/// A number may share its name with a bit.
+fn number_name(name: &str) -> Name {
+    !bit_name(name)
+}
+
+/// One flow's set bits and its numbers. A flow has a few at most, so a list beats a table.
+#[derive(Default)]
+pub(crate) struct FlowState(Vec<(Name, u32)>);
 
 #[derive(Clone, Copy)]
 enum Operand {
     Constant(u32),
-    Number(u32),
+    Number(Name),
 }
 
 enum Test {
-    Bits { bits: Box<[u32]>, set: bool, any: bool },
-    NumberIsSet { number: u32, set: bool },
-    Number { number: u32, comparison: Comparison, operand: Operand },
+    Bits { bits: Box<[Name]>, set: bool, any: bool },
+    NumberIsSet { number: Name, set: bool },
+    Number { number: Name, comparison: Comparison, operand: Operand },
 }
 
 enum Update {
-    Bits { bits: Box<[u32]>, change: BitChange },
-    Number { number: u32, change: IntChange, operand: Operand },
+    Bits { bits: Box<[Name]>, change: BitChange },
+    Number { number: Name, change: IntChange, operand: Operand },
 }
 
 /// What one rule tests and changes.
@@ -34,8 +46,21 @@ pub(crate) struct FlowProgram {
 }
 
 impl FlowState {
-    fn number(&self, wanted: u32) -> Option<u32> {
-        self.numbers.iter().find(|(number, _)| *number == wanted).map(|&(_, value)| value)
+    pub fn memory(&self) -> usize {
+        self.0.capacity() * size_of::<(Name, u32)>()
+    }
+
+    fn number(&self, wanted: Name) -> Option<u32> {
+        self.0.iter().find(|(name, _)| *name == wanted).map(|&(_, value)| value)
+    }
+
+    fn has(&self, name: Name) -> bool {
+        self.number(name).is_some()
+    }
+
+    fn set(&mut self, name: Name, value: Option<u32>) {
+        self.0.retain(|(other, _)| *other != name);
+        self.0.extend(value.map(|value| (name, value)));
     }
 
     fn operand(&self, operand: Operand) -> u32 {
@@ -55,9 +80,9 @@ impl FlowProgram {
     #[inline]
     pub fn failed_test(&self, state: &FlowState) -> Option<usize> {
         self.tests.iter().position(|test| !match test {
-            Test::Bits { bits, set, any: true } => bits.iter().any(|bit| state.bits.contains(bit) == *set),
-            Test::Bits { bits, set, any: false } => bits.iter().all(|bit| state.bits.contains(bit) == *set),
-            Test::NumberIsSet { number, set } => state.number(*number).is_some() == *set,
+            Test::Bits { bits, set, any: true } => bits.iter().any(|&bit| state.has(bit) == *set),
+            Test::Bits { bits, set, any: false } => bits.iter().all(|&bit| state.has(bit) == *set),
+            Test::NumberIsSet { number, set } => state.has(*number) == *set,
             Test::Number { number, comparison, operand } => state
                 .number(*number)
                 .is_some_and(|value| comparison.holds(value.into(), state.operand(*operand).into())),
@@ -68,14 +93,10 @@ impl FlowProgram {
         for update in &self.updates {
             match update {
                 Update::Bits { bits, change } => {
-                    for bit in bits {
-                        match (state.bits.iter().position(|set| set == bit), change) {
-                            (None, BitChange::Set | BitChange::Toggle) => state.bits.push(*bit),
-                            (Some(at), BitChange::Unset | BitChange::Toggle) => {
-                                state.bits.swap_remove(at);
-                            }
-                            _ => {}
-                        }
+                    for &bit in bits {
+                        let is_set =
+                            *change == BitChange::Set || (*change == BitChange::Toggle && !state.has(bit));
+                        state.set(bit, is_set.then_some(1));
                     }
                 }
                 Update::Number { number, change, operand } => {
@@ -85,84 +106,67 @@ impl FlowProgram {
                         IntChange::Add => old.wrapping_add(operand),
                         IntChange::Subtract => old.wrapping_sub(operand),
                     };
-                    state.numbers.retain(|(other, _)| other != number);
-                    state.numbers.push((*number, new));
+                    state.set(*number, Some(new));
                 }
             }
         }
     }
 }
 
-#[derive(Default)]
-struct Names<'a> {
-    ids: HashMap<&'a str, u32>,
-    /// Every bit that some rule sets, with the group that it puts it in.
-    members: Vec<(Option<&'a str>, u32)>,
+/// Every bit that some rule changes, with the group that it puts it in.
+struct Groups<'a>(Vec<(Option<&'a str>, Name)>);
+
+fn operand(operand: &IntOperand) -> Operand {
+    match operand {
+        IntOperand::Constant(value) => Operand::Constant(*value),
+        IntOperand::Named(name) => Operand::Number(number_name(name)),
+    }
 }
 
-impl<'a> Names<'a> {
-    fn id(&mut self, name: &'a str) -> u32 {
-        let next = self.ids.len() as u32;
-        *self.ids.entry(name).or_insert(next)
-    }
-
-    fn bits(&mut self, bits: &'a Bits) -> Box<[u32]> {
-        let mut ids: Vec<_> = match bits {
-            Bits::Named(names) => names.iter().map(|name| self.id(name)).collect(),
+impl Groups<'_> {
+    fn bits(&self, bits: &Bits) -> Box<[Name]> {
+        let mut names: Vec<_> = match bits {
+            Bits::Named(names) => names.iter().map(|name| bit_name(name)).collect(),
             Bits::Group(group) => {
-                self.members.iter().filter(|member| member.0 == Some(group)).map(|member| member.1).collect()
+                self.0.iter().filter(|member| member.0 == Some(group)).map(|member| member.1).collect()
             }
-            Bits::All => self.members.iter().map(|member| member.1).collect(),
+            Bits::All => self.0.iter().map(|member| member.1).collect(),
         };
-        ids.sort_unstable();
-        ids.dedup();
-        ids.into()
+        names.sort_unstable();
+        names.dedup();
+        names.into()
     }
 
-    fn operand(&mut self, operand: &'a IntOperand) -> Operand {
-        match operand {
-            IntOperand::Constant(value) => Operand::Constant(*value),
-            IntOperand::Named(name) => Operand::Number(self.id(name)),
-        }
-    }
-
-    fn test(&mut self, test: &'a FlowTest) -> Test {
+    fn test(&self, test: &FlowTest) -> Test {
         match test {
             FlowTest::Bits { bits, set, any } => Test::Bits { bits: self.bits(bits), set: *set, any: *any },
-            FlowTest::IntIsSet { name, set } => Test::NumberIsSet { number: self.id(name), set: *set },
-            FlowTest::Int { name, comparison, operand } => Test::Number {
-                number: self.id(name),
-                comparison: *comparison,
-                operand: self.operand(operand),
-            },
+            FlowTest::IntIsSet { name, set } => Test::NumberIsSet { number: number_name(name), set: *set },
+            FlowTest::Int { name, comparison, operand: with } => {
+                Test::Number { number: number_name(name), comparison: *comparison, operand: operand(with) }
+            }
         }
     }
 
-    fn update(&mut self, update: &'a FlowUpdate) -> Update {
+    fn update(&self, update: &FlowUpdate) -> Update {
         match update {
             FlowUpdate::Bits { bits, change, .. } => Update::Bits { bits: self.bits(bits), change: *change },
-            FlowUpdate::Int { name, change, operand } => {
-                Update::Number { number: self.id(name), change: *change, operand: self.operand(operand) }
+            FlowUpdate::Int { name, change, operand: with } => {
+                Update::Number { number: number_name(name), change: *change, operand: operand(with) }
             }
         }
     }
 }
 
 pub(super) fn compile(rules: &[Rule]) -> Vec<FlowProgram> {
-    let mut names = Names::default();
+    let mut groups = Groups(Vec::new());
     for update in rules.iter().flat_map(|rule| &rule.flow_updates) {
-        if let FlowUpdate::Bits { bits: bits @ Bits::Named(_), group, .. } = update {
-            let ids = names.bits(bits);
-            names.members.extend(ids.iter().map(|&id| (group.as_deref(), id)));
+        if let FlowUpdate::Bits { bits: Bits::Named(names), group, .. } = update {
+            groups.0.extend(names.iter().map(|name| (group.as_deref(), bit_name(name))));
         }
     }
-    let mut programs = Vec::with_capacity(rules.len());
-    for rule in rules {
-        let tests = rule.flow_tests.iter().map(|test| names.test(test)).collect();
-        programs.push(FlowProgram {
-            tests,
-            updates: rule.flow_updates.iter().map(|update| names.update(update)).collect(),
-        });
-    }
-    programs
+    let program = |rule: &Rule| FlowProgram {
+        tests: rule.flow_tests.iter().map(|test| groups.test(test)).collect(),
+        updates: rule.flow_updates.iter().map(|update| groups.update(update)).collect(),
+    };
+    rules.iter().map(program).collect()
 }

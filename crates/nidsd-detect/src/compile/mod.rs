@@ -6,6 +6,7 @@ mod fast_pattern;
 mod flow_state;
 mod gate;
 mod index;
+mod lineage;
 mod order;
 mod packet_groups;
 mod rarity;
@@ -26,6 +27,7 @@ pub(crate) use gate::{Gate, Route};
 use gate::{ZoneSet, Zones};
 pub(crate) use index::Index;
 use index::IndexBuilder;
+pub(crate) use lineage::Heirs;
 use packet_groups::PacketGroups;
 pub(crate) use packet_groups::{PacketGroup, packet_class};
 
@@ -90,16 +92,30 @@ pub struct Ruleset {
     tests_checksums: bool,
     /// The rule that is being explained. It is checked everywhere, so that each miss has a reason.
     pub(crate) watched: Option<RuleId>,
+    /// Kept for a reload: flows remember which were seen, so an unchanged rule must keep its own.
+    fast_patterns: Vec<Option<FastPattern>>,
+    pub(crate) heirs: Heirs,
 }
 
 impl Ruleset {
-    pub fn compile(rules: Vec<Rule>, layout: Layout, watched_sid: Option<u32>) -> Result<Self, CompileError> {
+    /// `previous` is the set that this one will replace in running workers.
+    pub fn compile(
+        rules: Vec<Rule>,
+        layout: Layout,
+        watched_sid: Option<u32>,
+        previous: Option<&Self>,
+    ) -> Result<Self, CompileError> {
         let rules = order::sorted(rules);
         let programs = flow_state::compile(&rules);
         let watched =
             rules.iter().position(|rule| Some(rule.signature.sid) == watched_sid).map(|at| at as RuleId);
         let model = rarity::Model::learn(&rules);
-        let choose = |(id, rule)| fast_pattern::choose(rule, &model).filter(|_| Some(id) != watched);
+        let forebears = lineage::forebears(&rules, previous);
+        let choose = |(id, rule): (RuleId, _)| match previous.zip(forebears[id as usize]) {
+            _ if Some(id) == watched => None,
+            Some((previous, forebear)) => previous.fast_patterns[forebear as usize].clone(),
+            None => fast_pattern::choose(rule, &model),
+        };
         let fast_patterns: Vec<_> = (0..).zip(&rules).map(choose).collect();
         let rules: Vec<_> = (rules.into_iter().zip(programs).zip(&fast_patterns))
             .map(|((rule, flow), pattern)| CompiledRule::new(rule, flow, pattern.as_ref(), watched.is_none()))
@@ -154,6 +170,8 @@ impl Ruleset {
             tests_checksums: facts()
                 .any(|fact| matches!(fact, Fact::IpChecksumIsRight | Fact::TransportChecksumIsRight)),
             watched,
+            fast_patterns,
+            heirs: Heirs::new(&forebears, previous),
             rules,
         })
     }
@@ -210,6 +228,14 @@ impl Ruleset {
                 packet.payload.len(),
                 is_first,
             )
+    }
+
+    /// Whether no rule can match the bare or pushed ACKs of an encrypted flow.
+    pub(crate) fn ignores_ciphertext(&self, plan: Plan) -> bool {
+        !plan.is_listed
+            && Direction::BOTH
+                .iter()
+                .all(|&direction| self.packet_group(plan, direction).ignores_ciphertext())
     }
 
     /// Starts loading the rules that are checked next. Each is a pointer further along than the one after it.

@@ -110,6 +110,12 @@ impl PacketGroup {
             .map(|entry| entry.rule)
     }
 
+    pub fn ignores_ciphertext(&self) -> bool {
+        [tcp_flag::ACK, tcp_flag::ACK | tcp_flag::PSH]
+            .iter()
+            .all(|&flags| self.by_class[usize::from(flags) << 1].is_empty())
+    }
+
     #[inline]
     pub fn inspects(&self, class: usize, size: usize, is_first: bool) -> bool {
         (class & HAS_PAYLOAD != 0 && (!self.index.is_empty() || self.reads_stream))

@@ -1,11 +1,13 @@
 //! Decides whether one rule matches in one scene, and acts on it if so.
 
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::sync::Arc;
 
 use nidsd_packet::Transport;
 use nidsd_rules::{Action, Input, Reach, Rule, Section};
-use nidsd_types::{Alert, Counter, Counters, Direction, Endpoint, ip_protocol};
+use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
 
+use super::evidence::Witness;
 use super::explain::Explainer;
 use super::profile::Profiler;
 use super::{Finding, facts};
@@ -16,7 +18,7 @@ use crate::{FlowFacts, Job, Jobs, PacketJob, RuleId, Ruleset, Stamp};
 /// What matches so far have done to a flow.
 #[derive(Default)]
 pub(super) struct Verdicts {
-    state: FlowState,
+    pub state: FlowState,
     pub is_passed: bool,
     /// The direction in which an address-only `drop` rule matched. As in Suricata, the reply then raises no
     /// address-only alerts.
@@ -34,6 +36,8 @@ pub(super) struct Scene<'a> {
     pub packet: Option<&'a PacketJob>,
     /// Its bytes are the first of the flow.
     pub is_opening: bool,
+    /// Its bytes are a window of the stream.
+    pub is_window: bool,
 }
 
 impl<'a> Scene<'a> {
@@ -53,6 +57,28 @@ impl<'a> Scene<'a> {
         SocketAddr::new(address, end.port)
     }
 
+    pub fn context(&self, transaction: Option<u64>) -> Context {
+        let (source, destination) = (self.socket(self.source()), self.socket(self.destination()));
+        let mut context = Context::new(self.job.protocol, source, destination);
+        context.time = self.stamp.time;
+        context.packet_number = self.stamp.packet_number;
+        context.packet_length = self.stamp.length;
+        context.is_reassembled =
+            self.is_window || (transaction.is_some() && self.job.protocol == ip_protocol::TCP);
+        context.input = self.stamp.input;
+        context.vlan = self.stamp.vlans.ids().to_vec();
+        context.flow_id = self.job.flow_id;
+        context.direction = self.direction;
+        context.app_protocol = self.facts.app;
+        context.transaction = transaction;
+        context.flow.start = self.job.flow_start;
+        (context.flow.packets, context.flow.bytes) = (self.job.facts.packets, self.job.facts.bytes);
+        if let Transport::Icmp(icmp) = facts::transport(self) {
+            context.icmp = Some((icmp.kind(), icmp.code()));
+        }
+        context
+    }
+
     pub fn payload(&self) -> &'a [u8] {
         self.packet.map_or(&[], |packet| self.jobs.bytes(&packet.payload.bytes))
     }
@@ -70,11 +96,14 @@ pub(super) enum Misfit {
 
 pub(super) struct Judge<'a> {
     pub rules: &'a Ruleset,
+    /// The same, for findings to keep through a reload.
+    shared_rules: &'a Arc<Ruleset>,
+    witness: Option<Witness>,
     pub counters: &'a mut Counters,
     checker: &'a mut Checker,
     explainer: &'a mut Explainer,
     profiler: Option<&'a mut Profiler>,
-    findings: &'a mut Vec<Finding>,
+    pub findings: &'a mut Vec<Finding>,
     /// Where the current packet's findings start.
     packet_start: usize,
     /// Where those on its stream and transactions start.
@@ -93,7 +122,8 @@ fn fits_header(rule: &Rule, job: &Job, direction: Direction, check_ports: bool) 
 
 impl<'a> Judge<'a> {
     pub fn new(
-        rules: &'a Ruleset,
+        rules: &'a Arc<Ruleset>,
+        witness: Option<Witness>,
         checker: &'a mut Checker,
         explainer: &'a mut Explainer,
         profiler: Option<&'a mut Profiler>,
@@ -102,6 +132,8 @@ impl<'a> Judge<'a> {
     ) -> Self {
         Self {
             rules,
+            shared_rules: rules,
+            witness,
             counters,
             checker,
             explainer,
@@ -218,6 +250,7 @@ impl<'a> Judge<'a> {
         }
         self.counters[Counter::Candidates] += 1;
         self.checker.sender = scene.source().address;
+        self.witness.iter_mut().for_each(Witness::begin_rule);
         let sections_pass = sections(self);
         if self.is_explaining {
             self.explainer.note_attempt(&compiled.rule, scene, misfit, sections_pass);
@@ -229,6 +262,9 @@ impl<'a> Judge<'a> {
     #[inline]
     pub fn section(&mut self, at: usize, section: &Section, bytes: &[u8]) -> Option<usize> {
         let reach = self.checker.section(section, bytes);
+        if let (Some(_), Some(witness)) = (reach, &mut self.witness) {
+            witness.note_section(at, section, bytes, self.checker);
+        }
         if self.is_explaining && reach.is_none() {
             let furthest = self.checker.furthest;
             self.explainer.note_failed_section(
@@ -279,13 +315,15 @@ impl<'a> Judge<'a> {
         !bytes.is_empty() && self.section(at, section, bytes).is_some()
     }
 
-    /// Acts on a match. A `pass` reaches the whole flow only if the match `is_about_flow`.
+    /// Acts on a match. A `pass` reaches the whole flow only if the match `is_about_flow`. `payload` is what
+    /// the alert may show.
     pub fn fire(
         &mut self,
         id: RuleId,
         scene: &Scene<'_>,
         transaction: Option<u64>,
         is_about_flow: bool,
+        payload: &[u8],
         verdicts: &mut Verdicts,
     ) {
         let CompiledRule { rule, flow, .. } = &self.rules.rules[id as usize];
@@ -294,12 +332,12 @@ impl<'a> Judge<'a> {
             self.explainer.note_match(scene);
         }
         if rule.action <= Action::PassPacket {
-            let early =
-                if rule.action == Action::PassFlow { self.stream_start.min(self.findings.len()) } else { 0 };
+            let early = if rule.action == Action::PassFlow { self.stream_start } else { 0 };
             let mut undone = self.findings.split_off(self.packet_start);
             undone.truncate(early.saturating_sub(self.packet_start));
-            self.findings
-                .extend(undone.into_iter().filter(|finding| self.rules.rule(finding.rule).apps.is_none()));
+            self.findings.extend(
+                undone.into_iter().filter(|finding| finding.rule().is_some_and(|rule| rule.apps.is_none())),
+            );
             self.stream_start = self.findings.len();
             self.packet_is_passed = true;
             verdicts.is_passed = rule.action == Action::PassFlow && is_about_flow;
@@ -310,23 +348,9 @@ impl<'a> Judge<'a> {
         if !rule.alerts && rule.host_bits.is_empty() {
             return;
         }
-        let mut alert = Alert::new(
-            rule.signature.clone(),
-            scene.job.protocol,
-            scene.socket(scene.source()),
-            scene.socket(scene.destination()),
-        );
-        alert.time = scene.stamp.time;
-        alert.packet_number = scene.stamp.packet_number;
-        alert.input = scene.stamp.input;
-        alert.vlan = scene.stamp.vlans.ids().to_vec();
-        alert.flow_id = scene.job.flow_id;
-        alert.direction = scene.direction;
-        alert.app_protocol = scene.facts.app;
-        alert.transaction = transaction;
-        if let Transport::Icmp(icmp) = facts::transport(scene) {
-            alert.icmp = Some((icmp.kind(), icmp.code()));
-        }
-        self.findings.push(Finding { order: scene.job.order, rule: id, alert });
+        let mut alert = Alert::new(rule.signature.clone(), scene.context(transaction));
+        alert.evidence = self.witness.as_mut().map(|witness| witness.evidence(payload));
+        let rule = Some((self.shared_rules.clone(), id));
+        self.findings.push(Finding { order: scene.job.order, event: Event::Alert(alert), rule });
     }
 }

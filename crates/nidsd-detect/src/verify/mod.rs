@@ -1,6 +1,8 @@
 //! The third step of the pipeline: in job order, checks each candidate in full and updates flow state.
 
 mod candidates;
+mod dossier;
+mod evidence;
 mod explain;
 mod facts;
 mod judge;
@@ -9,17 +11,20 @@ mod stream;
 mod transaction;
 mod window;
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use nidsd_automaton::Match;
-use nidsd_rules::Reach;
-use nidsd_types::{Alert, Counter, Counters, Direction, prefetch};
+use nidsd_rules::{Reach, Rule};
+use nidsd_types::{Counter, Counters, Direction, Event, Timestamp, ip_protocol, prefetch};
 
 use crate::check::Checker;
 use crate::compile::Route;
 use crate::jobs::{Span, Step};
-use crate::{Job, Jobs, Order, PacketJob, Place, RuleId, Ruleset};
+use crate::{Job, Jobs, Logs, Order, PacketJob, Place, Reporting, RuleId, Ruleset};
 use candidates::{Candidates, Hits};
+use dossier::{Brief, Dossier};
+use evidence::Witness;
 use explain::Explainer;
 pub use explain::NearMiss;
 use judge::{Judge, Scene, Verdicts};
@@ -38,12 +43,27 @@ pub struct Limits {
     pub retry_limit: u32,
 }
 
-/// A match that still has to pass the tests that span flows.
-#[derive(Clone, Debug)]
+/// An event on its way to the ordered stage, where an alert still has to pass the tests that span flows.
 pub struct Finding {
     pub order: Order,
-    pub rule: RuleId,
-    pub alert: Alert,
+    pub event: Event,
+    /// For an alert. It holds its own generation of rules, since workers reload one after another.
+    rule: Option<(Arc<Ruleset>, RuleId)>,
+}
+
+impl Finding {
+    pub fn rule(&self) -> Option<&Rule> {
+        self.rule.as_ref().map(|(rules, id)| rules.rule(*id))
+    }
+}
+
+/// A TCP flow outside any tunnel. Until the next reload, none of its segments with only ACK and PSH set can
+/// alert or change a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FinishedFlow {
+    pub ends: [SocketAddr; 2],
+    /// The time of the packet that finished it.
+    pub time: Timestamp,
 }
 
 /// What verification remembers of a flow.
@@ -55,18 +75,38 @@ struct FlowMemory {
     is_past_opening: bool,
     transactions: Vec<Transaction>,
     windows: Windows,
+    dossier: Dossier,
+    /// Its part of the verifier's `memory`.
+    charged: u32,
+    is_reported_finished: bool,
+}
+
+impl FlowMemory {
+    #[inline]
+    fn measure(&self) -> u32 {
+        let transactions = self.transactions.capacity() * size_of::<Transaction>()
+            + self.transactions.iter().map(Transaction::memory).sum::<usize>();
+        (self.verdicts.state.memory() + transactions + self.windows.memory() + self.dossier.memory()) as u32
+    }
 }
 
 /// One worker's detection state.
 pub struct Verifier {
     rules: Arc<Ruleset>,
     flows: Vec<FlowMemory>,
+    limits: Limits,
     checker: Checker,
     candidates: Candidates,
     hit_starts: Vec<u32>,
     spare: SpareTransactions,
     explainer: Explainer,
     profiler: Option<Profiler>,
+    reporting: Reporting,
+    brief: Brief,
+    /// Heap bytes that flows hold.
+    memory: usize,
+    /// `None` unless they are asked for.
+    finished_flows: Option<Vec<FinishedFlow>>,
 }
 
 /// The verification of one job.
@@ -74,6 +114,7 @@ struct Round<'a, 'b> {
     judge: &'b mut Judge<'a>,
     candidates: &'b mut Candidates,
     spare: &'b mut SpareTransactions,
+    brief: &'b Brief,
     hits: &'b Hits<'a>,
     jobs: &'a Jobs,
     job: &'a Job,
@@ -84,8 +125,16 @@ struct Round<'a, 'b> {
 }
 
 impl Verifier {
-    pub fn new(rules: Arc<Ruleset>, limits: Limits, clock: Option<Clock>) -> Self {
+    /// What each slot takes, even while it is free.
+    pub const SLOT_BYTES: usize = size_of::<FlowMemory>();
+
+    pub fn new(rules: Arc<Ruleset>, limits: Limits, reporting: Reporting, clock: Option<Clock>) -> Self {
         Self {
+            limits,
+            reporting,
+            brief: Brief::new(&reporting),
+            memory: 0,
+            finished_flows: None,
             flows: Vec::new(),
             checker: Checker::new(limits.regex_match_limit, limits.retry_limit),
             candidates: Candidates::new(rules.rules.len()),
@@ -108,6 +157,7 @@ impl Verifier {
         let hits = Hits::new(matches, jobs.batch.searches().len(), &mut self.hit_starts);
         let mut judge = Judge::new(
             &self.rules,
+            Witness::new(self.reporting),
             &mut self.checker,
             &mut self.explainer,
             self.profiler.as_mut(),
@@ -123,23 +173,64 @@ impl Verifier {
             }
             let steps = &jobs.steps
                 [std::mem::replace(&mut first_step, job.steps_end as usize)..job.steps_end as usize];
-            Round {
+            let mut round = Round {
                 judge: &mut judge,
                 candidates: &mut self.candidates,
                 spare: &mut self.spare,
+                brief: &self.brief,
                 hits: &hits,
                 jobs,
                 job,
                 routes: Direction::BOTH.map(|direction| Route::new(job, direction)),
                 found_in_packet: Vec::new(),
                 flow: &mut self.flows[slot],
+            };
+            round.run(steps);
+            if let Some(finished) = &mut self.finished_flows {
+                finished.extend(round.newly_finished());
             }
-            .run(steps);
+            let flow = round.flow;
+            self.memory -= flow.charged as usize;
+            match steps.last() {
+                Some(Step::EndFlow(_)) => *flow = FlowMemory::default(),
+                _ => flow.charged = flow.measure(),
+            }
+            self.memory += flow.charged as usize;
         }
         counters[Counter::RegexLimit] += std::mem::take(&mut self.checker.regex_limits_reached);
         counters[Counter::RetryLimit] += std::mem::take(&mut self.checker.retry_limits_reached);
         counters[Counter::SearchedBytes] +=
             jobs.batch.searches().iter().map(|search| search.range.len() as u64).sum::<u64>();
+    }
+
+    /// Goes on with `rules`, which were compiled to replace the present ones. Flows keep their bits, their
+    /// bytes, and what they have shown of each unchanged rule.
+    pub fn reload(&mut self, rules: Arc<Ruleset>) {
+        for flow in &mut self.flows {
+            flow.windows.renumber(&rules.heirs);
+            flow.transactions.iter_mut().for_each(|transaction| transaction.renumber(&rules.heirs));
+            flow.is_reported_finished = false;
+        }
+        self.checker = Checker::new(self.limits.regex_match_limit, self.limits.retry_limit);
+        self.candidates = Candidates::new(rules.rules.len());
+        self.profiler = self.profiler.take().map(|profiler| Profiler::new(profiler.clock, &rules));
+        self.finished_flows.iter_mut().for_each(Vec::clear);
+        self.rules = rules;
+    }
+
+    /// Heap bytes that all flows hold.
+    #[inline]
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    pub fn memory_of(&self, slot: usize) -> usize {
+        self.flows.get(slot).map_or(0, |flow| flow.charged as usize)
+    }
+
+    /// The flows that were finished with since the last call. The first call starts the watch.
+    pub fn take_finished_flows(&mut self) -> Vec<FinishedFlow> {
+        self.finished_flows.replace(Vec::new()).unwrap_or_default()
     }
 
     pub fn take_rule_costs(&mut self) -> Vec<RuleCost> {
@@ -173,6 +264,7 @@ fn prefetch_for(flows: &[FlowMemory], jobs: &[Job]) {
 impl<'a> Round<'a, '_> {
     fn run(&mut self, steps: &[Step]) {
         self.judge.begin_packet();
+        let first_finding = self.judge.findings.len();
         let is_in_stream = steps.iter().any(|step| matches!(step, Step::Bytes { is_payload: true, .. }));
         if let Some(packet) =
             self.job.packet.as_ref().filter(|_| !is_in_stream && !self.flow.verdicts.is_passed)
@@ -184,10 +276,10 @@ impl<'a> Round<'a, '_> {
         }
         for step in steps {
             match step {
-                Step::EndFlow => {
-                    Direction::BOTH.into_iter().for_each(|direction| self.end_turn(direction));
-                    *self.flow = FlowMemory::default();
+                Step::EndFlow(_) => {
+                    Direction::BOTH.into_iter().for_each(|direction| self.end_turn(direction))
                 }
+                Step::Frame { .. } => {}
                 _ if self.flow.verdicts.is_passed => {}
                 Step::Bytes { direction, span, is_payload } => {
                     self.stream_bytes(*direction, span, self.job.packet.as_ref().filter(|_| *is_payload));
@@ -201,6 +293,21 @@ impl<'a> Round<'a, '_> {
                 }
             }
         }
+        self.report(steps, first_finding);
+    }
+
+    fn newly_finished(&mut self) -> Option<FinishedFlow> {
+        let (job, logs) = (self.job, self.brief.logs);
+        let is_finished = (self.flow.verdicts.is_passed && logs == Logs::default())
+            || (job.facts.is_encrypted && !logs.flow && self.judge.rules.ignores_ciphertext(job.plan));
+        let is_plain =
+            job.protocol == ip_protocol::TCP && job.packet.is_some() && job.order.packet as u8 == 0;
+        (is_finished && is_plain && !std::mem::replace(&mut self.flow.is_reported_finished, true)).then(
+            || FinishedFlow {
+                ends: job.senders.map(|end| self.scene(Direction::ToServer).socket(end)),
+                time: job.stamp.time,
+            },
+        )
     }
 
     fn scene(&self, direction: Direction) -> Scene<'a> {
@@ -214,6 +321,7 @@ impl<'a> Round<'a, '_> {
             stamp: &self.job.stamp,
             packet,
             is_opening: !self.flow.is_past_opening,
+            is_window: false,
         }
     }
 
@@ -256,15 +364,15 @@ impl<'a> Round<'a, '_> {
 
     fn check_packet(&mut self, id: RuleId, packet: &PacketJob) {
         let compiled = &self.judge.rules.rules[id as usize];
+        if compiled.is_found_by_payload {
+            return;
+        }
         let offset = match packet.place {
             Place::Stream(offset) if compiled.reads_payload && compiled.rule.reach != Reach::Packet => {
                 Some(offset)
             }
             _ => None,
         };
-        if compiled.is_found_by_payload {
-            return;
-        }
         let is_blocked_reply = self.flow.verdicts.listed_as_blocked == Some(packet.direction.reverse());
         if (offset.is_some() && compiled.rule.reach == Reach::Stream)
             || (is_blocked_reply && compiled.rule.reach == Reach::FlowStart)
@@ -284,7 +392,7 @@ impl<'a> Round<'a, '_> {
             .attempt(id, &scene, &self.flow.verdicts, |judge| judge.packet_sections(compiled, &scene))
         {
             let is_about_flow = !compiled.reads_payload || offset.is_some() || compiled.rule.apps.is_some();
-            self.judge.fire(id, &scene, None, is_about_flow, &mut self.flow.verdicts);
+            self.judge.fire(id, &scene, None, is_about_flow, scene.payload(), &mut self.flow.verdicts);
             if let Some(offset) = offset {
                 self.flow.windows.get_mut(packet.direction).note_alert(id, offset);
             }

@@ -97,13 +97,20 @@ impl Round<'_, '_> {
             app_is_undecided: self.job.facts.app_is_undecided,
             ..window.facts
         };
-        let scene = Scene { facts: &facts, stamp: &window.stamp, ..self.scene(direction) };
+        let scene = Scene { facts: &facts, stamp: &window.stamp, is_window: true, ..self.scene(direction) };
         let (compiled, start) = (&self.judge.rules.rules[pending.rule as usize], window.start);
         if self
             .judge
             .attempt(pending.rule, &scene, &self.flow.verdicts, |judge| window.matches(judge, compiled))
         {
-            self.judge.fire(pending.rule, &scene, pending.transaction, true, &mut self.flow.verdicts);
+            self.judge.fire(
+                pending.rule,
+                &scene,
+                pending.transaction,
+                true,
+                window.shown(),
+                &mut self.flow.verdicts,
+            );
             self.flow.windows.get_mut(direction).note_alert(pending.rule, start);
         }
     }

@@ -11,7 +11,9 @@ use nidsd_types::{Buffer, BufferSet, Counter, Direction};
 
 use super::Round;
 use super::judge::Judge;
+use super::window::Window;
 use crate::RuleId;
+use crate::compile::Heirs;
 
 const MOST_OPEN: usize = 128;
 /// Room for a head and two files at the default limit. Later files are checked with their own part only.
@@ -53,6 +55,18 @@ impl Transaction {
         self.pending.clear();
         self.settled.clear();
         Self { id, direction, present: BufferSet::default(), is_finished: false, ..self }
+    }
+
+    #[inline]
+    pub fn memory(&self) -> usize {
+        self.bytes.capacity()
+            + self.fields.capacity() * size_of::<(Buffer, Direction, Range<u32>)>()
+            + (self.pending.capacity() + self.settled.capacity()) * size_of::<RuleId>()
+    }
+
+    pub fn renumber(&mut self, heirs: &Heirs) {
+        self.pending.retain_mut(|id| heirs.renumber(id));
+        self.settled.retain_mut(|id| heirs.renumber(id));
     }
 
     /// Copies fields out of the batch. They lie together and often overlap, so they are copied as one.
@@ -147,7 +161,7 @@ impl View<'_> {
 impl Round<'_, '_> {
     pub(super) fn part(&mut self, part: &Part, first_search: u32) {
         let (rules, direction) = (self.judge.rules, part.direction);
-        let fields = &self.jobs.fields[part.fields.start as usize..part.fields.end as usize];
+        let fields = self.fields_of(part);
         // Raw rules on the same bytes may set the flow bits that this part's rules test.
         self.check_pending(direction, |compiled| {
             compiled.flow.changes_state() && !compiled.reads_transactions
@@ -300,7 +314,8 @@ impl Round<'_, '_> {
             passes && !must_wait
         });
         if matches {
-            self.judge.fire(id, &scene, Some(transaction), true, &mut self.flow.verdicts);
+            let payload = self.flow.windows.with_new_bytes(direction).map_or(scene.payload(), Window::shown);
+            self.judge.fire(id, &scene, Some(transaction), true, payload, &mut self.flow.verdicts);
         } else if must_wait {
             self.flow.windows.get_mut(direction).arm(id, transaction);
         }

@@ -4,7 +4,7 @@ use nidsd_rules::Reach;
 use nidsd_types::{Direction, prefetch};
 
 use super::judge::Judge;
-use crate::compile::CompiledRule;
+use crate::compile::{CompiledRule, Heirs};
 use crate::{FlowFacts, RuleId, Stamp};
 
 /// By direction. Overlong requests need room; toward the client it is nearer the size of Suricata's chunks.
@@ -82,6 +82,23 @@ impl Windows {
         }
     }
 
+    #[inline]
+    pub fn memory(&self) -> usize {
+        let held = |window: &Window| {
+            window.bytes.capacity()
+                + window.opening.capacity()
+                + window.pending.capacity() * size_of::<Pending>()
+        };
+        self.open.as_deref().map_or(0, |windows| size_of_val(windows) + held(&windows[0]) + held(&windows[1]))
+    }
+
+    pub fn renumber(&mut self, heirs: &Heirs) {
+        for window in self.open.iter_mut().flat_map(|windows| windows.iter_mut()) {
+            window.pending.retain_mut(|pending| heirs.renumber(&mut pending.rule));
+            window.pending.sort_unstable_by_key(|pending| pending.rule);
+        }
+    }
+
     /// Forgets a direction's bytes, since those after a gap of this length don't continue them.
     pub fn break_off(&mut self, direction: Direction, gap: u64) {
         let Some(windows) = &mut self.open else { return self.offsets[direction.index()] += gap };
@@ -137,6 +154,11 @@ impl Window {
 
     pub fn view(&self, from: u64) -> &[u8] {
         &self.bytes[(from - self.base) as usize..(self.end().min(self.limit) - self.base) as usize]
+    }
+
+    /// What an alert shows as its payload: the window, and the look-back if that is of the same message.
+    pub fn shown(&self) -> &[u8] {
+        self.view(if self.continues { self.look_back_start } else { self.start })
     }
 
     pub fn entry(&mut self, rule: RuleId) -> &mut Pending {

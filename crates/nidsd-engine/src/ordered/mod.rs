@@ -6,9 +6,10 @@ mod table;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nidsd_detect::{Finding, RuleId, Ruleset};
-use nidsd_rules::{BitChange, HostBit, HostBitOperation, RateKind, RateLimit, Track};
-use nidsd_types::{Address, Alert, Counter, Counters, Timestamp};
+use foldhash::HashSet;
+use nidsd_detect::Finding;
+use nidsd_rules::{BitChange, HostBit, HostBitOperation, RateKind, RateLimit, Rule, Track};
+use nidsd_types::{Address, Alert, Counter, Counters, Event, Timestamp};
 
 use crate::Settings;
 pub use merger::Merger;
@@ -31,10 +32,11 @@ struct Tally {
 
 /// Applies `xbits`, `hostbits`, suppressions and rate limits to findings, in the order given.
 pub struct OrderedStage {
-    rules: Arc<Ruleset>,
     bits: Table<(Arc<str>, Subject), ()>,
-    /// By rule, and the limit's place in it.
-    tallies: Table<(RuleId, usize, Subject), Tally>,
+    /// By gid, sid and the limit's place in the rule, so that they outlast a reload.
+    tallies: Table<([u32; 3], Subject), Tally>,
+    /// The open flows that have alerted, if flows are logged.
+    alerted: Option<HashSet<u64>>,
     counters: Counters,
 }
 
@@ -54,23 +56,36 @@ fn after(time: Timestamp, seconds: u32) -> Timestamp {
 }
 
 impl OrderedStage {
-    pub fn new(rules: Arc<Ruleset>, settings: &Settings) -> Self {
-        let capacity = settings.max_host_entries / 2;
+    pub fn new(settings: &Settings) -> Self {
+        let capacity = settings.host_entry_budget() / 2;
         Self {
-            rules,
+            alerted: settings.reporting.logs.flow.then(HashSet::default),
             bits: Table::new(capacity),
             tallies: Table::new(capacity),
             counters: Counters::default(),
         }
     }
 
-    /// The finding's alert, if it is to be raised.
-    pub fn decide(&mut self, Finding { rule: id, alert, .. }: Finding) -> Option<Alert> {
-        let rule = self.rules.rule(id);
-        let key = |bit: &HostBit| (bit.name.clone(), subject(bit.track, &alert));
+    /// The finding's event, if it is to be raised.
+    pub fn decide(&mut self, mut finding: Finding) -> Option<Event> {
+        if let (Event::Alert(alert), Some(rule)) = (&finding.event, finding.rule())
+            && !self.raises(rule, alert)
+        {
+            return None;
+        }
+        match (&mut finding.event, &mut self.alerted) {
+            (Event::Alert(alert), Some(alerted)) => drop(alerted.insert(alert.flow_id)),
+            (Event::Flow(flow, end), Some(alerted)) => end.has_alerted = alerted.remove(&flow.flow_id),
+            _ => {}
+        }
+        Some(finding.event)
+    }
+
+    fn raises(&mut self, rule: &Rule, alert: &Alert) -> bool {
+        let key = |bit: &HostBit| (bit.name.clone(), subject(bit.track, alert));
         let fails = |bit: &HostBit| matches!(bit.operation, HostBitOperation::Test { set } if self.bits.contains(&key(bit), alert.time) != set);
         if rule.host_bits.iter().any(fails) {
-            return None;
+            return false;
         }
         for bit in &rule.host_bits {
             let HostBitOperation::Change(change) = bit.operation else { continue };
@@ -81,7 +96,7 @@ impl OrderedStage {
             }
         }
         if !rule.alerts {
-            return None;
+            return false;
         }
 
         let (source, destination) = (Address::from(alert.source.ip()), Address::from(alert.destination.ip()));
@@ -90,7 +105,7 @@ impl OrderedStage {
             .iter()
             .any(|by| by.sources.contains(source.0) || by.destinations.contains(destination.0));
         let mut passes = |(at, limit): (usize, &RateLimit)| {
-            let key = (id, at, subject(limit.track, &alert));
+            let key = ([rule.signature.gid, rule.signature.sid, at as u32], subject(limit.track, alert));
             let passes = self.tallies.entry(key, alert.time, after(alert.time, limit.seconds)).count(limit);
             // The next match starts a new period.
             if passes && limit.kind == RateKind::Threshold {
@@ -100,13 +115,23 @@ impl OrderedStage {
         };
         let is_raised = !is_suppressed && rule.rate_limits.iter().enumerate().all(&mut passes);
         self.counters[if is_raised { Counter::Alerts } else { Counter::AlertsSuppressed }] += 1;
-        is_raised.then_some(alert)
+        is_raised
+    }
+
+    /// What has been counted so far.
+    pub fn counters(&self) -> Counters {
+        let mut counters = self.counters.clone();
+        counters[Counter::HostStateEvicted] = self.bits.evicted + self.tallies.evicted;
+        counters
     }
 
     /// Forgets all state, and returns what was counted.
     pub fn finish(&mut self) -> Counters {
-        self.counters[Counter::HostStateEvicted] += self.bits.clear() + self.tallies.clear();
-        std::mem::take(&mut self.counters)
+        let counters = self.counters();
+        self.bits.clear();
+        self.tallies.clear();
+        self.counters = Counters::default();
+        counters
     }
 }
 

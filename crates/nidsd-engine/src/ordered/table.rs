@@ -10,7 +10,8 @@ pub(super) struct Table<K, V> {
     capacity: usize,
     /// Expired entries are swept when there are this many entries.
     sweep_at: usize,
-    evicted: u64,
+    /// Entries dropped before they expired.
+    pub evicted: u64,
 }
 
 impl<K: Hash + Eq, V: Default> Table<K, V> {
@@ -38,11 +39,9 @@ impl<K: Hash + Eq, V: Default> Table<K, V> {
         self.entries.remove(key);
     }
 
-    /// Empties it, and returns how many live entries were evicted since the last time.
-    pub fn clear(&mut self) -> u64 {
+    pub fn clear(&mut self) {
         self.entries.clear();
-        self.sweep_at = 0;
-        std::mem::take(&mut self.evicted)
+        (self.sweep_at, self.evicted) = (0, 0);
     }
 
     /// Drops what has expired. If that frees too little, the half that expires first goes too.

@@ -1,10 +1,12 @@
 //! What tracking remembers of a flow.
 
-use nidsd_detect::{FlowFacts, Job, Order, Plan, Ruleset, Stamp, Tail};
+use nidsd_detect::{FlowFacts, Job, Order, Plan, Stamp, Tail};
+use nidsd_packet::Packet;
 use nidsd_protocols::Session;
 use nidsd_reassembly::{Slot, Stream};
-use nidsd_types::{Direction, FlowKey, Timestamp, ip_protocol};
+use nidsd_types::{Direction, FlowKey, FlowStage, Timestamp, ip_protocol};
 
+use super::planner::Planner;
 use crate::{Ticket, Timeouts};
 
 /// JavaScript's numbers hold 53 bits; EVE's consumers expect 51.
@@ -33,6 +35,10 @@ pub(super) struct Flow {
     pub sides: [Side; 2],
     pub session: Session,
     pub plan: Plan,
+    /// The tracker's generation when `plan` was made.
+    pub generation: u32,
+    /// Its part of the tracker's `memory`.
+    pub charged: u32,
     id: u64,
     started: Timestamp,
     stamp: Stamp,
@@ -59,14 +65,16 @@ pub(super) fn mix(hash: u64, value: u128) -> u64 {
 }
 
 impl Flow {
-    pub fn new(key: &FlowKey, client_side: usize, ticket: &Ticket, rules: &Ruleset) -> Self {
+    pub fn new(key: &FlowKey, client_side: usize, ticket: &Ticket, rules: &Planner) -> Self {
         let (client, server) = (key.endpoint(client_side), key.endpoint(1 - client_side));
         let ports = u128::from(client.port) << 24 | u128::from(server.port) << 8 | u128::from(key.protocol());
         let id = [client.address.0, server.address.0, ports].into_iter().fold(ticket.stamp.time.nanos(), mix);
         Self {
             sides: Default::default(),
             session: Session::tcp(server.port),
-            plan: rules.plan(key.protocol(), client, server),
+            plan: rules.plan(key, client_side),
+            generation: rules.generation,
+            charged: 0,
             id: id >> (64 - FLOW_ID_BITS),
             started: ticket.stamp.time,
             stamp: ticket.stamp,
@@ -88,10 +96,10 @@ impl Flow {
         usize::from(self.client_side & 1)
     }
 
-    pub fn set_client(&mut self, key: &FlowKey, side: usize, rules: &Ruleset) {
+    pub fn set_client(&mut self, key: &FlowKey, side: usize, rules: &Planner) {
         if side != self.client_side() {
             self.client_side = side as u8;
-            self.plan = rules.plan(key.protocol(), key.endpoint(side), key.endpoint(1 - side));
+            self.plan = rules.plan(key, side);
         }
     }
 
@@ -101,8 +109,9 @@ impl Flow {
     }
 
     #[inline]
-    pub fn note_packet(&mut self, ticket: &Ticket, side: usize, order: Order) {
-        (self.stamp, self.last_packet) = (ticket.stamp, order.packet);
+    pub fn note_packet(&mut self, packet: &Packet<'_>, ticket: &Ticket, side: usize, order: Order) {
+        let length = (packet.ip.header().len() + packet.ip.body.len()) as u32;
+        (self.stamp, self.last_packet) = (Stamp { length, ..ticket.stamp }, order.packet);
         let side = &mut self.sides[side];
         side.packets = side.packets.saturating_add(1);
         side.bytes += u64::from(ticket.wire_length);
@@ -124,6 +133,24 @@ impl Flow {
         }
     }
 
+    pub fn stage(&self) -> FlowStage {
+        match (self.is_closed(), self.is_established) {
+            (true, _) => FlowStage::Closed,
+            (false, true) => FlowStage::Established,
+            (false, false) => FlowStage::New,
+        }
+    }
+
+    pub fn idle_seconds(&self, now: Timestamp) -> u64 {
+        now.since(self.stamp.time).as_secs()
+    }
+
+    /// Heap bytes held.
+    #[inline]
+    pub fn measure(&self) -> u32 {
+        (self.session.memory() + self.sides[0].stream.memory() + self.sides[1].stream.memory()) as u32
+    }
+
     /// A job with the flow's facts as they stand, and no packet.
     #[inline]
     pub fn job(&self, key: &FlowKey, slot: Slot, order: Order) -> Job {
@@ -133,6 +160,7 @@ impl Flow {
             app: self.session.protocol(),
             app_is_undecided: self.session.is_undecided(),
             is_established: self.is_established,
+            is_encrypted: self.is_encrypted,
             is_ipv6: self.is_ipv6,
             age_seconds: self.stamp.time.seconds().saturating_sub(self.started.seconds()) as u32,
             packets: sides.map(|side| side.packets),
@@ -143,6 +171,7 @@ impl Flow {
             order,
             slot: slot.index() as u32,
             flow_id: self.id,
+            flow_start: self.started,
             protocol: key.protocol(),
             senders: by_direction.map(|side| key.endpoint(side)),
             plan: self.plan,

@@ -3,6 +3,8 @@
 mod anomalies;
 mod expectations;
 mod flow;
+mod memory;
+mod planner;
 mod tcp;
 
 use std::collections::VecDeque;
@@ -14,18 +16,20 @@ use nidsd_protocols::{Config, Expectation, Output, Session};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
 use nidsd_types::{
-    Address, Counter, Counters, Direction, FlowKey, Frame, PacketEvents, Timestamp, ip_protocol,
+    Address, Counter, Counters, Direction, EndReason, FlowEnd, FlowKey, Frame, PacketEvents, Timestamp,
+    ip_protocol,
 };
 
 use crate::intake::DEEPEST_TUNNEL;
 use crate::{Admitted, Checksums, Settings, Ticket};
 use expectations::Expectations;
 use flow::{Flow, mix};
+use planner::Planner;
 
 pub(crate) struct Tracker {
-    rules: Arc<Ruleset>,
-    home_net: RangeSet<u128>,
-    settings: Settings,
+    planner: Planner,
+    pub settings: Settings,
+    flow_limit: usize,
     parsing: Config,
     flows: FlowTable<Flow>,
     expectations: Expectations,
@@ -33,6 +37,8 @@ pub(crate) struct Tracker {
     /// Flows with stream bytes that rules may not have settled, by when to look at them again.
     unsettled: VecDeque<(Timestamp, FlowKey)>,
     stream_memory: usize,
+    /// Heap bytes that flows hold, `stream_memory` included.
+    memory: usize,
     pub jobs: Jobs,
     pub counters: Counters,
 }
@@ -42,23 +48,36 @@ struct Visit<'a> {
     key: &'a FlowKey,
     slot: Slot,
     flow: &'a mut Flow,
+    planner: &'a Planner,
     rules: &'a Ruleset,
     settings: &'a Settings,
     parsing: &'a Config,
     expectations: &'a mut Expectations,
     announced: &'a mut Vec<Expectation>,
     stream_memory: &'a mut usize,
+    memory: &'a mut usize,
     jobs: &'a mut Jobs,
     counters: &'a mut Counters,
     events: PacketEvents,
 }
 
+fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
+    let wanted = rules.wanted_buffers().union(&settings.reporting.wanted_buffers());
+    Config { wanted, body_limit: settings.body_limit }
+}
+
 impl Tracker {
     pub fn new(rules: Arc<Ruleset>, home_net: RangeSet<u128>, settings: Settings) -> Self {
         Self {
-            parsing: Config { wanted: rules.wanted_buffers(), body_limit: settings.body_limit },
-            rules,
-            home_net,
+            parsing: parsing(&rules, &settings),
+            planner: Planner {
+                rules,
+                home_net,
+                generation: 0,
+                follows_every_stream: settings.follows_every_stream(),
+            },
+            flow_limit: settings.flow_limit(memory::SLOT_BYTES),
+            memory: 0,
             settings,
             flows: FlowTable::default(),
             expectations: Expectations::default(),
@@ -70,6 +89,12 @@ impl Tracker {
         }
     }
 
+    /// Goes on with other rules. No job may be waiting.
+    pub fn reload(&mut self, rules: Arc<Ruleset>, home_net: RangeSet<u128>) {
+        self.parsing = parsing(&rules, &self.settings);
+        self.planner = Planner { rules, home_net, generation: self.planner.generation + 1, ..self.planner };
+    }
+
     /// Forgets what outlives flows, and returns the counters.
     pub fn reset(&mut self) -> Counters {
         self.expectations = Expectations::default();
@@ -79,11 +104,17 @@ impl Tracker {
     #[inline]
     fn visit(&mut self, slot: Slot) -> Visit<'_> {
         let (key, flow) = self.flows.get_mut(slot);
+        if flow.generation != self.planner.generation {
+            (flow.plan, flow.generation) =
+                (self.planner.plan(key, flow.client_side()), self.planner.generation);
+        }
         Visit {
             key,
             slot,
             flow,
-            rules: &self.rules,
+            planner: &self.planner,
+            rules: &self.planner.rules,
+            memory: &mut self.memory,
             settings: &self.settings,
             parsing: &self.parsing,
             expectations: &mut self.expectations,
@@ -103,7 +134,7 @@ impl Tracker {
     #[inline]
     pub fn track(&mut self, admitted: &Admitted<'_>) {
         match admitted.tunnel_addresses {
-            None => self.track_layer(&admitted.packet, &admitted.ticket, 0, 0),
+            None => self.track_layer(&admitted.packet, admitted.bytes, &admitted.ticket, 0, 0),
             Some(addresses) => self.track_tunnel(admitted, addresses),
         }
     }
@@ -118,12 +149,18 @@ impl Tracker {
             if !ticket.is_rebuilt() {
                 ticket.stamp.vlans = packet.vlans;
             }
-            self.track_layer(&packet, &ticket, depth, if layers.peek().is_some() { outer_scope } else { 0 });
+            self.track_layer(
+                &packet,
+                admitted.bytes,
+                &ticket,
+                depth,
+                if layers.peek().is_some() { outer_scope } else { 0 },
+            );
         }
     }
 
     #[inline]
-    fn track_layer(&mut self, packet: &Packet<'_>, ticket: &Ticket, depth: u8, mut scope: u32) {
+    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, depth: u8, mut scope: u32) {
         if self.settings.vlan_tracking {
             scope =
                 ticket.stamp.vlans.ids().iter().fold(scope, |scope, &id| mix(scope.into(), id.into()) as u32);
@@ -155,13 +192,13 @@ impl Tracker {
             && flow.is_replaced_by(tcp, side)
             && let Some(slot) = found.take()
         {
-            self.end_flow(slot, order);
+            self.end_flow(slot, order, EndReason::Reused);
         }
 
         let slot = found.unwrap_or_else(|| self.start_flow(key, side, packet, ticket, order));
         let mut visit = self.visit(slot);
         visit.flow.sides[side].had_right_checksum |= checksum == Checksum::Right;
-        visit.packet(packet, ticket, side, order);
+        visit.packet(packet, frame, ticket, side, order);
         let deadline = ticket.clock.seconds()
             + 1
             + u64::from(visit.flow.timeout(key.protocol(), &visit.settings.timeouts));
@@ -186,27 +223,26 @@ impl Tracker {
         ticket: &Ticket,
         order: Order,
     ) -> Slot {
-        if self.flows.len() >= self.settings.max_flows
+        if self.flows.len() >= self.flow_limit
             && let Some((nearest_its_end, _)) = self.flows.first_due(u64::MAX)
         {
             self.counters[Counter::FlowsEvicted] += 1;
-            self.end_flow(nearest_its_end, order);
+            self.end_flow(nearest_its_end, order, EndReason::Evicted);
         }
         self.counters[Counter::Flows] += 1;
-        self.counters[Counter::FlowsInHomeNet] +=
-            u64::from([0, 1].iter().any(|&side| self.home_net.contains(key.endpoint(side).address.0)));
+        self.counters[Counter::FlowsInHomeNet] += u64::from(self.planner.is_at_home(&key));
         let client_side = match &packet.transport {
             Transport::Tcp(tcp) if tcp::is_syn_ack(tcp) => 1 - side,
             _ => side,
         };
-        let mut flow = Flow::new(&key, client_side, ticket, &self.rules);
+        let mut flow = Flow::new(&key, client_side, ticket, &self.planner);
         flow.is_ipv6 = packet.ip.is_v6();
         let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
         self.flows.insert(key, ticket.clock.seconds() + 1 + u64::from(timeout), flow)
     }
 
-    fn end_flow(&mut self, slot: Slot, order: Order) {
-        self.visit(slot).end(order);
+    fn end_flow(&mut self, slot: Slot, order: Order, reason: EndReason) {
+        self.visit(slot).end(order, reason);
         self.flows.remove(slot);
     }
 
@@ -217,7 +253,12 @@ impl Tracker {
             self.flows.first_due(if now == Timestamp::MAX { u64::MAX } else { now.seconds() })
         {
             let tie_break = self.flows.get_mut(slot).1.last_packet;
-            self.end_flow(slot, Order { time: Timestamp::from_seconds(second), packet: 0, tie_break });
+            let reason = if now == Timestamp::MAX { EndReason::Shutdown } else { EndReason::Timeout };
+            self.end_flow(
+                slot,
+                Order { time: Timestamp::from_seconds(second), packet: 0, tie_break },
+                reason,
+            );
             return true;
         }
         let Some((due, key)) = self.unsettled.pop_front_if(|(due, _)| *due <= now) else { return false };
@@ -237,8 +278,8 @@ impl Tracker {
 
 impl Visit<'_> {
     #[inline]
-    fn packet(&mut self, packet: &Packet<'_>, ticket: &Ticket, side: usize, order: Order) {
-        self.flow.note_packet(ticket, side, order);
+    fn packet(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, side: usize, order: Order) {
+        self.flow.note_packet(packet, ticket, side, order);
         anomalies::of_headers(packet, &mut self.events);
         if !self.flow.has_payload
             && !packet.payload.is_empty()
@@ -261,6 +302,12 @@ impl Visit<'_> {
             self.expectations.add(self.key, expectation, ticket.clock);
         }
 
+        if self.jobs.has_loose_steps() || (place != Place::Hidden && !packet.payload.is_empty()) {
+            *self.memory -= self.flow.charged as usize;
+            self.flow.charged = self.flow.measure();
+            *self.memory += self.flow.charged as usize;
+        }
+
         let is_first = self.flow.sides[side].packets == 1;
         if self.jobs.has_loose_steps()
             || self.rules.inspects(self.flow.plan, packet, direction, place, is_first)
@@ -272,6 +319,9 @@ impl Visit<'_> {
                     internet_checksum(&[packet.ip.header()]) == 0,
                     packet.transport_checksum() != Checksum::Wrong,
                 ];
+            }
+            if self.settings.reporting.packet {
+                self.jobs.add_frame(ticket.link, frame);
             }
             self.jobs.push(Job { packet: Some(job), ..self.flow.job(self.key, self.slot, order) });
         }
@@ -285,7 +335,7 @@ impl Visit<'_> {
             && let Some(direction) =
                 nidsd_protocols::guess_direction(is_tcp, source_port, destination_port, packet.payload)
         {
-            self.flow.set_client(self.key, side ^ direction.index(), self.rules);
+            self.flow.set_client(self.key, side ^ direction.index(), self.planner);
         }
         let server_port = self.key.endpoint(1 - self.flow.client_side()).port;
         self.flow.has_payload = true;
@@ -318,7 +368,7 @@ impl Visit<'_> {
         self.jobs.push(self.flow.job(self.key, self.slot, order));
     }
 
-    fn end(&mut self, order: Order) {
+    fn end(&mut self, order: Order, reason: EndReason) {
         match self.key.protocol() {
             ip_protocol::TCP => self.end_connection(),
             _ => Direction::BOTH
@@ -329,7 +379,8 @@ impl Visit<'_> {
         self.counters[Counter::FlowsVlanMismatch] +=
             u64::from(first.packets > 0 && second.packets > 0 && first.vlan != second.vlan);
         self.announced.clear();
-        self.jobs.add_flow_end();
+        *self.memory -= self.flow.charged as usize;
+        self.jobs.add_flow_end(FlowEnd { stage: self.flow.stage(), reason, has_alerted: false });
         self.jobs.push(self.flow.job(self.key, self.slot, order));
     }
 }

@@ -76,7 +76,7 @@ impl Visit<'_> {
             return;
         }
         if !flow.saw_handshake && !flow.has_payload {
-            flow.set_client(self.key, side ^ usize::from(is_syn_ack(tcp)), self.rules);
+            flow.set_client(self.key, side ^ usize::from(is_syn_ack(tcp)), self.planner);
         }
         flow.saw_handshake = true;
         let mut restart = |side: usize, origin| {

@@ -12,9 +12,10 @@ const RESERVED: u16 = 0x0040;
 const INTERNET: u16 = 1;
 
 pub(super) struct Header {
-    flags: u16,
+    pub id: u16,
+    pub flags: u16,
     /// Questions, answers, authorities and additionals.
-    counts: [u16; 4],
+    pub counts: [u16; 4],
 }
 
 impl Header {
@@ -23,7 +24,7 @@ impl Header {
     pub fn parse(message: &[u8]) -> Option<Self> {
         let bytes: &[u8; Self::SIZE] = message.first_chunk()?;
         let word = |index: usize| u16::from_be_bytes([bytes[2 * index], bytes[2 * index + 1]]);
-        Some(Self { flags: word(1), counts: [word(2), word(3), word(4), word(5)] })
+        Some(Self { id: word(0), flags: word(1), counts: [word(2), word(3), word(4), word(5)] })
     }
 
     pub fn direction(&self) -> Direction {
@@ -48,27 +49,31 @@ impl Header {
 }
 
 /// `name` and `data` run on to the end of the message, since their pointers lead anywhere in it.
-struct Record<'a> {
-    name: &'a [u8],
-    kind: u16,
+#[derive(Default)]
+pub(super) struct Record<'a> {
+    pub name: &'a [u8],
+    pub kind: u16,
     class: u16,
+    pub time_to_live: u32,
     data: &'a [u8],
+    /// The record's own part of `data`.
+    pub value: &'a [u8],
 }
 
 impl<'a> Record<'a> {
-    fn parse(reader: &mut Reader<'a>, is_question: bool) -> Option<Self> {
+    pub fn parse(reader: &mut Reader<'a>, is_question: bool) -> Option<Self> {
         let mut record =
-            Self { name: name::skip(reader)?, kind: reader.u16()?, class: reader.u16()?, data: &[] };
+            Self { name: name::skip(reader)?, kind: reader.u16()?, class: reader.u16()?, ..Self::default() };
         if !is_question {
-            let _time_to_live = reader.array::<4>()?;
+            record.time_to_live = u32::from_be_bytes(reader.array()?);
             record.data = reader.0.get(2..)?;
-            reader.prefixed::<2>()?;
+            record.value = reader.prefixed::<2>()?;
         }
         Some(record)
     }
 
     /// The name that the data of an NS, CNAME, SOA, PTR or MX record points to.
-    fn target(&self) -> Option<&'a [u8]> {
+    pub fn target(&self) -> Option<&'a [u8]> {
         match self.kind {
             2 | 5 | 6 | 12 => Some(self.data),
             15 => self.data.get(2..),
@@ -124,6 +129,7 @@ pub(super) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     if header.opcode() >= 7 {
         sink.event("dns.invalid_opcode");
     }
+    sink.put(Buffer::DnsMessage, message);
     sink.number(Buffer::DnsOpcode, header.opcode());
     sink.number(Buffer::DnsRcode, header.flags & 0xf);
 

@@ -2,10 +2,12 @@
 
 mod message;
 mod name;
+mod summary;
 
 use nidsd_types::Direction;
 
 use self::message::Header;
+pub use self::summary::{DnsRecord, DnsSummary};
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 use crate::reader::big_endian;

@@ -42,7 +42,8 @@ pub fn run(config: &Config) -> Result<(), Failure> {
         }
     }
     if let Some((mut file, path)) = stats.zip(config.stats.as_deref()) {
-        writeln!(file, "{}", nidsd_output::stats_json(&counters)).map_err(blame(path))?;
+        writeln!(file, "{}", nidsd_output::stats_json(&counters, started.elapsed().as_secs()))
+            .map_err(blame(path))?;
     }
     // Freeing tens of thousands of rules one by one only delays the exit.
     std::mem::forget(engine);

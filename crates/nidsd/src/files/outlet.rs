@@ -73,7 +73,7 @@ impl<'a> Outlet<'a> {
         let written = merger
             .add(index, worker.take_findings(), worker.watermark(position))
             .filter_map(|finding| ordered.decide(finding))
-            .try_for_each(|alert| sink.write(&alert, source))
+            .try_for_each(|event| sink.write(&event, source))
             .and_then(|()| if may_stall { sink.flush() } else { Ok(()) });
         if let Err(error) = written {
             failure.get_or_insert(error);

@@ -16,7 +16,7 @@ pub(super) struct Solo<'a, 's> {
 
 impl<'a, 's> Solo<'a, 's> {
     pub fn new(engine: &Engine, outlet: &'a Outlet<'s>) -> Result<Self, Failure> {
-        Ok(Self { worker: engine.worker()?, chunk: Chunk::default(), outlet })
+        Ok(Self { worker: engine.worker(1)?, chunk: Chunk::default(), outlet })
     }
 }
 

@@ -50,7 +50,7 @@ impl Team {
         outlet: &'a Outlet<'_>,
     ) -> Result<Self, Failure> {
         let spawn = |index| {
-            let worker = engine.worker()?;
+            let worker = engine.worker(workers)?;
             let ((tasks, inbox), (outbox, finished)) = (channel::bounded(QUEUED_CHUNKS), channel::bounded(1));
             thread::Builder::new()
                 .name(format!("worker-{index}"))

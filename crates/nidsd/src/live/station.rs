@@ -10,8 +10,10 @@ use nidsd_capture::live::{Queue, wait};
 use nidsd_engine::{Intake, Worker};
 use nidsd_pinner::Pinner;
 
+use super::Dispatch;
+use super::duty::{Duty, InterfaceCounts, Snapshot};
 use super::mail::{Item, Parcel};
-use super::{Dispatch, Queues, Sensor};
+use super::taps::{Berth, Taps};
 use crate::console;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
@@ -24,8 +26,11 @@ const LINGER: Duration = Duration::from_millis(20);
 const LONGEST_DRAIN: Duration = Duration::from_secs(1);
 
 pub(super) struct Station<'a> {
-    sensor: &'a Sensor<'a>,
+    taps: &'a Taps,
+    duty: Duty,
     queues: Vec<Queue>,
+    /// The frames read from each queue.
+    received: Vec<u64>,
     /// For each queue, its interface's place in the configuration.
     interfaces: Vec<usize>,
     inbox: Receiver<Parcel>,
@@ -77,26 +82,26 @@ impl Desk {
 
 impl<'a> Station<'a> {
     pub fn new(
-        index: usize,
+        Berth { index, queues, inbox, .. }: Berth,
         engine: &Engine,
-        sensor: &'a Sensor<'a>,
-        queues: Queues,
-        inbox: Receiver<Parcel>,
+        taps: &'a Taps,
         filter: Option<Filter>,
+        duty: Duty,
         findings: Sender<Dispatch>,
     ) -> Result<Self, Failure> {
-        let workers = sensor.post.workers();
+        let workers = taps.post.workers();
         let desk = Desk {
             index,
             pinner: Pinner::new(workers),
             filter,
-            intake: Intake::new(engine.settings()),
-            worker: engine.worker()?,
+            intake: Intake::new(&engine.settings().share(workers)),
+            worker: engine.worker(workers)?,
             outgoing: (0..workers).map(|_| Parcel::default()).collect(),
             counters: Counters::default(),
         };
+        let received = vec![0; queues.len()];
         let (interfaces, queues) = queues.into_iter().unzip();
-        Ok(Self { sensor, queues, interfaces, inbox, findings, desk })
+        Ok(Self { taps, duty, queues, received, interfaces, inbox, findings, desk })
     }
 
     pub fn run(mut self, core: usize) -> Harvest {
@@ -104,12 +109,12 @@ impl<'a> Station<'a> {
             console::warn(format_args!("worker {} is not pinned to core {core}: {error}", self.desk.index));
         }
         let outcome = self.capture();
-        self.sensor.trouble.notify_one();
-        self.sensor.post.finish_one();
+        self.duty.resign();
+        self.taps.post.finish_one();
         let given_up = Instant::now() + 10 * LONGEST_DRAIN;
-        while !self.sensor.post.is_finished() && Instant::now() < given_up {
+        while !self.taps.post.is_finished() && Instant::now() < given_up {
             if !self.read_mail() {
-                let _ = wait(&[], self.sensor.post.waker(self.desk.index), Some(TICK));
+                let _ = wait(&[], self.taps.post.waker(self.desk.index), Some(TICK));
             }
         }
 
@@ -124,7 +129,7 @@ impl<'a> Station<'a> {
     }
 
     fn capture(&mut self) -> Result<(), Failure> {
-        while !self.sensor.is_stopping.load(Ordering::Relaxed) {
+        while !self.taps.is_stopping.load(Ordering::Relaxed) {
             if !self.take_turn()? {
                 self.idle()?;
             }
@@ -138,12 +143,31 @@ impl<'a> Station<'a> {
     /// Takes a batch from the mail and from each queue. False if there was nothing.
     fn take_turn(&mut self) -> Result<bool, Failure> {
         let mut was_busy = self.read_mail();
-        for (queue, &interface) in self.queues.iter_mut().zip(&self.interfaces) {
+        for ((queue, &interface), total) in
+            self.queues.iter_mut().zip(&self.interfaces).zip(&mut self.received)
+        {
             let received = queue.receive(|frame| self.desk.arrive(frame.with_input(interface as u16)));
-            let blame = |error| Failure::Run(format!("{}: {error}", self.sensor.interfaces[interface]));
-            was_busy |= received.map_err(blame)? > 0;
+            let blame = |error| Failure::Run(format!("{}: {error}", self.taps.names[interface]));
+            let received = received.map_err(blame)?;
+            *total += received as u64;
+            was_busy |= received > 0;
         }
         self.send_mail();
+        self.duty.attend(&mut self.desk.worker, || {
+            let mut counters = self.desk.counters.clone();
+            counters += self.desk.intake.counters();
+            let mut interfaces = vec![InterfaceCounts::default(); self.taps.names.len()];
+            for ((queue, &interface), received) in
+                self.queues.iter_mut().zip(&self.interfaces).zip(&self.received)
+            {
+                let drops = queue.drops().unwrap_or(0);
+                interfaces[interface].frames += received + drops;
+                interfaces[interface].drops += drops;
+                counters[Counter::KernelDrops] += drops;
+                counters[Counter::KernelPackets] += drops;
+            }
+            Snapshot { counters, interfaces }
+        });
         self.report();
         Ok(was_busy)
     }
@@ -153,7 +177,7 @@ impl<'a> Station<'a> {
         self.desk.worker.advance(Timestamp::default().after(now));
         self.desk.worker.flush();
         self.report();
-        wait(&self.queues, self.sensor.post.waker(self.desk.index), Some(TICK)).map_err(Failure::run)
+        wait(&self.queues, self.taps.post.waker(self.desk.index), Some(TICK)).map_err(Failure::run)
     }
 
     fn read_mail(&mut self) -> bool {
@@ -169,7 +193,7 @@ impl<'a> Station<'a> {
                 }
             }
             self.send_mail();
-            self.sensor.post.dealt_with(self.desk.index, &parcel);
+            self.taps.post.dealt_with(self.desk.index, &parcel);
         }
         waiting > 0
     }
@@ -177,7 +201,7 @@ impl<'a> Station<'a> {
     fn send_mail(&mut self) {
         let Desk { outgoing, counters, .. } = &mut self.desk;
         for (owner, parcel) in outgoing.iter_mut().enumerate().filter(|(_, parcel)| !parcel.is_empty()) {
-            let Err(refused) = self.sensor.post.send(owner, std::mem::take(parcel)) else { continue };
+            let Err(refused) = self.taps.post.send(owner, std::mem::take(parcel)) else { continue };
             for item in refused.items() {
                 counters[match item {
                     Item::Frame(_) => Counter::KernelDrops,

@@ -1,0 +1,203 @@
+//! What a flow has shown of itself, for its alerts to carry and for the protocol logs.
+
+use nidsd_protocols::{Field, Part};
+use nidsd_types::{AppProtocol, Buffer, BufferSet, Context, Direction, Event, Fields, FlowEnd, LinkType};
+
+use super::{Finding, Round};
+use crate::jobs::Step;
+use crate::{Logs, Reporting};
+
+/// Unanswered requests beyond this are logged without their responses.
+const MOST_OPEN: usize = 64;
+const LONGEST_VALUE: u32 = 8 << 10;
+
+/// A [`Reporting`], in the form that each job consults.
+pub(super) struct Brief {
+    kept: [BufferSet; 2],
+    has_context: bool,
+    pub logs: Logs,
+}
+
+impl Brief {
+    pub fn new(reporting: &Reporting) -> Self {
+        let kept = Direction::BOTH.map(|direction| reporting.kept(direction));
+        Self { kept, has_context: reporting.context, logs: reporting.logs }
+    }
+}
+
+/// One HTTP or TLS transaction. The arrays are by direction.
+#[derive(Default)]
+struct Entry {
+    transaction: u64,
+    has_begun: [bool; 2],
+    has_ended: [bool; 2],
+    is_logged: bool,
+    fields: Fields,
+}
+
+#[derive(Default)]
+pub(super) struct Dossier {
+    /// The open transactions and the latest, oldest first.
+    entries: Vec<Entry>,
+    /// By direction, the last frame that had a payload: a stream's alerts may be settled after it.
+    frames: Option<Box<[Option<(LinkType, Vec<u8>)>; 2]>>,
+}
+
+impl Dossier {
+    #[inline]
+    pub fn memory(&self) -> usize {
+        let frames = self.frames.iter().flat_map(|frames| frames.iter().flatten());
+        self.entries.capacity() * size_of::<Entry>()
+            + self.entries.iter().map(|entry| entry.fields.memory()).sum::<usize>()
+            + frames.map(|(_, frame)| frame.capacity()).sum::<usize>()
+    }
+
+    fn add(&mut self, part: &Part, fields: &[Field], kept: &BufferSet, arena: &[u8]) {
+        let values = || {
+            let value =
+                |field: &Field| field.start as usize..field.end.min(field.start + LONGEST_VALUE) as usize;
+            fields
+                .iter()
+                .filter(|field| kept.contains(field.buffer))
+                .map(move |field| (field.buffer, value(field)))
+        };
+        let at = match self.entries.iter().rposition(|entry| entry.transaction == part.transaction) {
+            Some(at) => at,
+            None if values().next().is_none() => return,
+            None => {
+                self.entries.reserve_exact(usize::from(self.entries.len() < 2));
+                self.entries.push(Entry { transaction: part.transaction, ..Entry::default() });
+                self.entries.len() - 1
+            }
+        };
+        let entry = &mut self.entries[at];
+        entry.has_begun[part.direction.index()] = true;
+        entry.has_ended[part.direction.index()] |= part.last;
+        entry.fields.reserve(values().map(|(_, value)| value.len()));
+        values().for_each(|(buffer, value)| entry.fields.push(buffer, &arena[value]));
+    }
+
+    /// The alert's own transaction, or for a rule on raw bytes the latest that way.
+    fn fields_for(&self, alert: &Context) -> Option<&Fields> {
+        let fits = |entry: &&Entry| match alert.transaction {
+            Some(transaction) => entry.transaction == transaction,
+            None => entry.has_begun[alert.direction.index()],
+        };
+        self.entries.iter().rfind(fits).map(|entry| &entry.fields)
+    }
+}
+
+impl<'a> Round<'a, '_> {
+    /// Files a job's transactions, gives its alerts from `first_finding` on their context, and logs what ended.
+    #[inline]
+    pub(super) fn report(&mut self, steps: &[Step], first_finding: usize) {
+        let is_filed =
+            matches!(self.job.facts.app, Some(AppProtocol::Http | AppProtocol::Http2 | AppProtocol::Tls));
+        let (mut has_filed, mut frame, mut end) = (false, None, None);
+        for step in steps {
+            match step {
+                Step::Part { part, .. } if is_filed => {
+                    let part = &self.jobs.parts[*part as usize];
+                    let kept = &self.brief.kept[part.direction.index()];
+                    self.flow.dossier.add(part, self.fields_of(part), kept, self.jobs.batch.bytes());
+                    has_filed = true;
+                }
+                Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),
+                Step::EndFlow(how) => end = Some(*how),
+                _ => {}
+            }
+        }
+        if first_finding < self.judge.findings.len() || frame.is_some() {
+            self.describe_alerts(steps, first_finding, frame);
+        }
+        if self.brief.logs.dns && self.job.facts.app == Some(AppProtocol::Dns) {
+            for (part, message) in self.dns_messages(steps) {
+                self.log_transaction(part.direction, part.transaction, message);
+            }
+        }
+        if has_filed || end.is_some() {
+            self.close_entries(end.is_some());
+        }
+        if let Some(end) = end.filter(|_| self.brief.logs.flow) {
+            self.log_flow(end);
+        }
+    }
+
+    pub(super) fn fields_of(&self, part: &Part) -> &'a [Field] {
+        &self.jobs.fields[part.fields.start as usize..part.fields.end as usize]
+    }
+
+    /// A DNS message is whole in one job, so flows need not keep it.
+    fn dns_messages<'s>(&self, steps: &'s [Step]) -> impl Iterator<Item = (&'a Part, Fields)> + use<'a, 's> {
+        let jobs = self.jobs;
+        steps.iter().filter_map(move |step| {
+            let Step::Part { part, .. } = step else { return None };
+            let part = &jobs.parts[*part as usize];
+            let fields = &jobs.fields[part.fields.start as usize..part.fields.end as usize];
+            let message = fields.iter().find(|field| field.buffer == Buffer::DnsMessage)?;
+            let mut copy = Fields::default();
+            copy.push(Buffer::DnsMessage, jobs.bytes(&(message.start..message.end)));
+            Some((part, copy))
+        })
+    }
+
+    #[inline(never)]
+    fn describe_alerts(&mut self, steps: &[Step], first_finding: usize, frame: Option<(LinkType, &[u8])>) {
+        let frame = frame.map(|(link, bytes)| (link, bytes.to_vec()));
+        let mut findings = std::mem::take(self.judge.findings);
+        for finding in &mut findings[first_finding..] {
+            let Event::Alert(alert) = &mut finding.event else { continue };
+            if self.brief.has_context {
+                let fits = |part: &Part| {
+                    part.direction == alert.direction
+                        && alert.transaction.is_none_or(|id| id == part.transaction)
+                };
+                let message =
+                    self.dns_messages(steps).find(|(part, _)| fits(part)).map(|(_, message)| message);
+                let fields = message.or_else(|| self.flow.dossier.fields_for(alert).cloned());
+                alert.context.fields = fields.unwrap_or_default();
+            }
+            let own = frame.as_ref().filter(|_| alert.packet_number == self.job.stamp.packet_number);
+            let earlier = || self.flow.dossier.frames.as_ref()?[alert.direction.index()].as_ref();
+            if let Some(packet) = own.or_else(earlier).cloned() {
+                alert.evidence.get_or_insert_default().packet = Some(packet);
+            }
+        }
+        *self.judge.findings = findings;
+        if let Some(packet) = self.job.packet.as_ref().filter(|packet| packet.size > 0 && frame.is_some()) {
+            self.flow.dossier.frames.get_or_insert_default()[packet.direction.index()] = frame;
+        }
+    }
+
+    /// Logs the transactions that are over, and forgets all but the latest of them.
+    fn close_entries(&mut self, is_flow_over: bool) {
+        let mut entries = std::mem::take(&mut self.flow.dossier.entries);
+        let mut later = entries.len();
+        entries.retain_mut(|entry| {
+            later -= 1;
+            let is_over = is_flow_over || later >= MOST_OPEN || entry.has_ended == [true; 2];
+            if is_over
+                && !std::mem::replace(&mut entry.is_logged, true)
+                && self.brief.logs.includes(entry.fields.protocol())
+            {
+                self.log_transaction(Direction::ToServer, entry.transaction, entry.fields.clone());
+            }
+            !is_over || later == 0
+        });
+        self.flow.dossier.entries = entries;
+    }
+
+    fn log_transaction(&mut self, direction: Direction, transaction: u64, fields: Fields) {
+        let mut context = self.scene(direction).context(Some(transaction));
+        context.fields = fields;
+        self.log(Event::Transaction(context));
+    }
+
+    fn log_flow(&mut self, end: FlowEnd) {
+        self.log(Event::Flow(self.scene(Direction::ToServer).context(None), end));
+    }
+
+    fn log(&mut self, event: Event) {
+        self.judge.findings.push(Finding { order: self.job.order, event, rule: None });
+    }
+}

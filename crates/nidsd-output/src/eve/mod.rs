@@ -1,0 +1,128 @@
+//! Suricata's EVE events.
+
+mod alert;
+mod dns;
+mod flow;
+mod http;
+mod tls;
+
+use std::net::SocketAddr;
+
+use nidsd_types::{AppProtocol, Buffer, Context, Counters, Direction, Event, Fields, Timestamp};
+
+use crate::community_id::CommunityId;
+use crate::json::Object;
+use crate::protocol::Protocol;
+use crate::text::put;
+use crate::time::EveTime;
+use crate::{Source, Style};
+pub use alert::RuleTexts;
+pub use dns::DnsShape;
+
+pub fn write(event: &Event, source: Source<'_>, style: &Style, texts: &mut RuleTexts, out: &mut Vec<u8>) {
+    let context = event.context();
+    Object::write(out, |object| {
+        object.text("timestamp", EveTime(context.time));
+        object.number("flow_id", context.flow_id);
+        if let Some(interface) = source.interface {
+            object.string("in_iface", interface);
+        }
+        if source.capture_file.is_some() && !matches!(event, Event::Flow(..)) {
+            object.number("pcap_cnt", context.packet_number);
+        }
+        let kind = match event {
+            Event::Alert(_) => "alert",
+            Event::Transaction(_) => context.fields.protocol().map_or("unknown", AppProtocol::name),
+            Event::Flow(..) => "flow",
+        };
+        object.text("event_type", kind);
+        add_packet(object, context);
+        object.text("community_id", CommunityId(context));
+        if let Some(transaction) = context.transaction {
+            object.number("tx_id", transaction);
+        }
+        if let Event::Alert(alert) = event {
+            Object::write(object.key("alert"), |rule| alert::add_rule(rule, alert, texts));
+        }
+        match context.fields.protocol() {
+            Some(AppProtocol::Http) => {
+                Object::write(object.key("http"), |http| http::add(http, &context.fields))
+            }
+            Some(AppProtocol::Tls) => Object::write(object.key("tls"), |tls| tls::add(tls, &context.fields)),
+            Some(AppProtocol::Dns) => {
+                Object::write(object.key("dns"), |dns| dns::add(dns, context, style.dns))
+            }
+            _ => {}
+        }
+        if let Some(protocol) = context.app_protocol {
+            object.text("app_proto", protocol.name());
+        }
+        match event {
+            Event::Alert(alert) => {
+                let is_to_server = alert.direction == Direction::ToServer;
+                object.text("direction", if is_to_server { "to_server" } else { "to_client" });
+                Object::write(object.key("flow"), |flow| flow::add_so_far(flow, context));
+                if let Some(evidence) = &alert.evidence {
+                    alert::add_evidence(object, evidence, alert.is_reassembled);
+                }
+            }
+            Event::Transaction(_) => {}
+            Event::Flow(_, end) => {
+                Object::write(object.key("flow"), |flow| flow::add_whole(flow, context, end))
+            }
+        }
+        if let Some(path) = source.capture_file {
+            object.string("pcap_filename", path);
+        }
+        add_host(object, style);
+    });
+}
+
+pub fn write_stats(time: Timestamp, uptime: u64, counters: &Counters, style: &Style, out: &mut Vec<u8>) {
+    Object::write(out, |object| {
+        object.text("timestamp", EveTime(time));
+        object.text("event_type", "stats");
+        object.key("stats").extend(crate::stats_json(counters, uptime).to_string().bytes());
+        add_host(object, style);
+    });
+}
+
+fn add_host(object: &mut Object<'_>, style: &Style) {
+    if let Some(host) = &style.host {
+        object.string("host", host);
+    }
+}
+
+/// Adds those of the buffers that the transaction has, each under its key.
+fn add_buffers(object: &mut Object<'_>, fields: &Fields, members: &[(&'static str, Buffer)]) {
+    for &(key, buffer) in members {
+        if let Some(value) = fields.get(buffer) {
+            object.bytes(key, value);
+        }
+    }
+}
+
+fn add_packet(event: &mut Object<'_>, context: &Context) {
+    if let Some((outer, inner)) = context.vlan.split_first() {
+        let out = event.key("vlan");
+        put!(out, "[", *outer);
+        inner.iter().for_each(|&id| put!(out, ",", id));
+        put!(out, "]");
+    }
+    add_endpoint(event, ["src_ip", "src_port"], context.source, context.protocol);
+    add_endpoint(event, ["dest_ip", "dest_port"], context.destination, context.protocol);
+    event.text("proto", Protocol(context.protocol));
+    event.number("ip_v", if context.source.is_ipv4() { 4_u8 } else { 6 });
+    if let Some((kind, code)) = context.icmp {
+        event.number("icmp_type", kind);
+        event.number("icmp_code", code);
+    }
+}
+
+#[inline]
+fn add_endpoint(object: &mut Object<'_>, [ip, port]: [&'static str; 2], end: SocketAddr, protocol: u8) {
+    object.text(ip, end.ip());
+    if Protocol(protocol).has_ports() {
+        object.number(port, end.port());
+    }
+}
