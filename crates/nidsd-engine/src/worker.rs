@@ -25,6 +25,7 @@ pub struct Worker {
     fallback: Option<Box<dyn Backend>>,
     failure: Option<BackendError>,
     batch_bytes: usize,
+    now: Timestamp,
     /// Submitted and not yet verified, oldest first.
     in_flight: VecDeque<Jobs>,
     spare: Vec<Jobs>,
@@ -59,6 +60,7 @@ impl Worker {
             backend,
             fallback,
             failure: None,
+            now: Timestamp::default(),
             in_flight: VecDeque::new(),
             spare: Vec::new(),
             matches: Vec::new(),
@@ -117,6 +119,7 @@ impl Worker {
     /// Ends the flows that have timed out by `now`.
     #[inline(always)]
     pub fn advance(&mut self, now: Timestamp) {
+        self.now = now;
         while self.tracker.handle_next_timer(now) {
             self.submit_if_full();
         }
@@ -148,9 +151,18 @@ impl Worker {
         oldest.map_or(position, |order| Order { tie_break: 0, ..order })
     }
 
-    /// Whether batches are searched elsewhere, so that flushing a small one wastes the back end.
-    pub fn offloads(&self) -> bool {
-        self.backend.in_flight_limit() > 1
+    /// For live traffic, once a turn: how full the queue is, from 0 to 1. It also sends off a part-filled batch
+    /// that has waited for as long as the back end allows.
+    pub fn set_backlog(&mut self, fraction: f32) {
+        self.backend.set_backlog(fraction);
+        let Some(wait) = self.backend.longest_wait() else { return };
+        let is_overdue =
+            |jobs: &Jobs| jobs.first_order().is_some_and(|first| first.time.after(wait) <= self.now);
+        if is_overdue(&self.tracker.jobs) {
+            self.submit();
+        } else if self.tracker.jobs.is_empty() && self.in_flight.front().is_some_and(is_overdue) {
+            self.flush();
+        }
     }
 
     /// Why the back end was replaced by its fallback.
@@ -184,10 +196,13 @@ impl Worker {
         let submitted =
             self.stopwatch.time(|profile| &mut profile.search, || self.backend.submit(&jobs.batch));
         self.in_flight.push_back(jobs);
-        match submitted {
-            Ok(()) if self.in_flight.len() >= self.backend.in_flight_limit() => self.verify_oldest(),
-            Ok(()) => {}
-            Err(error) => self.fall_back(error),
+        if let Err(error) = submitted {
+            return self.fall_back(error);
+        }
+        // A back end's wishes change with its load.
+        self.batch_bytes = batch_bytes(&self.tracker.settings, &*self.backend);
+        while self.in_flight.len() >= self.backend.in_flight_limit() {
+            self.verify_oldest();
         }
     }
 
@@ -197,9 +212,15 @@ impl Worker {
             return self.fall_back(error);
         }
         let mut jobs = self.in_flight.pop_front().expect("it was just collected");
+        let (tally, searched) = (self.backend.tally(), self.tracker.counters[Counter::SearchedBytes]);
         let verify =
             || self.verifier.verify(&jobs, &self.matches, &mut self.findings, &mut self.tracker.counters);
         self.stopwatch.time(|profile| &mut profile.verify, verify);
+        let counters = &mut self.tracker.counters;
+        counters[Counter::CpuSearchedBytes] +=
+            counters[Counter::SearchedBytes] - searched - tally.searched_bytes;
+        counters[Counter::GpuSearchedBytes] += tally.searched_bytes;
+        counters[Counter::GpuRegexFiltered] += tally.dropped_matches;
         jobs.clear();
         self.spare.push(jobs);
     }
@@ -212,7 +233,8 @@ impl Worker {
             .unwrap_or_else(|| panic!("a back end with no fallback refused a batch: {error}"));
         self.batch_bytes = self.batch_bytes.min(self.backend.preferred_batch_bytes());
         self.tracker.counters[Counter::BackendFailures] += 1;
-        self.failure = Some(error);
+        // Only the first worker to lose a device reports why.
+        self.failure = Some(error).filter(|error| !matches!(error, BackendError::DeviceLost));
         let current = std::mem::take(&mut self.tracker.jobs);
         for jobs in std::mem::take(&mut self.in_flight) {
             self.tracker.jobs = jobs;

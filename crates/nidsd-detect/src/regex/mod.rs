@@ -22,7 +22,7 @@ const DFA_CACHE: usize = 256 << 10;
 
 /// A search was stopped at the match limit.
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct LimitReached;
+pub struct LimitReached;
 
 /// Says why a regex doesn't compile.
 pub fn validate(source: &RegexSource) -> Result<(), String> {
@@ -123,7 +123,7 @@ impl Compiled {
 }
 
 /// One thread's compiled regexes.
-pub(crate) struct Regexes {
+pub struct Regexes {
     /// By the address of a source, which the rule set keeps alive.
     by_address: HashMap<usize, usize>,
     by_source: HashMap<Arc<RegexSource>, usize>,

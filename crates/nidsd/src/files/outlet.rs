@@ -22,7 +22,6 @@ struct State<'a> {
     sink: &'a mut Sink,
     file_name: String,
     failure: Option<Failure>,
-    has_warned_of_backend: bool,
 }
 
 impl<'a> Outlet<'a> {
@@ -34,7 +33,6 @@ impl<'a> Outlet<'a> {
             sink,
             file_name: String::new(),
             failure: None,
-            has_warned_of_backend: false,
         }))
     }
 
@@ -62,11 +60,8 @@ impl<'a> Outlet<'a> {
         if may_stall {
             worker.flush();
         }
-        let State { merger, ordered, sink, file_name, failure, has_warned_of_backend, .. } =
-            &mut *self.state();
-        if let Some(error) = worker.take_backend_failure()
-            && !std::mem::replace(has_warned_of_backend, true)
-        {
+        let State { merger, ordered, sink, file_name, failure, .. } = &mut *self.state();
+        if let Some(error) = worker.take_backend_failure() {
             console::warn(format_args!("{error}; the CPU takes over, and nothing is lost"));
         }
         let source = Source { capture_file: Some(file_name), interface: None };
