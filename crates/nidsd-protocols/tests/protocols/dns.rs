@@ -36,6 +36,7 @@ pub fn cases() -> Vec<Case> {
         Case::udp("query and response", 53, Dns)
             .client(&query)
             .server(response())
+            .gives(DnsMessage, [query.clone(), response()])
             .gives(DnsQuery, ["WwW.example"])
             .gives(DnsQueryName, ["WwW.example"; 2])
             .gives(DnsAnswerName, ["WwW.example"])
