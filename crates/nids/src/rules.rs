@@ -85,4 +85,10 @@ impl Rules {
     pub fn report(&self) -> &Report {
         &self.0.report
     }
+
+    /// Not public API: differs, within one process, when any file or setting that went into them does.
+    #[doc(hidden)]
+    pub fn digest(&self) -> u64 {
+        self.0.digest
+    }
 }

@@ -19,6 +19,7 @@ use nidsd_types::{Counters, Event, Timestamp};
 pub use escape::printable;
 pub use eve::DnsShape;
 pub use stats::stats_json;
+pub use time::eve_time;
 
 /// How an event is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

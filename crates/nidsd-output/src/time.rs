@@ -40,6 +40,13 @@ impl Text for EveTime {
     }
 }
 
+/// A time as EVE writes it.
+pub fn eve_time(time: Timestamp) -> String {
+    let mut text = Vec::new();
+    put!(&mut text, EveTime(time));
+    text.into_iter().map(char::from).collect()
+}
+
 impl Text for FastTime {
     fn write(&self, out: &mut Vec<u8>) {
         let (year, month, day) = date(self.0);

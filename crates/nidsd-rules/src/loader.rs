@@ -1,8 +1,10 @@
 //! Loads rules in two passes: first every file's variables, classes and dialect markers, then the rules.
 
+use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use crate::builder::{self, Remarks, Surroundings};
@@ -58,6 +60,8 @@ pub struct Loaded {
     pub rules: Vec<Rule>,
     pub report: Report,
     pub home_net: RangeSet<u128>,
+    /// A hash of all that was read.
+    pub digest: u64,
 }
 
 struct File {
@@ -180,6 +184,13 @@ impl Loader {
 
     pub fn finish(mut self) -> Loaded {
         let mut lowering = Lowering::default();
+        let hasher = FixedState::default();
+        let texts: Vec<_> = self.files.iter().map(|file| &file.source.bytes).collect();
+        let digest = hasher.hash_one((
+            texts,
+            &self.options.variables,
+            self.options.dialect.map(|dialect| dialect as u8),
+        ));
         for file in std::mem::take(&mut self.files) {
             for statement in source::statements(&file.source.bytes) {
                 let outcome = match starts_rule(&statement.text) {
@@ -192,7 +203,9 @@ impl Loader {
                 }
             }
         }
-        let Lowering { mut rules, filters, .. } = lowering;
+        let Lowering { mut rules, filters, datasets, .. } = lowering;
+        let members = datasets.iter().flat_map(|(name, set)| set.iter().map(move |member| (name, member)));
+        let digest = members.fold(digest, |digest, member| digest ^ hasher.hash_one(member));
         for filter in &filters {
             rules.iter_mut().for_each(|rule| filter.apply(rule));
         }
@@ -201,7 +214,7 @@ impl Loader {
         }
         self.report.loaded = rules.len();
         let home_net = self.variables.addresses("$HOME_NET", Dialect::Suricata).unwrap_or_default();
-        Loaded { rules, report: self.report, home_net }
+        Loaded { rules, report: self.report, home_net, digest }
     }
 
     fn add_directive(

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 
 use crate::commands::BenchGpu;
-use crate::config::{CaptureOptions, Config, ScanOptions};
+use crate::config::{CaptureOptions, Config, EventOptions, ScanOptions, ServiceOptions};
 use crate::failure::Failure;
 
 const EXAMPLES: &str = "Examples:
@@ -65,12 +65,6 @@ pub struct Options {
     /// An interface to capture on
     #[arg(short, long, value_name = "NAME", global = true)]
     iface: Vec<String>,
-    /// The file that events are appended to [default: standard output]
-    #[arg(short, long, value_name = "PATH", global = true)]
-    output: Option<PathBuf>,
-    /// [default: fast on a terminal, else eve]
-    #[arg(long, value_name = "eve|fast|snort-json", global = true)]
-    format: Option<String>,
     /// A rule variable, such as HOME_NET=10.0.0.0/8
     #[arg(long, value_name = "NAME=VALUE", global = true)]
     var: Vec<String>,
@@ -92,9 +86,9 @@ pub struct Options {
     /// A tcpdump filter
     #[arg(long, value_name = "EXPR", global = true)]
     filter: Option<String>,
-    /// Write the counters here at exit, as JSON
-    #[arg(long, value_name = "PATH", global = true)]
-    stats: Option<PathBuf>,
+    /// The memory to stay within, such as 4GiB [default: 1GiB]
+    #[arg(long, value_name = "SIZE", global = true)]
+    memory: Option<String>,
     /// Fail if any rule is skipped
     #[arg(long, global = true)]
     strict: bool,
@@ -108,9 +102,13 @@ pub struct Options {
     #[arg(long, value_name = "KEY=VALUE", global = true)]
     set: Vec<String>,
     #[command(flatten)]
+    events: EventOptions,
+    #[command(flatten)]
     scan: ScanOptions,
     #[command(flatten)]
     capture: CaptureOptions,
+    #[command(flatten)]
+    service: ServiceOptions,
 }
 
 fn split<'a>(flag: &str, pair: &'a str) -> Result<(&'a str, &'a str), Failure> {
@@ -130,7 +128,7 @@ impl Options {
             config.set_text(key, value).map_err(|reason| Failure::Usage(format!("--set {reason}")))?;
         }
         let words = [
-            ("format", self.format),
+            ("memory", self.memory),
             ("dialect", self.dialect),
             ("workers", self.workers),
             ("backend", self.backend),
@@ -149,10 +147,10 @@ impl Options {
         if !self.pcap.is_empty() || !self.iface.is_empty() {
             (config.captures, config.interfaces) = (self.pcap, self.iface);
         }
-        config.output = self.output.or(config.output);
-        config.stats = self.stats.or(config.stats);
         config.strict |= self.strict;
         config.profile_rules |= self.profile_rules;
+        self.events.apply(&mut config)?;
+        self.service.apply(&mut config)?;
         self.scan.apply(&mut config)?;
         self.capture.apply(&mut config)?;
         Ok(config)

@@ -1,6 +1,6 @@
 //! The ways in which a run ends early, one for each exit status.
 
-use std::io;
+use std::{fmt, io};
 
 #[derive(Debug)]
 pub enum Failure {
@@ -24,6 +24,16 @@ impl Failure {
             io::ErrorKind::BrokenPipe => Self::ReaderLeft,
             _ => Self::Run(format!("can't write to {destination}: {error}")),
         }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Usage(reason) | Self::Run(reason) => reason,
+            Self::Reported => "see the errors above",
+            Self::ReaderLeft => "the output was closed",
+        })
     }
 }
 

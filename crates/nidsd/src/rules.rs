@@ -1,6 +1,6 @@
 //! From the configuration to loaded rules and a compiled engine.
 
-use nids::{Engine, EngineBuilder, Report, Rules, RulesBuilder};
+use nids::{Engine, EngineBuilder, Report, Rules, RulesBuilder, Timestamp};
 
 use crate::config::Config;
 use crate::console::{self, counted};
@@ -25,10 +25,27 @@ pub fn engine_builder(config: &Config) -> EngineBuilder {
     if config.profile_rules { builder.profile(crate::profile::clock) } else { builder }
 }
 
-/// Loads the rules for a run, and says how that went.
-pub fn load(config: &Config) -> Result<Rules, Failure> {
-    let rules = builder(config).load()?;
-    let report = rules.report();
+/// The rules in force from the start or from one reload on.
+pub struct Generation {
+    pub engine: Engine,
+    pub report: Report,
+    pub digest: u64,
+    pub compiled_at: Timestamp,
+}
+
+impl Generation {
+    pub fn compile(config: &Config, rules: Rules, previous: Option<&Self>) -> Result<Self, Failure> {
+        let (report, digest, builder) = (rules.report().clone(), rules.digest(), engine_builder(config));
+        let engine = match previous {
+            Some(previous) => builder.build_after(rules, &previous.engine),
+            None => builder.build(rules),
+        };
+        Ok(Self { engine: engine?, report, digest, compiled_at: crate::live::now() })
+    }
+}
+
+/// Says how loading went, and whether the run can go on.
+pub fn announce(config: &Config, report: &Report) -> Result<(), Failure> {
     for (remarks, prefix) in [(&report.warnings, ""), (&report.skipped, "skipped ")] {
         remarks.iter().take(MOST_SHOWN).for_each(|remark| console::warn(format_args!("{prefix}{remark}")));
         if remarks.len() > MOST_SHOWN {
@@ -38,7 +55,7 @@ pub fn load(config: &Config) -> Result<Rules, Failure> {
     not_applied(report).into_iter().for_each(console::warn);
     let origin = if config.rules.is_empty() { " (the starter rules; --rules loads others)" } else { "" };
     console::say(format_args!("{}{origin}", totals(report)));
-    accept(config, report).map(|()| rules)
+    accept(config, report)
 }
 
 pub fn totals(report: &Report) -> String {

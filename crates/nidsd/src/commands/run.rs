@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::mem::ManuallyDrop;
 use std::path::Path;
 use std::time::Instant;
 
@@ -11,7 +12,8 @@ use nidsd_capture::Filter;
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
-use crate::sink::Sink;
+use crate::rules::Generation;
+use crate::sink::{self, Sink};
 use crate::{files, live, rules, summary};
 
 pub fn run(config: &Config) -> Result<(), Failure> {
@@ -20,20 +22,25 @@ pub fn run(config: &Config) -> Result<(), Failure> {
         return Err(Failure::Usage("give either --pcap PATH or --iface NAME".into()));
     }
     let filter = filter(config)?;
-    let mut sink = Sink::open(config)?;
+    let mut config = config.clone();
+    config.fit_to(sink::format(&config))?;
+    let mut sink = Sink::open(&config)?;
     // Opened now, so that a wrong path doesn't cost a day's counters.
     let stats = config.stats.as_deref().map(|path| File::create(path).map_err(blame(path))).transpose()?;
-    let mut config = config.clone();
     config.engine.settle_after = is_live.then_some(live::SETTLE_AFTER);
-    let engine = rules::engine_builder(&config).build(rules::load(&config)?)?;
+    let loaded = rules::builder(&config).load()?;
+    rules::announce(&config, loaded.report())?;
+    let rules = Generation::compile(&config, loaded, None)?;
 
     let started = Instant::now();
-    let Harvest { counters, profile, failure, .. } = if is_live {
-        live::watch(&engine, &config, filter, &mut sink)?
+    let Harvest { mut counters, profile, failure, .. } = if is_live {
+        live::watch(rules, &config, filter, &mut sink)?
     } else {
         let workers = config.workers.map_or_else(|| nidsd_pinner::allowed_cores().len(), |n| n.get().into());
-        files::scan(&engine, &config.captures, workers, filter, &mut sink)?
+        // Freeing tens of thousands of rules one by one would only delay the exit.
+        files::scan(&ManuallyDrop::new(rules).engine, &config.captures, workers, filter, &mut sink)?
     };
+    let failure = failure.or(sink.close(&mut counters).err());
     let has_read_frames = counters[Counter::Frames] > 0;
     if failure.as_ref().is_none_or(|failure| has_read_frames && !matches!(failure, Failure::ReaderLeft)) {
         summary::print(&counters, &sink.tally, started.elapsed());
@@ -45,8 +52,6 @@ pub fn run(config: &Config) -> Result<(), Failure> {
         writeln!(file, "{}", nidsd_output::stats_json(&counters, started.elapsed().as_secs()))
             .map_err(blame(path))?;
     }
-    // Freeing tens of thousands of rules one by one only delays the exit.
-    std::mem::forget(engine);
     failure.map_or(Ok(()), Err)
 }
 

@@ -1,9 +1,10 @@
 //! What is inspected, and the limits on doing so.
 
 super::table::settings! {
+    "memory" engine.memory "Bytes to stay within. Flows get half, shared among the workers; fragments and thresholds a sixteenth each.";
     "checksums" engine.checksums "What to do with wrong checksums: auto, verify or ignore.";
 
-    "flow.max" engine.max_flows "Flows that each worker tracks at once.";
+    "flow.max" engine.max_flows "Flows that each worker tracks at once, if memory allows.";
     "flow.vlan-tracking" engine.vlan_tracking "Treat the same endpoints on different VLANs as different flows.";
     "flow.timeout.tcp-established" engine.timeouts.tcp_established "Seconds of silence that end an open TCP flow.";
     "flow.timeout.tcp-unestablished" engine.timeouts.tcp_unestablished "The same before its handshake ends, or after it closes.";

@@ -1,9 +1,11 @@
 //! Every setting, from a TOML file or singly.
 
 mod capture;
+mod events;
 mod inspection;
 mod scan;
 mod search;
+mod service;
 mod table;
 mod value;
 
@@ -16,9 +18,14 @@ use nidsd_output::Format;
 use toml::Value;
 
 use crate::failure::Failure;
+use crate::sink::Address;
 pub use capture::{Capture, CaptureOptions};
+pub use events::EventOptions;
+use events::Events;
 pub use scan::{Scan, ScanOptions};
 use search::Search;
+use service::Service;
+pub use service::ServiceOptions;
 use table::rows;
 use value::quoted;
 
@@ -37,6 +44,8 @@ pub struct Config {
     pub search: Search,
     pub capture: Capture,
     pub scan: Scan,
+    pub events: Events,
+    pub service: Service,
     pub filter: Option<String>,
     pub stats: Option<PathBuf>,
     pub strict: bool,
@@ -52,7 +61,9 @@ impl Config {
         self.read_toml(&nidsd_rules::decode_text(bytes)).map_err(blame)?;
         let folder = path.parent().unwrap_or(Path::new(""));
         let lists = self.rules.iter_mut().chain(&mut self.captures).chain(self.scan.paths());
-        for path in lists.chain(&mut self.output).chain(&mut self.stats) {
+        let file = self.output.as_mut().filter(|path| !Address::parse(path).is_socket());
+        let service = self.service.pid_file.iter_mut().chain(&mut self.service.control_socket);
+        for path in lists.chain(file).chain(&mut self.stats).chain(service) {
             if path.as_os_str() != "-" {
                 *path = folder.join(&path);
             }
@@ -93,9 +104,14 @@ impl Config {
     }
 
     /// Sets the setting that the option `--key` stands for, if it was given.
-    pub fn set_option(&mut self, key: &str, word: Option<String>) -> Result<(), Failure> {
+    pub fn set_option(&mut self, key: &str, word: Option<impl Into<Value>>) -> Result<(), Failure> {
         let outcome = word.map_or(Ok(()), |word| self.set(key, &word.into()));
         outcome.map_err(|reason| Failure::Usage(format!("--{reason}")))
+    }
+
+    /// Takes the settings that a reload applies.
+    pub fn take_rule_settings(&mut self, Self { rules, variables, dialect, strict, .. }: Self) {
+        (self.rules, self.variables, self.dialect, self.strict) = (rules, variables, dialect, strict);
     }
 
     pub fn define_variable(&mut self, name: &str, value: &str) {

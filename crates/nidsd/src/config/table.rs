@@ -1,7 +1,7 @@
 //! The table of settings: each one's key, field and meaning.
 
 use super::value::Setting;
-use super::{Config, capture, inspection, scan, search};
+use super::{Config, capture, events, inspection, scan, search, service};
 
 pub(super) struct Row {
     pub key: &'static str,
@@ -19,9 +19,17 @@ macro_rules! settings {
 pub(super) use settings;
 
 pub(super) fn rows() -> impl Iterator<Item = &'static Row> {
-    [SETTINGS, scan::SETTINGS, capture::SETTINGS, search::SETTINGS, inspection::SETTINGS]
-        .into_iter()
-        .flatten()
+    [
+        SETTINGS,
+        events::SETTINGS,
+        scan::SETTINGS,
+        capture::SETTINGS,
+        service::SETTINGS,
+        search::SETTINGS,
+        inspection::SETTINGS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 settings! {
@@ -29,9 +37,6 @@ settings! {
     "dialect" dialect "How to read rules: auto, snort2, snort3 or suricata.";
     "strict" strict "Fail if any rule is skipped.";
     "filter" filter "A tcpdump filter.";
-    "output" output "The file that events are appended to. With none, standard output.";
-    "format" format "eve, fast or snort-json; auto is fast on a terminal and eve elsewhere.";
-    "stats" stats "The file that the counters are written to at exit.";
     "profile-rules" profile_rules "List the time in each stage and the costliest rules, at exit. It slows the run.";
     "workers" workers "Inspection threads; auto is the cores allowed or, live, one per queue.";
 }

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 
 use ipnet::IpNet;
 use nids::{Checksums, Dialect, OverlapPolicy};
-use nidsd_output::Format;
 use toml::Value;
 
 const AUTO: &str = "auto";
@@ -221,9 +220,6 @@ macro_rules! choices {
 pub(super) use choices;
 
 choices! {
-    Option<Format> {
-        "auto" None, "eve" Some(Format::Eve), "fast" Some(Format::Fast), "snort-json" Some(Format::SnortJson)
-    }
     Option<Dialect> {
         "auto" None, "snort2" Some(Dialect::Snort2), "snort3" Some(Dialect::Snort3),
         "suricata" Some(Dialect::Suricata)

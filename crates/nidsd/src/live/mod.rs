@@ -1,7 +1,11 @@
-//! Watches interfaces: a pinned worker for each queue, one thread that writes, and signals on this one.
+//! Watches interfaces: a pinned worker for each queue, a scribe for their findings, and control on this thread.
 
+mod control;
 mod duty;
 mod mail;
+mod pid_file;
+mod privileges;
+mod scribe;
 mod station;
 mod taps;
 
@@ -9,74 +13,66 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use crossbeam::channel::{self, Receiver};
-use nids::Engine;
+use crossbeam::channel;
 use nidsd_capture::Filter;
-use nidsd_engine::Finding;
-use nidsd_output::Source;
-use tokio::signal::unix::{SignalKind, signal};
+use sd_notify::NotifyState;
 use tokio::sync::Notify;
 
 use crate::config::Config;
 use crate::console;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
+use crate::rules::Generation;
 use crate::sink::Sink;
+use control::{Doors, Sensor};
 use duty::Duty;
+use pid_file::PidFile;
+use privileges::Identity;
+pub use scribe::now;
+use scribe::{Dispatch, Scribe};
 use taps::Taps;
 
 /// A rule that more bytes could still undo is settled after this much silence on its flow.
 pub const SETTLE_AFTER: Duration = Duration::from_millis(500);
-/// Batches of findings that may wait for the output.
-const QUEUED_FINDINGS: usize = 4096;
+/// Batches of findings that may wait for the scribe.
+const QUEUED_FINDINGS: usize = 256;
 
-/// What the writing thread is asked to do.
-enum Dispatch {
-    Findings(Vec<Finding>),
-    Reopen,
-}
-
-/// Runs until SIGINT or SIGTERM. An error means that it never began.
+/// Runs until it is told to stop. An error means that it never began.
 pub fn watch(
-    engine: &Engine,
+    rules: Generation,
     config: &Config,
     filter: Option<Filter>,
     sink: &mut Sink,
 ) -> Result<Harvest, Failure> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build().map_err(Failure::run)?;
-    let _in_runtime = runtime.enter();
-    let mut interrupt = signal(SignalKind::interrupt()).map_err(Failure::run)?;
-    let mut terminate = signal(SignalKind::terminate()).map_err(Failure::run)?;
-    let mut hang_up = signal(SignalKind::hangup()).map_err(Failure::run)?;
-
+    let identity = Identity::find(config)?;
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::run)?;
+    let doors = runtime.block_on(async { Doors::open(config, &identity) })?;
+    let _pid_file = config.service.pid_file.as_deref().map(PidFile::create).transpose()?;
     let (taps, berths) = Taps::open(config)?;
-    let trouble = Arc::new(Notify::new());
-    let (findings, to_write) = channel::bounded(QUEUED_FINDINGS);
-    let staff =
-        |berth| taps.staff(berth, engine, filter.clone(), Duty::new(trouble.clone()).0, findings.clone());
-    let stations = berths.into_iter().map(staff).collect::<Result<Vec<_>, _>>()?;
+    identity.assume()?;
+    identity.warn_of_lost_access(config);
+
+    let (taps, stop) = (Arc::new(taps), Arc::new(Notify::new()));
+    let (to_scribe, dispatches) = channel::bounded(QUEUED_FINDINGS);
+    let (duties, to_workers): (Vec<_>, _) = berths.iter().map(|_| Duty::new(stop.clone())).unzip();
+    let stations = (berths.into_iter().zip(duties))
+        .map(|(berth, duty)| taps.staff(berth, &rules.engine, filter.clone(), duty, to_scribe.clone()))
+        .collect::<Result<Vec<_>, _>>()?;
+    let output = sink.spool();
+    let scribe = Scribe { ordered: rules.engine.ordered_stage(), interfaces: &config.interfaces, sink };
+    let sensor = Sensor::new(config.clone(), rules, taps.clone(), to_workers, to_scribe, output, stop);
 
     Ok(thread::scope(|scope| {
-        let mut threads = vec![scope.spawn(|| {
-            let harvest = write(engine, config, to_write, sink);
-            trouble.notify_one();
-            harvest
-        })];
+        let mut threads = vec![scope.spawn(|| scribe.run(dispatches))];
         threads.extend(stations.into_iter().map(|station| scope.spawn(station)));
         console::say(format_args!("capturing on {}", taps.description()));
-        runtime.block_on(async {
-            loop {
-                tokio::select! {
-                    _ = hang_up.recv() => drop(findings.send(Dispatch::Reopen)),
-                    _ = interrupt.recv() => break,
-                    _ = terminate.recv() => break,
-                    () = trouble.notified() => break,
-                }
-            }
-        });
-        drop(findings);
+        tell_systemd(NotifyState::Ready);
+        let counters = runtime.block_on(doors.serve(Arc::new(sensor)));
+        tell_systemd(NotifyState::Stopping);
         taps.stop();
-        let mut total = Harvest::default();
+        // Its tasks hold lines to the scribe, which runs until the last is gone.
+        runtime.shutdown_background();
+        let mut total = Harvest { counters, ..Harvest::default() };
         for thread in threads {
             total.add(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
@@ -84,26 +80,8 @@ pub fn watch(
     }))
 }
 
-/// The ordered stage takes findings as they come: live, nothing waits for a slower worker.
-fn write(engine: &Engine, config: &Config, findings: Receiver<Dispatch>, sink: &mut Sink) -> Harvest {
-    let mut ordered = engine.ordered_stage();
-    let outcome = findings.iter().try_for_each(|dispatch| {
-        let Dispatch::Findings(batch) = dispatch else {
-            sink.flush()?;
-            if let Err(Failure::Run(reason)) = sink.reopen(config) {
-                console::warn(format_args!("{reason}; alerts still go to the old file"));
-            }
-            return Ok(());
-        };
-        for event in batch.into_iter().filter_map(|finding| ordered.decide(finding)) {
-            let interface = config.interfaces.get(usize::from(event.context().input)).map(String::as_str);
-            sink.write(&event, Source { interface, capture_file: None })?;
-        }
-        if findings.is_empty() { sink.flush() } else { Ok(()) }
-    });
-    Harvest {
-        counters: ordered.finish(),
-        failure: outcome.and_then(|()| sink.flush()).err(),
-        ..Harvest::default()
+fn tell_systemd(state: NotifyState<'_>) {
+    if let Err(error) = sd_notify::notify(false, &[state]) {
+        console::warn(format_args!("can't reach systemd at $NOTIFY_SOCKET: {error}"));
     }
 }

@@ -1,0 +1,85 @@
+//! Replaces the rules of a running sensor. Workers go on with the old ones until the new are ready.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clap::Parser;
+use nidsd_engine::Equipment;
+use tokio::sync::oneshot;
+
+use super::Sensor;
+use crate::cli::Cli;
+use crate::config::Config;
+use crate::console::{self, counted};
+use crate::failure::Failure;
+use crate::live::duty::Request;
+use crate::live::scribe::Dispatch;
+use crate::rules::{self, Generation};
+
+/// Compiling shares its cores with the workers, which must not lose frames to it.
+const NICENESS: i32 = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum When {
+    Always,
+    IfChanged,
+}
+
+/// Starts a reload, unless one that has yet to read the files will do.
+pub(super) fn start(sensor: &Arc<Sensor>, when: When) {
+    if !sensor.reloads.is_queued[when as usize].swap(true, Relaxed) {
+        let sensor = sensor.clone();
+        tokio::spawn(async move { run(&sensor, when).await });
+    }
+}
+
+/// Returns once every worker has the new rules. The outcome is also counted, and said on standard error.
+pub(super) async fn run(sensor: &Sensor, when: When) -> Result<(), String> {
+    let _turn = sensor.reloads.turn.lock().await;
+    sensor.reloads.is_queued[when as usize].store(false, Relaxed);
+    replace(sensor, when).await.inspect_err(|reason| {
+        sensor.reloads.failed.fetch_add(1, Relaxed);
+        console::warn(format_args!("the reload failed, and the old rules stay: {reason}"));
+    })
+}
+
+async fn replace(sensor: &Sensor, when: When) -> Result<(), String> {
+    let (config, old, workers) = (sensor.config.clone(), sensor.rules(), sensor.workers());
+    let (reply, answer) = oneshot::channel();
+    std::thread::spawn(move || {
+        let _ = rustix::process::nice(NICENESS);
+        let _ = reply.send(prepare(config, &old, when, workers));
+    });
+    let prepared = answer.await.map_err(|error| error.to_string())?;
+    let Some((new, equipment)) = prepared.map_err(|failure| failure.to_string())? else { return Ok(()) };
+    sensor.ask_workers(equipment, Request::Reload).await?;
+    let loaded = new.report.loaded;
+    sensor.set_rules(new);
+    sensor.tell_scribe(Dispatch::ForgetRules);
+    sensor.reloads.done.fetch_add(1, Relaxed);
+    console::say(format_args!("reloaded: {} in force", counted(loaded, "rule")));
+    Ok(())
+}
+
+/// `None` if nothing is to change.
+fn prepare(
+    mut config: Config,
+    old: &Generation,
+    when: When,
+    workers: usize,
+) -> Result<Option<(Generation, Vec<Equipment>)>, Failure> {
+    let fresh = Cli::parse().options.into_config()?;
+    // A settings file that was emptied, or was a pipe, must not leave the sensor with the starter rules.
+    if fresh.rules.is_empty() && !config.rules.is_empty() {
+        return Err(Failure::run("the settings name no rules any more"));
+    }
+    config.take_rule_settings(fresh);
+    let rules = rules::builder(&config).load()?;
+    if when == When::IfChanged && rules.digest() == old.digest {
+        return Ok(None);
+    }
+    rules::announce(&config, rules.report())?;
+    let new = Generation::compile(&config, rules, Some(old))?;
+    let equipment = (0..workers).map(|_| new.engine.equipment()).collect::<Result<_, _>>()?;
+    Ok(Some((new, equipment)))
+}
