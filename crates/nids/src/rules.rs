@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use nidsd_rules::{LoadOptions, Loaded, Loader};
 
-use crate::{Dialect, Error, Report};
+use crate::{Dialect, Error, Report, RuleLimits};
 
 #[derive(Clone, Debug)]
 enum Source {
@@ -17,6 +17,7 @@ pub struct RulesBuilder {
     sources: Vec<Source>,
     dialect: Option<Dialect>,
     variables: Vec<(String, String)>,
+    limits: RuleLimits,
     lint: bool,
 }
 
@@ -33,7 +34,7 @@ impl RulesBuilder {
         self
     }
 
-    /// Adds rules from memory. Diagnostics call them `name`.
+    /// Adds rules from memory. Diagnostics call them `name`. An `include` among them is not followed.
     pub fn text(mut self, name: impl Into<String>, text: impl Into<String>) -> Self {
         self.sources.push(Source::Text { name: name.into(), text: text.into() });
         self
@@ -51,6 +52,12 @@ impl RulesBuilder {
         self
     }
 
+    /// Sets the limits on a rule's size and nesting.
+    pub fn limits(mut self, limits: RuleLimits) -> Self {
+        self.limits = limits;
+        self
+    }
+
     /// Also looks for rules that load but can't work, and lists them in [`Report::lints`].
     pub fn lint(mut self) -> Self {
         self.lint = true;
@@ -59,7 +66,7 @@ impl RulesBuilder {
 
     /// Reads the rules. Those that are bad or unsupported are skipped, and listed in the report.
     pub fn load(self) -> Result<Rules, Error> {
-        let Self { sources, dialect, variables, lint } = self;
+        let Self { sources, dialect, variables, limits, lint } = self;
         nidsd_rules::check_variables(&variables).map_err(Error::Variable)?;
         let mut loader = Loader::new(LoadOptions {
             dialect,
@@ -67,6 +74,7 @@ impl RulesBuilder {
             lint,
             validate_regex: nidsd_detect::validate_regex,
         });
+        loader.set_limits(limits);
         for source in sources {
             match source {
                 Source::Path(path) => loader.add_path(&path)?,

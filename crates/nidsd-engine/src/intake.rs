@@ -10,7 +10,8 @@ use nidsd_types::{Address, Counter, Counters, Frame, LinkType, Timestamp};
 
 use crate::Settings;
 
-pub(crate) const DEEPEST_TUNNEL: u8 = 8;
+/// An [`Order`] has four bits for a tunnel's depth.
+const DEEPEST_TUNNEL: u8 = 15;
 const DEEPEST_DEFRAGMENTATION: u8 = 4;
 
 /// All that a worker needs to know of a packet besides its bytes.
@@ -22,6 +23,8 @@ pub struct Ticket {
     pub(crate) wire_length: u32,
     /// How many times fragments were joined to get it.
     pub(crate) rebuilt: u8,
+    /// How many tunnels are opened.
+    pub(crate) tunnels: u8,
     pub(crate) link: LinkType,
 }
 
@@ -39,7 +42,7 @@ impl Ticket {
             ticket: self,
             bytes,
             packet,
-            tunnel_addresses: innermost(&packet).map(|(inner, _)| addresses(&inner)),
+            tunnel_addresses: innermost(&packet, self.tunnels).map(|(inner, _)| addresses(&inner)),
         })
     }
 
@@ -75,11 +78,11 @@ fn addresses(packet: &Packet<'_>) -> (Address, Address) {
 
 /// For a tunnel, the deepest packet that is opened, and its depth.
 #[inline(always)]
-fn innermost<'a>(packet: &Packet<'a>) -> Option<(Packet<'a>, u8)> {
-    if matches!(packet.transport, Transport::Tcp(_)) {
+fn innermost<'a>(packet: &Packet<'a>, deepest: u8) -> Option<(Packet<'a>, u8)> {
+    if deepest == 0 || matches!(packet.transport, Transport::Tcp(_)) {
         return None;
     }
-    std::iter::successors(Some(packet.inner()?), Packet::inner).zip(1..=DEEPEST_TUNNEL).last()
+    std::iter::successors(Some(packet.inner()?), Packet::inner).zip(1..=deepest).last()
 }
 
 pub struct Intake {
@@ -118,8 +121,14 @@ impl Intake {
             vlans: packet.vlans,
             input: frame.input,
         };
-        let ticket =
-            Ticket { stamp, clock: self.clock, wire_length: frame.wire_length, rebuilt: 0, link: frame.link };
+        let ticket = Ticket {
+            stamp,
+            clock: self.clock,
+            wire_length: frame.wire_length,
+            rebuilt: 0,
+            tunnels: 0,
+            link: frame.link,
+        };
         self.counters[Counter::Vlan] += u64::from(packet.vlans.layers() > 0);
         let mut admitted = Admitted { ticket, bytes: frame.bytes, packet, tunnel_addresses: None };
         if let Some(datagram) = self.pass_on(&mut admitted, &mut each) {
@@ -147,13 +156,21 @@ impl Intake {
     #[inline]
     pub fn addresses(frame: Frame<'_>) -> Option<(Address, Address)> {
         let packet = Packet::parse(frame.link, frame.bytes).ok()?;
-        Some(innermost(&packet).map_or_else(|| addresses(&packet), |(inner, _)| addresses(&inner)))
+        Some(
+            innermost(&packet, DEEPEST_TUNNEL)
+                .map_or_else(|| addresses(&packet), |(inner, _)| addresses(&inner)),
+        )
     }
 
     /// Counts a frame that a filter left out, so that later packet numbers stay true.
     pub fn skip(&mut self, frame: Frame<'_>) {
         self.count(frame);
         self.counters[Counter::Filtered] += 1;
+    }
+
+    /// Leaves `count` packet numbers unused.
+    pub fn skip_numbers(&mut self, count: u64) {
+        self.frames += count;
     }
 
     #[inline]
@@ -173,14 +190,15 @@ impl Intake {
         admitted: &mut Admitted<'_>,
         each: &mut (impl FnMut(&Admitted<'_>) + ?Sized),
     ) -> Option<Vec<u8>> {
-        let tunnelled = innermost(&admitted.packet);
+        let tunnelled = innermost(&admitted.packet, self.settings.max_tunnel_depth.min(DEEPEST_TUNNEL));
+        admitted.ticket.tunnels = tunnelled.as_ref().map_or(0, |&(_, depth)| depth);
         admitted.tunnel_addresses = tunnelled.as_ref().map(|(inner, _)| addresses(inner));
         each(admitted);
 
         let (inner, depth) =
             tunnelled.as_ref().map_or((&admitted.packet, 0), |(inner, depth)| (inner, *depth));
-        if depth > 0 {
-            self.counters[Counter::Tunnelled] += 1;
+        if depth > 0 || self.settings.max_tunnel_depth == 0 {
+            self.counters[Counter::Tunnelled] += u64::from(depth > 0);
             self.counters[Counter::TunnelTooDeep] += u64::from(inner.inner().is_some());
         }
         self.counters[if inner.ip.is_v6() { Counter::Ipv6 } else { Counter::Ipv4 }] += 1;

@@ -13,6 +13,7 @@ mod worker;
 
 pub use intake::{Admitted, Intake, Ticket};
 pub use nidsd_detect::{Finding, FinishedFlow, Logs, Order, Reporting};
+pub use nidsd_protocols::ProtocolLimits;
 pub use nidsd_reassembly::OverlapPolicy;
 pub use ordered::{Merger, OrderedStage};
 pub use profile::Profile;

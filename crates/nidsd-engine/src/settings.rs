@@ -3,6 +3,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use nidsd_detect::Reporting;
+use nidsd_protocols::ProtocolLimits;
 use nidsd_reassembly::OverlapPolicy;
 use nidsd_types::Address;
 
@@ -51,6 +52,10 @@ pub struct Settings {
     pub stream_memory: usize,
     /// Bytes of IP fragments to hold.
     pub fragment_memory: usize,
+    /// Holes that one direction of a stream may wait on. With more, the first is given up.
+    pub max_holes: usize,
+    /// Tunnels to open, one inside another. More than 15 counts as 15.
+    pub max_tunnel_depth: u8,
     /// How overlapping segments and fragments are resolved.
     pub overlap_policy: OverlapPolicy,
     /// Exceptions to it, by receiver. The first range that fits decides.
@@ -59,6 +64,8 @@ pub struct Settings {
     pub inspect_encrypted: bool,
     /// Bytes of each HTTP body or file that rules see.
     pub body_limit: usize,
+    /// The limits on headers and decompression.
+    pub protocol_limits: ProtocolLimits,
     /// Treat the same endpoints on different VLANs as different flows.
     pub vlan_tracking: bool,
     /// Flows to track at once.
@@ -87,10 +94,13 @@ impl Default for Settings {
             stream_depth: 1 << 20,
             stream_memory: 256 << 20,
             fragment_memory: 64 << 20,
+            max_holes: 16_384,
+            max_tunnel_depth: 8,
             overlap_policy: OverlapPolicy::Windows,
             host_policies: Vec::new(),
             inspect_encrypted: false,
             body_limit: 100 << 10,
+            protocol_limits: ProtocolLimits::default(),
             vlan_tracking: false,
             max_flows: 500_000,
             timeouts: Timeouts { tcp_unestablished: 60, tcp_established: 600, unanswered: 30, answered: 300 },

@@ -13,6 +13,7 @@ mod ftp;
 mod http;
 mod http2;
 mod mailbox;
+mod metered;
 mod output;
 mod parser;
 mod quic;
@@ -29,6 +30,6 @@ mod tls;
 
 pub use dns::{DnsRecord, DnsSummary};
 pub use expectation::Expectation;
-pub use output::{Config, Field, Output, Part};
+pub use output::{Config, Field, Output, Part, ProtocolLimits};
 pub use registry::guess_direction;
 pub use session::Session;

@@ -6,6 +6,11 @@ use nidsd_types::{Buffer, BufferSet, Counter, Counters, Direction};
 
 use crate::Expectation;
 
+/// A parser must be able to get past a start line.
+const SMALLEST_HEADER_LIMIT: usize = 256;
+/// More than real bodies and headers expand by, taken over a flow.
+const FAIR_RATIO: usize = 64;
+
 /// What to build, shared by every flow.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -13,11 +18,33 @@ pub struct Config {
     pub wanted: BufferSet,
     /// The most bytes kept of each body or file, after decompression.
     pub body_limit: usize,
+    pub limits: ProtocolLimits,
+}
+
+/// What a sender may ask of the protocol parsers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ProtocolLimits {
+    /// Bytes in the headers of one HTTP, HTTP/2, SIP or MIME message. Less than 256 counts as 256.
+    pub header: usize,
+    /// Bytes that a body may decompress to. A flow's bodies and HTTP/2 headers all draw on this
+    /// allowance, and each compressed byte gives 64 back.
+    pub decompressed: usize,
+}
+
+impl Default for ProtocolLimits {
+    fn default() -> Self {
+        Self { header: 128 << 10, decompressed: 16 << 20 }
+    }
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { wanted: Buffer::ALL.iter().copied().collect(), body_limit: 100 * 1024 }
+        Self {
+            wanted: Buffer::ALL.iter().copied().collect(),
+            body_limit: 100 * 1024,
+            limits: ProtocolLimits::default(),
+        }
     }
 }
 
@@ -88,6 +115,9 @@ impl Span {
 pub(crate) struct Sink<'a> {
     wanted: &'a BufferSet,
     pub body_limit: usize,
+    limits: &'a ProtocolLimits,
+    /// How much of its allowance for decompression the flow has used. See [`crate::metered`].
+    pub decompressed: usize,
     pub arena: &'a mut Vec<u8>,
     pub expectations: &'a mut Vec<Expectation>,
     fields: &'a mut Vec<Field>,
@@ -101,6 +131,8 @@ impl<'a> Sink<'a> {
         Self {
             wanted: &out.config.wanted,
             body_limit: out.config.body_limit,
+            limits: &out.config.limits,
+            decompressed: 0,
             first_field: out.fields.len() as u32,
             arena: out.bytes,
             expectations: out.expectations,
@@ -108,6 +140,25 @@ impl<'a> Sink<'a> {
             parts: out.parts,
             counters: out.counters,
         }
+    }
+
+    #[inline]
+    pub fn header_limit(&self) -> usize {
+        self.limits.header.max(SMALLEST_HEADER_LIMIT)
+    }
+
+    /// Counts a head that was cut off.
+    #[inline]
+    pub fn note_head(&mut self, head: &[u8]) {
+        if head.len() >= self.header_limit() {
+            self.count(Counter::HeaderLimit, 1);
+        }
+    }
+
+    /// How many bytes `compressed` ones may become. Add those that they do become to `decompressed`.
+    pub fn allowance(&mut self, compressed: usize) -> usize {
+        self.decompressed = self.decompressed.saturating_sub(compressed.saturating_mul(FAIR_RATIO));
+        self.limits.decompressed.saturating_sub(self.decompressed)
     }
 
     #[inline]

@@ -57,6 +57,8 @@ impl Verdict {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Transactions {
     next: u64,
+    /// Carried along, so that a change of protocol doesn't renew the allowance for decompression.
+    pub decompressed: usize,
 }
 
 impl Transactions {

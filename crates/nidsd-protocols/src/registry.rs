@@ -2,6 +2,7 @@
 
 use nidsd_types::{AppProtocol, Direction};
 
+use crate::metered::Metered;
 use crate::parser::{Opening, Parser, Transactions, Verdict};
 use crate::{dcerpc, dns, ftp, http, http2, mailbox, quic, sip, smb, smtp, ssh, tls};
 
@@ -33,8 +34,8 @@ macro_rules! protocols {
 protocols! {
     Tls Tcp tls::probe, tls::Tls;
     Sip Tcp sip::probe, sip::SipStream;
-    Http2 Tcp http2::probe, http2::Http2;
-    Http Tcp http::probe, http::Http;
+    Http2 Tcp http2::probe, Metered<http2::Http2>;
+    Http Tcp http::probe, Metered<http::Http>;
     Ssh Tcp ssh::probe, ssh::Ssh;
     Smb Tcp smb::probe, smb::Smb;
     Ftp Tcp ftp::probe, ftp::Ftp;

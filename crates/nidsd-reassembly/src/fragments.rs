@@ -30,6 +30,8 @@ struct Datagram {
     header: Vec<u8>,
     /// The body's length, which the last fragment tells.
     length: Option<u64>,
+    /// Every byte before this offset has come.
+    whole_to: u64,
 }
 
 impl Datagram {
@@ -93,8 +95,8 @@ impl Defragmenter {
         datagram.fragments += 1;
         self.memory += datagram.memory();
 
-        let is_whole = datagram.length.is_some_and(|length| datagram.pieces.covers(length));
-        if is_whole {
+        datagram.whole_to = datagram.pieces.end_of_run(datagram.whole_to);
+        if datagram.length.is_some_and(|length| length <= datagram.whole_to) {
             let datagram = self.remove(key)?;
             let fragments = datagram.fragments;
             let whole = rebuild(datagram);

@@ -5,6 +5,8 @@ use std::ops::Range;
 
 /// What a stored piece costs beyond its bytes: its map entry and its allocation's header.
 const PIECE_OVERHEAD: usize = 96;
+/// The map's first node, and the box around a stream's pieces.
+const MAP_OVERHEAD: usize = 480;
 
 /// Whose bytes a receiver keeps when two segments or fragments cover the same offsets.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +55,8 @@ struct Piece {
 pub(crate) struct Pieces {
     by_offset: BTreeMap<u64, Piece>,
     bytes: usize,
+    /// How many stretches of adjacent pieces there are.
+    runs: usize,
 }
 
 impl Pieces {
@@ -65,25 +69,33 @@ impl Pieces {
     }
 
     pub fn memory(&self) -> usize {
-        self.bytes + self.by_offset.len() * PIECE_OVERHEAD
+        if self.is_empty() { 0 } else { MAP_OVERHEAD + self.bytes + self.by_offset.len() * PIECE_OVERHEAD }
+    }
+
+    pub fn runs(&self) -> usize {
+        self.runs
     }
 
     pub fn first_offset(&self) -> Option<u64> {
         self.by_offset.keys().next().copied()
     }
 
-    /// Whether every offset below `length` is stored.
-    pub fn covers(&self, length: u64) -> bool {
-        let next_if_adjacent = |next, (&offset, piece): (&u64, &Piece)| {
-            (offset == next).then(|| next + piece.bytes.len() as u64)
-        };
-        self.bytes as u64 >= length
-            && self.by_offset.range(..length).try_fold(0, next_if_adjacent) >= Some(length)
+    /// The first offset from `from` on that is not stored. No piece may straddle `from`.
+    pub fn end_of_run(&self, mut from: u64) -> u64 {
+        while let Some(piece) = self.by_offset.get(&from) {
+            from += piece.bytes.len() as u64;
+        }
+        from
     }
 
     pub fn pop_first(&mut self) -> Option<(u64, Box<[u8]>)> {
         let (offset, piece) = self.by_offset.pop_first()?;
         self.bytes -= piece.bytes.len();
+        self.runs -= usize::from(self.first_offset() != Some(offset + piece.bytes.len() as u64));
+        if self.is_empty() {
+            // An emptied map keeps its last node.
+            *self = Self::default();
+        }
         Some((offset, piece.bytes))
     }
 
@@ -112,6 +124,11 @@ impl Pieces {
         }
         holes.push(covered_to..arrival.end);
         for hole in holes.into_iter().filter(|hole| !hole.is_empty()) {
+            let before = self.by_offset.range(..hole.start).next_back();
+            let follows =
+                before.is_some_and(|(offset, piece)| offset + piece.bytes.len() as u64 == hole.start);
+            self.runs =
+                self.runs + 1 - usize::from(follows) - usize::from(self.by_offset.contains_key(&hole.end));
             let piece = Piece { bytes: part(hole.start, hole.end).into(), arrival: arrival.clone() };
             self.by_offset.insert(hole.start, piece);
         }

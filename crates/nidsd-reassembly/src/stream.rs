@@ -150,6 +150,16 @@ impl Stream {
         }
     }
 
+    /// Stops waiting for the first hole if there are more than `most`, and says whether it did.
+    pub fn limit_holes(&mut self, most: usize) -> bool {
+        let Some(Disorder { pieces, give_up_before, .. }) = self.disorder.as_deref_mut() else {
+            return false;
+        };
+        // Bytes that continue the stream are about to be delivered, and leave no more holes than there were.
+        let first = pieces.first_offset().filter(|&first| first > self.delivered && pieces.runs() > most);
+        first.inspect(|&first| *give_up_before = first).is_some()
+    }
+
     /// The next stored bytes or gap that is ready. Call it until it gives `None`.
     pub fn next_delivery(&mut self) -> Option<Delivery> {
         let disorder = self.disorder.as_mut()?;
@@ -173,6 +183,7 @@ impl Stream {
             }
             _ => {
                 disorder.give_up_before = 0;
+                self.disorder.take_if(|disorder| disorder.pieces.is_empty() && disorder.gaps.is_empty());
                 None
             }
         }
@@ -216,6 +227,20 @@ mod tests {
             assert_eq!(out, sent, "seed {seed}");
             assert_eq!(stream.memory(), 0);
         }
+    }
+
+    #[test]
+    fn past_the_limit_on_holes_only_the_first_is_given_up() {
+        let (mut stream, mut out) = (Stream::default(), Vec::new());
+        stream.start_at(0);
+        for (sequence, payload) in [(3, b"d"), (1, b"b"), (2, b"c"), (5, b"f")] {
+            feed(&mut stream, sequence, payload, &mut out);
+            assert!(!stream.limit_holes(2));
+        }
+        feed(&mut stream, 7, b"h", &mut out);
+        assert!(stream.limit_holes(2));
+        drain(&mut stream, &mut out);
+        assert_eq!((&out[..], stream.limit_holes(2)), (&b"?bcd"[..], false));
     }
 
     #[test]

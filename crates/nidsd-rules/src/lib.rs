@@ -11,6 +11,7 @@ mod dialect;
 mod directives;
 mod header;
 mod keywords;
+mod limits;
 mod lint;
 mod loader;
 mod range_set;
@@ -27,6 +28,7 @@ pub use check::{
 };
 pub use dialect::Dialect;
 pub use keywords::{KeywordHelp, keywords};
+pub use limits::RuleLimits;
 pub use loader::{LoadError, LoadOptions, Loaded, Loader, RegexValidator};
 pub use range_set::RangeSet;
 pub use report::{Diagnostic, Location, Report};

@@ -17,7 +17,7 @@ use crate::report::Fault;
 use crate::source::{self, SourceFile, Statement};
 use crate::syntax::{RuleSyntax, find_sid, starts_rule};
 use crate::variables::Variables;
-use crate::{Diagnostic, Dialect, Location, RangeSet, RegexSource, Report, Rule, lint};
+use crate::{Diagnostic, Dialect, Location, RangeSet, RegexSource, Report, Rule, RuleLimits, lint};
 
 /// Lines of a `snort.conf` that configure Snort itself.
 const SNORT_DIRECTIVES: [&str; 9] = [
@@ -76,6 +76,8 @@ pub struct Loader {
     files: Vec<File>,
     feeds: Vec<Census>,
     seen: HashSet<PathBuf>,
+    /// How many includes led to the file being read.
+    include_depth: u8,
     variables: Variables,
     classes: Classes,
     report: Report,
@@ -100,9 +102,15 @@ impl Loader {
             files: Vec::new(),
             feeds: Vec::new(),
             seen: HashSet::default(),
+            include_depth: 0,
             classes: Classes::default(),
             report: Report::default(),
         }
+    }
+
+    /// Call it before adding rules.
+    pub fn set_limits(&mut self, limits: RuleLimits) {
+        self.variables.limits = limits;
     }
 
     /// Adds a rule file, a folder of them, a feed's archive or a `snort.conf`.
@@ -112,9 +120,12 @@ impl Loader {
         source::companions(path).iter().try_for_each(|companion| self.read(companion))
     }
 
-    pub fn add_text(&mut self, name: &str, text: &str) {
+    pub fn add_text(&mut self, name: &str, text: impl AsRef<[u8]>) {
         self.feeds.push(Census::default());
-        self.survey(SourceFile::new(name, Path::new("."), text.into()));
+        self.survey(SourceFile {
+            may_include: false,
+            ..SourceFile::new(name, Path::new("."), text.as_ref().into())
+        });
     }
 
     fn read(&mut self, path: &Path) -> Result<(), LoadError> {
@@ -127,9 +138,12 @@ impl Loader {
 
     fn survey(&mut self, source: SourceFile) {
         let (feed, mut census) = (self.feeds.len() - 1, Census::default());
-        for statement in source::statements(&source.bytes) {
+        // The second pass reports the statements that are too long.
+        let longest = self.variables.limits.size;
+        for statement in source::statements(&source.bytes).filter(|statement| statement.text.len() <= longest)
+        {
             if !starts_rule(&statement.text) {
-                if let Err(reason) = self.configure(&statement.text, &source.folder) {
+                if let Err(reason) = self.configure(&statement.text, &source) {
                     self.report.warnings.push(Diagnostic {
                         location: statement.locate(&source.name, 0),
                         sid: None,
@@ -148,7 +162,7 @@ impl Loader {
     }
 
     /// Follows the directives that rules depend on. The second pass sees to the rest.
-    fn configure(&mut self, text: &str, folder: &Path) -> Result<(), String> {
+    fn configure(&mut self, text: &str, source: &SourceFile) -> Result<(), String> {
         match first_word(text) {
             ("var" | "ipvar" | "portvar", definition) => {
                 let (name, value) =
@@ -159,8 +173,17 @@ impl Loader {
                 self.classes.define(class.trim_start().trim_start_matches(':'))?;
             }
             ("include", path) => {
-                let path = folder.join(self.expand_path(path.trim_matches('"'))?);
-                self.read(&path).map_err(|error| format!("the include is left out: {error}"))?;
+                let path = source.folder.join(self.expand_path(path.trim_matches('"'))?);
+                if !source.may_include {
+                    return Err("the include is left out: only a file can include another".into());
+                }
+                if self.include_depth == self.variables.limits.nesting {
+                    return Err("the include is left out: it nests too deeply (rule.max-nesting)".into());
+                }
+                self.include_depth += 1;
+                let outcome = self.read(&path);
+                self.include_depth -= 1;
+                outcome.map_err(|error| format!("the include is left out: {error}"))?;
             }
             _ => {}
         }
@@ -183,7 +206,6 @@ impl Loader {
     }
 
     pub fn finish(mut self) -> Loaded {
-        let mut lowering = Lowering::default();
         let hasher = FixedState::default();
         let texts: Vec<_> = self.files.iter().map(|file| &file.source.bytes).collect();
         let digest = hasher.hash_one((
@@ -191,9 +213,14 @@ impl Loader {
             &self.options.variables,
             self.options.dialect.map(|dialect| dialect as u8),
         ));
+        let (mut lowering, longest) = (Lowering::default(), self.variables.limits.size);
         for file in std::mem::take(&mut self.files) {
             for statement in source::statements(&file.source.bytes) {
                 let outcome = match starts_rule(&statement.text) {
+                    _ if statement.text.len() > longest => Err(Fault {
+                        offset: 0,
+                        reason: format!("it is longer than {longest} bytes (rule.max-size)"),
+                    }),
                     true => self.add_rule(&statement, &file, &mut lowering),
                     false => self.add_directive(&statement, &file, &mut lowering),
                 };

@@ -3,14 +3,12 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use nidsd_types::Address;
 
 use crate::range_set::Element;
-use crate::{Dialect, RangeSet};
+use crate::{Dialect, RangeSet, RuleLimits};
 
-/// Deeper than any real list; a variable that names itself ends here.
-const DEEPEST_NESTING: usize = 32;
 const SNORT_HTTP_PORTS: &str = "[80,81,311,383,591,593,901,1220,1414,1741,1830,2301,2381,2809,3037,3128,3702,4343,\
     4848,5250,6988,7000,7001,7144,7145,7510,7777,7779,8000,8008,8014,8028,8080,8085,8088,8090,8118,8123,8180,8181,\
     8243,8280,8300,8800,8888,8899,9000,9060,9080,9090,9091,9443,9999,11371,34443,34444,41080,50002,55555]";
@@ -47,6 +45,7 @@ pub(crate) struct Variables {
     /// From the command line; these win over the files'.
     given: HashMap<String, String>,
     from_files: HashMap<String, String>,
+    pub limits: RuleLimits,
 }
 
 impl Variables {
@@ -55,7 +54,7 @@ impl Variables {
             .iter()
             .map(|(name, value)| (name.trim_start_matches('$').to_owned(), value.clone()))
             .collect();
-        Self { given, from_files: HashMap::default() }
+        Self { given, ..Self::default() }
     }
 
     pub fn define(&mut self, name: &str, value: &str) {
@@ -77,38 +76,54 @@ impl Variables {
     }
 
     pub fn addresses(&self, text: &str, dialect: Dialect) -> Result<RangeSet<u128>, String> {
-        self.expand(text, dialect, &address_range, 0)
+        self.expand(text, dialect, &address_range, 0, &mut 0)
     }
 
     pub fn ports(&self, text: &str, dialect: Dialect) -> Result<RangeSet<u16>, String> {
-        self.expand(text, dialect, &port_range, 0)
+        self.expand(text, dialect, &port_range, 0, &mut 0)
     }
 
     /// Whether a list that expanded without error holds a `!`, itself or through its variables.
     pub fn negates(&self, list: &str) -> bool {
-        let mut names = list.split('$').skip(1).filter_map(|rest| rest.split([',', ']', ' ']).next());
-        list.contains('!')
-            || names.any(|name| self.value(name, Dialect::Suricata).is_ok_and(|value| self.negates(value)))
+        let (mut lists, mut seen) = (vec![list], HashSet::default());
+        while let Some(list) = lists.pop() {
+            if list.contains('!') {
+                return true;
+            }
+            let names = list.split('$').skip(1).filter_map(|rest| rest.split([',', ']', ' ']).next());
+            let names = names.map(|name| name.trim_matches(['(', ')'])).filter(|&name| seen.insert(name));
+            lists.extend(names.filter_map(|name| self.value(name, Dialect::Suricata).ok()));
+        }
+        false
     }
 
     /// A list means its plain members, or everything if it has none, less its negated members.
+    ///
+    /// `written` counts the bytes of the variables' values, which a few lines can make exponential.
     fn expand<T: Element>(
         &self,
         text: &str,
         dialect: Dialect,
         single: &impl Fn(&str) -> Result<RangeSet<T>, String>,
         depth: usize,
+        written: &mut usize,
     ) -> Result<RangeSet<T>, String> {
-        if depth > DEEPEST_NESTING {
-            return Err(format!("`{text}` nests too deeply, or is defined by itself"));
+        if depth > self.limits.nesting.into() {
+            return Err(format!("`{text:.40}` nests too deeply (rule.max-nesting), or is defined by itself"));
+        }
+        if *written > self.limits.size {
+            let size = self.limits.size;
+            return Err(format!("its variables stand for more than {size} bytes (rule.max-size)"));
         }
         let (mut included, mut excluded) = (None::<Vec<_>>, Vec::new());
         for member in members(text.trim().trim_matches('"'))? {
             let (negated, member) = member.strip_prefix('!').map_or((false, member), |rest| (true, rest));
             let set = if let Some(name) = member.strip_prefix('$') {
-                self.expand(self.value(name.trim_matches(['(', ')']), dialect)?, dialect, single, depth + 1)?
+                let value = self.value(name.trim_matches(['(', ')']), dialect)?;
+                *written += value.len();
+                self.expand(value, dialect, single, depth + 1, written)?
             } else if let Some(list) = member.strip_prefix('[').and_then(|list| list.strip_suffix(']')) {
-                self.expand(list, dialect, single, depth + 1)?
+                self.expand(list, dialect, single, depth + 1, written)?
             } else if is_any(member) {
                 RangeSet::all()
             } else {

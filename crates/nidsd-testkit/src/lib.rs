@@ -1,5 +1,6 @@
 //! Traffic builders and helpers for tests, benchmarks and xtask. Internal to nidsd.
 
+pub mod capture_writer;
 pub mod demo;
 pub mod messages;
 mod skip;

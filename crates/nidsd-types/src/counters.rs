@@ -53,7 +53,7 @@ counters! {
     UnknownLink "decoder.unknown_link" "frames of a link type that nidsd lacks";
     Malformed "decoder.invalid" "packets with a malformed or cut-off header";
     SnappedBytes "decoder.snapped_bytes" "bytes cut off by the capture's snap length";
-    TunnelTooDeep "decoder.tunnel_too_deep" "packets nested in more tunnels than are opened";
+    TunnelTooDeep "decoder.tunnel_too_deep" "packets nested in more tunnels than are opened (decoder.max-tunnel-depth)";
     BadChecksum "decoder.bad_checksum" "packets with a wrong checksum (--checksums ignore inspects them)";
 
     Fragments "defrag.fragments";
@@ -87,7 +87,7 @@ counters! {
     BodyPastLimitBytes "app_layer.body_past_limit_bytes" "body and file bytes past http.body-limit, seen by raw rules only";
     UnparsedBytes "app_layer.unparsed_bytes" "bytes that their protocol's parser could not follow, seen by raw rules only";
     DecompressionErrors "app_layer.decompression_errors" "bodies that could not be fully decompressed";
-    DecompressionLimit "app_layer.decompression_limit" "bodies cut off at http.decompressed-limit";
+    DecompressionLimit "app_layer.decompression_limit" "compressed bodies and headers cut off at http.body-limit or http.decompressed-limit";
     HeaderLimit "app_layer.header_limit" "heads and messages cut off at app-layer.header-limit";
     TransactionsEvicted "app_layer.transactions_evicted" "transactions closed early because too many were open on one flow";
 

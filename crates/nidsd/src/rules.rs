@@ -11,7 +11,8 @@ const STARTER_RULES: &str = include_str!("../../../rules/starter.rules");
 const MOST_SHOWN: usize = 10;
 
 pub fn builder(config: &Config) -> RulesBuilder {
-    let mut builder = config.rules.iter().fold(RulesBuilder::new(), RulesBuilder::path);
+    let mut builder =
+        config.rules.iter().fold(RulesBuilder::new().limits(config.rule_limits), RulesBuilder::path);
     if config.rules.is_empty() {
         builder = builder.text("starter.rules", STARTER_RULES);
     } else if let Some(dialect) = config.dialect {

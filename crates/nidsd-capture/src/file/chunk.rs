@@ -8,6 +8,7 @@ pub struct Chunk {
     /// Never shrinks, so it is zeroed only once. Bytes past the last packet are stale.
     pub(super) bytes: Vec<u8>,
     pub(super) packets: Vec<Packet>,
+    pub(super) numbers_skipped: u64,
 }
 
 impl Chunk {
@@ -20,6 +21,11 @@ impl Chunk {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.packets.is_empty()
+    }
+
+    /// How many records just before its first frame hold no packet, but have a frame number in Wireshark.
+    pub fn numbers_skipped(&self) -> u64 {
+        self.numbers_skipped
     }
 
     /// # Panics

@@ -19,10 +19,10 @@ impl Format {
 
     /// Parses the record at the start of `bytes`. Only a whole record changes the parser's state.
     #[inline]
-    pub fn parse(&mut self, bytes: &[u8]) -> Result<Record, Damage> {
+    pub fn parse(&mut self, bytes: &[u8], max_record: u32) -> Result<Record, Damage> {
         match self {
-            Self::Pcap(pcap) => pcap.parse(bytes),
-            Self::Pcapng(pcapng) => pcapng.parse(bytes),
+            Self::Pcap(pcap) => pcap.parse(bytes, max_record),
+            Self::Pcapng(pcapng) => pcapng.parse(bytes, max_record),
         }
     }
 }

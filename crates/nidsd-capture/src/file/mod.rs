@@ -17,4 +17,4 @@ mod record;
 pub use chunk::Chunk;
 pub use error::FileError;
 pub use folder::capture_files;
-pub use reader::CaptureFile;
+pub use reader::{CaptureFile, DEFAULT_MAX_RECORD};

@@ -5,11 +5,8 @@ use pcap_parser::{
     PcapHeader, nom, parse_pcap_frame, parse_pcap_frame_be, parse_pcap_frame_modified, parse_pcap_header,
 };
 
-use super::record::{ByteOrder, Damage, Packet, Record, link_type};
+use super::record::{ByteOrder, Damage, Packet, Record, TOO_LONG, link_type};
 
-/// Twice the largest packet that Linux's segmentation offload builds. The header's snap length is no
-/// guide, since many writers exceed it.
-const MAX_PACKET: u32 = 1 << 20;
 const CAPTURED_LENGTH_AT: usize = 8;
 
 #[derive(Default)]
@@ -22,9 +19,9 @@ impl Pcap {
     pub const MAGICS: [u32; 5] = [0xa1b2_c3d4, 0xd4c3_b2a1, 0xa1b2_3c4d, 0x4d3c_b2a1, 0xa1b2_cd34];
 
     #[inline]
-    pub fn parse(&mut self, bytes: &[u8]) -> Result<Record, Damage> {
+    pub fn parse(&mut self, bytes: &[u8], max_record: u32) -> Result<Record, Damage> {
         match &self.header {
-            Some(header) => parse_packet(header, bytes),
+            Some(header) => parse_packet(header, bytes, max_record),
             None => self.parse_header(bytes),
         }
     }
@@ -39,10 +36,10 @@ impl Pcap {
 }
 
 #[inline]
-fn parse_packet(header: &PcapHeader, bytes: &[u8]) -> Result<Record, Damage> {
+fn parse_packet(header: &PcapHeader, bytes: &[u8], max_record: u32) -> Result<Record, Damage> {
     let order = if header.is_bigendian() { ByteOrder::Big } else { ByteOrder::Little };
-    if order.u32_at(bytes, CAPTURED_LENGTH_AT).is_some_and(|length| length > MAX_PACKET) {
-        return Err("claims a packet of more than 1 MiB");
+    if order.u32_at(bytes, CAPTURED_LENGTH_AT).is_some_and(|length| length > max_record) {
+        return Err(TOO_LONG);
     }
     let parsed = match order {
         ByteOrder::Big => parse_pcap_frame_be(bytes),

@@ -8,14 +8,16 @@ use pcap_parser::{
 };
 
 use super::clock::Clock;
-use super::record::{ByteOrder, Damage, Packet, Record, link_type};
+use super::record::{ByteOrder, Damage, Packet, Record, TOO_LONG, link_type};
 
 const OBSOLETE_PACKET_MAGIC: u32 = 2;
+/// A systemd journal entry, sysdig's events, and custom blocks.
+const NUMBERED_BLOCKS: [u32; 6] = [9, 0x204, 0x216, 0x221, 0xbad, 0x4000_0bad];
 const BYTE_ORDER_MARK: u32 = 0x1a2b_3c4d;
 /// A block's type and its length, which it gives twice.
 const MIN_BLOCK: usize = 12;
-/// libpcap's limit too.
-const MAX_BLOCK: usize = 16 << 20;
+/// For the blocks that hold no packet, such as TLS keys. It is libpcap's limit too.
+const MAX_OTHER_BLOCK: u32 = 16 << 20;
 const MAX_INTERFACES: usize = 1 << 16;
 const PACKET_DATA_AT: u32 = 28;
 const SIMPLE_PACKET_DATA_AT: u32 = 12;
@@ -36,7 +38,7 @@ pub struct Pcapng {
 
 impl Pcapng {
     #[inline]
-    pub fn parse(&mut self, bytes: &[u8]) -> Result<Record, Damage> {
+    pub fn parse(&mut self, bytes: &[u8], max_record: u32) -> Result<Record, Damage> {
         let (Some(kind), Some(mark)) = (self.order.u32_at(bytes, 0), ByteOrder::Big.u32_at(bytes, 8)) else {
             return Ok(Record::Incomplete);
         };
@@ -46,13 +48,16 @@ impl Pcapng {
             SHB_MAGIC => return Err("is a section header with no byte-order mark"),
             _ => self.order,
         };
-        let Some(block) = whole_block(bytes, order)? else { return Ok(Record::Incomplete) };
+        let is_packet = matches!(kind, EPB_MAGIC | OBSOLETE_PACKET_MAGIC | SPB_MAGIC);
+        let longest = if is_packet { max_record } else { max_record.max(MAX_OTHER_BLOCK) };
+        let Some(block) = whole_block(bytes, order, longest)? else { return Ok(Record::Incomplete) };
         let packet = match kind {
             EPB_MAGIC => Some(self.packet(block, order.u32_at(block, 8))?),
             OBSOLETE_PACKET_MAGIC => Some(self.packet(block, order.u16_at(block, 8).map(u32::from))?),
             SPB_MAGIC => Some(self.simple_packet(block)?),
             SHB_MAGIC => self.start_section(block, order).map(|()| None)?,
             IDB_MAGIC => self.add_interface(block).map(|()| None)?,
+            _ if NUMBERED_BLOCKS.contains(&kind) => return Ok(Record::Numbered { length: block.len() }),
             _ => None,
         };
         Ok(Record::Whole { length: block.len(), packet })
@@ -131,13 +136,12 @@ impl Pcapng {
 }
 
 #[inline]
-fn whole_block(bytes: &[u8], order: ByteOrder) -> Result<Option<&[u8]>, Damage> {
+fn whole_block(bytes: &[u8], order: ByteOrder, longest: u32) -> Result<Option<&[u8]>, Damage> {
     let Some(stated) = order.u32_at(bytes, 4) else { return Ok(None) };
     let length = stated as usize;
-    if !(MIN_BLOCK..=MAX_BLOCK).contains(&length) {
-        return Err("claims a length under 12 bytes or over 16 MiB");
-    }
     match bytes.get(..length) {
+        _ if length < MIN_BLOCK => Err("claims a length under 12 bytes"),
+        _ if stated > longest => Err(TOO_LONG),
         Some(block) if order.u32_at(block, length - 4) != Some(stated) => Err("gives two different lengths"),
         block => Ok(block),
     }

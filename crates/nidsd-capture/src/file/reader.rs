@@ -10,6 +10,12 @@ use super::{Chunk, FileError};
 /// Large enough to make system calls rare, and small enough to stay in a core's own cache.
 const CHUNK_BYTES: usize = 128 << 10;
 
+/// Twice the largest packet that Linux's segmentation offload builds. A file's snap length is no guide,
+/// since many writers exceed it.
+pub const DEFAULT_MAX_RECORD: u32 = 1 << 20;
+/// Offsets into a chunk have 32 bits.
+const LARGEST_MAX_RECORD: u32 = 1 << 30;
+
 /// An open capture.
 pub struct CaptureFile {
     input: Input,
@@ -20,6 +26,7 @@ pub struct CaptureFile {
     /// Where the first undelivered record starts, in decompressed bytes.
     offset: u64,
     cut_off_at: Option<u64>,
+    max_record: u32,
 }
 
 impl CaptureFile {
@@ -39,7 +46,20 @@ impl CaptureFile {
         if format.is_none() && !input.truncated {
             return Err(if magic.is_empty() { FileError::Empty } else { FileError::NotACapture });
         }
-        Ok(Self { cut_off_at: input.truncated.then_some(0), input, format, leftover: magic, offset: 0 })
+        Ok(Self {
+            cut_off_at: input.truncated.then_some(0),
+            input,
+            format,
+            leftover: magic,
+            offset: 0,
+            max_record: DEFAULT_MAX_RECORD,
+        })
+    }
+
+    /// Takes a packet's record of more than `bytes` for corrupt.
+    #[must_use]
+    pub fn with_max_record(self, bytes: u32) -> Self {
+        Self { max_record: bytes.min(LARGEST_MAX_RECORD), ..self }
     }
 
     /// Refills `chunk` with the next whole frames, waiting for one at most. Returns `false` at the end.
@@ -47,6 +67,7 @@ impl CaptureFile {
     /// The frames before a corrupt record are delivered first. An error ends the file.
     pub fn read(&mut self, chunk: &mut Chunk) -> Result<bool, FileError> {
         chunk.packets.clear();
+        chunk.numbers_skipped = 0;
         let Some(mut format) = self.format.take() else { return Ok(false) };
         let more = self.fill(&mut format, chunk)?;
         self.format = more.then_some(format);
@@ -63,7 +84,7 @@ impl CaptureFile {
         make_room(&mut chunk.bytes, filled);
         chunk.bytes[..filled].copy_from_slice(&self.leftover);
         loop {
-            let parsed = self.parse(format, &chunk.bytes[..filled], &mut chunk.packets)?;
+            let parsed = self.parse(format, chunk, filled)?;
             if !chunk.is_empty() {
                 self.leftover.clear();
                 self.leftover.extend_from_slice(&chunk.bytes[parsed..filled]);
@@ -83,27 +104,26 @@ impl CaptureFile {
         Ok(false)
     }
 
-    /// Lists the packets of the whole records in `bytes`, and returns those records' length.
-    fn parse(
-        &mut self,
-        format: &mut Format,
-        bytes: &[u8],
-        packets: &mut Vec<Packet>,
-    ) -> Result<usize, FileError> {
-        let mut parsed = 0;
+    /// Lists the packets of the whole records in the first `filled` bytes, and returns those records' length.
+    fn parse(&mut self, format: &mut Format, chunk: &mut Chunk, filled: usize) -> Result<usize, FileError> {
+        let (bytes, packets, mut parsed) = (&chunk.bytes[..filled], &mut chunk.packets, 0);
         loop {
-            match format.parse(&bytes[parsed..]) {
+            match format.parse(&bytes[parsed..], self.max_record) {
                 Ok(Record::Whole { length, packet }) => {
                     if let Some(packet) = packet {
                         packets.push(Packet { start: packet.start + parsed as u32, ..packet });
                     }
                     parsed += length;
                 }
+                Ok(Record::Numbered { length }) if packets.is_empty() => {
+                    chunk.numbers_skipped += 1;
+                    parsed += length;
+                }
                 Err(damage) if packets.is_empty() => {
                     return Err(FileError::Corrupt { offset: self.offset + parsed as u64, damage });
                 }
-                // The next read starts at the corrupt record, and reports it.
-                Err(_) | Ok(Record::Incomplete) => break,
+                // The next read starts at a corrupt or numbered record, and reports it.
+                Err(_) | Ok(Record::Incomplete | Record::Numbered { .. }) => break,
             }
         }
         self.offset += parsed as u64;

@@ -5,11 +5,15 @@ use nidsd_types::{Frame, LinkType, Timestamp};
 /// Why a record can't be read, worded to follow "the record at byte N".
 pub type Damage = &'static str;
 
+pub const TOO_LONG: Damage = "claims to be longer than scan.max-record";
+
 pub enum Record {
     /// More bytes are needed.
     Incomplete,
     /// A record of `length` bytes. Its packet's `start` counts from the record's own.
     Whole { length: usize, packet: Option<Packet> },
+    /// A record that holds no packet, but to which Wireshark gives a frame number.
+    Numbered { length: usize },
 }
 
 /// A frame, as a span of some buffer.

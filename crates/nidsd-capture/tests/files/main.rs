@@ -1,10 +1,8 @@
-mod writer;
-
 use std::fs;
 use std::io::{self, Cursor, Read, Write};
 
 use nidsd_capture::file::{CaptureFile, Chunk, FileError, capture_files};
-use writer::Writer;
+use nidsd_testkit::capture_writer::Writer;
 
 const MICROS: u32 = 0xa1b2_c3d4;
 const NANOS: u32 = 0xa1b2_3c4d;

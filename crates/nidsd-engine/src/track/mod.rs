@@ -20,7 +20,6 @@ use nidsd_types::{
     ip_protocol,
 };
 
-use crate::intake::DEEPEST_TUNNEL;
 use crate::{Admitted, Checksums, Settings, Ticket};
 use expectations::Expectations;
 use flow::{Flow, mix};
@@ -63,7 +62,7 @@ struct Visit<'a> {
 
 fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
     let wanted = rules.wanted_buffers().union(&settings.reporting.wanted_buffers());
-    Config { wanted, body_limit: settings.body_limit }
+    Config { wanted, body_limit: settings.body_limit, limits: settings.protocol_limits }
 }
 
 impl Tracker {
@@ -142,8 +141,9 @@ impl Tracker {
     #[inline(never)]
     fn track_tunnel(&mut self, admitted: &Admitted<'_>, (a, b): (Address, Address)) {
         let outer_scope = mix(mix(0, a.min(b).0), a.max(b).0) as u32 | 1;
-        let mut layers =
-            std::iter::successors(Some(admitted.packet), Packet::inner).zip(0..=DEEPEST_TUNNEL).peekable();
+        let mut layers = std::iter::successors(Some(admitted.packet), Packet::inner)
+            .zip(0..=admitted.ticket.tunnels)
+            .peekable();
         while let Some((packet, depth)) = layers.next() {
             let mut ticket = admitted.ticket;
             if !ticket.is_rebuilt() {

@@ -128,6 +128,8 @@ impl Visit<'_> {
                 if *self.stream_memory > self.settings.stream_memory {
                     self.counters[Counter::TcpHolesAbandoned] += 1;
                     sender.stream.give_up_holes();
+                } else if sender.stream.limit_holes(self.settings.max_holes) {
+                    self.counters[Counter::TcpTooManyHoles] += 1;
                 }
                 self.deliver_stored(side);
                 repeated

@@ -17,7 +17,6 @@ use crate::parser::{Handover, Parser, Transactions};
 use crate::text::{is, leading_number, lines};
 
 const LINE_LIMIT: usize = 64 * 1024;
-const HEAD_LIMIT: usize = 128 * 1024;
 const UNANSWERED_LIMIT: usize = 512;
 /// What a client may send into a tunnel before the proxy has agreed to it.
 const EARLY_LIMIT: usize = 16 * 1024;
@@ -52,7 +51,7 @@ impl Http {
         match &mut side.state {
             State::Start | State::Lost => {
                 let before = *input;
-                let line = side.assembler.line(input, LINE_LIMIT)?;
+                let line = side.assembler.line(input, LINE_LIMIT.min(sink.header_limit()))?;
                 let start = self.skip_to_head(direction, &line, sink)?;
                 match line {
                     Cow::Borrowed(_) => *input = &before[start..],
@@ -60,7 +59,8 @@ impl Http {
                 }
             }
             State::Head => {
-                let head = side.assembler.head(input, HEAD_LIMIT)?;
+                let head = side.assembler.head(input, sink.header_limit())?;
+                sink.note_head(&head);
                 return self.read_head(direction, &head, sink);
             }
             State::Sized(remaining) => {
@@ -83,7 +83,8 @@ impl Http {
                 side.push(bytes, false, sink);
             }
             State::Trailers => {
-                let block = side.assembler.head(input, HEAD_LIMIT)?;
+                let block = side.assembler.head(input, sink.header_limit())?;
+                sink.note_head(&block);
                 side.read_trailers(direction, &block[1..], sink);
             }
             State::Tunnel => {

@@ -46,19 +46,20 @@ impl Codings {
     }
 }
 
-/// Stores `sent` with its codings undone, up to the body limit.
+/// Stores `sent` with its codings undone, up to the body limit and the flow's allowance.
 pub(super) fn decompress(codings: Codings, sent: &[u8], sink: &mut Sink<'_>) -> Span {
     let Some(outer) = codings.outer.filter(|_| !sent.is_empty()) else { return sink.store(sent) };
-    let limit = sink.body_limit;
-    let mut is_sound = true;
+    let limit = sink.allowance(sent.len()).min(sink.body_limit);
+    let (mut is_sound, mut middle) = (true, Vec::new());
     let body = sink.write(|arena| match codings.inner {
         None => is_sound = undo(outer, sent, limit, arena),
         Some(inner) => {
-            let mut middle = Vec::new();
             is_sound =
                 undo(outer, sent, limit.saturating_mul(2), &mut middle) & undo(inner, &middle, limit, arena);
         }
     });
+    sink.decompressed += body.len().max(middle.len() / 2);
+    sink.count(Counter::DecompressionLimit, (body.len() == limit).into());
     if !is_sound {
         sink.count(Counter::DecompressionErrors, 1);
         sink.event("http.gzip_decompression_failed");
@@ -71,11 +72,7 @@ fn undo(coding: Coding, data: &[u8], limit: usize, plain: &mut Vec<u8>) -> bool 
     let start = plain.len();
     let end = start.saturating_add(limit);
     let is_sound = match (coding, data) {
-        (Coding::Brotli, _) => {
-            let result =
-                brotli_decompressor::Decompressor::new(data, 4096).take(limit as u64).read_to_end(plain);
-            result.is_ok() || plain.len() > start
-        }
+        (Coding::Brotli, _) => unbrotli(data, limit, plain).is_some() || plain.len() > start,
         (Coding::Flate { .. }, [0x1f, 0x8b, ..]) => gunzip(data, end, plain),
         (Coding::Flate { .. }, &[method, flags, ref stream @ ..])
             if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
@@ -96,6 +93,19 @@ fn undo(coding: Coding, data: &[u8], limit: usize, plain: &mut Vec<u8>) -> bool 
         plain.extend_from_slice(&data[..data.len().min(limit)]);
     }
     is_sound
+}
+
+/// The decoder fills its whole window before it yields a byte, so the stream is given the smallest one that
+/// holds `limit` bytes. Those bytes come out the same (RFC 7932, 9.1).
+fn unbrotli(data: &[u8], limit: usize, plain: &mut Vec<u8>) -> Option<usize> {
+    const LARGE_WINDOW: u8 = 0x11;
+    const WINDOW_BITS: u8 = 0x0e;
+    // Windows of up to 1 GiB are no part of the `br` coding.
+    let (&first, rest) = data.split_first().filter(|(first, _)| *first & 0x7f != LARGE_WINDOW)?;
+    let needed = (1..7).find(|&code| (1 << (17 + code)) - 16 >= limit).unwrap_or(7) << 1;
+    let is_too_wide = first & 1 == 1 && first & WINDOW_BITS > needed;
+    let first = [if is_too_wide { first & !WINDOW_BITS | needed } else { first }];
+    brotli_decompressor::Decompressor::new(first.chain(rest), 4096).take(limit as u64).read_to_end(plain).ok()
 }
 
 /// Checksums are passed over: they cost time, and a wrong one would not change what is inspected.

@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 
 use httlib_huffman::DecoderSpeed;
 
+use nidsd_types::Counter;
+
 use crate::output::{Sink, Span};
 use crate::reader::Reader;
 
 const DEFAULT_TABLE_SIZE: usize = 4096;
 const TABLE_LIMIT: usize = 64 * 1024;
 const ENTRY_OVERHEAD: usize = 32;
-/// One byte can stand for a whole table entry.
-const EXPANSION_LIMIT: usize = 128 * 1024;
 
 #[rustfmt::skip]
 const STATIC_TABLE: [(&str, &str); 61] = [
@@ -52,7 +52,10 @@ impl Decoder {
         mut found: impl FnMut(Span, Span, &mut Sink<'_>),
     ) -> Option<()> {
         let reader = &mut Reader(block);
-        let mut expansion = 0;
+        // One byte can stand for a whole table entry.
+        let (mut expansion, limit) = (0, sink.allowance(block.len()).min(sink.header_limit()));
+        let mut is_cut = block.len() == sink.header_limit();
+        sink.count(Counter::HeaderLimit, is_cut.into());
         while let Some(first) = reader.u8() {
             if first & 0xe0 == 0x20 {
                 self.capacity = integer(first, 5, reader)?.min(TABLE_LIMIT);
@@ -72,7 +75,11 @@ impl Decoder {
                 reader,
             )?;
             // An entry added before the capture began is unknown, but the headers after it are still good.
-            let entry = self.entry(index).filter(|_| expansion < EXPANSION_LIMIT);
+            let entry = self.entry(index).filter(|_| expansion < limit);
+            if expansion >= limit && !std::mem::replace(&mut is_cut, true) {
+                let is_too_long = limit == sink.header_limit();
+                sink.count(if is_too_long { Counter::HeaderLimit } else { Counter::DecompressionLimit }, 1);
+            }
             let name = if index == 0 && !is_indexed {
                 string(reader, sink)?
             } else {
@@ -81,6 +88,7 @@ impl Decoder {
             let value =
                 if is_indexed { sink.store(entry.unwrap_or_default().1) } else { string(reader, sink)? };
             expansion += name.len() + value.len();
+            sink.decompressed += name.len() + value.len();
             if is_added {
                 self.size += name.len() + value.len() + ENTRY_OVERHEAD;
                 self.table.push_front(([sink.get(name), sink.get(value)].concat(), name.len()));
@@ -111,7 +119,7 @@ impl Decoder {
     }
 
     pub fn memory(&self) -> usize {
-        self.size
+        self.size + (self.table.capacity() - self.table.len()) * size_of::<(Vec<u8>, usize)>()
     }
 }
 

@@ -16,7 +16,6 @@ use crate::records::Records;
 
 const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const HEADER_SIZE: usize = 9;
-const BLOCK_LIMIT: usize = 128 * 1024;
 
 const DATA: u8 = 0;
 const HEADERS: u8 = 1;
@@ -116,7 +115,7 @@ impl Http2 {
         };
         self.end_block(direction, sink);
         let block = self.sides[direction.index()].block.insert(block);
-        let kept = payload.len().min(BLOCK_LIMIT - block.bytes.len());
+        let kept = payload.len().min(sink.header_limit() - block.bytes.len());
         block.bytes.extend_from_slice(&payload[..kept]);
         sink.unparsed(payload.len() - kept);
         if flags & END_HEADERS != 0 {
@@ -165,7 +164,7 @@ impl Http2 {
 
 impl Parser for Http2 {
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
-        let limit = sink.body_limit.saturating_add(BLOCK_LIMIT);
+        let limit = sink.body_limit.saturating_add(sink.header_limit());
         loop {
             let side = &mut self.sides[direction.index()];
             let frame = side.records.next(

@@ -9,8 +9,6 @@ use crate::assembler::{Assembler, take_counted};
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 
-const HEAD_LIMIT: usize = 64 * 1024;
-
 #[rustfmt::skip]
 const METHODS: &[&str] = &[
     "REGISTER ", "INVITE ", "ACK ", "BYE ", "CANCEL ", "OPTIONS ", "UPDATE ", "REFER ", "PRACK ", "SUBSCRIBE ",
@@ -92,7 +90,8 @@ impl Parser for SipStream {
         while !bytes.is_empty() {
             let side = &mut self.sides[direction.index()];
             let Some((_, remaining)) = &mut side.body else {
-                let head = side.assembler.head(&mut bytes, HEAD_LIMIT)?;
+                let head = side.assembler.head(&mut bytes, sink.header_limit())?;
+                sink.note_head(&head);
                 self.read_head(direction, &head, sink);
                 continue;
             };

@@ -51,7 +51,7 @@ impl Handle {
             Contents::Files(files) => files.iter().flatten().map(File::memory).sum(),
             Contents::Pipe(association) => size_of::<Association>() + association.memory(),
         };
-        size_of::<Self>() + self.name.capacity() + contents
+        self.name.capacity() + contents
     }
 }
 
@@ -188,6 +188,7 @@ impl Operations {
     /// Counts each waiting request as if it held the longest name.
     pub fn memory(&self) -> usize {
         self.handle_memory
+            + self.handles.capacity() * size_of::<Handle>()
             + self.requests.capacity() * size_of::<(usize, Request)>()
             + self.requests.len() * NAME_LIMIT
     }

@@ -1,12 +1,11 @@
 //! The structure of a mail message, read a line at a time (RFC 2045 and 2046).
 
-use nidsd_types::Buffer;
+use nidsd_types::{Buffer, Counter};
 
 use super::content::{Content, Encoding};
 use crate::output::Sink;
 use crate::text::{after, chomp, is, is_blank, lines, parameter, split_once};
 
-const HEADERS_LIMIT: usize = 64 * 1024;
 const NESTING_LIMIT: usize = 32;
 const BOUNDARY_LIMIT: usize = 256;
 
@@ -25,6 +24,7 @@ const HEADER_BUFFERS: &[(&str, Buffer)] = &[
 pub(super) struct Message {
     /// The current entity's headers so far, unfolded, one a line.
     headers: Vec<u8>,
+    has_cut_headers: bool,
     is_in_body: bool,
     is_past_top_headers: bool,
     /// Those of the enclosing multiparts, outermost first.
@@ -50,7 +50,8 @@ impl Message {
             }
         } else if chomp(line).is_empty() {
             self.read_headers(sink);
-        } else if self.headers.len() + line.len() > HEADERS_LIMIT {
+        } else if self.headers.len() + line.len() > sink.header_limit() {
+            sink.count(Counter::HeaderLimit, (!std::mem::replace(&mut self.has_cut_headers, true)).into());
             sink.unparsed(line.len());
         } else {
             if !is_blank(line[0]) {
@@ -62,6 +63,7 @@ impl Message {
 
     fn read_headers(&mut self, sink: &mut Sink<'_>) {
         let block = std::mem::take(&mut self.headers);
+        self.has_cut_headers = false;
         let headers = || {
             lines(&block)
                 .filter_map(|line| split_once(line, b':'))
@@ -103,6 +105,7 @@ impl Message {
 
     pub fn memory(&self) -> usize {
         self.headers.capacity()
+            + self.boundaries.capacity() * size_of::<Vec<u8>>()
             + self.boundaries.len() * BOUNDARY_LIMIT
             + self.content.as_ref().map_or(0, Content::memory)
     }

@@ -13,6 +13,8 @@ use crate::text::{after, chomp, is, leading_number, split_word};
 
 const PORTS: [u16; 2] = [25, 587];
 const LINE_LIMIT: usize = 16 * 1024;
+/// Each later transaction copies the name, so a long one would multiply.
+const REPEATED_HELO_LIMIT: usize = 512;
 
 pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
     if opening.direction == Direction::ToServer {
@@ -111,8 +113,9 @@ impl Smtp {
         self.state = State::Commands;
         if is(verb, "EHLO") || is(verb, "HELO") {
             if self.helo.is_empty() {
-                self.helo = split_word(argument).0.to_vec();
-                sink.put(Buffer::SmtpHelo, &self.helo);
+                let name = split_word(argument).0;
+                sink.put(Buffer::SmtpHelo, name);
+                self.helo = name[..name.len().min(REPEATED_HELO_LIMIT)].to_vec();
             }
         } else if let Some(sender) = address("MAIL FROM:") {
             if self.transaction.is_none() && !self.helo.is_empty() {

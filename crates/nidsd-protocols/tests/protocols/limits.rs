@@ -1,10 +1,10 @@
 //! A sender can't make a session hold more than its caps.
 
-use nidsd_protocols::Session;
-use nidsd_types::{AppProtocol, Counter, Direction};
+use std::io::Read;
 
-use crate::all_cases;
-use crate::case::{Case, Step};
+use nidsd_conversations::{Case, Step, all_cases, bytes, prefixed};
+use nidsd_protocols::Session;
+use nidsd_types::{AppProtocol, Buffer, Counter, Direction};
 
 #[test]
 fn a_session_is_small_and_can_move_between_threads() {
@@ -65,4 +65,69 @@ fn an_unknown_flow_is_given_up_without_allocating() {
     let mut states = Vec::new();
     case.run_watching(|session| states.push((session.is_undecided(), session.memory())));
     assert_eq!(states, [(true, 0), (false, 0)]);
+}
+
+#[test]
+fn headers_past_the_limit_are_counted_once_a_message() {
+    let headers = "X-Filler: abcdefghij\r\n".repeat(20);
+    let block = b"\x00\x01a\x0aabcdefghij".repeat(30);
+    let frame = bytes![prefixed(3, &block)[..3], [1, 5, 0, 0, 0, 1], block];
+    for mut case in [
+        Case::tcp("HTTP", 80, AppProtocol::Http).client(bytes!["GET / HTTP/1.1\r\n", headers, "\r\n"]),
+        Case::tcp("HTTP/2", 80, AppProtocol::Http2).client(bytes![HTTP2_PREFACE, frame]),
+        Case::tcp("SIP", 5060, AppProtocol::Sip).client(bytes!["BYE sip:a SIP/2.0\r\n", headers, "\r\n"]),
+        Case::tcp("MIME", 25, AppProtocol::Smtp)
+            .client("HELO a\r\nDATA\r\n")
+            .server("354 go\r\n")
+            .client(&headers),
+    ] {
+        case.clone().counts(Counter::HeaderLimit, 0).check();
+        case.config.limits.header = 300;
+        case.assert_same_when_cut(|| 7);
+        case.counts(Counter::HeaderLimit, 1).check();
+    }
+}
+
+const HTTP2_PREFACE: &str = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packed = Vec::new();
+    flate2::read::GzEncoder::new(bytes, flate2::Compression::best()).read_to_end(&mut packed).unwrap();
+    packed
+}
+
+fn response(coding: &str, body: &[u8]) -> Vec<u8> {
+    let length = body.len();
+    bytes![format!("HTTP/1.1 200 OK\r\nContent-Encoding: {coding}\r\nContent-Length: {length}\r\n\r\n"), body]
+}
+
+#[test]
+fn many_small_bombs_share_one_allowance_and_a_fair_body_after_them_is_whole() {
+    let bomb = gzip(&gzip(&[0; 1 << 20]));
+    let switch = b"HTTP/1.1 101 Switching\r\n\r\n";
+    let fair = "a fair body, ".repeat(40);
+    let mut case = Case::tcp("bombs", 80, AppProtocol::Http)
+        .server(bytes![response("gzip, gzip", &bomb), switch].repeat(100))
+        .server(response("gzip", &gzip(fair.as_bytes())));
+    case.config.limits.decompressed = 300_000;
+    let outcome = case.run();
+    let bodies = outcome.values(Buffer::FileData);
+    assert!(bodies.concat().len() <= 300_000 + 100 * 64 * bomb.len());
+    assert_eq!((bodies[0].len(), &bodies[100][..]), (case.config.body_limit, fair.as_bytes()));
+    assert_eq!(outcome.counters[Counter::DecompressionLimit], 100);
+    case.assert_same_when_cut(|| 50);
+}
+
+#[test]
+fn repeating_a_large_http2_header_draws_on_the_allowance() {
+    let frame = |block: &[u8]| bytes![prefixed(3, block)[..3], [1, 5, 0, 0, 0, 1], block];
+    let large = bytes![b"\x40\x01a\x7f\x81\x1e", [b'x'; 3968]];
+    let mut case = Case::tcp("HPACK bomb", 80, AppProtocol::Http2).client(bytes![
+        HTTP2_PREFACE,
+        frame(&large),
+        frame(&[0x80 | 62; 8]).repeat(100)
+    ]);
+    assert_eq!(case.run().counters[Counter::DecompressionLimit], 0);
+    case.config.limits.decompressed = 100_000;
+    assert!(case.run().counters[Counter::DecompressionLimit] > 90);
 }

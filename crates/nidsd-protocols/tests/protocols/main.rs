@@ -1,36 +1,18 @@
-//! Each protocol module lists conversations with the values that they must give. The same conversations
-//! feed the properties: any segmentation gives the same parts, and no mutation panics.
+//! Each protocol's sample conversations give their values, whatever the segmentation, and no mutation panics.
 
-mod case;
-mod dcerpc;
-mod dns;
-mod ftp;
-mod http;
-mod http2;
+mod flows;
 mod limits;
-mod mail;
 mod properties;
-mod quic;
-mod recognition;
-mod sip;
-mod smb;
-mod ssh;
-mod tls;
 
+use nidsd_conversations::all_cases;
 use nidsd_types::Buffer;
-
-use crate::case::Case;
 
 macro_rules! protocols {
     ($($module:ident),*) => {
-        fn all_cases() -> Vec<Case> {
-            [$($module::cases()),*].into_iter().flatten().collect()
-        }
-
         mod gives_the_right_values {
             $(#[test]
             fn $module() {
-                crate::$module::cases().iter().for_each(crate::Case::check);
+                nidsd_conversations::$module::cases().iter().for_each(nidsd_conversations::Case::check);
             })*
         }
     };

@@ -1,28 +1,8 @@
 //! What must hold for every conversation, however it is cut or damaged.
 
 use fastrand::Rng;
+use nidsd_conversations::{Case, Step, all_cases};
 use nidsd_types::{Buffer, BufferSet};
-
-use crate::all_cases;
-use crate::case::{Case, Step};
-
-fn cut(case: &Case, mut next_length: impl FnMut() -> usize) -> Case {
-    let mut steps = Vec::new();
-    for step in &case.steps {
-        let Step::Bytes(direction, bytes) = step else {
-            steps.push(step.clone());
-            continue;
-        };
-        let mut rest = bytes.as_slice();
-        while !rest.is_empty() {
-            let piece = rest.split_off(..next_length().min(rest.len())).unwrap();
-            steps.push(Step::Bytes(*direction, piece.to_vec()));
-        }
-    }
-    let mut case = case.clone();
-    case.steps = steps;
-    case
-}
 
 fn mutate(case: &Case, rng: &mut Rng) -> Case {
     let mut case = case.clone();
@@ -53,18 +33,8 @@ fn mutate(case: &Case, rng: &mut Rng) -> Case {
 }
 
 fn assert_same_when_cut(case: &Case, rng: &mut Rng, longest_pieces: &[usize]) {
-    let whole = case.run();
-    whole.assert_every_side_ends_once(case.name);
-    for &longest in longest_pieces.iter().filter(|_| case.is_tcp) {
-        let pieces = cut(case, || rng.usize(1..=longest)).run();
-        assert!(
-            pieces.parts == whole.parts,
-            "{}: {:?}\nbut whole: {:?}",
-            case.name,
-            pieces.parts,
-            whole.parts
-        );
-        assert_eq!(pieces, whole, "{}", case.name);
+    for &longest in longest_pieces {
+        case.assert_same_when_cut(|| rng.usize(1..=longest));
     }
 }
 

@@ -10,19 +10,26 @@ use super::encoding;
 /// Files that feeds and operators keep beside their rules.
 const COMPANIONS: [&str; 4] =
     ["classification.config", "reference.config", "threshold.config", "threshold.conf"];
-/// Several times the largest public feed, and a stop to an archive that is a decompression bomb.
-const LARGEST_ARCHIVE: u64 = 1 << 30;
+/// Several times the largest public feed, and a stop to a decompression bomb or an endless device.
+const LARGEST_FILE: u64 = 1 << 30;
 
 pub(crate) struct SourceFile {
     pub name: Arc<str>,
     /// Where its includes and datasets are looked for.
     pub folder: PathBuf,
     pub bytes: Vec<u8>,
+    /// Text from memory may come from anybody, so it can't have other files read as rules.
+    pub may_include: bool,
 }
 
 impl SourceFile {
     pub fn new(name: &str, folder: &Path, bytes: Vec<u8>) -> Self {
-        Self { name: name.into(), folder: folder.to_owned(), bytes: encoding::normalise(bytes) }
+        Self {
+            name: name.into(),
+            folder: folder.to_owned(),
+            bytes: encoding::normalise(bytes),
+            may_include: true,
+        }
     }
 }
 
@@ -58,27 +65,30 @@ pub(crate) fn read_path(path: &Path) -> Result<Vec<SourceFile>, (PathBuf, io::Er
         .collect())
 }
 
+fn read_bounded(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(expected.min(LARGEST_FILE) as usize);
+    match reader.take(LARGEST_FILE).read_to_end(&mut bytes)? as u64 {
+        LARGEST_FILE => Err(io::Error::other("it holds more than 1 GiB")),
+        _ => Ok(bytes),
+    }
+}
+
 fn read_file(path: &Path) -> io::Result<Vec<SourceFile>> {
     let (name, folder) = (path.to_string_lossy(), path.parent().unwrap_or(path));
-    let mut bytes = fs::read(path)?;
+    let file = fs::File::open(path)?;
+    let mut bytes = read_bounded(&file, file.metadata()?.len())?;
     if bytes.starts_with(&[0x1f, 0x8b]) {
-        let mut plain = Vec::new();
-        flate2::read::MultiGzDecoder::new(&bytes[..]).take(LARGEST_ARCHIVE).read_to_end(&mut plain)?;
-        if plain.len() as u64 == LARGEST_ARCHIVE {
-            return Err(io::Error::other("it unpacks to more than 1 GiB"));
-        }
-        bytes = plain;
+        bytes = read_bounded(flate2::read::MultiGzDecoder::new(&bytes[..]), 0)?;
     }
     if bytes.get(257..262) != Some(b"ustar") {
         return Ok(vec![SourceFile::new(&name, folder, bytes)]);
     }
     let mut files = Vec::new();
     for entry in tar::Archive::new(&bytes[..]).entries()? {
-        let mut entry = entry?;
+        let entry = entry?;
         let member = entry.path()?.into_owned();
         if is_rule_file(&member) || COMPANIONS.iter().any(|companion| member.ends_with(companion)) {
-            let mut text = Vec::new();
-            entry.read_to_end(&mut text)?;
+            let text = read_bounded(entry, 0)?;
             files.push(SourceFile::new(&format!("{name}/{}", member.display()), folder, text));
         }
     }

@@ -6,6 +6,9 @@ use std::sync::Arc;
 use crate::Location;
 use crate::syntax::starts_rule;
 
+/// By this many lines it is clear whether a statement is a rule. Asking after each would be quadratic.
+const TELLING_LINES: usize = 8;
+
 /// A rule or directive with its lines joined and its comments gone.
 pub(crate) struct Statement<'a> {
     pub text: Cow<'a, str>,
@@ -30,6 +33,8 @@ struct Lines<'a> {
     number: u32,
     /// What ends the block comment that the next line is in.
     comment_end: Option<&'static str>,
+    /// False once the rest is known to have no `#end`.
+    may_have_end: bool,
 }
 
 impl<'a> Lines<'a> {
@@ -60,18 +65,19 @@ impl<'a> Lines<'a> {
 
     fn open_hash_block(&mut self, comment: &[u8]) {
         // Without a closing line, it is an ordinary comment that happens to say "begin".
-        if comment.eq_ignore_ascii_case(b"#begin") && memchr::memmem::find(self.rest, b"#end").is_some() {
-            self.comment_end = Some("#end");
+        if self.may_have_end && comment.eq_ignore_ascii_case(b"#begin") {
+            self.may_have_end = memchr::memmem::find(self.rest, b"#end").is_some();
+            self.comment_end = self.may_have_end.then_some("#end");
         }
     }
 
     /// Overwrites block comments with spaces, so that columns keep their meaning.
     fn blank_comments(&mut self, mut text: Cow<'a, str>) -> Cow<'a, str> {
-        let mut at = 0;
+        let (mut at, mut quotes) = (0, Quotes::default());
         loop {
             let start = match self.comment_end {
                 Some(_) => at,
-                None => match block_comment_start(&text, at) {
+                None => match block_comment_start(&text, at, &mut quotes) {
                     Some(start) => start,
                     None => return text,
                 },
@@ -91,41 +97,47 @@ impl<'a> Lines<'a> {
 }
 
 /// A `/*` opens a comment only where an option or a rule could start, since URLs and patterns hold it too.
-fn block_comment_start(text: &str, from: usize) -> Option<usize> {
-    memchr::memchr_iter(b'*', &text.as_bytes()[from..]).filter_map(|star| (from + star).checked_sub(1)).find(
-        |&at| {
-            text.as_bytes()[at] == b'/'
-                && matches!(text[..at].trim_end().as_bytes(), [] | [.., b';' | b'(' | b')'])
-                && !is_inside_quotes(&text[..at])
-        },
-    )
+/// `from` is the start of the line or the end of a comment.
+fn block_comment_start(text: &str, from: usize, quotes: &mut Quotes) -> Option<usize> {
+    let stars = memchr::memchr_iter(b'*', &text.as_bytes()[from..]);
+    stars.filter_map(|star| Some(from + star.checked_sub(1)?)).find(|&at| {
+        text.as_bytes()[at] == b'/'
+            && matches!(text[from..at].trim_end().as_bytes(), [] | [.., b';' | b'(' | b')'])
+            && !quotes.enclose(text, at)
+    })
 }
 
-fn is_inside_quotes(before: &str) -> bool {
-    let (mut inside, mut bytes) = (false, before.bytes());
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'\\' => drop(bytes.next()),
-            b'"' => inside = !inside,
-            _ => {}
+/// Follows the strings of a text from left to right, so that no byte is read twice.
+#[derive(Default)]
+struct Quotes {
+    read: usize,
+    is_inside: bool,
+}
+
+impl Quotes {
+    fn enclose(&mut self, text: &str, at: usize) -> bool {
+        while self.read < at {
+            let byte = text.as_bytes()[self.read];
+            self.is_inside ^= byte == b'"';
+            self.read += 1 + usize::from(byte == b'\\');
         }
+        self.is_inside
     }
-    inside
 }
 
-/// Drops a `#` comment that follows a rule or an option, or any word of a directive.
-fn drop_trailing_comment(statement: &mut Statement<'_>) {
+/// Drops a `#` comment in the last line that follows a rule or an option, or any word of a directive.
+fn drop_trailing_comment(statement: &mut Statement<'_>, is_rule: bool, quotes: &mut Quotes) {
     let text = &statement.text;
-    let is_rule = starts_rule(text);
     if is_rule && text.trim_end().ends_with(";)") {
         return;
     }
-    let comment = memchr::memchr_iter(b'#', text.as_bytes()).find(|&at| {
+    let line = statement.joins.last().map_or(0, |&(start, _)| start);
+    let comment = memchr::memchr_iter(b'#', &text.as_bytes()[line..]).map(|at| line + at).find(|&at| {
         let follows_statement = match is_rule {
             true => text[..at].trim_end().ends_with([';', ')', '(']),
             false => text[..at].ends_with(char::is_whitespace),
         };
-        follows_statement && !is_inside_quotes(&text[..at])
+        follows_statement && !quotes.enclose(text, at)
     });
     if let Some(at) = comment {
         statement.text.to_mut().truncate(at);
@@ -133,15 +145,19 @@ fn drop_trailing_comment(statement: &mut Statement<'_>) {
 }
 
 pub(crate) fn statements(bytes: &[u8]) -> impl Iterator<Item = Statement<'_>> {
-    let mut lines = Lines { rest: bytes, number: 0, comment_end: None };
+    let mut lines = Lines { rest: bytes, number: 0, comment_end: None, may_have_end: true };
     let mut ahead = None;
     std::iter::from_fn(move || {
         let mut statement = ahead.take().or_else(|| lines.next_statement())?;
+        let (mut is_rule, mut quotes) = (false, Quotes::default());
         loop {
-            drop_trailing_comment(&mut statement);
+            if statement.joins.len() < TELLING_LINES {
+                is_rule = starts_rule(&statement.text);
+            }
+            drop_trailing_comment(&mut statement, is_rule, &mut quotes);
             let has_backslash = statement.text.ends_with('\\');
             // Snort 3 lets a rule run over lines without backslashes.
-            let is_open_rule = starts_rule(&statement.text) && !statement.text.trim_end().ends_with(')');
+            let is_open_rule = is_rule && !statement.text.trim_end().ends_with(')');
             let Some(next) = (has_backslash || is_open_rule).then(|| lines.next_statement()).flatten() else {
                 return Some(statement);
             };

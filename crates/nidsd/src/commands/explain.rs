@@ -28,7 +28,7 @@ pub fn explain(config: &Config, sid: u32, most_flows: usize) -> Result<(), Failu
     lines.splice(..0, [title, format!("at {}, read as {}", rule.location, rule.dialect)]);
 
     let mut sink = Sink::discarding();
-    let scan = files::scan(&engine, &config.captures, 1, filter, &mut sink)?;
+    let scan = files::scan(&engine, config, 1, filter, &mut sink)?;
     let alerts = sink.tally.get(&(signature.gid, sid)).map_or(0, |(_, count)| *count);
     let mut flows = scan.near_misses;
     flows.sort_by_key(|flow| std::cmp::Reverse(flow.nearness));

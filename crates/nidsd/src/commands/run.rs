@@ -38,7 +38,7 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     } else {
         let workers = config.workers.map_or_else(|| nidsd_pinner::allowed_cores().len(), |n| n.get().into());
         // Freeing tens of thousands of rules one by one would only delay the exit.
-        files::scan(&ManuallyDrop::new(rules).engine, &config.captures, workers, filter, &mut sink)?
+        files::scan(&ManuallyDrop::new(rules).engine, &config, workers, filter, &mut sink)?
     };
     let failure = failure.or(sink.close(&mut counters).err());
     let has_read_frames = counters[Counter::Frames] > 0;

@@ -13,7 +13,7 @@ use std::fmt::Write;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
-use nids::{Dialect, Settings};
+use nids::{Dialect, RuleLimits, Settings};
 use nidsd_output::Format;
 use toml::Value;
 
@@ -40,6 +40,7 @@ pub struct Config {
     pub format: Option<Format>,
     pub variables: Vec<(String, String)>,
     pub dialect: Option<Dialect>,
+    pub rule_limits: RuleLimits,
     pub workers: Option<NonZeroU16>,
     pub search: Search,
     pub capture: Capture,

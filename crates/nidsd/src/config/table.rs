@@ -36,6 +36,8 @@ settings! {
     "rules" rules "Rule files, folders, archives or snort.conf files. With none, the starter rules.";
     "dialect" dialect "How to read rules: auto, snort2, snort3 or suricata.";
     "strict" strict "Fail if any rule is skipped.";
+    "rule.max-size" rule_limits.size "Bytes in one rule, and in one list with its variables written out.";
+    "rule.max-nesting" rule_limits.nesting "How deep lists, variables and includes may nest.";
     "filter" filter "A tcpdump filter.";
     "profile-rules" profile_rules "List the time in each stage and the costliest rules, at exit. It slows the run.";
     "workers" workers "Inspection threads; auto is the cores allowed or, live, one per queue.";

@@ -5,13 +5,14 @@ mod solo;
 mod team;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use nids::{Counter, Engine, Frame};
 use nidsd_capture::Filter;
 use nidsd_capture::file::{CaptureFile, Chunk, FileError, capture_files};
 use nidsd_engine::{Admitted, Intake, Worker};
 
+use crate::config::Config;
 use crate::console;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
@@ -66,7 +67,7 @@ fn look_ahead(count: usize) -> impl Iterator<Item = (Range<usize>, Range<usize>)
 /// A file that can't be read is reported at once, and the others are still scanned.
 pub fn scan(
     engine: &Engine,
-    paths: &[PathBuf],
+    config: &Config,
     workers: usize,
     filter: Option<Filter>,
     sink: &mut Sink,
@@ -79,7 +80,7 @@ pub fn scan(
         };
         let total = Harvest::default();
         let mut run = Run { crew, outlet: &outlet, intake: Intake::new(engine.settings()), filter, total };
-        paths.iter().for_each(|path| run.scan_path(path));
+        config.captures.iter().for_each(|path| run.scan_path(path));
         Ok(Harvest { failure: outlet.take_failure().or(run.total.failure), ..run.total })
     })
 }

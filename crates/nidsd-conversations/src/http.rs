@@ -5,7 +5,7 @@ use flate2::write::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use nidsd_types::AppProtocol::Http;
 use nidsd_types::Buffer::*;
 use nidsd_types::Counter::{BodyPastLimitBytes, DecompressionErrors, UnparsedBytes};
-use nidsd_types::Direction::{ToClient, ToServer};
+use nidsd_types::Direction::ToClient;
 
 use crate::bytes;
 use crate::case::{Case, Step};
@@ -227,15 +227,4 @@ fn anomalies() -> Vec<Case> {
             .gives(AppEvent, ["http.response_chunk_extension", "http.invalid_response_chunk_len"]),
     ]);
     cases
-}
-
-#[test]
-fn a_head_and_its_body_are_two_parts_of_a_transaction_that_the_response_shares() {
-    let outcome = case("shape")
-        .client(bytes!["POST / HTTP/1.0\r\nContent-Length: 1\r\n\r\nx", GET])
-        .server("HTTP/1.0 204 OK\r\n\r\nHTTP/1.0 200 OK\r\n\r\ny")
-        .run();
-    let shape: Vec<_> = outcome.parts.iter().map(|part| (part.0, part.1, part.2)).collect();
-    let requests = [(0, ToServer, false), (0, ToServer, true), (1, ToServer, true)];
-    assert_eq!(shape, [requests, [(0, ToClient, true), (1, ToClient, false), (1, ToClient, true)]].concat());
 }

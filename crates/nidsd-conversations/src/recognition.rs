@@ -1,10 +1,8 @@
-use nidsd_protocols::guess_direction;
 use nidsd_types::AppProtocol::{Ftp, Http, Imap, Pop3, Smtp, Tls};
 use nidsd_types::Buffer::*;
-use nidsd_types::Direction::{ToClient, ToServer};
 
 use crate::case::Case;
-use crate::{dns, tls};
+use crate::tls;
 
 pub fn cases() -> Vec<Case> {
     let hello = tls::client_hello_record();
@@ -75,16 +73,4 @@ pub fn cases() -> Vec<Case> {
             .gives(HttpStatusCode, ["101"])
             .lacks(FileData),
     ]
-}
-
-#[test]
-fn content_shows_who_spoke_first() {
-    assert_eq!(guess_direction(true, 5, 6, b"HTTP/1.1 200 OK\r\n"), Some(ToClient));
-    assert_eq!(guess_direction(true, 80, 6, b"GET / HTTP/1.1\r\n"), Some(ToServer));
-    assert_eq!(guess_direction(true, 5, 6, &tls::client_hello_record()), Some(ToServer));
-    assert_eq!(guess_direction(true, 5, 6, b"\x16\x03\x03\x00\x50\x02\x00"), Some(ToClient));
-    assert_eq!(guess_direction(false, 53, 6, &dns::response()), Some(ToClient));
-    assert_eq!(guess_direction(true, 443, 6, b"\x17\x03\x03\x00\x50abc"), None);
-    assert_eq!(guess_direction(true, 5, 6, b"SSH-2.0-x\r\n"), None);
-    assert_eq!(guess_direction(true, 5, 6, b""), None);
 }

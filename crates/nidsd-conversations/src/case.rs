@@ -11,6 +11,15 @@ pub enum Step {
     Gap(Direction, u64),
 }
 
+impl Step {
+    pub fn apply(&self, session: &mut Session, out: &mut Output<'_>) {
+        match self {
+            Self::Bytes(direction, bytes) => session.feed(*direction, bytes, out),
+            Self::Gap(direction, length) => session.gap(*direction, *length, out),
+        }
+    }
+}
+
 /// A part with its values copied out: transaction, direction, last, fields.
 pub type OwnedPart = (u64, Direction, bool, Vec<(Buffer, Vec<u8>)>);
 
@@ -47,7 +56,7 @@ pub struct Case {
     pub config: Config,
     pub expected: Vec<(Buffer, Vec<Vec<u8>>)>,
     pub announced_by: Option<Expectation>,
-    port: u16,
+    pub port: u16,
     protocol: Option<AppProtocol>,
     counts: Vec<(Counter, u64)>,
     is_encrypted: bool,
@@ -114,17 +123,21 @@ impl Case {
         Self { is_encrypted: true, ..self }
     }
 
+    pub fn session(&self) -> Session {
+        match self.announced_by.clone() {
+            Some(expectation) => Session::expected(expectation),
+            None if self.is_tcp => Session::tcp(self.port),
+            None => Session::udp(self.port),
+        }
+    }
+
     pub fn run(&self) -> Outcome {
         self.run_watching(|_| {})
     }
 
     /// Calls `watch` after each step. Both directions are closed twice at the end.
     pub fn run_watching(&self, mut watch: impl FnMut(&Session)) -> Outcome {
-        let mut session = match self.announced_by.clone() {
-            Some(expectation) => Session::expected(expectation),
-            None if self.is_tcp => Session::tcp(self.port),
-            None => Session::udp(self.port),
-        };
+        let mut session = self.session();
         let mut outcome = Outcome::default();
         let (mut bytes, mut fields, mut parts) = (b"other flows".to_vec(), Vec::new(), Vec::new());
         let out = &mut Output {
@@ -136,10 +149,7 @@ impl Case {
             expectations: &mut outcome.expectations,
         };
         for step in &self.steps {
-            match step {
-                Step::Bytes(direction, bytes) => session.feed(*direction, bytes, out),
-                Step::Gap(direction, length) => session.gap(*direction, *length, out),
-            }
+            step.apply(&mut session, out);
             watch(&session);
         }
         outcome.is_encrypted = session.is_encrypted();
@@ -156,6 +166,31 @@ impl Case {
             outcome.parts.push((part.transaction, part.direction, part.last, values.collect()));
         }
         outcome
+    }
+
+    /// The outcome is well formed, and the same when the streams come in pieces of the given lengths.
+    pub fn assert_same_when_cut(&self, next_length: impl FnMut() -> usize) {
+        let whole = self.run();
+        whole.assert_every_side_ends_once(self.name);
+        if self.is_tcp {
+            assert_eq!(self.cut(next_length).run(), whole, "{}: in pieces, then whole", self.name);
+        }
+    }
+
+    pub fn cut(&self, mut next_length: impl FnMut() -> usize) -> Self {
+        let mut steps = Vec::new();
+        for step in &self.steps {
+            let Step::Bytes(direction, bytes) = step else {
+                steps.push(step.clone());
+                continue;
+            };
+            let mut rest = bytes.as_slice();
+            while !rest.is_empty() {
+                let piece = rest.split_off(..next_length().min(rest.len())).unwrap();
+                steps.push(Step::Bytes(*direction, piece.to_vec()));
+            }
+        }
+        Self { steps, ..self.clone() }
     }
 
     pub fn check(&self) {

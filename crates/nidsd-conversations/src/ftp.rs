@@ -4,7 +4,7 @@ use nidsd_types::Buffer::*;
 use crate::bytes;
 use crate::case::Case;
 
-fn control() -> Case {
+pub fn control() -> Case {
     Case::tcp("control", 21, Ftp)
         .server("220-Hello\r\nthere\r\n220 Ready\r\n")
         .client("PASV\r\n")
@@ -33,10 +33,4 @@ pub fn cases() -> Vec<Case> {
         .gives(FtpCommand, ["USER", "QUIT"])
         .gives(AppEvent, ["ftp.request_command_too_long", "ftp.response_command_too_long"]);
     vec![control(), data, overlong]
-}
-
-#[test]
-fn each_transfer_announces_its_port() {
-    let ports: Vec<_> = control().run().expectations.iter().map(|expectation| expectation.port).collect();
-    assert_eq!(ports, [1025, 6000]);
 }
