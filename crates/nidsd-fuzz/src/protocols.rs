@@ -1,0 +1,57 @@
+//! Conversations through a session: each transaction ends once, however the streams are cut.
+//!
+//! The content decides the protocol, so the two targets differ only in their seeds.
+
+use nidsd_conversations::{Case, Step, binary_cases, text_cases};
+use nidsd_types::Direction;
+
+use crate::{Target, pieces};
+
+pub const TEXT_PROTOCOLS: Target = Target { name: "text_protocols", check, seeds: || seeds(text_cases()) };
+pub const BINARY_PROTOCOLS: Target =
+    Target { name: "binary_protocols", check, seeds: || seeds(binary_cases()) };
+
+// The bits of the first byte.
+const UDP: u8 = 1;
+const TIGHT_LIMITS: u8 = 2;
+// The bits of each piece's first byte.
+const TO_CLIENT: u8 = 1;
+const GAP: u8 = 2;
+
+fn check(input: &[u8]) {
+    let [mode, high, low, body_limit, longest_piece, ref steps @ ..] = *input else { return };
+    let start = if mode & UDP == 0 { Case::tcp } else { Case::udp };
+    let mut case = start("fuzzed", u16::from_be_bytes([high, low]), None);
+    if mode & TIGHT_LIMITS != 0 {
+        (case.config.limits.header, case.config.limits.decompressed) = (256, 100);
+    }
+    if body_limit != u8::MAX {
+        case.config.body_limit = body_limit.into();
+    }
+    for (kind, bytes) in pieces::split(steps) {
+        let direction = Direction::BOTH[usize::from(kind & TO_CLIENT)];
+        case.steps.push(match bytes {
+            &[high, low] if kind & GAP != 0 && case.is_tcp => {
+                Step::Gap(direction, u16::from_be_bytes([high, low]).max(1).into())
+            }
+            _ => Step::Bytes(direction, bytes.into()),
+        });
+    }
+    let mut random = fastrand::Rng::with_seed(0);
+    case.assert_same_when_cut(|| 1 + random.usize(..=usize::from(longest_piece)));
+}
+
+fn seeds(cases: Vec<Case>) -> Vec<Vec<u8>> {
+    let encode = |case: Case| {
+        let [high, low] = case.port.to_be_bytes();
+        let head = vec![u8::from(!case.is_tcp), high, low, case.config.body_limit.min(255) as u8, 30];
+        let steps = case.steps.into_iter().map(|step| match step {
+            Step::Bytes(direction, bytes) => (direction.index() as u8, bytes),
+            Step::Gap(direction, length) => {
+                (direction.index() as u8 | GAP, (length as u16).to_be_bytes().into())
+            }
+        });
+        [head, pieces::join(steps)].concat()
+    };
+    cases.into_iter().map(encode).collect()
+}
