@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::commands::BenchGpu;
+use crate::commands::{BenchGpu, Generated};
 use crate::config::{CaptureOptions, Config, EventOptions, ScanOptions, ServiceOptions};
 use crate::failure::Failure;
 
@@ -44,6 +44,8 @@ pub enum Command {
     Doctor,
     /// Check the GPU against the CPU, and measure both
     BenchGpu(BenchGpu),
+    /// Print the man page, or a shell's completions
+    Generate { what: Generated },
     /// List the rule keywords that are supported
     Keywords {
         /// Print Markdown tables

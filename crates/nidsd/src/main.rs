@@ -47,6 +47,7 @@ fn dispatch(Cli { command, options }: Cli) -> Result<(), Failure> {
         Some(Command::Explain { sid, flows }) => commands::explain(&config, sid, flows),
         Some(Command::Doctor) => commands::doctor(&config),
         Some(Command::BenchGpu(bench)) => bench.run(&config),
+        Some(Command::Generate { what }) => commands::generate(what),
         Some(Command::Keywords { markdown }) => commands::keywords(markdown),
         Some(Command::Settings) => console::print(&config.to_toml()),
     }

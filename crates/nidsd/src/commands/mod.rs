@@ -4,6 +4,7 @@ mod bench_gpu;
 mod check;
 mod doctor;
 mod explain;
+mod generate;
 mod keywords;
 mod run;
 
@@ -11,5 +12,6 @@ pub use bench_gpu::BenchGpu;
 pub use check::check;
 pub use doctor::doctor;
 pub use explain::explain;
+pub use generate::{Generated, generate};
 pub use keywords::keywords;
 pub use run::run;
