@@ -44,18 +44,37 @@ impl Pinner {
     /// The worker for traffic between `a` and `b`, in either direction.
     #[inline]
     pub fn owner(&self, a: Address, b: Address) -> usize {
-        self.indirection[usize::from(self.hash(a, b)) & (self.indirection.len() - 1)] as usize
+        self.owner_of_folded(Self::fold(a, b))
+    }
+
+    /// The same, for a pair that is already [folded](Self::fold).
+    #[inline]
+    pub fn owner_of_folded(&self, folded: u16) -> usize {
+        self.entry(self.table_index(folded).into())
+    }
+
+    /// The place in the indirection table, where the workers take turns. It is linear in `folded`.
+    #[inline]
+    pub fn table_index(&self, folded: u16) -> u16 {
+        let [high, low] = folded.to_be_bytes();
+        let hash = self.byte_hashes[0][usize::from(high)] ^ self.byte_hashes[1][usize::from(low)];
+        hash & (self.indirection.len() - 1) as u16
+    }
+
+    /// The worker at `index` of the indirection table, which repeats for a card that has a longer one.
+    #[inline]
+    pub fn entry(&self, index: usize) -> usize {
+        self.indirection[index & (self.indirection.len() - 1)] as usize
     }
 
     /// Every 16-bit word meets the same key bits and the hash is linear, so the words can be folded
     /// into one first. The prefixes of two IPv4 addresses cancel.
     #[inline]
-    fn hash(&self, a: Address, b: Address) -> u16 {
+    pub fn fold(a: Address, b: Address) -> u16 {
         let bits = a.0 ^ b.0;
         let bits = (bits >> 64) as u64 ^ bits as u64;
         let bits = (bits >> 32) as u32 ^ bits as u32;
-        let [high, low] = ((bits >> 16) as u16 ^ bits as u16).to_be_bytes();
-        self.byte_hashes[0][usize::from(high)] ^ self.byte_hashes[1][usize::from(low)]
+        (bits >> 16) as u16 ^ bits as u16
     }
 }
 

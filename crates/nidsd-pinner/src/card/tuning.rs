@@ -1,0 +1,294 @@
+//! Sets a card up for capture, and puts back what it changed.
+
+use std::path::PathBuf;
+use std::time::Duration;
+use std::{fs, io};
+
+use super::rss::{ADDRESSES, FLOW_TYPES, Rss};
+use super::{Card, Channels, Offload};
+use crate::Topology;
+
+/// What to change. The default is nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tuning {
+    pub queues: Option<usize>,
+    pub symmetric_rss: bool,
+    pub disable_offloads: bool,
+    pub irq_affinity: bool,
+}
+
+/// One setting's value.
+enum Setting {
+    Channels(Channels),
+    Rss(Rss),
+    HashedFields { flow_type: u32, fields: u64 },
+    Offload { offload: Offload, on: bool },
+    Affinity { file: PathBuf, cores: String },
+}
+
+impl Setting {
+    fn write(&self, card: &Card) -> io::Result<()> {
+        match self {
+            Self::Channels(channels) => card.set_channels(*channels),
+            Self::Rss(rss) => card.set_rss(rss),
+            Self::HashedFields { flow_type, fields } => card.set_hashed_fields(*flow_type, *fields),
+            Self::Offload { offload, on } => card.switch(*offload, *on),
+            Self::Affinity { file, cores } => fs::write(file, cores),
+        }
+    }
+
+    fn name(&self) -> String {
+        match self {
+            Self::Channels(_) => "the number of queues".into(),
+            Self::Rss(_) => "the RSS key and table".into(),
+            Self::HashedFields { .. } => "the fields that RSS hashes".into(),
+            Self::Offload { offload, .. } => offload.name.into(),
+            Self::Affinity { file, .. } => file.display().to_string(),
+        }
+    }
+}
+
+/// A card, and the settings that it had. They are put back on drop, if not before.
+pub struct Tuned {
+    card: Card,
+    /// Oldest first.
+    originals: Vec<Setting>,
+    /// What the card would not do, and capture can do without.
+    pub shortfalls: Vec<String>,
+}
+
+impl Tuned {
+    /// `core_of` gives the core that reads each queue. After an error, the card is as it was.
+    pub fn new(
+        card: Card,
+        tuning: Tuning,
+        topology: &Topology,
+        core_of: impl Fn(usize) -> usize,
+    ) -> Result<Self, String> {
+        let mut tuned = Self { card, originals: Vec::new(), shortfalls: Vec::new() };
+        // A driver may reset its table and its interrupts along with its queues, so those come first.
+        if let Some(count) = tuning.queues {
+            tuned.set_queues(count)?;
+        }
+        if tuning.symmetric_rss {
+            tuned.make_symmetric()?;
+        }
+        if tuning.disable_offloads {
+            tuned.disable_offloads()?;
+        }
+        if tuning.irq_affinity {
+            tuned.pin_interrupts(topology, core_of)?;
+        }
+        Ok(tuned)
+    }
+
+    /// Returns a line for each setting that could not be put back.
+    pub fn restore(&mut self) -> Vec<String> {
+        let restore = |setting: Setting| {
+            // The kernel frees a closed AF_XDP socket's queue a little later, and until then keeps the count.
+            let is_busy =
+                |error: &io::Error| matches!(error.raw_os_error(), Some(libc::EINVAL | libc::EBUSY));
+            let mut outcome = setting.write(&self.card);
+            for _ in 0..60 {
+                if matches!(setting, Setting::Channels(_)) && outcome.as_ref().is_err_and(is_busy) {
+                    std::thread::sleep(Duration::from_millis(50));
+                    outcome = setting.write(&self.card);
+                }
+            }
+            outcome.err().map(|error| format!("could not put back {}: {error}", setting.name()))
+        };
+        self.originals.drain(..).rev().filter_map(restore).collect()
+    }
+
+    fn change(&mut self, from: Setting, to: Setting) -> Result<(), String> {
+        to.write(&self.card).map_err(|error| match error.kind() {
+            io::ErrorKind::PermissionDenied if matches!(to, Setting::Affinity { .. }) => {
+                format!("setting {} needs root", to.name())
+            }
+            io::ErrorKind::PermissionDenied => format!("setting {} needs CAP_NET_ADMIN", to.name()),
+            _ => format!("could not set {}: {error}", to.name()),
+        })?;
+        self.originals.push(from);
+        Ok(())
+    }
+
+    fn queues(&self) -> u32 {
+        self.card.channels().map_or(1, |channels| channels.receiving())
+    }
+
+    fn set_queues(&mut self, count: usize) -> Result<(), String> {
+        let channels =
+            self.card.channels().map_err(|error| format!("its driver has no queue count to set: {error}"))?;
+        let most = channels.most_receiving();
+        let count = u32::try_from(count).ok().filter(|count| (1..=most).contains(count));
+        let count = count.ok_or_else(|| format!("it can have from 1 to {most} queues"))?;
+        if count == channels.receiving() {
+            return Ok(());
+        }
+        // The kernel keeps every queue that a table set by hand leads to.
+        if let Some(rss) = self.card.rss().ok().filter(|rss| !rss.has_default_table(channels.receiving())) {
+            let reset = Rss { function: 0, table: Vec::new(), key: Vec::new(), ..rss };
+            self.change(Setting::Rss(Rss { table: rss.table, ..reset.clone() }), Setting::Rss(reset))?;
+        }
+        self.change(Setting::Channels(channels), Setting::Channels(channels.with_receiving(count)))
+    }
+
+    fn make_symmetric(&mut self) -> Result<(), String> {
+        let queues = self.queues();
+        if queues == 1 {
+            return Ok(());
+        }
+        let rss = self.card.rss().ok().filter(|rss| !rss.key.is_empty());
+        let mut old = rss.ok_or("its driver has no RSS key to set; one queue needs none")?;
+        let mut new = old.symmetric(queues);
+        if new != old {
+            // Drivers that have one function refuse to be told of any.
+            if new.function == old.function {
+                (new.function, old.function) = (0, 0);
+            }
+            if old.has_default_table(queues) {
+                old.table.clear();
+            }
+            self.change(Setting::Rss(old), Setting::Rss(new))?;
+        }
+        let mut refused = Vec::new();
+        for (name, flow_type) in FLOW_TYPES {
+            let setting = |fields| Setting::HashedFields { flow_type, fields };
+            let Ok(fields) = self.card.hashed_fields(flow_type) else { continue };
+            if fields != ADDRESSES && self.change(setting(fields), setting(ADDRESSES)).is_err() {
+                refused.push(name);
+            }
+        }
+        if !refused.is_empty() {
+            let refused = refused.join(", ");
+            self.shortfalls.push(format!("it insists on hashing the ports of {refused}, so those frames are handed over between workers"));
+        }
+        Ok(())
+    }
+
+    fn disable_offloads(&mut self) -> Result<(), String> {
+        let read = |card: &Card| {
+            card.harmful_offloads().map_err(|error| format!("could not read its offloads: {error}"))
+        };
+        for offload in read(&self.card)?.into_iter().filter(|offload| offload.can_change) {
+            self.change(Setting::Offload { offload, on: true }, Setting::Offload { offload, on: false })?;
+        }
+        // A driver can accept a request and then not follow it.
+        for Offload { name, effect, .. } in read(&self.card)? {
+            self.shortfalls.push(format!("{name} can't be turned off; it {effect}"));
+        }
+        Ok(())
+    }
+
+    fn pin_interrupts(
+        &mut self,
+        topology: &Topology,
+        core_of: impl Fn(usize) -> usize,
+    ) -> Result<(), String> {
+        let queues = self.queues() as usize;
+        let interrupts =
+            self.card.device().map(|device| topology.interrupts(&device, queues)).unwrap_or_default();
+        if interrupts.is_empty() {
+            return Err("it has no interrupts that can be matched to its queues".into());
+        }
+        for interrupt in interrupts {
+            let setting = |cores: &[usize]| Setting::Affinity {
+                file: interrupt.affinity_file.clone(),
+                cores: Vec::from_iter(cores.iter().map(usize::to_string)).join(","),
+            };
+            self.change(setting(&interrupt.cores), setting(&[core_of(interrupt.queue)]))?;
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Tuned {
+    fn drop(&mut self) {
+        self.restore();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nidsd_types::Address;
+
+    use super::*;
+    use crate::Pinner;
+    use crate::card::Steering;
+    use crate::card::fake::Fake;
+    use crate::topology::tests::{DEVICE, machine};
+
+    const ALL: Tuning =
+        Tuning { queues: Some(3), symmetric_rss: true, disable_offloads: true, irq_affinity: true };
+
+    fn affinities(topology: &Topology) -> Vec<Vec<usize>> {
+        topology.interrupts(DEVICE, 4).into_iter().map(|interrupt| interrupt.cores).collect()
+    }
+
+    #[test]
+    fn a_tuned_card_sends_each_flow_to_its_owner_and_is_then_put_back() {
+        for has_own_table in [false, true] {
+            let ((_root, topology), fake) = (machine(), Fake::new());
+            if has_own_table {
+                fake.edit(|card| card.own_table = Some(vec![3; 512]));
+            }
+            let before = (fake.state(), affinities(&topology));
+            assert_eq!(fake.card().steering(4), Steering::Splits);
+
+            let mut tuned = Tuned::new(fake.card(), ALL, &topology, |queue| [2, 3, 6][queue]).unwrap();
+            assert_eq!(tuned.shortfalls.len(), 1);
+            assert!(tuned.shortfalls[0].starts_with("rx-vlan-stag-hw-parse can't be turned off"));
+            assert_eq!(
+                (fake.card().channels().unwrap().receiving(), fake.card().steering(3)),
+                (3, Steering::ToOwners)
+            );
+            assert_eq!(affinities(&topology)[..3], [[2], [3], [6]]);
+            let (pinner, mut random) = (Pinner::new(3), fastrand::Rng::with_seed(1));
+            for _ in 0..1000 {
+                let (a, b, ports) = (random.u32(..), random.u32(..), random.u32(..));
+                let owner = pinner.owner(Address::v4(a), Address::v4(b));
+                assert_eq!(
+                    [fake.queue_of(a, b, ports), fake.queue_of(b, a, ports.rotate_left(16))],
+                    [owner; 2]
+                );
+            }
+
+            assert_eq!(tuned.restore(), [""; 0]);
+            assert_eq!((fake.state(), affinities(&topology)), before);
+        }
+    }
+
+    #[test]
+    fn a_card_that_must_hash_ports_is_still_made_symmetric() {
+        let ((_root, topology), fake) = (machine(), Fake::new());
+        fake.edit(|card| card.refuses = Some(super::super::rss::SET_HASHED_FIELDS));
+        let tuning = Tuning { symmetric_rss: true, ..Tuning::default() };
+        let tuned = Tuned::new(fake.card(), tuning, &topology, |_| 0).unwrap();
+        assert!(tuned.shortfalls[0].contains("hashing the ports of tcp4, udp4, tcp6, udp6"));
+        assert_eq!(fake.card().steering(4), Steering::Symmetric);
+    }
+
+    #[test]
+    fn a_refusal_part_way_leaves_the_card_as_it_was() {
+        let ((_root, topology), fake) = (machine(), Fake::new());
+        fake.edit(|card| card.refuses = Some(super::super::offloads::SET_FEATURES));
+        let before = fake.state();
+        let refusal = |tuning| Tuned::new(fake.card(), tuning, &topology, |_| 0).err().unwrap();
+        assert!(refusal(ALL).starts_with("could not set rx-"));
+        assert_eq!(refusal(Tuning { queues: Some(9), ..ALL }), "it can have from 1 to 8 queues");
+        assert_eq!(fake.state(), before);
+    }
+
+    #[test]
+    fn a_setting_that_cannot_be_put_back_is_named_and_the_others_still_are() {
+        let ((_root, topology), fake) = (machine(), Fake::new());
+        let mut tuned = Tuned::new(fake.card(), ALL, &topology, |_| 0).unwrap();
+        fake.edit(|card| card.refuses = Some(super::super::offloads::SET_FEATURES));
+        let complaints = tuned.restore();
+        assert!(
+            complaints.len() == 2 && complaints[0].starts_with("could not put back rx-"),
+            "{complaints:?}"
+        );
+        assert_eq!(fake.card().channels().unwrap().receiving(), 4);
+    }
+}
