@@ -1,5 +1,7 @@
 //! Captures, outputs and options, good and bad.
 
+mod scanning;
+
 use std::fs::File;
 use std::io::Write;
 use std::process::Stdio;

@@ -168,6 +168,11 @@ impl Intake {
         self.counters[Counter::Filtered] += 1;
     }
 
+    /// The number of the latest frame.
+    pub fn last_number(&self) -> u64 {
+        self.frames
+    }
+
     /// Leaves `count` packet numbers unused.
     pub fn skip_numbers(&mut self, count: u64) {
         self.frames += count;

@@ -13,8 +13,10 @@ mod pcap;
 mod pcapng;
 mod reader;
 mod record;
+mod writer;
 
 pub use chunk::Chunk;
 pub use error::FileError;
 pub use folder::capture_files;
 pub use reader::{CaptureFile, DEFAULT_MAX_RECORD};
+pub use writer::CaptureWriter;

@@ -13,7 +13,7 @@ use super::record::{ByteOrder, Damage, Packet, Record, TOO_LONG, link_type};
 const OBSOLETE_PACKET_MAGIC: u32 = 2;
 /// A systemd journal entry, sysdig's events, and custom blocks.
 const NUMBERED_BLOCKS: [u32; 6] = [9, 0x204, 0x216, 0x221, 0xbad, 0x4000_0bad];
-const BYTE_ORDER_MARK: u32 = 0x1a2b_3c4d;
+pub(super) const BYTE_ORDER_MARK: u32 = 0x1a2b_3c4d;
 /// A block's type and its length, which it gives twice.
 const MIN_BLOCK: usize = 12;
 /// For the blocks that hold no packet, such as TLS keys. It is libpcap's limit too.

@@ -1,5 +1,5 @@
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
 
 use super::format::Format;
@@ -30,11 +30,7 @@ pub struct CaptureFile {
 }
 
 impl CaptureFile {
-    /// Opens a file, or standard input for `-`.
     pub fn open(path: &Path) -> Result<Self, FileError> {
-        if path.as_os_str() == "-" {
-            return Self::from_reader(io::stdin());
-        }
         Self::from_reader(File::open(path).map_err(FileError::Open)?)
     }
 

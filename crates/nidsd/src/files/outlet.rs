@@ -1,89 +1,125 @@
-//! Where a file's findings meet: they are merged into one order, decided, and written.
+//! Where an input's findings meet: they are merged into one order, decided, and written.
 
-use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, PoisonError};
 
-use nids::{Counters, Engine};
-use nidsd_engine::{Merger, Order, OrderedStage, Worker};
+use nids::{Counter, Engine};
+use nidsd_engine::{Merger, OrderedStage};
 use nidsd_output::Source;
+use nidsd_types::Event;
 
+use super::report::{Findings, Opened};
+use super::{AlertPcap, Progress, Report};
 use crate::console;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
 use crate::sink::Sink;
 
 /// Workers take turns at it, so a slow reader of the output holds them up, and nothing piles up.
-pub(super) struct Outlet<'a>(Mutex<State<'a>>);
+pub(super) struct Outlet<'a> {
+    state: Mutex<State<'a>>,
+    /// False once a write has failed.
+    pub is_open: AtomicBool,
+}
 
 struct State<'a> {
-    workers: usize,
     merger: Merger,
     ordered: OrderedStage,
     sink: &'a mut Sink,
-    file_name: String,
-    failure: Option<Failure>,
+    progress: &'a Progress,
+    alert_pcap: Option<AlertPcap>,
+    /// The current input's files so far.
+    files: Vec<Opened>,
+    total: Harvest,
 }
 
 impl<'a> Outlet<'a> {
-    pub fn new(engine: &Engine, workers: usize, sink: &'a mut Sink) -> Self {
-        Self(Mutex::new(State {
-            workers,
-            merger: Merger::new(workers),
-            ordered: engine.ordered_stage(),
-            sink,
-            file_name: String::new(),
-            failure: None,
-        }))
+    pub fn new(
+        engine: &Engine,
+        sink: &'a mut Sink,
+        progress: &'a Progress,
+        alert_pcap: Option<AlertPcap>,
+    ) -> Self {
+        let (merger, ordered, total) = (Merger::new(1), engine.ordered_stage(), Harvest::default());
+        let state = State { merger, ordered, sink, progress, alert_pcap, files: Vec::new(), total };
+        Self { state: Mutex::new(state), is_open: AtomicBool::new(true) }
     }
 
-    fn state(&self) -> MutexGuard<'_, State<'a>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn begin(&self, path: &Path) {
-        let mut state = self.state();
-        (state.merger, state.file_name) = (Merger::new(state.workers), path.display().to_string());
-    }
-
-    /// False once a write has failed.
-    pub fn is_open(&self) -> bool {
-        self.state().failure.is_none()
-    }
-
-    pub fn take_failure(&self) -> Option<Failure> {
-        self.state().failure.take()
-    }
-
-    /// Takes the findings of worker number `index`, which has had every packet before `position`.
-    pub fn collect(&self, index: usize, worker: &mut Worker, position: Order, may_stall: bool) {
-        worker.advance(position.time);
-        if may_stall {
-            worker.flush();
-        }
-        let State { merger, ordered, sink, file_name, failure, .. } = &mut *self.state();
-        if let Some(error) = worker.take_backend_failure() {
-            console::warn(format_args!("{error}; the CPU takes over, and nothing is lost"));
-        }
-        let source = Source { capture_file: Some(file_name), interface: None };
-        let written = merger
-            .add(index, worker.take_findings(), worker.watermark(position))
-            .filter_map(|finding| ordered.decide(finding))
-            .try_for_each(|event| sink.write(&event, source))
-            .and_then(|()| if may_stall { sink.flush() } else { Ok(()) });
-        if let Err(error) = written {
-            failure.get_or_insert(error);
+    pub fn take(&self, report: Report) {
+        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        match report {
+            Report::End(harvest) if !self.is_open.load(Relaxed) => state.total.add(*harvest),
+            _ if !self.is_open.load(Relaxed) => {}
+            report => {
+                if let Err(failure) = state.take(report) {
+                    state.total.failure = Some(failure);
+                    self.is_open.store(false, Relaxed);
+                }
+            }
         }
     }
 
-    /// Ends a worker's flows, and takes its last findings.
-    pub fn finish_worker(&self, index: usize, worker: &mut Worker) -> Harvest {
-        let harvest = Harvest::of_worker(worker);
-        self.collect(index, worker, Order::END, true);
-        harvest
+    pub fn finish(self) -> Harvest {
+        let State { alert_pcap, total, .. } = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let failure = alert_pcap.and_then(|pcap| pcap.finish().err());
+        Harvest { failure: failure.or(total.failure), ..total }
+    }
+}
+
+impl State<'_> {
+    /// An error is one of writing.
+    fn take(&mut self, report: Report) -> Result<(), Failure> {
+        match report {
+            Report::Begin { workers } => self.merger = Merger::new(workers),
+            Report::Opened(file) => self.files.push(file),
+            Report::Findings(findings) => return self.write(findings),
+            Report::Warning(text) => self.progress.around_message(|| console::warn(text)),
+            Report::Error(text) => {
+                self.progress.around_message(|| console::error(text));
+                self.total.failure = Some(Failure::Reported);
+            }
+            Report::End(harvest) => {
+                let has_fragments = harvest.counters[Counter::Defragmented] > 0;
+                self.total.add(*harvest);
+                self.total.counters += &self.ordered.finish();
+                let files = std::mem::take(&mut self.files);
+                if let Some(pcap) = &mut self.alert_pcap {
+                    pcap.copy_flows(&files, has_fragments)?;
+                }
+            }
+        }
+        Ok(())
     }
 
-    /// Call it after every worker has finished.
-    pub fn finish(&self) -> Counters {
-        self.state().ordered.finish()
+    fn write(
+        &mut self,
+        Findings { worker, findings, watermark, may_stall }: Findings,
+    ) -> Result<(), Failure> {
+        let Self { merger, ordered, sink, progress, alert_pcap, files, .. } = self;
+        let mut events =
+            merger.add(worker, findings, watermark).filter_map(|found| ordered.decide(found)).peekable();
+        let has_events = events.peek().is_some();
+        let write_all = || {
+            for mut event in events {
+                if let (Some(pcap), Event::Alert(alert)) = (alert_pcap.as_mut(), &event) {
+                    pcap.add_flow(alert);
+                }
+                let name = locate(&mut event, files).map(|file| file.path.to_string_lossy());
+                sink.write(&event, Source { capture_file: name.as_deref(), interface: None })?;
+            }
+            if may_stall || progress.is_watched() { sink.flush() } else { Ok(()) }
+        };
+        if has_events { progress.around_events(write_all) } else { write_all() }
     }
+}
+
+/// Finds the file that holds an event's packet, and makes its number count from that file's start.
+fn locate<'a>(event: &mut Event, files: &'a [Opened]) -> Option<&'a Opened> {
+    let context = match event {
+        Event::Alert(alert) => &mut alert.context,
+        Event::Transaction(context) | Event::Flow(context, _) => context,
+    };
+    let after = files.partition_point(|file| file.packets_before < context.packet_number);
+    files.get(after.saturating_sub(1)).inspect(|file| context.packet_number -= file.packets_before)
 }

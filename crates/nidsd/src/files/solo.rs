@@ -1,42 +1,23 @@
 //! One worker, on the thread that reads.
 
-use nids::Engine;
 use nidsd_capture::file::Chunk;
 use nidsd_engine::Worker;
 
-use super::{Crew, Input, Outlet, look_ahead};
-use crate::failure::Failure;
-use crate::harvest::Harvest;
+use super::report::{finish_worker, tell_findings};
+use super::{Input, Report, look_ahead};
 
-pub(super) struct Solo<'a, 's> {
-    worker: Worker,
-    chunk: Chunk,
-    outlet: &'a Outlet<'s>,
-}
-
-impl<'a, 's> Solo<'a, 's> {
-    pub fn new(engine: &Engine, outlet: &'a Outlet<'s>) -> Result<Self, Failure> {
-        Ok(Self { worker: engine.worker(1)?, chunk: Chunk::default(), outlet })
-    }
-}
-
-impl Crew for Solo<'_, '_> {
-    fn take_chunk(&mut self, input: &mut Input<'_>) -> bool {
-        if !input.read(&mut self.chunk) {
-            return false;
-        }
-        let frame = |number| self.chunk.frame(number);
-        for (coming, current) in look_ahead(self.chunk.len()) {
-            self.worker.anticipate(coming.map(frame));
+pub(super) fn inspect(worker: &mut Worker, chunk: &mut Chunk, mut input: Input<'_>) {
+    let tell = input.tell;
+    tell(Report::Begin { workers: 1 });
+    while input.read(chunk) {
+        let frame = |number| chunk.frame(number);
+        for (coming, current) in look_ahead(chunk.len()) {
+            worker.anticipate(coming.map(frame));
             for number in current {
-                input.admit(frame(number), |packet| self.worker.inspect(packet));
+                input.admit(frame(number), |packet| worker.inspect(packet));
             }
         }
-        self.outlet.collect(0, &mut self.worker, input.intake.position(), input.may_stall);
-        true
+        tell_findings(tell, 0, worker, input.position(), input.may_stall());
     }
-
-    fn finish(&mut self, total: &mut Harvest) {
-        total.add(self.outlet.finish_worker(0, &mut self.worker));
-    }
+    input.finish(finish_worker(tell, 0, worker));
 }

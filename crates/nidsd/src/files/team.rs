@@ -1,17 +1,18 @@
-//! Several workers, each on its own thread. The reading thread deals packets to their flows' owners.
+//! Several workers on one input. The reading thread deals packets to their flows' owners.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::thread::{self, Scope};
+use std::thread;
 
 use crossbeam::channel::{self, Receiver, Sender};
-use nids::{Engine, Frame, LinkType};
+use nids::{Frame, LinkType};
 use nidsd_capture::file::Chunk;
 use nidsd_engine::{Order, Ticket, Worker};
 use nidsd_pinner::Pinner;
 use nidsd_types::prefetch;
 
-use super::{Crew, Input, Outlet, look_ahead};
+use super::report::{Tell, finish_worker, tell_findings};
+use super::{Input, Report, look_ahead, spawn_worker};
 use crate::failure::Failure;
 use crate::harvest::Harvest;
 
@@ -25,58 +26,44 @@ enum Bytes {
     Rebuilt(Box<[u8]>),
 }
 
-enum Task {
-    Inspect { chunk: Arc<Chunk>, packets: Vec<(Ticket, Bytes)>, position: Order, may_stall: bool },
-    Finish,
+struct Task {
+    chunk: Arc<Chunk>,
+    packets: Vec<(Ticket, Bytes)>,
+    position: Order,
+    may_stall: bool,
 }
 
-struct Member {
-    tasks: Sender<Task>,
-    finished: Receiver<Harvest>,
-}
-
-pub(super) struct Team {
-    members: Vec<Member>,
-    pinner: Pinner,
-    /// Chunks that were dealt, oldest first. Each is used again once no worker holds it.
-    dealt: VecDeque<Arc<Chunk>>,
-}
-
-impl Team {
-    pub fn spawn<'a>(
-        scope: &'a Scope<'a, '_>,
-        engine: &Engine,
-        workers: usize,
-        outlet: &'a Outlet<'_>,
-    ) -> Result<Self, Failure> {
-        let spawn = |index| {
-            let worker = engine.worker(workers)?;
-            let ((tasks, inbox), (outbox, finished)) = (channel::bounded(QUEUED_CHUNKS), channel::bounded(1));
-            thread::Builder::new()
-                .name(format!("worker-{index}"))
-                .spawn_scoped(scope, move || work(index, worker, &inbox, &outbox, outlet))
-                .map_err(|error| {
-                    Failure::Run(format!("can't start a worker: {error}; try fewer --workers"))
-                })?;
-            Ok(Member { tasks, finished })
-        };
-        let members = (0..workers).map(spawn).collect::<Result<_, Failure>>()?;
-        Ok(Self { members, pinner: Pinner::new(workers), dealt: VecDeque::new() })
-    }
-}
-
-impl Crew for Team {
-    fn take_chunk(&mut self, input: &mut Input<'_>) -> bool {
-        let spare = self.dealt.pop_front_if(|oldest| Arc::strong_count(oldest) == 1);
-        let mut chunk = spare.and_then(Arc::into_inner).unwrap_or_default();
-        let has_frames = input.read(&mut chunk);
-        let chunk = Arc::new(chunk);
-        self.dealt.push_back(chunk.clone());
-        if !has_frames {
-            return false;
+pub(super) fn inspect(workers: &mut [Worker], mut input: Input<'_>) -> Result<(), Failure> {
+    let tell = input.tell;
+    tell(Report::Begin { workers: workers.len() });
+    thread::scope(|scope| {
+        let (mut queues, mut threads) = (Vec::new(), Vec::new());
+        for (index, worker) in workers.iter_mut().enumerate() {
+            let (queue, tasks) = channel::bounded(QUEUED_CHUNKS);
+            threads.push(spawn_worker(scope, index, move || work(index, worker, &tasks, tell))?);
+            queues.push(queue);
         }
-        let share = (2 * chunk.len()).div_ceil(self.members.len());
-        let mut shares: Vec<_> = self.members.iter().map(|_| Vec::with_capacity(share)).collect();
+        deal(&mut input, queues);
+        let mut total = Harvest::default();
+        threads.into_iter().for_each(|thread| total.add(thread.join().expect("workers don't panic")));
+        input.finish(total);
+        Ok(())
+    })
+}
+
+fn deal(input: &mut Input<'_>, queues: Vec<Sender<Task>>) {
+    let pinner = Pinner::new(queues.len());
+    // Oldest first. Each is used again once no worker holds it.
+    let mut dealt = VecDeque::<Arc<Chunk>>::new();
+    loop {
+        let spare = dealt.pop_front_if(|oldest| Arc::strong_count(oldest) == 1);
+        let mut chunk = spare.and_then(Arc::into_inner).unwrap_or_default();
+        if !input.read(&mut chunk) {
+            return;
+        }
+        let chunk = Arc::new(chunk);
+        let share = (2 * chunk.len()).div_ceil(queues.len());
+        let mut shares: Vec<_> = queues.iter().map(|_| Vec::with_capacity(share)).collect();
         for (number, frame) in chunk.frames().enumerate() {
             input.admit(frame, |packet| {
                 let (source, destination) = packet.addresses();
@@ -84,42 +71,20 @@ impl Crew for Team {
                     true => Bytes::Rebuilt(packet.bytes.into()),
                     false => Bytes::Frame(number),
                 };
-                shares[self.pinner.owner(source, destination)].push((packet.ticket, bytes));
+                shares[pinner.owner(source, destination)].push((packet.ticket, bytes));
             });
         }
-        let (position, may_stall) = (input.intake.position(), input.may_stall);
-        for (member, packets) in self.members.iter().zip(shares) {
-            member.assign(Task::Inspect { chunk: chunk.clone(), packets, position, may_stall });
+        let (position, may_stall) = (input.position(), input.may_stall());
+        for (queue, packets) in queues.iter().zip(shares) {
+            let task = Task { chunk: chunk.clone(), packets, position, may_stall };
+            assert!(queue.send(task).is_ok(), "workers outlive their queues");
         }
-        true
-    }
-
-    fn finish(&mut self, total: &mut Harvest) {
-        self.members.iter().for_each(|member| member.assign(Task::Finish));
-        for member in &self.members {
-            total.add(member.finished.recv().expect("workers outlive their team"));
-        }
+        dealt.push_back(chunk);
     }
 }
 
-impl Member {
-    fn assign(&self, task: Task) {
-        assert!(self.tasks.send(task).is_ok(), "workers outlive their team");
-    }
-}
-
-fn work(
-    index: usize,
-    mut worker: Worker,
-    tasks: &Receiver<Task>,
-    finished: &Sender<Harvest>,
-    outlet: &Outlet<'_>,
-) {
-    for task in tasks {
-        let Task::Inspect { chunk, packets, position, may_stall } = task else {
-            let _ = finished.send(outlet.finish_worker(index, &mut worker));
-            continue;
-        };
+fn work(index: usize, worker: &mut Worker, tasks: &Receiver<Task>, tell: Tell<'_>) -> Harvest {
+    for Task { chunk, packets, position, may_stall } in tasks {
         let frame = |at: usize| match &packets[at].1 {
             Bytes::Frame(number) => chunk.frame(*number),
             Bytes::Rebuilt(bytes) => Frame::new(LinkType::RAW, position.time, bytes),
@@ -138,6 +103,7 @@ fn work(
                 );
             }
         }
-        outlet.collect(index, &mut worker, position, may_stall);
+        tell_findings(tell, index, worker, position, may_stall);
     }
+    finish_worker(tell, index, worker)
 }

@@ -1,0 +1,244 @@
+//! An analyst's scan: many files, rotated files, slow pipes, and the flows that alerted.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use nidsd_capture::file::{CaptureFile, Chunk};
+use nidsd_testkit::capture_writer::Writer;
+use nidsd_testkit::demo::{self, SIDS};
+use nidsd_testkit::messages::{http_get, http_response};
+use nidsd_testkit::traffic::{Capture, Connection, end};
+use nidsd_testkit::wire;
+
+use crate::rig::{Desk, PROGRAM, Run, events, sids};
+
+const RULE: &str = r#"alert ip any any -> any any (content:"evil bytes"; sid:1;)"#;
+
+fn connection(port: u16) -> Connection {
+    Connection::new(end(&format!("10.0.0.1:{port}")), end("203.0.113.9:80"))
+}
+
+fn datagram(port: u16, payload: &str) -> Vec<u8> {
+    wire::udp(end(&format!("10.0.0.1:{port}")), end("203.0.113.9:9"), payload.as_bytes())
+}
+
+fn desk() -> Desk {
+    let desk = Desk::new();
+    desk.write("a.rules", RULE);
+    desk
+}
+
+/// Each frame's time in nanoseconds, and its bytes.
+fn frames_in(desk: &Desk, name: &str) -> Vec<(u64, Vec<u8>)> {
+    let (mut file, mut chunk, mut frames) =
+        (CaptureFile::open(&desk.path(name)).unwrap(), Chunk::default(), Vec::new());
+    while file.read(&mut chunk).unwrap() {
+        frames.extend(chunk.frames().map(|frame| (frame.time.nanos(), frame.bytes.to_vec())));
+    }
+    frames
+}
+
+#[test]
+fn a_folder_of_small_large_and_bad_files_gives_the_same_for_any_workers() {
+    let desk = Desk::new();
+    for number in 0..300 {
+        let copies = if number == 150 { 0..200 } else { number..number + number % 3 };
+        let mut bytes = Capture::of(copies.flat_map(demo::packets)).to_pcap();
+        match number % 50 {
+            7 => bytes.truncate(bytes.len() - 5),
+            9 => bytes = b"not a capture".into(),
+            _ => {}
+        }
+        desk.write(&format!("in/{}/{number:03}.pcap", number / 100), bytes);
+    }
+    let scan = |workers| {
+        let run = desk.run(&format!("-r in --workers {workers} --alert-pcap flows.pcap --stats stats.json"));
+        let remarks: Vec<_> =
+            run.err.lines().filter(|line| line.contains(" in/")).map(String::from).collect();
+        (
+            run.status,
+            run.out,
+            remarks,
+            frames_in(&desk, "flows.pcap"),
+            desk.json("stats.json")["decoder"].clone(),
+        )
+    };
+    let alone = scan(1);
+    assert!(
+        alone.0 == 1 && alone.1.lines().count() > 400 * SIDS.len() && alone.2.len() == 12,
+        "{:?}",
+        alone.2
+    );
+    for workers in [2, 5] {
+        assert!(scan(workers) == alone, "{workers} workers");
+    }
+}
+
+#[test]
+fn a_closed_pipe_ends_a_scan_of_many_files_quietly() {
+    let desk = Desk::new();
+    (0..200).for_each(|number| _ = desk.write(&format!("in/{number}.pcap"), demo::capture().to_pcap()));
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let run = Run::from(desk.command("-r in --workers 3").stdout(writer).output().unwrap());
+    assert_eq!((run.status, run.err.lines().count()), (0, 1), "{}", run.err);
+}
+
+#[test]
+fn rotated_files_are_one_stream_on_request_whatever_their_names() {
+    let (desk, mut connection) = (desk(), connection(1));
+    connection.segment_size = 5;
+    let mut early = Capture::of(connection.talk(&["evil bytes"]));
+    let mut late = Capture::default();
+    late.frames = early.frames.split_off(4);
+    desk.write("in/dump9", early.to_pcap()).write("in/dump10", late.to_pcap());
+    assert_eq!(desk.succeed("-S a.rules -r in").out, "");
+    for workers in [1, 2] {
+        let run =
+            desk.succeed(&format!("-S a.rules -r in --one-stream --alert-pcap out.pcap --workers {workers}"));
+        let [alert] = &events(&run.out)[..] else { panic!("{}", run.out) };
+        assert_eq!((&alert["pcap_filename"], &alert["pcap_cnt"]), (&"in/dump10".into(), &1.into()));
+        assert_eq!(
+            frames_in(&desk, "out.pcap"),
+            [frames_in(&desk, "in/dump9"), frames_in(&desk, "in/dump10")].concat()
+        );
+    }
+}
+
+#[test]
+fn standard_input_may_trickle_and_alerts_come_before_its_end() {
+    for workers in [1, 2] {
+        let desk = desk();
+        let mut command = desk.command(&format!("-S a.rules -r - --alert-pcap out.pcap --workers {workers}"));
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let capture = Capture::of([datagram(1, "fine"), datagram(2, "evil bytes")]);
+        for piece in capture.to_pcap().chunks(3) {
+            child.stdin.as_ref().unwrap().write_all(piece).unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(1));
+        }
+        let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        assert_eq!(sids(&line), [1]);
+        assert!(child.wait().unwrap().success());
+        assert_eq!(
+            frames_in(&desk, "out.pcap"),
+            [(capture.frames[1].0.nanos(), capture.frames[1].1.clone())]
+        );
+    }
+}
+
+#[test]
+fn the_alert_pcap_holds_whole_flows_with_their_fragments_and_no_others() {
+    let tunnel = |packet: &[u8]| wire::ip(end("192.0.2.1:0").ip(), end("192.0.2.2:0").ip(), 4, packet);
+    let with_id = |mut packet: Vec<u8>, id| {
+        packet[5] = id;
+        wire::sealed(packet)
+    };
+    let flows = [
+        (true, connection(1).talk(&["hello", "evil bytes", "goodbye"])),
+        (false, connection(2).talk(&["hello", "good bytes"])),
+        (true, wire::fragments(&with_id(datagram(3, "evil bytes in fragments"), 1), 8)),
+        (false, wire::fragments(&with_id(datagram(4, "good bytes in fragments"), 2), 8)),
+        (true, vec![tunnel(&datagram(3, "the same flow in a tunnel"))]),
+        (true, wire::fragments(&tunnel(&datagram(3, "and in a fragmented one")), 16)),
+    ];
+    let (mut capture, mut expected) = (Capture::default(), Vec::new());
+    for step in 0..20 {
+        for (alerts, packet) in
+            flows.iter().filter_map(|(alerts, packets)| Some((alerts, packets.get(step)?)))
+        {
+            let (time, frame) = capture.add([packet.clone()]).frames.last().unwrap();
+            expected.extend(alerts.then(|| (time.nanos(), frame.clone())));
+        }
+    }
+    let desk = desk();
+    desk.write("in.pcap", capture.to_pcap());
+    for name in ["out.pcap", "out.pcapng"] {
+        desk.succeed(&format!("-S a.rules -r in.pcap -r demo.pcap --alert-pcap {name}"));
+        assert_eq!(frames_in(&desk, name), expected, "{name}");
+    }
+    desk.succeed("-S a.rules -r demo.pcap --alert-pcap out.pcap");
+    assert_eq!(frames_in(&desk, "out.pcap"), []);
+}
+
+#[test]
+fn the_alert_pcap_never_overwrites_an_input() {
+    let desk = Desk::new();
+    for arguments in ["-r demo.pcap", "-r .", "-r -"] {
+        let mut command = desk.command(&format!("{arguments} --alert-pcap ./demo.pcap"));
+        let run =
+            Run::from(command.stdin(std::fs::File::open(desk.path("demo.pcap")).unwrap()).output().unwrap());
+        assert!(run.status == 2 && run.err.contains("would overwrite"), "{arguments}: {}", run.err);
+    }
+    assert_eq!(frames_in(&desk, "demo.pcap").len(), demo::capture().frames.len());
+}
+
+#[test]
+fn a_pcapng_may_mix_links_and_clocks_and_is_numbered_as_by_wireshark() {
+    let mut file = Writer::pcapng(false);
+    file.interface(1, 20, 0x80 | 10, 0);
+    file.interface(101, 0, 3, 0);
+    file.block(0xbad, &[1], b"a custom block has a number");
+    file.enhanced(0, 1536, &wire::ethernet(&datagram(1, "evil bytes, past the snap length")));
+    file.block(4, &[0], b"");
+    file.block(9, &[], b"__REALTIME_TIMESTAMP=2000000\nMESSAGE=a\n");
+    file.enhanced(1, 2250, &datagram(2, "evil bytes"));
+    let desk = desk();
+    let run = desk.write("in.pcapng", file.bytes).succeed("-S a.rules -r in.pcapng --alert-pcap out.pcapng");
+    let seen: Vec<_> = events(&run.out)
+        .iter()
+        .map(|event| format!("{} {}", event["pcap_cnt"], event["timestamp"]))
+        .collect();
+    assert_eq!(seen, [r#"2 "1970-01-01T00:00:01.500000+0000""#, r#"4 "1970-01-01T00:00:02.250000+0000""#]);
+    assert_eq!(frames_in(&desk, "out.pcapng"), frames_in(&desk, "in.pcapng"));
+
+    let run = desk.run("-S a.rules -r in.pcapng --alert-pcap out.pcap");
+    assert!(run.status == 1 && run.err.contains("lacks 1 frame of other link types"), "{}", run.err);
+}
+
+#[test]
+fn a_flag_lifts_the_depth_limits() {
+    let body = [&vec![b'.'; 2 << 20][..], b"evil bytes"].concat();
+    let capture = Capture::of(connection(1).talk(&[http_get("a", "/", ""), http_response("", &body)]));
+    let desk = Desk::new();
+    desk.write("deep.pcap", capture.to_pcap())
+        .write("a.rules", r#"alert http any any -> any any (file.data; content:"evil bytes"; sid:1;)"#);
+    let run = desk.succeed("-S a.rules -r deep.pcap");
+    assert!(run.out.is_empty() && run.err.contains("past stream.depth"), "{}", run.err);
+    let run = desk.succeed("-S a.rules -r deep.pcap --no-depth-limits");
+    assert!(sids(&run.out) == [1] && !run.err.contains("not fully inspected"), "{}", run.err);
+}
+
+#[test]
+fn a_record_past_the_limit_is_an_error_with_its_place() {
+    let mut pcapng = Writer::pcapng(true);
+    pcapng.interface(101, 0, 6, 0);
+    let offset = pcapng.bytes.len();
+    let packet = datagram(1, &"evil bytes".repeat(30));
+    pcapng.enhanced(0, 0, &packet);
+    for (bytes, offset) in [(Capture::of([packet]).to_pcap(), 24), (pcapng.bytes, offset)] {
+        let desk = desk();
+        assert_eq!(
+            sids(&desk.write("in", bytes).succeed("-S a.rules -r in --set scan.max-record=400").out),
+            [1]
+        );
+        let run = desk.run("-S a.rules -r in --set scan.max-record=300");
+        let message = format!("in: the record at byte {offset} claims to be longer than scan.max-record");
+        assert!(run.status == 1 && run.err.contains(&message), "{}", run.err);
+    }
+}
+
+#[test]
+fn only_a_terminal_gets_a_progress_bar() {
+    let desk = Desk::new();
+    let on_terminal = |options| {
+        let line = format!("'{PROGRAM}' -r demo.pcap -o log {options}");
+        let mut script = Command::new("script");
+        script.args(["-qec", &line, "/dev/null"]).env("TERM", "xterm").current_dir(desk.path(""));
+        script.output().map(|output| Run::from(output).out)
+    };
+    let Ok(shown) = on_terminal("") else { return nidsd_testkit::skip("`script` is not installed") };
+    assert!(["% of", "B/s", " left", "12 alerts"].iter().all(|part| shown.contains(part)), "{shown}");
+    assert!(!on_terminal("--no-progress").unwrap().contains("B/s"));
+    assert!(!desk.succeed("-r demo.pcap").err.contains("B/s"));
+}
