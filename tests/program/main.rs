@@ -1,10 +1,13 @@
 //! The `nidsd` program, run as a user would.
 
 mod commands;
+mod control;
 mod determinism;
+mod events;
 mod inputs;
-#[cfg(target_os = "linux")]
 mod live;
+mod memory;
+mod outputs;
 mod rig;
-#[cfg(target_os = "linux")]
 mod sensor_rig;
+mod service;

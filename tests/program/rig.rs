@@ -33,6 +33,13 @@ pub fn sids(lines: &str) -> Vec<u32> {
     events(lines).iter().map(|event| event["alert"]["signature_id"].as_u64().unwrap() as u32).collect()
 }
 
+/// The first word of a line of `/proc/ID/status`.
+pub fn process_status(id: u32, key: &str) -> String {
+    let status = std::fs::read_to_string(format!("/proc/{id}/status")).unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(key)?.strip_prefix(':')).unwrap();
+    line.split_whitespace().next().unwrap().into()
+}
+
 impl Desk {
     pub fn new() -> Self {
         let desk = Self(tempfile::tempdir().unwrap());

@@ -2,6 +2,7 @@
 
 mod figures;
 mod generated;
+mod hostile;
 mod workload;
 
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use nidsd_rules::{LoadOptions, Loader, Rule};
 
 #[derive(Parser)]
 enum Task {
@@ -20,6 +22,8 @@ enum Task {
     },
     /// Write a capture of random TCP flows, some of them attacks. Paths count from the repository's root
     Workload(workload::Workload),
+    /// Measure time and memory under floods, and print the table of docs/performance.md
+    Hostile(hostile::Hostile),
     /// Measure, and print the tables of docs/performance.md
     Figures(figures::Figures),
 }
@@ -30,8 +34,17 @@ fn main() -> Result<()> {
     match task {
         Task::Generate { check } => generated::update(check),
         Task::Workload(workload) => workload.write(),
+        Task::Hostile(hostile) => hostile.print(),
         Task::Figures(figures) => figures.print(),
     }
+}
+
+fn load_rules(path: &Path) -> Result<Vec<Rule>> {
+    let options =
+        LoadOptions { dialect: None, variables: Vec::new(), lint: false, validate_regex: |_| Ok(()) };
+    let mut loader = Loader::new(options);
+    loader.add_path(path)?;
+    Ok(loader.finish().rules)
 }
 
 /// The standard output of a command line, which is split at spaces.

@@ -1,4 +1,4 @@
-/// Why rules could not be loaded or an engine could not be built. A single bad rule is no error: see
+/// Why rules could not be loaded, compiled or applied. A single bad rule is no error: see
 /// [`Report`](crate::Report).
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -12,6 +12,12 @@ pub enum Error {
     /// The rules' patterns are too many for the tables.
     #[error(transparent)]
     Compile(#[from] nidsd_automaton::CompileError),
+    /// No [`Buffer`](crate::Buffer) has this keyword.
+    #[error("`{0}` is no buffer's keyword")]
+    UnknownBuffer(String),
+    /// Buffers could not be searched, as when they add up to over 4 GiB.
+    #[error(transparent)]
+    Search(#[from] nidsd_automaton::BackendError),
     /// The GPU back end was asked for and can't be had.
     #[error("{0}")]
     Gpu(String),

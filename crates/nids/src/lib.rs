@@ -1,6 +1,7 @@
 //! Snort 2, Snort 3 and Suricata rules as a library: packets in, alerts out.
 //!
-//! Load [`Rules`], compile them into an [`Engine`], and give each thread a [`Scanner`].
+//! Load [`Rules`], compile them into an [`Engine`], and give each thread a [`Scanner`]. For buffers that you
+//! have extracted yourself, see [`BufferEngine`].
 //!
 //! ```
 //! use nids::{Engine, Frame, LinkType, RulesBuilder, Timestamp};
@@ -22,12 +23,14 @@
 #![warn(missing_docs)]
 
 mod backend;
+mod buffers;
 mod engine;
 mod error;
 mod rules;
 mod scanner;
 
 pub use backend::*;
+pub use buffers::{Buffer, BufferEngine, BufferScanner};
 pub use engine::{Engine, EngineBuilder};
 pub use error::Error;
 pub use nidsd_automaton::Layout;

@@ -4,6 +4,7 @@
 //! A worker's tracking step fills [`Jobs`] as the [`Ruleset`] directs, a back end searches them, and a
 //! [`Verifier`] turns the matches into [`Finding`]s.
 
+mod buffers;
 mod check;
 mod compile;
 mod jobs;
@@ -11,6 +12,7 @@ mod regex;
 mod reporting;
 mod verify;
 
+pub use buffers::{BufferVerifier, rules_for_buffers};
 pub use compile::{Plan, RuleId, Ruleset};
 pub use jobs::{FlowFacts, Job, Jobs, Order, PacketJob, Place, Stamp, Tail};
 pub use regex::{LimitReached, Regexes, validate as validate_regex};

@@ -2,7 +2,7 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use nidsd_detect::Reporting;
+use nidsd_detect::{Limits, Reporting};
 use nidsd_protocols::ProtocolLimits;
 use nidsd_reassembly::OverlapPolicy;
 use nidsd_types::Address;
@@ -114,6 +114,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    #[doc(hidden)]
+    pub fn check_limits(&self) -> Limits {
+        Limits { regex_match_limit: self.regex_match_limit, retry_limit: self.retry_limit }
+    }
+
     /// Whether to keep stream bytes that no rule reads: for alerts to show, or live, for rules that come later.
     pub(crate) fn follows_every_stream(&self) -> bool {
         self.reporting.payload || self.settle_after.is_some()

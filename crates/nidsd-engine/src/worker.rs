@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use nidsd_automaton::{Backend, BackendError, Match};
-use nidsd_detect::{Clock, Finding, FinishedFlow, Jobs, Limits, NearMiss, Order, Ruleset, Verifier};
+use nidsd_detect::{Clock, Finding, FinishedFlow, Jobs, NearMiss, Order, Ruleset, Verifier};
 use nidsd_rules::RangeSet;
 use nidsd_types::{Counter, Counters, Frame, Timestamp};
 
@@ -50,11 +50,9 @@ fn batch_bytes(settings: &Settings, backend: &dyn Backend) -> usize {
 impl Worker {
     pub fn new(equipment: Equipment, settings: &Settings, clock: Option<Clock>) -> Self {
         let Equipment { rules, home_net, backend, fallback } = equipment;
-        let limits =
-            Limits { regex_match_limit: settings.regex_match_limit, retry_limit: settings.retry_limit };
         Self {
             tracker: Tracker::new(rules.clone(), home_net, settings.clone()),
-            verifier: Verifier::new(rules, limits, settings.reporting, clock),
+            verifier: Verifier::new(rules, settings.check_limits(), settings.reporting, clock),
             stopwatch: Stopwatch { clock, profile: Profile::default() },
             batch_bytes: batch_bytes(settings, &*backend),
             backend,

@@ -2,6 +2,7 @@
 
 pub mod capture_writer;
 pub mod demo;
+pub mod hostile;
 pub mod messages;
 mod skip;
 pub mod stand_in_driver;

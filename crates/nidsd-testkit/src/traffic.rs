@@ -1,5 +1,6 @@
 //! Captures built from conversations.
 
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -52,15 +53,26 @@ impl Capture {
     }
 
     pub fn to_pcap(&self) -> Vec<u8> {
-        let mut file = [0xa1b2_c3d4, 0x0004_0002, 0, 0, 1 << 18, 1].map(u32::to_le_bytes).concat();
-        for (time, bytes) in &self.frames {
-            let header =
-                [time.seconds() as u32, time.subsecond_micros(), bytes.len() as u32, bytes.len() as u32];
-            file.extend(header.map(u32::to_le_bytes).as_flattened());
-            file.extend(bytes);
-        }
+        let mut file = file_header();
+        self.frames.iter().for_each(|(time, frame)| file.extend(record(*time, frame)));
         file
     }
+}
+
+fn file_header() -> Vec<u8> {
+    [0xa1b2_c3d4, 0x0004_0002, 0, 0, 1 << 18, 1].map(u32::to_le_bytes).concat()
+}
+
+fn record(time: Timestamp, frame: &[u8]) -> Vec<u8> {
+    let header = [time.seconds() as u32, time.subsecond_micros(), frame.len() as u32, frame.len() as u32];
+    [header.map(u32::to_le_bytes).as_flattened(), frame].concat()
+}
+
+/// Writes IP packets as they come, a microsecond apart, for captures too large to hold.
+pub fn write_pcap(packets: impl Iterator<Item = Vec<u8>>, out: &mut impl Write) -> io::Result<()> {
+    out.write_all(&file_header())?;
+    let times = (0..).map(|micros| EPOCH.after(Duration::from_micros(micros)));
+    packets.zip(times).try_for_each(|(packet, time)| out.write_all(&record(time, &wire::ethernet(&packet))))
 }
 
 /// Makes one TCP connection's IP packets.

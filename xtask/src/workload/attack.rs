@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use nidsd_rules::{Check, Fact, Input, LoadOptions, Loader, Rule};
+use nidsd_rules::{Check, Fact, Input, Rule};
 use nidsd_types::{Address, Buffer, Direction, Endpoint, ip_protocol};
 
 pub struct Attack {
@@ -14,11 +14,7 @@ pub struct Attack {
 }
 
 pub fn from_rules(path: &Path) -> Result<Vec<Attack>> {
-    let options =
-        LoadOptions { dialect: None, variables: Vec::new(), lint: false, validate_regex: |_| Ok(()) };
-    let mut loader = Loader::new(options);
-    loader.add_path(path)?;
-    Ok(loader.finish().rules.iter().filter_map(build).collect())
+    Ok(crate::load_rules(path)?.iter().filter_map(build).collect())
 }
 
 fn build(rule: &Rule) -> Option<Attack> {

@@ -14,7 +14,7 @@ use nidsd_testkit::{demo, wire};
 use crate::rig::*;
 
 const STARTER_RULES: &str = include_str!("../../../../rules/starter.rules");
-const RULES: &str = r#"
+pub const RULES: &str = r#"
 alert tcp any any -> any any (content:"a raw needle that is longer than any fast pattern"; sid:1;)
 alert tcp any any -> any any (content:"first"; content:"second"; distance:900; within:200; sid:2;)
 alert tcp any any -> any any (content:"GET /one"; content:!"absent"; distance:0; sid:3;)
@@ -29,7 +29,7 @@ alert dns any any -> any any (dns.query; content:"bad.example"; sid:11;)
 alert tcp any any -> any any (content:"absent"; sid:99;)
 "#;
 
-fn conversations() -> [(Vec<Vec<u8>>, Vec<u32>); 3] {
+pub fn conversations() -> [(Vec<Vec<u8>>, Vec<u32>); 3] {
     let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
     gzip.write_all("zipped ".repeat(500).as_bytes()).unwrap();
     let filler = |length| ".".repeat(length);
@@ -57,7 +57,7 @@ fn conversations() -> [(Vec<Vec<u8>>, Vec<u32>); 3] {
 }
 
 /// Each turn is cut anywhere, some pieces are sent twice or overlap, and all arrive in any order.
-fn mangle(turns: &[Vec<u8>], random: &mut Rng) -> Capture {
+pub fn mangle(turns: &[Vec<u8>], random: &mut Rng) -> Capture {
     let (mut connection, longest) = (connection(), 1 << random.usize(..14));
     let mut capture = Capture::of(connection.handshake());
     for (turn, direction) in turns.iter().zip(Direction::BOTH.into_iter().cycle()) {

@@ -29,7 +29,7 @@ pub(crate) use index::Index;
 use index::IndexBuilder;
 pub(crate) use lineage::Heirs;
 use packet_groups::PacketGroups;
-pub(crate) use packet_groups::{PacketGroup, packet_class};
+pub(crate) use packet_groups::{HAS_PAYLOAD, PacketGroup, packet_class};
 
 /// A rule's place in the order in which rules are checked.
 pub type RuleId = u32;

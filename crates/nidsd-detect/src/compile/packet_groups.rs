@@ -20,7 +20,7 @@ const OWN_GROUPS: usize = 10;
 /// These carry most bytes, so they never pay for other ports' rules.
 const BUSY_PORTS: [u16; 3] = [80, 443, 53];
 
-const HAS_PAYLOAD: usize = 1;
+pub(crate) const HAS_PAYLOAD: usize = 1;
 const CLASS_FLAGS: u8 = tcp_flag::FIN | tcp_flag::SYN | tcp_flag::RST | tcp_flag::PSH | tcp_flag::ACK;
 const CLASSES: usize = 64;
 

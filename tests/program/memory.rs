@@ -1,0 +1,35 @@
+//! The process stays within `--memory` under floods that would each take several times as much.
+
+use std::io::{BufWriter, Write};
+use std::process::Stdio;
+
+use nidsd_testkit::hostile;
+use nidsd_testkit::traffic::write_pcap;
+
+use crate::rig::{Desk, Run, process_status, sids};
+
+#[test]
+fn floods_stay_within_the_budget_and_are_reported() {
+    const BUDGET_KIB: usize = 128 << 10;
+    let desk = Desk::new();
+    desk.write("a.rules", hostile::RULES);
+    let mut command = desk.command(&format!("-S a.rules -r - --workers 2 --memory {BUDGET_KIB}KiB"));
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let floods = hostile::unfinished_bodies(2000)
+        .chain(hostile::unfinished_fragments(100_000))
+        .chain(hostile::half_open_flows(400_000));
+    let mut input = BufWriter::new(child.stdin.take().unwrap());
+    write_pcap(hostile::with_attack(Box::new(floods), 400_000), &mut input)
+        .and_then(|()| input.flush())
+        .unwrap();
+    let peak: usize = process_status(child.id(), "VmHWM").parse().unwrap();
+    drop(input);
+
+    let run = Run::from(child.wait_with_output().unwrap());
+    assert!(peak < BUDGET_KIB, "{peak} KiB");
+    assert_eq!(sids(&run.out), [1]);
+    for words in ["held the most memory", "the table was full", "IP fragments dropped"] {
+        assert!(run.err.contains(words), "{}", run.err);
+    }
+}

@@ -1,0 +1,117 @@
+//! Sockets and syslog as outputs, and outputs that fail.
+
+use std::io::Read;
+use std::os::unix::net::{UnixDatagram, UnixListener};
+use std::process::{Command, Stdio};
+
+use nidsd_testkit::demo;
+use nidsd_testkit::traffic::{Capture, end};
+use nidsd_testkit::veth::VethPair;
+use nidsd_testkit::wire;
+
+use crate::control::Control;
+use crate::rig::{Desk, PROGRAM, events, sids};
+use crate::sensor_rig::{Sensor, eventually};
+
+#[test]
+fn a_stream_socket_gets_every_line() {
+    let desk = Desk::new();
+    let (listener, mut lines) = (UnixListener::bind(desk.path("s")).unwrap(), String::new());
+    desk.succeed("-r demo.pcap -o unix:s");
+    listener.accept().unwrap().0.read_to_string(&mut lines).unwrap();
+    assert_eq!(sids(&lines), demo::SIDS);
+
+    let run = desk.run("-r demo.pcap -o unix:nobody");
+    assert!(run.status == 1 && run.err.contains("can't write to the socket nobody"), "{}", run.err);
+}
+
+#[test]
+fn datagrams_and_syslog_get_a_line_each() {
+    for scheme in ["unix-dgram", "syslog"] {
+        let (desk, mut message) = (Desk::new(), [0; 4096]);
+        let socket = UnixDatagram::bind(desk.path("s")).unwrap();
+        let mut child =
+            desk.command(&format!("-r demo.pcap -o {scheme}:s")).stderr(Stdio::null()).spawn().unwrap();
+        let prefix = if scheme == "syslog" { format!("<174>nidsd[{}]: ", child.id()) } else { String::new() };
+        for sid in demo::SIDS {
+            let length = socket.recv(&mut message).unwrap();
+            assert_eq!(
+                sids(str::from_utf8(&message[..length]).unwrap().strip_prefix(&prefix).unwrap()),
+                [sid]
+            );
+        }
+        assert!(child.wait().unwrap().success());
+    }
+}
+
+fn sensor_to(pair: &VethPair, desk: &Desk, launcher: &[&str], options: &str) -> Command {
+    let mut command = pair.sensor_command("env");
+    command.args(launcher).args([PROGRAM, "-i", pair.sensor_interface(), "--stats", "stats.json"]);
+    command.args(["--control-socket", "control", "--set", "eve.stats-interval=0"]);
+    command.args(options.split_whitespace()).current_dir(desk.path(""));
+    command
+}
+
+fn send_demo(pair: &VethPair) {
+    pair.send(demo::capture().frames().map(|frame| (0, frame.bytes)));
+}
+
+#[test]
+fn events_wait_for_a_collector_that_starts_late() {
+    let Some(pair) = VethPair::new(1) else { return };
+    let (desk, mut lines) = (Desk::new(), String::new());
+    let mut sensor = Sensor::spawn(sensor_to(&pair, &desk, &[], "-o unix:late"));
+    send_demo(&pair);
+    sensor.read_until("can't write to the socket late");
+    let listener = UnixListener::bind(desk.path("late")).unwrap();
+    sensor.read_until("the output works again");
+    sensor.stop("TERM");
+    listener.accept().unwrap().0.read_to_string(&mut lines).unwrap();
+    assert_eq!(sids(&lines), demo::SIDS);
+}
+
+#[test]
+fn a_full_disk_leaves_whole_lines_and_is_counted() {
+    let Some(pair) = VethPair::new(1) else { return };
+    let desk = Desk::new();
+    // To a writer, a limit on file sizes is a disk that fills in the middle of a line.
+    let mut sensor = Sensor::spawn(sensor_to(&pair, &desk, &["prlimit", "--fsize=4000"], "-o live.json"));
+    send_demo(&pair);
+    sensor.read_until("can't write to live.json");
+    send_demo(&pair);
+    sensor.signal("TERM");
+    sensor.read_until("events not written: can't write to live.json");
+    let (kept, stats) = (events(&desk.read("live.json")).len() as u64, desk.json("stats.json"));
+    assert_eq!(stats["decoder"]["pkts"], 2 * demo::capture().frames.len());
+    assert!(kept > 0 && stats["output"]["events"] == kept);
+    assert_eq!(stats["output"]["dropped"], stats["detect"]["alert"].as_u64().unwrap() - kept);
+}
+
+#[test]
+fn a_stalled_reader_costs_events_but_no_frames() {
+    const FRAMES: u64 = 200;
+    const RULES: u64 = 60;
+    let Some(pair) = VethPair::new(1) else { return };
+    let desk = Desk::new();
+    let rule = |sid| format!("alert udp any any -> any any (content:\"x\"; sid:{sid};)\n");
+    desk.write("a.rules", String::from_iter((1..=RULES).map(rule)));
+    let listener = UnixListener::bind(desk.path("stalled")).unwrap();
+    let mut sensor = Sensor::spawn(sensor_to(&pair, &desk, &[], "-S a.rules -o unix:stalled --payload"));
+    let frames =
+        Capture::of((0..FRAMES).map(|_| wire::udp(end("10.0.0.1:1"), end("10.0.0.2:2"), &[b'x'; 1400])));
+    pair.send(frames.frames().map(|frame| (0, frame.bytes)));
+    sensor.read_until("the output is full or stalled");
+    let mut control = Control::connect(&desk);
+    assert!(eventually(|| control.ask("dump-counters")["detect"]["alert"] == FRAMES * RULES));
+
+    let mut reader = listener.accept().unwrap().0;
+    let reading = std::thread::spawn(move || std::io::read_to_string(&mut reader).unwrap());
+    sensor.signal("TERM");
+    sensor.read_until("events not written");
+    let (arrived, stats) = (events(&reading.join().unwrap()).len() as u64, desk.json("stats.json"));
+    assert_eq!([&stats["decoder"]["pkts"], &stats["capture"]["kernel_drops"]], [FRAMES, 0]);
+    assert_eq!(
+        [&stats["output"]["events"], &stats["output"]["dropped"]],
+        [arrived, FRAMES * RULES - arrived]
+    );
+}
