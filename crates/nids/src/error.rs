@@ -21,4 +21,7 @@ pub enum Error {
     /// The GPU back end was asked for and can't be had.
     #[error("{0}")]
     Gpu(String),
+    /// A helper thread could not be started.
+    #[error("can't start a search helper: {0}")]
+    Helper(std::io::Error),
 }

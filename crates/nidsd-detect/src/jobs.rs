@@ -213,6 +213,14 @@ impl Jobs {
         }
     }
 
+    /// For a payload that rules see by itself.
+    #[inline]
+    fn store_and_search_whole(&mut self, group: Option<u32>, payload: &[u8]) -> Span {
+        let bytes = self.store(payload);
+        let range = bytes.start as usize..bytes.end as usize;
+        Span { bytes, search: group.map(|group| self.batch.add_guarded_search(group, range)) }
+    }
+
     #[inline]
     fn store_and_search(&mut self, group: Option<u32>, tail: &Tail, bytes: &[u8]) -> Span {
         let start = self.store(&tail.bytes).end - u32::from(tail.length);
@@ -241,9 +249,8 @@ impl Jobs {
         });
         let payload = shared.unwrap_or_else(|| match place == Place::Hidden || packet.payload.is_empty() {
             true => Span::default(),
-            false => self.store_and_search(
+            false => self.store_and_search_whole(
                 rules.packet_group(plan, direction).index.search_group,
-                &Tail::default(),
                 packet.payload,
             ),
         });
@@ -292,7 +299,7 @@ impl Jobs {
             self.steps.push(Step::Part { part: at as u32, first_search: self.batch.searches().len() as u32 });
             for field in &self.fields[part.fields.start as usize..part.fields.end as usize] {
                 if let Some(group) = rules.buffer_group(field.buffer, part.direction).index.search_group {
-                    self.batch.add_search(group, field.start as usize..field.end as usize);
+                    self.batch.add_guarded_search(group, field.start as usize..field.end as usize);
                 }
             }
         }

@@ -13,7 +13,7 @@ mod reporting;
 mod verify;
 
 pub use buffers::{BufferVerifier, rules_for_buffers};
-pub use compile::{Plan, RuleId, Ruleset};
+pub use compile::{Plan, RegexShares, RuleId, Ruleset};
 pub use jobs::{FlowFacts, Job, Jobs, Order, PacketJob, Place, Stamp, Tail};
 pub use regex::{LimitReached, Regexes, validate as validate_regex};
 pub use reporting::{Logs, Reporting};

@@ -11,7 +11,17 @@ pub fn allowed_cores() -> Vec<usize> {
 
 /// Keeps the calling thread, and any that it starts later, on `core`.
 pub fn pin_current_thread(core: usize) -> io::Result<()> {
-    affinity::set(core)
+    confine_current_thread(&[core])
+}
+
+/// Keeps the calling thread, and any that it starts later, on these cores.
+pub fn confine_current_thread(cores: &[usize]) -> io::Result<()> {
+    affinity::set(cores)
+}
+
+/// The core that the calling thread is on at this moment.
+pub fn current_core() -> Option<usize> {
+    affinity::current()
 }
 
 #[cfg(target_os = "linux")]
@@ -32,9 +42,16 @@ mod affinity {
         (status == 0).then(|| (0..MAX_CORES).filter(is_set).collect())
     }
 
-    pub fn set(core: usize) -> io::Result<()> {
+    pub fn current() -> Option<usize> {
+        // SAFETY: it takes no arguments and changes nothing.
+        unsafe { libc::sched_getcpu() }.try_into().ok()
+    }
+
+    pub fn set(cores: &[usize]) -> io::Result<()> {
         let mut mask: [c_ulong; _] = [0; MAX_CORES / WORD_BITS];
-        *mask.get_mut(core / WORD_BITS).ok_or(io::ErrorKind::InvalidInput)? = 1 << (core % WORD_BITS);
+        for core in cores {
+            *mask.get_mut(core / WORD_BITS).ok_or(io::ErrorKind::InvalidInput)? |= 1 << (core % WORD_BITS);
+        }
         // SAFETY: the mask is readable for the size given.
         let status = unsafe { libc::sched_setaffinity(0, size_of_val(&mask), mask.as_ptr().cast()) };
         if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
@@ -47,7 +64,11 @@ mod affinity {
         None
     }
 
-    pub fn set(_core: usize) -> std::io::Result<()> {
+    pub fn current() -> Option<usize> {
+        None
+    }
+
+    pub fn set(_cores: &[usize]) -> std::io::Result<()> {
         Err(std::io::ErrorKind::Unsupported.into())
     }
 }

@@ -10,7 +10,7 @@ mod spill;
 mod toeplitz;
 mod topology;
 
-pub use cores::{allowed_cores, pin_current_thread};
+pub use cores::{allowed_cores, confine_current_thread, current_core, pin_current_thread};
 #[cfg(target_os = "linux")]
 pub use memory::with_memory_on;
 pub use pinner::{Pinner, SYMMETRIC_KEY};

@@ -189,6 +189,10 @@ impl PacketGroups {
         Self { groups, by_port, portless }
     }
 
+    pub fn all(&self) -> &[PacketGroup] {
+        &self.groups
+    }
+
     pub fn choose(&self, protocol: u8, client_port: u16, server_port: u16) -> [u16; 2] {
         let tables = match protocol {
             ip_protocol::TCP => &self.by_port[0],

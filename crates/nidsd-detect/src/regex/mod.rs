@@ -2,6 +2,7 @@
 //!
 //! A regex is compiled at its first use. Most rules never get that far.
 
+mod guard;
 mod pcre2;
 mod translate;
 
@@ -15,6 +16,7 @@ use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::{Anchored, Input, MatchKind};
 use regex_syntax::hir::Hir;
 
+pub(crate) use guard::{Demand, Origin};
 use pcre2::{Pcre2, Workspace};
 
 const LARGEST_NFA: usize = 64 << 10;
@@ -37,22 +39,25 @@ pub(crate) fn survives_more_bytes(source: &RegexSource) -> bool {
     !source.pattern.contains(&b'$') && !source.pattern.windows(2).any(looks_at_end)
 }
 
+fn nfa(hir: &Hir, reverse: bool) -> Option<thompson::NFA> {
+    let config = thompson::Config::new()
+        .utf8(false)
+        .reverse(reverse)
+        .which_captures(WhichCaptures::None)
+        .nfa_size_limit(Some(LARGEST_NFA));
+    thompson::Compiler::new().configure(config).build_from_hir(hir).ok()
+}
+
 struct LazyDfa(DFA, Cache);
 
 impl LazyDfa {
     fn new(hir: &Hir, reverse: bool) -> Option<Box<Self>> {
-        let config = thompson::Config::new()
-            .utf8(false)
-            .reverse(reverse)
-            .which_captures(WhichCaptures::None)
-            .nfa_size_limit(Some(LARGEST_NFA));
-        let nfa = thompson::Compiler::new().configure(config).build_from_hir(hir).ok()?;
         let config = DFA::config()
             .match_kind(if reverse { MatchKind::All } else { MatchKind::LeftmostFirst })
             .cache_capacity(DFA_CACHE)
             .minimum_cache_clear_count(Some(2))
             .minimum_bytes_per_state(Some(16));
-        let dfa = DFA::builder().configure(config).build_from_nfa(nfa).ok()?;
+        let dfa = DFA::builder().configure(config).build_from_nfa(nfa(hir, reverse)?).ok()?;
         let cache = dfa.create_cache();
         Some(Box::new(Self(dfa, cache)))
     }

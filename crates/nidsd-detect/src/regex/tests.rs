@@ -4,8 +4,7 @@ fn source(pattern: &str) -> RegexSource {
     RegexSource { pattern: pattern.as_bytes().into(), ..RegexSource::default() }
 }
 
-#[test]
-fn the_dfa_agrees_with_pcre2_on_random_patterns() {
+fn random_source(random: &mut fastrand::Rng) -> Arc<RegexSource> {
     const PIECES: [&str; 44] = [
         "a",
         "b",
@@ -52,20 +51,29 @@ fn the_dfa_agrees_with_pcre2_on_random_patterns() {
         "\\xa0",
         "(?s)",
     ];
+    let pattern: String = (0..random.usize(1..8)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+    let mut flag = || random.u8(..4) == 0;
+    Arc::new(RegexSource {
+        caseless: flag(),
+        dot_all: flag(),
+        multi_line: flag(),
+        anchored: flag(),
+        dollar_end_only: flag(),
+        ungreedy: flag(),
+        ..source(&pattern)
+    })
+}
+
+fn random_subject(random: &mut fastrand::Rng) -> Vec<u8> {
+    (0..random.usize(..7)).map(|_| b"aabAB\n\n \x0b<&]-\xa0"[random.usize(..14)]).collect()
+}
+
+#[test]
+fn the_dfa_agrees_with_pcre2_on_random_patterns() {
     let mut random = fastrand::Rng::with_seed(7);
     let (mut workspace, mut on_dfa) = (Workspace::new(1_000_000), 0);
     for _ in 0..20_000 {
-        let pattern: String = (0..random.usize(1..8)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
-        let mut flag = || random.u8(..4) == 0;
-        let source = Arc::new(RegexSource {
-            caseless: flag(),
-            dot_all: flag(),
-            multi_line: flag(),
-            anchored: flag(),
-            dollar_end_only: flag(),
-            ungreedy: flag(),
-            ..source(&pattern)
-        });
+        let source = random_source(&mut random);
         let Ok(reference) = Pcre2::compile(&source) else { continue };
         let mut regexes = Regexes::new(1_000_000);
         if regexes.get(&source).0.forward.is_none() {
@@ -73,11 +81,11 @@ fn the_dfa_agrees_with_pcre2_on_random_patterns() {
         }
         on_dfa += 1;
         for _ in 0..20 {
-            let subject: Vec<u8> =
-                (0..random.usize(..7)).map(|_| b"aabAB\n\n \x0b<&]-\xa0"[random.usize(..14)]).collect();
+            let subject = random_subject(&mut random);
             let from = random.usize(..=subject.len());
             let mut expected = |from| reference.find(&subject, from, 0, &mut workspace).unwrap();
-            let context = format!("{pattern} {source:?} on {}", subject.escape_ascii());
+            let context =
+                format!("{} {source:?} on {}", source.pattern.escape_ascii(), subject.escape_ascii());
             assert_eq!(
                 regexes.any_end(&source, &subject).unwrap().is_some(),
                 expected(0).is_some(),
@@ -106,4 +114,42 @@ fn runaway_backtracking_stops_at_the_limit() {
     let source = Arc::new(source(r"^(a+)+\1$"));
     let subject = [&[b'a'; 60][..], b"!"].concat();
     assert_eq!(Regexes::new(1000).any_end(&source, &subject), Err(LimitReached));
+}
+
+#[test]
+fn a_guard_is_exact_from_the_start_and_never_rejects_a_match_from_a_cursor() {
+    let mut random = fastrand::Rng::with_seed(8);
+    let (mut workspace, mut rejections) = (Workspace::new(1_000_000), [0; 2]);
+    for _ in 0..10_000 {
+        let source = random_source(&mut random);
+        let Ok(reference) = Pcre2::compile(&source) else { continue };
+        let origins = [Origin::Start, Origin::Anywhere, Origin::After { bytes: [b'a'].into(), nocase: true }];
+        let [Some(from_start), Some(from_anywhere), Some(after_a)] =
+            origins.map(|origin| Demand { source: source.clone(), origin }.to_guard())
+        else {
+            continue;
+        };
+        for _ in 0..20 {
+            let buffer = random_subject(&mut random);
+            let context =
+                format!("{} {source:?} on {}", source.pattern.escape_ascii(), buffer.escape_ascii());
+            let mut matches_from =
+                |at: &usize| reference.find(&buffer[*at..], 0, 0, &mut workspace).unwrap().is_some();
+            let cursors: Vec<_> = (0..=buffer.len()).filter(&mut matches_from).collect();
+            assert_eq!(from_start.accepts(&buffer), cursors.contains(&0), "{context}");
+            assert!(from_anywhere.accepts(&buffer) || cursors.is_empty(), "{context}");
+            let follows_a = |&at: &usize| matches!(buffer[..at], [.., b'a' | b'A']);
+            assert!(after_a.accepts(&buffer) || !cursors.iter().any(follows_a), "{context}");
+            rejections[0] += usize::from(!from_anywhere.accepts(&buffer));
+            rejections[1] += usize::from(from_anywhere.accepts(&buffer) && !after_a.accepts(&buffer));
+        }
+    }
+    assert!(rejections[0] > 10_000 && rejections[1] > 200, "{rejections:?}");
+}
+
+#[test]
+fn a_guard_has_under_5000_states() {
+    let guard = |pattern| Demand { source: Arc::new(source(pattern)), origin: Origin::Start }.to_guard();
+    // Each further dot doubles the states.
+    assert!(guard("(?s)a.{10}b").is_some() && guard("(?s)a.{12}b").is_none());
 }
