@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nidsd_detect::Ruleset;
-use nidsd_engine::{Equipment, OrderedStage, Worker};
+use nidsd_engine::{Budget, Equipment, OrderedStage, Worker};
 use nidsd_rules::RangeSet;
 
 use crate::backend::{Choices, Matchers};
@@ -52,6 +52,7 @@ impl EngineBuilder {
             matchers: Matchers::new(&ruleset, &self.search)?,
             rules: ruleset,
             home_net: rules.0.home_net,
+            budget: Budget::new(&self.settings),
             settings: self.settings,
             clock: self.clock,
         })
@@ -65,6 +66,8 @@ pub struct Engine {
     settings: Settings,
     clock: Option<fn() -> Duration>,
     matchers: Matchers,
+    /// For the workers of [`Self::worker`]. A scanner has one of its own.
+    budget: Budget,
 }
 
 impl Engine {
@@ -75,7 +78,9 @@ impl Engine {
 
     /// A scanner with flows of its own, for one thread. Only a GPU can make this fail.
     pub fn scanner(&self) -> Result<Scanner, Error> {
-        Ok(Scanner::new(&self.settings, self.worker(1)?, self.ordered_stage()))
+        let worker =
+            Worker::new(self.equipment()?, &self.settings, Budget::new(&self.settings).share(1), self.clock);
+        Ok(Scanner::new(&self.settings, worker, self.ordered_stage()))
     }
 
     /// The settings that it was built with.
@@ -86,7 +91,7 @@ impl Engine {
     /// Not public API: one of `workers` that share the memory, for a program that spreads them over threads.
     #[doc(hidden)]
     pub fn worker(&self, workers: usize) -> Result<Worker, Error> {
-        Ok(Worker::new(self.equipment()?, &self.settings.share(workers), self.clock))
+        Ok(Worker::new(self.equipment()?, &self.settings, self.budget.share(workers), self.clock))
     }
 
     /// Not public API.

@@ -1,6 +1,9 @@
 //! How [`Settings::memory`] is divided. What no share names is for the rules, the batches, and the memory
 //! that the allocator keeps.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use crate::Settings;
 
 /// With its slot in a hash table that may be half empty, and the old table while that grows.
@@ -11,7 +14,7 @@ impl Settings {
         self.memory / 16 * count
     }
 
-    /// The settings for one of `workers` that share the memory.
+    /// The settings for an intake or an ordered stage, where each of `workers` has its own.
     #[doc(hidden)]
     #[must_use]
     pub fn share(&self, workers: usize) -> Self {
@@ -25,14 +28,108 @@ impl Settings {
     pub(crate) fn host_entry_budget(&self) -> usize {
         self.max_host_entries.min(self.sixteenths(1) / HOST_ENTRY_BYTES)
     }
+}
 
-    /// For flows' slots and all that they hold.
-    pub(crate) fn flow_budget(&self) -> usize {
-        self.sixteenths(8)
+/// The flows' memory, for workers to share. Slots have a part of their own, since they are never given back.
+pub struct Budget {
+    slots: Pool,
+    contents: Pool,
+}
+
+/// One worker's claim on a [`Budget`].
+pub struct Allowances {
+    pub(crate) slots: Allowance,
+    pub(crate) contents: Allowance,
+}
+
+impl Budget {
+    pub fn new(settings: &Settings) -> Self {
+        Self { slots: Pool::new(settings.sixteenths(4)), contents: Pool::new(settings.sixteenths(5)) }
     }
 
-    /// Slots are never given back, so some of the flows' budget is kept from them.
-    pub(crate) fn flow_limit(&self, slot_bytes: usize) -> usize {
-        self.max_flows.min(self.sixteenths(5) / slot_bytes).max(1)
+    /// For one of `workers`.
+    pub fn share(&self, workers: usize) -> Allowances {
+        Allowances { slots: self.slots.share(workers), contents: self.contents.share(workers) }
+    }
+}
+
+/// Half is split evenly, so that no worker is starved. The other half is lent to those that need more.
+struct Pool {
+    half: usize,
+    unlent: Arc<AtomicUsize>,
+}
+
+impl Pool {
+    fn new(bytes: usize) -> Self {
+        Self { half: bytes / 2, unlent: Arc::new((bytes / 2).into()) }
+    }
+
+    fn share(&self, workers: usize) -> Allowance {
+        let own = self.half / workers.max(1);
+        Allowance { own, limit: own, unlent: self.unlent.clone() }
+    }
+}
+
+pub(crate) struct Allowance {
+    own: usize,
+    /// With what it has borrowed.
+    limit: usize,
+    unlent: Arc<AtomicUsize>,
+}
+
+impl Allowance {
+    /// Borrowing this much ahead keeps workers from meeting at the pool often.
+    const STEP: usize = 256 << 10;
+
+    pub fn limit(&self) -> usize {
+        self.limit
+    }
+
+    /// Whether it reaches to `bytes`, after borrowing if need be.
+    #[inline]
+    pub fn covers(&mut self, bytes: usize) -> bool {
+        bytes <= self.limit || self.borrow(bytes)
+    }
+
+    #[cold]
+    fn borrow(&mut self, bytes: usize) -> bool {
+        let wanted = bytes - self.limit + Self::STEP;
+        let take = |unlent: usize| (unlent > 0).then(|| unlent.saturating_sub(wanted));
+        self.limit += self.unlent.fetch_update(Relaxed, Relaxed, take).map_or(0, |unlent| unlent.min(wanted));
+        bytes <= self.limit
+    }
+
+    /// Gives back what it has borrowed far beyond `bytes`.
+    pub fn shrink_to(&mut self, bytes: usize) {
+        self.give_back(self.own.max(bytes + 2 * Self::STEP));
+    }
+
+    fn give_back(&mut self, kept: usize) {
+        if kept < self.limit {
+            self.unlent.fetch_add(std::mem::replace(&mut self.limit, kept) - kept, Relaxed);
+        }
+    }
+}
+
+impl Drop for Allowance {
+    fn drop(&mut self) {
+        self.give_back(self.own);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_busy_worker_borrows_half_but_never_anothers_own() {
+        let pool = Pool::new(16 << 20);
+        let [mut busy, mut calm] = [(); 2].map(|()| pool.share(4));
+        assert!(busy.covers(10 << 20) && !busy.covers((10 << 20) + 1));
+        assert!(calm.covers(2 << 20) && !calm.covers(3 << 20));
+        busy.shrink_to(5 << 20);
+        assert!(calm.covers(6 << 20) && !calm.covers(7 << 20));
+        drop(busy);
+        assert!(calm.covers(10 << 20));
     }
 }

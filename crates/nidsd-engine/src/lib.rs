@@ -11,6 +11,7 @@ mod settings;
 mod track;
 mod worker;
 
+pub use budget::{Allowances, Budget};
 pub use intake::{Admitted, Intake, Ticket};
 pub use nidsd_detect::{Finding, FinishedFlow, Logs, Order, Reporting};
 pub use nidsd_protocols::ProtocolLimits;

@@ -10,7 +10,7 @@ use nidsd_types::{Counter, Counters, Frame, Timestamp};
 
 use crate::profile::Stopwatch;
 use crate::track::Tracker;
-use crate::{Admitted, Profile, Settings};
+use crate::{Admitted, Allowances, Profile, Settings};
 
 /// A job that carries no bytes still takes room.
 const JOB_BYTES: usize = 256;
@@ -48,10 +48,15 @@ fn batch_bytes(settings: &Settings, backend: &dyn Backend) -> usize {
 }
 
 impl Worker {
-    pub fn new(equipment: Equipment, settings: &Settings, clock: Option<Clock>) -> Self {
+    pub fn new(
+        equipment: Equipment,
+        settings: &Settings,
+        allowances: Allowances,
+        clock: Option<Clock>,
+    ) -> Self {
         let Equipment { rules, home_net, backend, fallback } = equipment;
         Self {
-            tracker: Tracker::new(rules.clone(), home_net, settings.clone()),
+            tracker: Tracker::new(rules.clone(), home_net, settings.clone(), allowances),
             verifier: Verifier::new(rules, settings.check_limits(), settings.reporting, clock),
             stopwatch: Stopwatch { clock, profile: Profile::default() },
             batch_bytes: batch_bytes(settings, &*backend),
@@ -219,6 +224,7 @@ impl Worker {
             counters[Counter::SearchedBytes] - searched - tally.searched_bytes;
         counters[Counter::GpuSearchedBytes] += tally.searched_bytes;
         counters[Counter::GpuRegexFiltered] += tally.dropped_matches;
+        self.tracker.return_spare_memory(&self.verifier);
         jobs.clear();
         self.spare.push(jobs);
     }

@@ -6,20 +6,32 @@ use nidsd_types::{Counter, Counters, EndReason, Timestamp};
 
 use super::{Flow, Tracker};
 
-pub(super) const SLOT_BYTES: usize = FlowTable::<Flow>::SLOT_BYTES + Verifier::SLOT_BYTES;
+const SLOT_BYTES: usize = FlowTable::<Flow>::SLOT_BYTES + Verifier::SLOT_BYTES;
 
 impl Tracker {
     #[inline]
-    fn memory_used(&self, verifier: &Verifier) -> usize {
-        self.flows.slots() * SLOT_BYTES + self.memory + verifier.memory()
+    fn memory_held(&self, verifier: &Verifier) -> usize {
+        self.memory + verifier.memory()
     }
 
     #[inline]
-    pub fn is_over_budget(&self, verifier: &Verifier) -> bool {
-        self.memory_used(verifier) > self.settings.flow_budget()
+    pub fn is_over_budget(&mut self, verifier: &Verifier) -> bool {
+        let held = self.memory_held(verifier);
+        !self.allowances.contents.covers(held)
     }
 
-    /// The flows that hold the most for the longest, enough of them to free an eighth of the budget. So the
+    pub fn return_spare_memory(&mut self, verifier: &Verifier) {
+        let held = self.memory_held(verifier);
+        self.allowances.contents.shrink_to(held);
+    }
+
+    #[inline]
+    pub(super) fn has_room_for_a_flow(&mut self) -> bool {
+        let flows = self.flows.len() + 1;
+        flows <= self.settings.max_flows && self.allowances.slots.covers(flows * SLOT_BYTES)
+    }
+
+    /// The flows that hold the most for the longest, enough of them to free an eighth of the allowance. So the
     /// cost of looking at every flow is spread over that much growth.
     pub fn least_valuable(&self, verifier: &Verifier, now: Timestamp) -> Vec<Slot> {
         let held = |slot: Slot, flow: &Flow| flow.charged as usize + verifier.memory_of(slot.index());
@@ -28,7 +40,7 @@ impl Tracker {
             .filter(|&(bytes, ..)| bytes > 0)
             .collect();
         holders.sort_by_key(|&(bytes, idle, _)| std::cmp::Reverse((bytes as u64).saturating_mul(idle)));
-        let mut excess = self.memory_used(verifier).saturating_sub(self.settings.flow_budget() / 8 * 7);
+        let mut excess = self.memory_held(verifier).saturating_sub(self.allowances.contents.limit() / 8 * 7);
         let is_needed = |&(bytes, ..): &(usize, u64, Slot)| {
             let before = excess;
             excess = excess.saturating_sub(bytes);
@@ -48,8 +60,7 @@ impl Tracker {
         let mut counters = self.counters.clone();
         counters[Counter::FlowsActive] = self.flows.len() as u64;
         counters[Counter::FlowMemory] = (self.flows.slots() * SLOT_BYTES) as u64;
-        counters[Counter::TcpMemory] =
-            (self.memory + verifier.memory()).saturating_sub(self.stream_memory) as u64;
+        counters[Counter::TcpMemory] = self.memory_held(verifier).saturating_sub(self.stream_memory) as u64;
         counters[Counter::ReassemblyMemory] = self.stream_memory as u64;
         counters
     }

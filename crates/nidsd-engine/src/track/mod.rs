@@ -20,7 +20,7 @@ use nidsd_types::{
     ip_protocol,
 };
 
-use crate::{Admitted, Checksums, Settings, Ticket};
+use crate::{Admitted, Allowances, Checksums, Settings, Ticket};
 use expectations::Expectations;
 use flow::{Flow, mix};
 use planner::Planner;
@@ -28,7 +28,7 @@ use planner::Planner;
 pub(crate) struct Tracker {
     planner: Planner,
     pub settings: Settings,
-    flow_limit: usize,
+    allowances: Allowances,
     parsing: Config,
     flows: FlowTable<Flow>,
     expectations: Expectations,
@@ -66,7 +66,12 @@ fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
 }
 
 impl Tracker {
-    pub fn new(rules: Arc<Ruleset>, home_net: RangeSet<u128>, settings: Settings) -> Self {
+    pub fn new(
+        rules: Arc<Ruleset>,
+        home_net: RangeSet<u128>,
+        settings: Settings,
+        allowances: Allowances,
+    ) -> Self {
         Self {
             parsing: parsing(&rules, &settings),
             planner: Planner {
@@ -75,7 +80,7 @@ impl Tracker {
                 generation: 0,
                 follows_every_stream: settings.follows_every_stream(),
             },
-            flow_limit: settings.flow_limit(memory::SLOT_BYTES),
+            allowances,
             memory: 0,
             settings,
             flows: FlowTable::default(),
@@ -223,7 +228,7 @@ impl Tracker {
         ticket: &Ticket,
         order: Order,
     ) -> Slot {
-        if self.flows.len() >= self.flow_limit
+        if !self.has_room_for_a_flow()
             && let Some((nearest_its_end, _)) = self.flows.first_due(u64::MAX)
         {
             self.counters[Counter::FlowsEvicted] += 1;

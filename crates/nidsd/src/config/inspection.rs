@@ -1,7 +1,7 @@
 //! What is inspected, and the limits on doing so.
 
 super::table::settings! {
-    "memory" engine.memory "Bytes to stay within. Flows get half, shared among the workers; fragments and thresholds a sixteenth each.";
+    "memory" engine.memory "Bytes to stay within. In sixteenths: 4 for the flow table, 5 for what flows hold, 1 for fragments, 1 for thresholds.";
     "checksums" engine.checksums "What to do with wrong checksums: auto, verify or ignore.";
 
     "flow.max" engine.max_flows "Flows that each worker tracks at once, if memory allows.";
