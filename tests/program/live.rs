@@ -1,5 +1,6 @@
 //! Live capture on a veth pair, with both ends in namespaces of the test's own.
 
+use nids::Direction::{ToClient, ToServer};
 use nids::Frame;
 use nidsd_engine::Intake;
 use nidsd_pinner::Pinner;
@@ -8,53 +9,204 @@ use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::veth::VethPair;
 use serde_json::Value;
 
-use crate::rig::{Desk, events};
-use crate::sensor_rig::{Sensor, essence, eventually};
+use crate::rig::{Desk, Run, events};
+use crate::sensor_rig::{Sensor, alerts_so_far, essence, eventually, two_queues};
 
-/// Replays copies of the demo, each frame to the queue that `queue` picks given its flow's owner.
-/// Returns the banner and the counters.
-fn replay(pair: &VethPair, options: &str, signal: &str, queue: fn(usize) -> usize) -> (String, Value) {
-    let (desk, capture, pinner) = (Desk::new(), Capture::of((0..20).flat_map(demo::packets)), Pinner::new(2));
-    let owner = |frame: Frame<'_>| Intake::addresses(frame).map(|(a, b)| pinner.owner(a, b)).unwrap();
-    assert!((0..2).all(|worker| capture.frames().any(|frame| owner(frame) == worker)));
-    let expected = essence(&desk.write("many.pcap", capture.to_pcap()).succeed("-r many.pcap").out);
-    assert_eq!(expected.len(), 20 * demo::SIDS.len());
+/// Copies of the demo, and the alerts that they give as a file.
+struct Traffic {
+    desk: Desk,
+    capture: Capture,
+    expected: Vec<String>,
+}
 
-    let sensor = Sensor::start(pair, &desk, options);
+impl Traffic {
+    fn new() -> Self {
+        let (desk, capture) = (Desk::new(), Capture::of((0..20).flat_map(demo::packets)));
+        assert!((0..2).all(|worker| capture.frames().any(|frame| owner(frame) == worker)));
+        let expected = essence(&desk.write("many.pcap", capture.to_pcap()).succeed("-r many.pcap").out);
+        assert_eq!(expected.len(), 20 * demo::SIDS.len());
+        Self { desk, capture, expected }
+    }
+
+    /// Checks the alerts and the frames of a sensor that has ended, and returns its `capture` counters.
+    #[track_caller]
+    fn check(&self) -> Value {
+        assert_eq!(essence(&self.desk.read("live.json")), self.expected);
+        let (stats, sent) = (self.desk.json("stats.json"), self.capture.frames.len());
+        let counts = [
+            &stats["capture"]["kernel_packets"],
+            &stats["decoder"]["pkts"],
+            &stats["capture"]["kernel_drops"],
+        ];
+        assert_eq!(counts, [sent, sent, 0]);
+        // Out of order, an acknowledgement comes before its bytes, or a reply passes for the start of a flow.
+        assert_eq!([&stats["tcp"]["gap_bytes"], &stats["tcp"]["midstream_pickups"]], [0, 0]);
+        stats["capture"].clone()
+    }
+}
+
+/// Of two workers.
+fn owner(frame: Frame<'_>) -> usize {
+    Intake::addresses(frame).map(|(a, b)| Pinner::new(2).owner(a, b)).unwrap()
+}
+
+fn direction(frame: Frame<'_>) -> usize {
+    Intake::addresses(frame).map(|(a, b)| usize::from(a < b)).unwrap()
+}
+
+/// Replays the traffic, each frame to the queue that `queue` picks. The sensor is paused meanwhile, so that it
+/// finds each queue's frames all at once. Returns what it said, and its counters.
+fn replay(pair: &VethPair, options: &str, signal: &str, queue: fn(Frame<'_>) -> usize) -> (String, Value) {
+    let traffic = Traffic::new();
+    let sensor = Sensor::start(pair, &traffic.desk, options);
     let banner = sensor.banner.clone();
     assert_eq!(pair.has_xdp_program(), banner.contains("(AF_XDP"));
-    pair.send(capture.frames().map(|frame| (queue(owner(frame)), frame.bytes)));
-    sensor.stop(signal);
+    sensor.paused(|| pair.send(traffic.capture.frames().map(|frame| (queue(frame), frame.bytes))));
+    let said = banner + &sensor.stop(signal);
     assert!(!pair.has_xdp_program());
-
-    let (log, stats) = (desk.read("live.json"), desk.json("stats.json"));
-    assert_eq!(essence(&log), expected);
-    assert_eq!(events(&log)[0]["in_iface"], pair.sensor_interface());
-    let counts =
-        [&stats["capture"]["kernel_packets"], &stats["decoder"]["pkts"], &stats["capture"]["kernel_drops"]];
-    assert_eq!(counts, [capture.frames.len(), capture.frames.len(), 0]);
-    (banner, stats)
+    assert_eq!(events(&traffic.desk.read("live.json"))[0]["in_iface"], pair.sensor_interface());
+    (said, traffic.check())
 }
 
 #[test]
 fn two_xdp_queues_give_the_files_alerts_wherever_the_card_puts_the_frames() {
-    let Some(pair) = VethPair::new(2) else { return };
-    if !pair.can_steer() {
-        return nidsd_testkit::skip("it takes two cores to reach both queues");
-    }
-    // Both workers own flows, so with nothing handed over, both queues received.
-    let (banner, stats) = replay(&pair, "", "INT", |owner| owner);
-    assert!(banner.contains("AF_XDP, 2 queues"), "{banner}");
-    assert_eq!(stats["capture"]["handed_over"], 0);
+    let Some(pair) = two_queues() else { return };
+    for options in ["", "--set reorder=never", "--set reorder=never --set xdp.metadata=true"] {
+        // Both workers own flows, so with nothing handed over, both queues received.
+        let (said, counts) = replay(&pair, options, "INT", owner);
+        assert!(said.contains("AF_XDP, 2 queues") && !said.contains("splits"), "{said}");
+        assert_eq!([&counts["handed_over"], &counts["split_flows"]], [0, 0]);
 
-    let (_, stats) = replay(&pair, "--capture xdp", "TERM", |owner| 1 - owner);
-    assert_eq!(stats["capture"]["handed_over"], stats["decoder"]["pkts"]);
+        let (_, counts) =
+            replay(&pair, &format!("--capture xdp {options}"), "TERM", |frame| 1 - owner(frame));
+        assert_eq!(counts["handed_over"], counts["kernel_packets"]);
+    }
 }
 
 #[test]
-fn af_packet_gives_the_files_alerts() {
+fn a_card_that_splits_flows_is_reported_and_costs_no_alert() {
+    let Some(pair) = two_queues() else { return };
+    for options in ["", "--workers 1", "--workers 3"] {
+        let (said, counts) = replay(&pair, options, "INT", direction);
+        assert_eq!(said.matches("sensor0 splits flows between its queues").count(), 1, "{said}");
+        // Of 160 connections, one may be forgotten between its SYN and the answer.
+        assert!((150..=160).contains(&counts["split_flows"].as_u64().unwrap()), "{counts}");
+    }
+}
+
+#[test]
+fn a_taps_two_halves_give_the_files_alerts() {
     let Some(pair) = VethPair::new(2) else { return };
-    assert!(replay(&pair, "--capture packet --workers 3", "TERM", |_| 0).0.contains("AF_PACKET, 3 sockets"));
+    let halves = [pair.twin(), pair];
+    for method in ["xdp", "packet"] {
+        let traffic = Traffic::new();
+        let sensor = Sensor::start(&halves[1], &traffic.desk, &format!("-i sensor1 --capture {method}"));
+        let frames: Vec<_> = traffic.capture.frames().collect();
+        sensor.paused(|| {
+            for run in frames.chunk_by(|a, b| direction(*a) == direction(*b)) {
+                halves[direction(run[0])].send(run.iter().map(|frame| (0, frame.bytes)));
+            }
+        });
+        let has_all_alerts = || alerts_so_far(&traffic.desk) == traffic.expected.len();
+        assert!(eventually(has_all_alerts), "no frame is held until the end");
+        sensor.stop("INT");
+        assert_eq!(traffic.check()["split_flows"], 0);
+        let log = traffic.desk.read("live.json");
+        assert!(halves.iter().all(|half| log.contains(half.sensor_interface())));
+    }
+}
+
+#[test]
+fn af_packet_gives_the_files_alerts_with_nothing_handed_over() {
+    let Some(pair) = VethPair::new(2) else { return };
+    let (said, counts) = replay(&pair, "--capture packet --workers 3", "TERM", |_| 0);
+    assert!(said.contains("AF_PACKET, 3 sockets"));
+    assert_eq!(counts["handed_over"], 0);
+}
+
+#[test]
+fn a_filter_leaves_frames_out_and_counts_them() {
+    let Some(pair) = VethPair::new(1) else { return };
+    for method in ["xdp", "packet"] {
+        let desk = Desk::new();
+        let from_file = desk.succeed("-r demo.pcap --filter udp --stats file.json").out;
+        let sensor = Sensor::start(&pair, &desk, &format!("--filter udp --capture {method}"));
+        pair.send(demo::capture().frames().map(|frame| (0, frame.bytes)));
+        sensor.stop("INT");
+        assert_eq!((essence(&desk.read("live.json")), events(&from_file).len()), (essence(&from_file), 1));
+        assert_eq!(
+            desk.json("stats.json")["capture"]["filtered"],
+            desk.json("file.json")["capture"]["filtered"]
+        );
+    }
+}
+
+#[test]
+fn settings_that_cannot_work_are_refused() {
+    let Some(pair) = VethPair::new(1) else { return };
+    for (options, complaint) in [
+        ("-i sensor0", "sensor0 is given twice"),
+        ("--set spill.t1=90", "t1 may not exceed t2"),
+        ("--set xdp.drop-finished=true --set flow.vlan-tracking=true", "can't tell VLANs apart"),
+        ("--filter inbound", "sensor0: the filter does not suit"),
+    ] {
+        let run = Run::from(Sensor::command(&pair, &Desk::new(), options).output().unwrap());
+        assert!(run.status == 2 && run.err.contains(complaint), "{options}: {}", run.err);
+    }
+}
+
+#[test]
+fn sigkill_leaves_no_program_and_a_restart_works_at_once() {
+    let Some(pair) = VethPair::new(2) else { return };
+    for _ in 0..2 {
+        drop(Sensor::start(&pair, &Desk::new(), "--capture xdp"));
+        assert!(!pair.has_xdp_program());
+        assert!(pair.sensor_ip("-details link show sensor0").contains("promiscuity 0"));
+    }
+    drop(Sensor::start(&pair, &Desk::new(), "--capture xdp"));
+    replay(&pair, "--capture xdp", "TERM", |_| 0);
+}
+
+#[test]
+fn a_finished_flow_is_dropped_and_counted_and_its_successor_is_inspected() {
+    let Some(pair) = VethPair::new(1) else { return };
+    let desk = Desk::new();
+    let rules = [
+        r#"pass tcp any any -> any any (content:"trusted"; sid:1;)"#,
+        r#"alert tcp any any -> any any (content:"evil"; sid:2;)"#,
+    ];
+    let sensor = Sensor::start(
+        &pair,
+        desk.write("a.rules", rules.join("\n")),
+        "-S a.rules --dialect suricata --set xdp.drop-finished=true",
+    );
+    let mut sent = 0;
+    let mut send = |packets: Vec<Vec<u8>>| {
+        sent += packets.len();
+        pair.send(Capture::of(packets).frames().map(|frame| (0, frame.bytes)));
+    };
+    let connect = |client| Connection::new(end(client), end("10.0.0.2:9"));
+    let mut trusted = connect("10.0.0.1:1025");
+    send([trusted.handshake(), trusted.send(ToServer, b"trusted"), trusted.send(ToClient, b"ok")].concat());
+    // The second alert comes from a later turn than the verdict.
+    for (alerts, client) in [(1, "10.0.0.1:1"), (2, "10.0.0.1:2")] {
+        send(connect(client).talk(&["evil"]));
+        assert!(eventually(|| alerts_so_far(&desk) == alerts));
+    }
+    send((0..100).flat_map(|_| trusted.send(ToServer, b"evil")).collect());
+    send(trusted.close());
+    // A new connection from the same port, with new sequence numbers.
+    send(trusted.talk(&["evil"]));
+    sensor.stop("INT");
+
+    let stats = desk.json("stats.json");
+    let [arrived, bypassed, read] =
+        [&stats["capture"]["kernel_packets"], &stats["capture"]["bypassed"], &stats["decoder"]["pkts"]]
+            .map(|count| count.as_u64().unwrap() as usize);
+    // One goes through every few seconds.
+    assert!((90..=100).contains(&bypassed), "{bypassed}");
+    assert_eq!((arrived, read + bypassed), (sent, sent));
+    assert_eq!(crate::rig::sids(&desk.read("live.json")), [2, 2, 2]);
 }
 
 #[test]

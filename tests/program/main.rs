@@ -1,5 +1,6 @@
 //! The `nidsd` program, run as a user would.
 
+mod card;
 mod commands;
 mod control;
 mod determinism;
@@ -8,6 +9,7 @@ mod inputs;
 mod live;
 mod memory;
 mod outputs;
+mod overload;
 mod rig;
 mod sensor_rig;
 mod service;

@@ -26,6 +26,8 @@ impl Sensor {
     pub fn command(pair: &VethPair, desk: &Desk, options: &str) -> Command {
         let mut command = pair.sensor_command(PROGRAM);
         command.args(["-i", pair.sensor_interface(), "-o", "live.json", "--stats", "stats.json"]);
+        // A slow machine must not change what is in the log. `options` may ask for them again.
+        command.arg("--set=eve.stats-interval=0");
         command.args(options.split_whitespace()).current_dir(desk.path(""));
         command
     }
@@ -57,6 +59,16 @@ impl Sensor {
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
     }
 
+    /// Keeps it from reading its queues while `work` runs.
+    pub fn paused(&self, work: impl FnOnce()) {
+        self.signal("STOP");
+        let threads = || std::fs::read_dir(format!("/proc/{}/task", self.pid())).unwrap().flatten();
+        let state = |thread: std::fs::DirEntry| std::fs::read_to_string(thread.path().join("status"));
+        assert!(eventually(|| threads().flat_map(state).all(|state| state.contains("T (stopped)"))));
+        work();
+        self.signal("CONT");
+    }
+
     /// Expects a clean exit, and returns the rest of its standard error.
     pub fn stop(mut self, signal: &str) -> String {
         self.signal(signal);
@@ -73,11 +85,24 @@ impl Drop for Sensor {
     }
 }
 
+/// A pair with two queues, if frames can be sent to either at will.
+pub fn two_queues() -> Option<VethPair> {
+    let pair = VethPair::new(2)?;
+    if !pair.can_steer() {
+        nidsd_testkit::skip("it takes two cores to reach both queues");
+    }
+    Some(pair).filter(VethPair::can_steer)
+}
+
 pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
     (0..600).any(|_| {
         std::thread::sleep(Duration::from_millis(100));
         holds()
     })
+}
+
+pub fn alerts_so_far(desk: &Desk) -> usize {
+    desk.read("live.json").lines().count()
 }
 
 /// What stays the same of each alert between a file and the wire.

@@ -3,6 +3,7 @@
 mod figures;
 mod generated;
 mod hostile;
+mod replay;
 mod workload;
 
 use std::path::Path;
@@ -26,6 +27,8 @@ enum Task {
     Hostile(hostile::Hostile),
     /// Measure, and print the tables of docs/performance.md
     Figures(figures::Figures),
+    /// Measure live capture beside Suricata, on a veth pair. It needs root and tcpreplay
+    Replay(replay::Replay),
 }
 
 fn main() -> Result<()> {
@@ -35,6 +38,7 @@ fn main() -> Result<()> {
         Task::Generate { check } => generated::update(check),
         Task::Workload(workload) => workload.write(),
         Task::Hostile(hostile) => hostile.print(),
+        Task::Replay(replay) => replay.print(),
         Task::Figures(figures) => figures.print(),
     }
 }

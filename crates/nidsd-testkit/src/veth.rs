@@ -7,15 +7,17 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
-
-const SENSOR: &str = "sensor0";
-const SENDER: &str = "sender0";
 
 /// A silent link, with no addresses and no IPv6: the sensor sees only what [`send`](Self::send) sends.
 pub struct VethPair {
-    sensor: Namespace,
-    sender: Namespace,
+    sensor: Arc<Namespace>,
+    sender: Arc<Namespace>,
+    sensor_end: String,
+    sender_end: String,
+    /// Kept, since closing one takes tens of milliseconds.
+    socket: OnceLock<File>,
     /// For each queue, an allowed core whose frames take it.
     cores: Vec<Option<usize>>,
 }
@@ -28,28 +30,49 @@ impl VethPair {
             .ok()
     }
 
-    fn create(queues: usize) -> io::Result<Self> {
+    pub fn create(queues: usize) -> io::Result<Self> {
+        Self::between(Namespace::new()?.into(), Namespace::new()?.into(), 0, queues)
+    }
+
+    /// A second pair between the same namespaces, as for the other half of a tap.
+    pub fn twin(&self) -> Self {
+        Self::between(self.sensor.clone(), self.sender.clone(), 1, self.cores.len()).unwrap()
+    }
+
+    fn between(
+        sensor: Arc<Namespace>,
+        sender: Arc<Namespace>,
+        number: u8,
+        queues: usize,
+    ) -> io::Result<Self> {
         let allowed = sys::allowed_cores()?;
         let cores = (0..queues).map(|queue| allowed.iter().copied().find(|core| core % queues == queue));
-        let pair = Self { sensor: Namespace::new()?, sender: Namespace::new()?, cores: cores.collect() };
+        let (sensor_end, sender_end) = (format!("sensor{number}"), format!("sender{number}"));
         let counts = format!("numrxqueues {queues} numtxqueues {queues}");
-        let peer = format!("peer name {SENDER} netns {} {counts}", pair.sender.0);
-        pair.sensor.ip(&format!("link add {SENSOR} {counts} type veth {peer}"))?;
-        pair.sensor.ip(&format!("link set {SENSOR} up"))?;
-        pair.sender.ip(&format!("link set {SENDER} up"))?;
-        Ok(pair)
+        let peer = format!("peer name {sender_end} netns {} {counts}", sender.0);
+        sensor.ip(&format!("link add {sensor_end} {counts} type veth {peer}"))?;
+        sensor.ip(&format!("link set {sensor_end} up"))?;
+        sender.ip(&format!("link set {sender_end} up"))?;
+        Ok(Self { sensor, sender, sensor_end, sender_end, socket: OnceLock::new(), cores: cores.collect() })
     }
 
     /// The name of the end to capture on.
     pub fn sensor_interface(&self) -> &str {
-        SENSOR
+        &self.sensor_end
+    }
+
+    pub fn sender_interface(&self) -> &str {
+        &self.sender_end
     }
 
     /// A command that runs in the sensor's namespace. `ip` execs the program, so the pid is its own.
     pub fn sensor_command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new("ip");
-        command.args(["netns", "exec", &self.sensor.0]).arg(program);
-        command
+        self.sensor.command(program.as_ref())
+    }
+
+    /// The same in the sender's.
+    pub fn sender_command(&self, program: impl AsRef<OsStr>) -> Command {
+        self.sender.command(program.as_ref())
     }
 
     /// Runs `work` on a thread in the sensor's namespace. Sockets that it opens stay there.
@@ -64,12 +87,12 @@ impl VethPair {
 
     /// Sets the MTU of both ends.
     pub fn set_mtu(&self, mtu: usize) {
-        self.sensor_ip(&format!("link set {SENSOR} mtu {mtu}"));
-        self.sender.ip(&format!("link set {SENDER} mtu {mtu}")).unwrap();
+        self.sensor_ip(&format!("link set {} mtu {mtu}", self.sensor_end));
+        self.sender.ip(&format!("link set {} mtu {mtu}", self.sender_end)).unwrap();
     }
 
     pub fn has_xdp_program(&self) -> bool {
-        self.sensor_ip(&format!("link show {SENSOR}")).contains("xdp")
+        self.sensor_ip(&format!("link show {}", self.sensor_end)).contains("xdp")
     }
 
     /// Whether [`send`](Self::send) can reach every queue. The sending core picks the queue, so it takes
@@ -84,10 +107,10 @@ impl VethPair {
         let frames: Vec<_> =
             frames.map(|(queue, frame)| (self.cores[queue].unwrap_or(fallback), frame)).collect();
         self.sender.run(|| {
-            let socket = sys::direct_socket(SENDER).unwrap();
+            let socket = self.socket.get_or_init(|| sys::direct_socket(&self.sender_end).unwrap());
             for run in frames.chunk_by(|a, b| a.0 == b.0) {
                 sys::move_to_core(run[0].0).unwrap();
-                run.iter().for_each(|(_, frame)| send_one(&socket, frame));
+                run.iter().for_each(|(_, frame)| send_one(socket, frame));
             }
         });
     }
@@ -126,6 +149,12 @@ impl Namespace {
 
     fn ip(&self, arguments: &str) -> io::Result<String> {
         ip(&format!("-netns {} {arguments}", self.0))
+    }
+
+    fn command(&self, program: &OsStr) -> Command {
+        let mut command = Command::new("ip");
+        command.args(["netns", "exec", &self.0]).arg(program);
+        command
     }
 
     fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {

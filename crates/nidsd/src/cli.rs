@@ -42,6 +42,9 @@ pub enum Command {
     },
     /// Say what would make a sensor on --iface blind or slow, and how to mend it
     Doctor,
+    /// Keep the card.* settings in force until standard input closes. A sensor starts it by itself
+    #[command(hide = true)]
+    HoldCard,
     /// Check the GPU against the CPU, and measure both
     BenchGpu(BenchGpu),
     /// Print the man page, or a shell's completions

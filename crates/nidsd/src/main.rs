@@ -45,6 +45,7 @@ fn dispatch(Cli { command, options }: Cli) -> Result<(), Failure> {
         None => commands::run(&config),
         Some(Command::Check { json }) => commands::check(&config, json),
         Some(Command::Explain { sid, flows }) => commands::explain(&config, sid, flows),
+        Some(Command::HoldCard) => live::keeper::hold(&config),
         Some(Command::Doctor) => commands::doctor(&config),
         Some(Command::BenchGpu(bench)) => bench.run(&config),
         Some(Command::Generate { what }) => commands::generate(what),

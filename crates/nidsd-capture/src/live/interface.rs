@@ -1,7 +1,11 @@
+use std::io;
+use std::time::Duration;
+
 use super::error::Problem;
 use super::link::Link;
+use super::queue::Kind;
 use super::sys::Socket;
-use super::xdp::{self, Program};
+use super::xdp::{self, FinishedFlows, Program};
 use super::{LiveError, Queue, packet};
 
 /// How frames are taken from the kernel.
@@ -16,18 +20,54 @@ pub enum Method {
     Packet,
 }
 
+/// How to open an interface. All but the first three are for AF_XDP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Options {
+    pub method: Method,
+    pub packet_sockets: usize,
+    pub promiscuous: bool,
+    /// Where the driver has it.
+    pub zero_copy: bool,
+    /// Stamp each frame as it arrives, not each batch as it is read.
+    pub arrival_times: bool,
+    /// Give TCP segments a [`Hint`](super::Hint).
+    pub hints: bool,
+    /// Keep [`FinishedFlows`], and forget each after this much silence.
+    pub drop_finished: Option<Duration>,
+}
+
+impl Options {
+    pub fn new(method: Method, packet_sockets: usize) -> Self {
+        Self {
+            method,
+            packet_sockets,
+            promiscuous: true,
+            zero_copy: true,
+            arrival_times: false,
+            hints: false,
+            drop_finished: None,
+        }
+    }
+
+    pub(super) fn writes_times(&self) -> bool {
+        self.arrival_times || self.drop_finished.is_some()
+    }
+}
+
 /// Keeps an interface promiscuous, and its XDP program attached, until it is dropped or the process ends.
 pub struct Interface {
+    /// As it was when capture began.
+    link: Link,
     description: String,
     program: Option<Program>,
-    _promiscuous: Socket,
+    _promiscuous: Option<Socket>,
 }
 
 impl Interface {
     /// Starts capturing. AF_XDP gives a queue for each of the card's, and AF_PACKET `packet_sockets`.
-    pub fn open(name: &str, method: Method, packet_sockets: usize) -> Result<(Self, Vec<Queue>), LiveError> {
+    pub fn open(name: &str, options: &Options) -> Result<(Self, Vec<Queue>), LiveError> {
         Link::find(name)
-            .and_then(|link| Self::open_link(&link, method, packet_sockets))
+            .and_then(|link| Self::open_link(link, options))
             .map_err(|problem| LiveError { interface: name.to_owned(), problem })
     }
 
@@ -40,11 +80,25 @@ impl Interface {
         self.program.is_some()
     }
 
-    fn open_link(link: &Link, method: Method, sockets: usize) -> Result<(Self, Vec<Queue>), Problem> {
-        let _promiscuous = packet::promiscuous(link).map_err(Problem::during("enter promiscuous mode"))?;
+    /// With AF_XDP, if they were asked for.
+    pub fn finished_flows(&self) -> Option<&FinishedFlows> {
+        self.program.as_ref()?.finished.as_ref()
+    }
+
+    /// The frames that the card has dropped since capture began, which no queue's count includes.
+    pub fn card_drops(&self) -> io::Result<u64> {
+        Ok(Link::numbered(self.link.index)?.statistics.missed.saturating_sub(self.link.statistics.missed))
+    }
+
+    fn open_link(link: Link, options: &Options) -> Result<(Self, Vec<Queue>), Problem> {
+        if !link.is_up {
+            return Err(Problem::Down);
+        }
+        let promiscuous = options.promiscuous.then(|| packet::promiscuous(&link)).transpose();
+        let _promiscuous = promiscuous.map_err(Problem::during("enter promiscuous mode"))?;
         let mut why_not_xdp = String::new();
-        if method != Method::Packet {
-            match open_xdp(link, method) {
+        if options.method != Method::Packet {
+            match open_xdp(&link, options) {
                 Ok((program, queues)) => {
                     let copies = queues.iter().any(|queue| !queue.is_zero_copy());
                     let description = format!(
@@ -53,32 +107,33 @@ impl Interface {
                         if copies { "copy" } else { "zero-copy" },
                         if program.is_native() { "" } else { ", generic XDP" },
                     );
-                    let interface = Self { description, program: Some(program), _promiscuous };
-                    return Ok((interface, queues.into_iter().map(Queue::xdp).collect()));
+                    let interface = Self { link, description, program: Some(program), _promiscuous };
+                    return Ok((interface, queues.into_iter().map(Kind::Xdp).map(Queue::new).collect()));
                 }
                 // Behind another sensor's program, AF_PACKET would see nothing and seem to work.
-                Err(problem) if method == Method::Xdp || matches!(problem, Problem::Taken) => {
+                Err(problem) if options.method == Method::Xdp || matches!(problem, Problem::Taken) => {
                     return Err(problem);
                 }
                 Err(problem) => why_not_xdp = format!(" (not AF_XDP: {problem})"),
             }
         }
-        let queues = packet::open(link, sockets).map_err(Problem::during("set up an AF_PACKET ring"))?;
+        let queues = packet::open(&link, options.packet_sockets)
+            .map_err(Problem::during("set up an AF_PACKET ring"))?;
         let description = format!("AF_PACKET, {}{why_not_xdp}", counted(queues.len(), "socket"));
         Ok((
-            Self { description, program: None, _promiscuous },
-            queues.into_iter().map(Queue::packet).collect(),
+            Self { link, description, program: None, _promiscuous },
+            queues.into_iter().map(Kind::Packet).map(Queue::new).collect(),
         ))
     }
 }
 
-fn open_xdp(link: &Link, method: Method) -> Result<(Program, Vec<xdp::XdpQueue>), Problem> {
-    if method == Method::Auto
-        && let Some(reason) = link.use_by_host().map_err(Problem::during("list its addresses"))?
+fn open_xdp(link: &Link, options: &Options) -> Result<(Program, Vec<xdp::XdpQueue>), Problem> {
+    if options.method == Method::Auto
+        && let Some(reason) = link.why_not_xdp().map_err(Problem::during("list its addresses"))?
     {
         return Err(Problem::NoXdp(reason));
     }
-    xdp::open(link)
+    xdp::open(link, options)
 }
 
 fn counted(count: usize, noun: &str) -> String {

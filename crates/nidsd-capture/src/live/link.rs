@@ -9,6 +9,24 @@ use super::sys;
 
 const LINK_HEADER_BYTES: usize = 16;
 const ADDRESS_HEADER_BYTES: usize = 8;
+const IFLA_XDP_ATTACHED: u16 = 2;
+
+/// The driver's counts of frames since it was loaded.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Statistics {
+    /// Dropped by the card for want of buffers.
+    pub missed: u64,
+    /// Dropped by the card as too long or too short.
+    pub wrong_length: u64,
+}
+
+impl Statistics {
+    /// From a `struct rtnl_link_stats64`.
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let field = |index: usize| Some(u64::from_ne_bytes(*bytes.get(8 * index..)?.first_chunk()?));
+        Some(Self { missed: field(14)? + field(15)?, wrong_length: field(10)? })
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Link {
@@ -19,7 +37,10 @@ pub struct Link {
     pub mtu: u32,
     /// The receive queues that it has room for. It may use fewer.
     pub max_queues: u32,
-    is_up: bool,
+    pub is_up: bool,
+    pub has_carrier: bool,
+    pub has_xdp_program: bool,
+    pub statistics: Statistics,
     has_master: bool,
     /// The link, in this namespace, that it is stacked on.
     parent: Option<u32>,
@@ -28,12 +49,14 @@ pub struct Link {
 }
 
 impl Link {
-    /// Finds an interface that is up.
     pub fn find(name: &str) -> Result<Self, Problem> {
         let problem = Problem::during("list the interfaces");
-        let index = sys::interface_index(name).map_err(&problem)?;
-        let link = Self::all().map_err(problem)?.into_iter().find(|link| link.index == index);
-        link.ok_or(Problem::Missing).and_then(|link| if link.is_up { Ok(link) } else { Err(Problem::Down) })
+        sys::interface_index(name).and_then(Self::numbered).map_err(problem)
+    }
+
+    pub fn numbered(index: u32) -> io::Result<Self> {
+        let link = Self::all()?.into_iter().find(|link| link.index == index);
+        link.ok_or(io::Error::from_raw_os_error(libc::ENODEV))
     }
 
     pub fn is_loopback(&self) -> bool {
@@ -44,8 +67,11 @@ impl Link {
         self.hardware == libc::ARPHRD_ETHER || self.is_loopback()
     }
 
-    /// Why taking its frames away could cut the host off, if it could.
-    pub fn use_by_host(&self) -> io::Result<Option<&'static str>> {
+    /// Why AF_XDP can't be used, or could cut the host off by taking its frames away.
+    pub fn why_not_xdp(&self) -> io::Result<Option<&'static str>> {
+        if !self.has_ethernet_headers() {
+            return Ok(Some("it is no Ethernet interface"));
+        }
         if self.is_loopback() {
             return Ok(Some("it is the loopback interface"));
         }
@@ -78,6 +104,7 @@ impl Link {
         let number = |kind| u32_at(attribute(attributes, kind)?, 0);
         let text = |bytes| Some(CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned());
         let kind = || text(attribute(attribute(attributes, libc::IFLA_LINKINFO)?, libc::IFLA_INFO_KIND)?);
+        let xdp_mode = || attribute(attribute(attributes, libc::IFLA_XDP)?, IFLA_XDP_ATTACHED);
         Some(Self {
             name: text(attribute(attributes, libc::IFLA_IFNAME)?)?,
             index: u32_at(body, 4)?,
@@ -85,6 +112,11 @@ impl Link {
             mtu: number(libc::IFLA_MTU)?,
             max_queues: number(libc::IFLA_NUM_RX_QUEUES).unwrap_or(1),
             is_up: u32_at(body, 8)? & libc::IFF_UP as u32 != 0,
+            has_carrier: u32_at(body, 8)? & libc::IFF_LOWER_UP as u32 != 0,
+            has_xdp_program: xdp_mode().is_some_and(|mode| mode != [0]),
+            statistics: attribute(attributes, libc::IFLA_STATS64)
+                .and_then(Statistics::parse)
+                .unwrap_or_default(),
             has_master: number(libc::IFLA_MASTER).is_some(),
             parent: number(libc::IFLA_LINK).filter(|_| number(libc::IFLA_LINK_NETNSID).is_none()),
             kind: kind().unwrap_or_default(),

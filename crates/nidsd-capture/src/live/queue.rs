@@ -1,45 +1,67 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
-use nidsd_types::Frame;
+use nidsd_types::{Frame, LinkType, Timestamp};
 
-use super::packet::PacketQueue;
-use super::xdp::XdpQueue;
+use super::clock::Clock;
+use super::packet::{self, PacketQueue};
+use super::xdp::{self, Hint, XdpQueue};
+
+/// A frame, with what the XDP program noted of it.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival<'a> {
+    pub frame: Frame<'a>,
+    pub hint: Option<Hint>,
+}
 
 /// One stream of an interface's frames, for one thread.
 pub struct Queue {
     kind: Kind,
     is_gone: bool,
+    complete_until: Timestamp,
 }
 
-enum Kind {
+pub(super) enum Kind {
     Xdp(XdpQueue),
     Packet(PacketQueue),
 }
 
 impl Queue {
-    pub(super) fn xdp(queue: XdpQueue) -> Self {
-        Self { kind: Kind::Xdp(queue), is_gone: false }
+    pub(super) fn new(kind: Kind) -> Self {
+        Self { kind, is_gone: false, complete_until: Timestamp::default() }
     }
 
-    pub(super) fn packet(queue: PacketQueue) -> Self {
-        Self { kind: Kind::Packet(queue), is_gone: false }
+    pub fn link_type(&self) -> LinkType {
+        match &self.kind {
+            Kind::Xdp(_) => LinkType::ETHERNET,
+            Kind::Packet(queue) => queue.link,
+        }
     }
 
-    /// Calls `each` for up to a batch of waiting frames, and returns how many. Never blocks.
+    /// Calls `each` with a batch of waiting frames, if there are any, and returns how many. Never blocks.
     ///
     /// Once a removed interface's last frame is delivered, this fails. One that is only down stays quiet
     /// until it is up again.
-    pub fn receive(&mut self, each: impl FnMut(Frame<'_>)) -> io::Result<usize> {
-        let count = match &mut self.kind {
-            Kind::Xdp(queue) => queue.receive(each)?,
-            Kind::Packet(queue) => queue.receive(each)?,
+    pub fn receive(&mut self, each: impl FnOnce(&[Arrival<'_>])) -> io::Result<usize> {
+        let (clock, mut count) = (Clock::read(), 0);
+        let deliver = |batch: &[Arrival<'_>]| {
+            if let Some(last) = batch.last() {
+                (count, self.complete_until) = (batch.len(), last.frame.time);
+                each(batch);
+            }
         };
+        match &mut self.kind {
+            Kind::Xdp(queue) => queue.receive(clock, deliver)?,
+            Kind::Packet(queue) => queue.receive(deliver)?,
+        }
         if count == 0 {
-            self.is_gone |= match &self.kind {
-                Kind::Xdp(queue) => queue.lost_interface()?,
-                Kind::Packet(queue) => queue.lost_interface()?,
+            let (is_lost, delay) = match &self.kind {
+                Kind::Xdp(queue) => (queue.lost_interface()?, xdp::LONGEST_DELAY),
+                Kind::Packet(queue) => (queue.lost_interface()?, packet::LONGEST_DELAY),
             };
+            self.complete_until =
+                Timestamp::from_nanos(clock.now.nanos().saturating_sub(delay.as_nanos() as u64));
+            self.is_gone |= is_lost;
             if self.is_gone {
                 let message = "the interface was removed; start nidsd again when it is back";
                 return Err(io::Error::new(io::ErrorKind::NetworkDown, message));
@@ -48,9 +70,22 @@ impl Queue {
         Ok(count)
     }
 
+    /// Every frame that arrived before this has been delivered or dropped.
+    pub fn complete_until(&self) -> Timestamp {
+        self.complete_until
+    }
+
+    /// The part of its ring that is waiting to be read, from 0 to 1.
+    pub fn backlog(&self) -> f32 {
+        match &self.kind {
+            Kind::Xdp(queue) => queue.rings.backlog(),
+            Kind::Packet(queue) => queue.ring.backlog(),
+        }
+    }
+
     /// The frames that the kernel has dropped so far for want of room.
     ///
-    /// In zero-copy mode the card drops them itself, and only its own statistics count them.
+    /// In zero-copy mode the card drops them itself: see [`Interface::card_drops`](super::Interface::card_drops).
     pub fn drops(&mut self) -> io::Result<u64> {
         match &mut self.kind {
             Kind::Xdp(queue) => queue.drops(),

@@ -1,11 +1,13 @@
 //! What a running capture delivers.
 
-use std::net::UdpSocket;
+use std::net::{IpAddr, UdpSocket};
 
-use nidsd_capture::live::{Interface, Method};
+use nidsd_capture::live::{Interface, Method, Options, Queue};
+use nidsd_pinner::Pinner;
 use nidsd_testkit::veth::VethPair;
+use nidsd_testkit::wire;
 
-use crate::rig::{METHODS, collect, drops, exchange, frame, open, poll_until};
+use crate::rig::{METHODS, collect, drops, exchange, frame, open, open_with, poll_until};
 
 #[test]
 fn every_frame_arrives_intact_and_both_queues_receive() {
@@ -31,9 +33,30 @@ fn jumbo_frames_arrive_whole() {
     let lengths = [60, 3839, 3840, 3841, 7680, 7681, 9014];
     let frames: Vec<_> = (0..700).map(|number| frame(number, lengths[usize::from(number) % 7])).collect();
     for method in METHODS {
-        let (_interface, mut queues) = open(&pair, method).unwrap();
+        let options = Options { arrival_times: true, hints: true, ..Options::new(method, 2) };
+        let (_interface, mut queues) = open_with(&pair, options).unwrap();
         exchange(&pair, &mut queues, &frames);
     }
+}
+
+#[test]
+fn af_packet_gives_each_frame_to_its_owners_socket() {
+    let Some(pair) = VethPair::new(2) else { return };
+    let (pinner, mut random) = (Pinner::new(3), fastrand::Rng::with_seed(1));
+    let (mut frames, mut expected) = (Vec::new(), vec![Vec::new(); 3]);
+    for number in 0..600 {
+        let [a, b] = [(); 2].map(|()| match number % 2 {
+            0 => IpAddr::from(random.u32(..).to_be_bytes()),
+            _ => IpAddr::from(random.u128(..).to_be_bytes()),
+        });
+        for packet in wire::fragments(&wire::udp((a, number).into(), (b, 53).into(), &[0; 40]), 32) {
+            let frame = wire::ethernet(&packet);
+            frames.push(if number % 3 == 0 { wire::tagged(&frame, 7) } else { frame });
+            expected[pinner.owner(a.into(), b.into())].extend(frames.last().cloned());
+        }
+    }
+    let (_interface, mut queues) = open_with(&pair, Options::new(Method::Packet, 3)).unwrap();
+    assert!(exchange(&pair, &mut queues, &frames) == expected);
 }
 
 #[test]
@@ -56,10 +79,12 @@ fn under_overload_each_frame_is_received_or_counted_once() {
     for method in METHODS {
         let (_interface, mut queues) = open(&pair, method).unwrap();
         pair.send(std::iter::repeat_n((0, &frames[0][..]), SENT));
+        assert_eq!(queues.iter().map(Queue::backlog).sum::<f32>(), 1.0, "one ring is full");
         let received = collect(&mut queues, SENT).iter().map(Vec::len).sum::<usize>();
         let dropped = drops(&mut queues);
         assert!(received > 0 && dropped > 0);
         assert_eq!(received + dropped, SENT, "{method:?}");
+        assert!(queues.iter().all(|queue| queue.backlog() == 0.0));
 
         // Every buffer has been used once, so this needs them recycled.
         pair.send([(0, &frames[0][..])].into_iter());
@@ -72,7 +97,7 @@ fn loopback_frames_are_seen_once() {
     let Some(pair) = VethPair::new(1) else { return };
     pair.sensor_ip("link set lo up");
     pair.in_sensor(|| {
-        let (interface, mut queues) = Interface::open("lo", Method::Auto, 2).unwrap();
+        let (interface, mut queues) = Interface::open("lo", &Options::new(Method::Auto, 2)).unwrap();
         assert!(!interface.is_xdp());
         let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
         for number in 0..20 {

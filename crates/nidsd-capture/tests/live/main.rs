@@ -2,6 +2,7 @@
 #![cfg(target_os = "linux")]
 
 mod frames;
+mod offload;
 mod opening;
 mod privileges;
 mod rig;

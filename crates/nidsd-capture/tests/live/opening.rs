@@ -1,9 +1,9 @@
 //! Choosing a method, refusing, and leaving nothing behind.
 
-use nidsd_capture::live::{Interface, Method};
+use nidsd_capture::live::{Interface, Method, Options};
 use nidsd_testkit::veth::VethPair;
 
-use crate::rig::{exchange, frame, open, refusal};
+use crate::rig::{exchange, frame, open, open_with, refusal};
 
 #[test]
 fn the_program_and_promiscuous_mode_end_with_the_interface() {
@@ -18,6 +18,8 @@ fn the_program_and_promiscuous_mode_end_with_the_interface() {
         // Another test's child process holds copies of the descriptors until it execs.
         assert!((0..500).any(|_| !pair.has_xdp_program() && !is_promiscuous()));
     }
+    let _open = open_with(&pair, Options { promiscuous: false, ..Options::new(Method::Auto, 1) }).unwrap();
+    assert!(!is_promiscuous());
 }
 
 #[test]
@@ -64,7 +66,7 @@ fn a_down_interface_is_refused() {
 fn a_missing_interface_is_refused() {
     let Some(pair) = VethPair::new(1) else { return };
     for name in ["absent0", "", "a\0b", "a name too long for any interface\n"] {
-        let message = refusal(pair.in_sensor(|| Interface::open(name, Method::Auto, 1)));
+        let message = refusal(pair.in_sensor(|| Interface::open(name, &Options::new(Method::Auto, 1))));
         assert!(message.contains("no such interface") && !message.contains('\n'), "{message}");
     }
 }

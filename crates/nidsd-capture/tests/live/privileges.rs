@@ -1,6 +1,8 @@
 //! Opening with too few privileges. Each case runs this test again in a child that lacks one.
 
-use nidsd_capture::live::{Interface, Method};
+use std::time::Duration;
+
+use nidsd_capture::live::{Interface, Method, Options};
 use nidsd_testkit::veth::VethPair;
 
 const CHILD_INTERFACE: &str = "NIDSD_TEST_CHILD_INTERFACE";
@@ -9,7 +11,9 @@ const CHILD_INTERFACE: &str = "NIDSD_TEST_CHILD_INTERFACE";
 fn each_missing_privilege_is_named() {
     if let Ok(name) = std::env::var(CHILD_INTERFACE) {
         for method in [Method::Xdp, Method::Auto] {
-            let outcome = Interface::open(&name, method, 1).map(|(interface, _)| interface.description());
+            let drop_finished = Some(Duration::from_secs(60));
+            let options = Options { hints: true, drop_finished, ..Options::new(method, 1) };
+            let outcome = Interface::open(&name, &options).map(|(interface, _)| interface.description());
             println!("{method:?}: {}", outcome.unwrap_or_else(|error| error.to_string()));
         }
         return;
@@ -19,12 +23,7 @@ fn each_missing_privilege_is_named() {
         return nidsd_testkit::skip("it needs prlimit and setpriv");
     }
     let (refused, fell_back) = ("cannot capture on sensor0: ", "AF_PACKET, 1 socket (not AF_XDP: ");
-    for (dropped, cause, automatic) in [
-        ("-net_raw", "capturing needs CAP_NET_RAW", refused),
-        ("-bpf,-sys_admin", "AF_XDP needs CAP_BPF and CAP_NET_ADMIN", fell_back),
-        ("-net_admin,-sys_admin", "AF_XDP needs CAP_BPF and CAP_NET_ADMIN", fell_back),
-        ("-ipc_lock", "AF_XDP needs 32 MiB of locked memory", fell_back),
-    ] {
+    let said_without = |dropped| {
         let child = pair
             .sensor_command("prlimit")
             .args(["--memlock=65536", "setpriv", "--bounding-set", dropped])
@@ -32,7 +31,17 @@ fn each_missing_privilege_is_named() {
             .args(["each_missing_privilege_is_named", "--nocapture"])
             .env(CHILD_INTERFACE, pair.sensor_interface())
             .output();
-        let said = String::from_utf8(child.unwrap().stdout).unwrap();
+        String::from_utf8(child.unwrap().stdout).unwrap()
+    };
+    let said = said_without("-all,+net_raw,+net_admin,+bpf,+ipc_lock");
+    assert!(said.contains("Xdp: AF_XDP, 1 queue"), "the documented capabilities are enough: {said}");
+    for (dropped, cause, automatic) in [
+        ("-net_raw", "capturing needs CAP_NET_RAW", refused),
+        ("-bpf,-sys_admin", "AF_XDP needs CAP_BPF and CAP_NET_ADMIN", fell_back),
+        ("-net_admin,-sys_admin", "AF_XDP needs CAP_BPF and CAP_NET_ADMIN", fell_back),
+        ("-ipc_lock", "AF_XDP needs 32 MiB of locked memory", fell_back),
+    ] {
+        let said = said_without(dropped);
         assert!(said.contains(&format!("Xdp: {refused}{cause}")), "{dropped}: {said}");
         assert!(said.contains(&format!("Auto: {automatic}{cause}")), "{dropped}: {said}");
     }

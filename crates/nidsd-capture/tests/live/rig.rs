@@ -2,14 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use nidsd_capture::live::{Interface, LiveError, Method, Queue, Waker, wait};
+use nidsd_capture::live::{Arrival, Interface, LiveError, Method, Options, Queue, Waker, wait};
 use nidsd_testkit::veth::VethPair;
 use nidsd_types::LinkType;
 
 pub const METHODS: [Method; 2] = [Method::Xdp, Method::Packet];
 
 pub fn open(pair: &VethPair, method: Method) -> Result<(Interface, Vec<Queue>), LiveError> {
-    pair.in_sensor(|| Interface::open(pair.sensor_interface(), method, 2))
+    open_with(pair, Options::new(method, 2))
+}
+
+pub fn open_with(pair: &VethPair, options: Options) -> Result<(Interface, Vec<Queue>), LiveError> {
+    pair.in_sensor(|| Interface::open(pair.sensor_interface(), &options))
 }
 
 pub fn refusal(outcome: Result<(Interface, Vec<Queue>), LiveError>) -> String {
@@ -20,7 +24,7 @@ pub fn refusal(outcome: Result<(Interface, Vec<Queue>), LiveError>) -> String {
 pub fn frame(number: u16, length: usize) -> Vec<u8> {
     let mut frame = b"\x02\0\0\0\0\x01\x02\0\0\0\0\x02\x08\0\x45\0".to_vec();
     frame.extend((length as u16 - 14).to_be_bytes());
-    frame.extend([0, 0, 0, 0, 64, 17, 0, 0, 192, 0, 2, 1, 192, 0, 2, 2]);
+    frame.extend([0, 0, 0, 0, 64, 17, 0, 0, 192, 0, 2, 1, 192, 0, 2, number as u8]);
     frame.extend([number, 53, length as u16 - 34, 0].map(u16::to_be_bytes).as_flattened());
     let mut random = fastrand::Rng::with_seed(number.into());
     frame.resize_with(length, || random.u8(..));
@@ -45,9 +49,14 @@ pub fn collect(queues: &mut [Queue], sent: usize) -> Vec<Vec<Vec<u8>>> {
     poll_until(queues, |queues| {
         for (queue, frames) in queues.iter_mut().zip(&mut received) {
             let before = frames.len();
-            let count = queue.receive(|frame| {
-                assert_eq!((frame.link, frame.wire_length as usize), (LinkType::ETHERNET, frame.bytes.len()));
-                frames.push(frame.bytes.to_vec());
+            let count = queue.receive(|batch| {
+                for Arrival { frame, .. } in batch {
+                    assert_eq!(
+                        (frame.link, frame.wire_length as usize),
+                        (LinkType::ETHERNET, frame.bytes.len())
+                    );
+                    frames.push(frame.bytes.to_vec());
+                }
             });
             assert_eq!(count.unwrap(), frames.len() - before);
         }

@@ -19,7 +19,7 @@ use toml::Value;
 
 use crate::failure::Failure;
 use crate::sink::Address;
-pub use capture::{Capture, CaptureOptions};
+pub use capture::{Capture, CaptureOptions, Reorder};
 pub use events::EventOptions;
 use events::Events;
 pub use scan::{Scan, ScanOptions};

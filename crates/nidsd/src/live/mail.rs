@@ -1,99 +1,164 @@
-//! Carries frames that arrived on one worker's queue to the worker that owns their flow.
+//! Carries frames from the worker that read them to the worker that inspects them, and tells each worker how
+//! the others stand.
 
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, AtomicUsize, Ordering};
 
 use crossbeam::channel::{self, Receiver, Sender};
-use nids::{Frame, LinkType, Timestamp};
+use crossbeam::utils::CachePadded;
+use nids::{Frame, Timestamp};
 use nidsd_capture::live::Waker;
 use nidsd_engine::Ticket;
+use nidsd_types::Address;
 
 /// Bytes that may wait for one worker: as much as its own ring holds.
-const INBOX_BYTES: usize = 32 << 20;
+pub(super) const INBOX_BYTES: usize = 32 << 20;
 
-enum Label {
-    Frame {
-        link: LinkType,
-        time: Timestamp,
-        wire_length: u32,
-        input: u16,
-    },
+/// The innermost addresses, which decide a packet's worker.
+pub(super) type Pair = (Address, Address);
+
+#[derive(Clone, Copy)]
+pub(super) enum Item<'a> {
+    Frame(Frame<'a>, Option<Pair>),
     /// A datagram that was joined from fragments, and so has been through an intake.
-    Rebuilt(Ticket),
+    Rebuilt(Ticket, &'a [u8], Pair),
 }
 
-pub(super) enum Item<'a> {
-    Frame(Frame<'a>),
-    Rebuilt(Ticket, &'a [u8]),
+impl<'a> Item<'a> {
+    #[inline]
+    pub fn pair(&self) -> Option<Pair> {
+        match *self {
+            Self::Frame(_, pair) => pair,
+            Self::Rebuilt(.., pair) => Some(pair),
+        }
+    }
+
+    /// A rebuilt datagram's last fragment has already waited its turn, so it counts as earliest.
+    #[inline]
+    pub fn time(&self) -> Timestamp {
+        if let Self::Frame(frame, _) = self { frame.time } else { Timestamp::default() }
+    }
+
+    #[inline]
+    fn bytes(&self) -> &'a [u8] {
+        match *self {
+            Self::Frame(Frame { bytes, .. }, _) | Self::Rebuilt(_, bytes, _) => bytes,
+        }
+    }
+
+    #[inline]
+    fn with_bytes(self, bytes: &[u8]) -> Item<'_> {
+        match self {
+            Self::Frame(Frame { link, time, wire_length, input, .. }, pair) => Item::Frame(
+                Frame::new(link, time, bytes).with_wire_length(wire_length).with_input(input),
+                pair,
+            ),
+            Self::Rebuilt(ticket, _, pair) => Item::Rebuilt(ticket, bytes, pair),
+        }
+    }
+}
+
+/// A packet travels to its *home*, the worker that its pair hashes to. That may spill it to a *helper*.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Leg {
+    ToHome,
+    ToHelper,
 }
 
 /// Copies of packets for one worker.
 #[derive(Default)]
 pub(super) struct Parcel {
     bytes: Vec<u8>,
-    labels: Vec<(Label, Range<usize>)>,
+    labels: Vec<(Item<'static>, Range<usize>)>,
 }
 
 impl Parcel {
+    #[inline]
     pub fn add(&mut self, item: Item<'_>) {
-        let (label, bytes) = match item {
-            Item::Frame(Frame { bytes, link, time, wire_length, input, .. }) => {
-                (Label::Frame { link, time, wire_length, input }, bytes)
-            }
-            Item::Rebuilt(ticket, bytes) => (Label::Rebuilt(ticket), bytes),
-        };
-        self.labels.push((label, self.bytes.len()..self.bytes.len() + bytes.len()));
-        self.bytes.extend_from_slice(bytes);
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(item.bytes());
+        self.labels.push((item.with_bytes(&[]), start..self.bytes.len()));
+    }
+
+    #[inline]
+    pub fn get(&self, index: usize) -> Option<Item<'_>> {
+        self.labels.get(index).map(|(label, range)| label.with_bytes(&self.bytes[range.clone()]))
     }
 
     pub fn items(&self) -> impl Iterator<Item = Item<'_>> {
-        self.labels.iter().map(|(label, range)| match (label, &self.bytes[range.clone()]) {
-            (&Label::Frame { link, time, wire_length, input }, bytes) => {
-                Item::Frame(Frame::new(link, time, bytes).with_wire_length(wire_length).with_input(input))
-            }
-            (&Label::Rebuilt(ticket), bytes) => Item::Rebuilt(ticket, bytes),
-        })
+        (0..).map_while(|index| self.get(index))
     }
 
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty()
     }
 
-    fn memory(&self) -> usize {
+    pub fn memory(&self) -> usize {
         self.bytes.capacity() + size_of_val(&self.labels[..])
+    }
+
+    /// Takes the contents in allocations of just their size, and keeps its own for the next.
+    pub fn take(&mut self) -> Self {
+        let taken = Self { bytes: self.bytes.clone(), labels: self.labels.clone() };
+        self.bytes.clear();
+        self.labels.clear();
+        taken
     }
 }
 
-struct Mailbox {
-    parcels: Sender<Parcel>,
+pub(super) type Inbox = Receiver<(Leg, Parcel)>;
+
+/// One worker's address, and what it lets the others know.
+pub(super) struct Mailbox {
+    parcels: Sender<(Leg, Parcel)>,
     memory: AtomicUsize,
-    waker: Waker,
+    pub waker: Waker,
+    pub is_asleep: AtomicBool,
+    /// In percent.
+    pub backlog: AtomicU8,
+    watermark: AtomicU64,
 }
 
-/// Every worker's mailbox.
+impl Mailbox {
+    /// How full it is, from 0 to about 1.
+    pub fn fullness(&self) -> f32 {
+        self.memory.load(Ordering::Relaxed) as f32 / INBOX_BYTES as f32
+    }
+
+    /// Its worker has sent on every frame of its queues that arrived before this.
+    pub fn watermark(&self) -> Timestamp {
+        Timestamp::from_nanos(self.watermark.load(Ordering::Acquire))
+    }
+
+    pub fn set_watermark(&self, time: Timestamp) {
+        self.watermark.store(time.nanos(), Ordering::Release);
+    }
+
+    /// Makes room for as much as a parcel that was taken out.
+    pub fn note_taken(&self, parcel: &Parcel) {
+        self.memory.fetch_sub(parcel.memory(), Ordering::Relaxed);
+    }
+}
+
 pub(super) struct Post {
-    mailboxes: Vec<Mailbox>,
+    pub mailboxes: Vec<CachePadded<Mailbox>>,
     /// Workers that may still send, plus parcels that are not yet dealt with.
     unfinished: AtomicUsize,
 }
 
 impl Post {
-    pub fn new(workers: usize) -> io::Result<(Self, Vec<Receiver<Parcel>>)> {
+    pub fn new(workers: usize) -> io::Result<(Self, Vec<Inbox>)> {
         let mailbox = |_| {
             let (parcels, inbox) = channel::unbounded();
-            Ok((Mailbox { parcels, memory: 0.into(), waker: Waker::new()? }, inbox))
+            let (memory, backlog, watermark, is_asleep) = Default::default();
+            Ok((
+                Mailbox { parcels, memory, waker: Waker::new()?, is_asleep, backlog, watermark }.into(),
+                inbox,
+            ))
         };
         let (mailboxes, inboxes) = (0..workers).map(mailbox).collect::<io::Result<_>>()?;
         Ok((Self { mailboxes, unfinished: workers.into() }, inboxes))
-    }
-
-    pub fn workers(&self) -> usize {
-        self.mailboxes.len()
-    }
-
-    pub fn waker(&self, worker: usize) -> &Waker {
-        &self.mailboxes[worker].waker
     }
 
     pub fn wake_all(&self) {
@@ -101,28 +166,28 @@ impl Post {
     }
 
     /// Gives the parcel back if the worker is too far behind.
-    pub fn send(&self, worker: usize, parcel: Parcel) -> Result<(), Parcel> {
-        let Mailbox { parcels, memory, waker } = &self.mailboxes[worker];
-        if memory.load(Ordering::Relaxed) > INBOX_BYTES {
+    pub fn send(&self, worker: usize, leg: Leg, parcel: Parcel) -> Result<(), Parcel> {
+        let mailbox = &self.mailboxes[worker];
+        if mailbox.fullness() > 1.0 {
             return Err(parcel);
         }
-        memory.fetch_add(parcel.memory(), Ordering::Relaxed);
+        mailbox.memory.fetch_add(parcel.memory(), Ordering::Relaxed);
         self.unfinished.fetch_add(1, Ordering::SeqCst);
-        parcels.send(parcel).map(|()| waker.wake()).map_err(|refused| {
-            self.finish_one();
-            refused.0
+        mailbox.parcels.send((leg, parcel)).map(|()| mailbox.waker.wake()).map_err(|refused| {
+            self.finish(1);
+            refused.0.1
         })
     }
 
-    /// Call it after sending whatever the parcel gave rise to.
-    pub fn dealt_with(&self, worker: usize, parcel: &Parcel) {
-        self.mailboxes[worker].memory.fetch_sub(parcel.memory(), Ordering::Relaxed);
-        self.finish_one();
+    /// Notes a parcel that a worker keeps for itself, for later.
+    pub fn keep(&self) {
+        self.unfinished.fetch_add(1, Ordering::SeqCst);
     }
 
-    /// Notes that a worker's queues are drained for good, or that a parcel needs no more work.
-    pub fn finish_one(&self) {
-        if self.unfinished.fetch_sub(1, Ordering::SeqCst) == 1 {
+    /// Notes that a worker's queues are drained for good, or that parcels need no more work. Call it after
+    /// sending whatever they gave rise to.
+    pub fn finish(&self, count: usize) {
+        if count > 0 && self.unfinished.fetch_sub(count, Ordering::SeqCst) == count {
             self.wake_all();
         }
     }

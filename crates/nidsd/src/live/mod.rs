@@ -1,11 +1,16 @@
 //! Watches interfaces: a pinned worker for each queue, a scribe for their findings, and control on this thread.
 
 mod control;
+mod desk;
 mod duty;
+pub mod keeper;
 mod mail;
 mod pid_file;
 mod privileges;
 mod scribe;
+pub mod seating;
+mod sequencer;
+mod splits;
 mod station;
 mod taps;
 

@@ -1,212 +1,258 @@
-//! One live worker: drains its queues, trades misplaced frames with the others, and sleeps when idle.
+//! One live worker: drains its queues, trades frames with the others, and sleeps when idle.
 
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
-use crossbeam::channel::{Receiver, Sender};
-use nids::{Counter, Counters, Engine, Frame, Timestamp};
-use nidsd_capture::Filter;
+use crossbeam::channel::Sender;
+use nids::{Counter, Timestamp};
 use nidsd_capture::live::{Queue, wait};
-use nidsd_engine::{Intake, Worker};
-use nidsd_pinner::Pinner;
 
 use super::Dispatch;
+use super::desk::Desk;
 use super::duty::{Duty, InterfaceCounts, Snapshot};
-use super::mail::{Item, Parcel};
-use super::taps::{Berth, Taps};
+use super::mail::{Inbox, Item, Leg, Mailbox};
+use super::sequencer::Sequencer;
+use super::taps::{Berth, Source, Taps};
 use crate::console;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
 
-/// How often an idle worker looks for flows that have timed out or gone quiet.
+/// How often a worker looks for flows that have timed out or gone quiet, and verifies a part-filled batch.
 const TICK: Duration = Duration::from_millis(200);
+/// After a turn with fewer frames than this, a worker lets more gather for a moment. Waiting on its queues
+/// instead would have the kernel wake it for each one.
+const FEW_FRAMES: usize = 64;
+const NAP: Duration = Duration::from_micros(100);
+/// How often a worker whose frames wait for a sleeping one wakes it.
+const NUDGE: Duration = Duration::from_millis(1);
 /// AF_PACKET holds frames back for a few milliseconds.
 const LINGER: Duration = Duration::from_millis(20);
-/// At a stop, a link that never pauses is drained for this long.
+/// At a stop, what is waiting is inspected for this long.
 const LONGEST_DRAIN: Duration = Duration::from_secs(1);
 
 pub(super) struct Station<'a> {
     taps: &'a Taps,
+    index: usize,
+    mailbox: &'a Mailbox,
     duty: Duty,
     queues: Vec<Queue>,
-    /// The frames read from each queue.
-    received: Vec<u64>,
-    /// For each queue, its interface's place in the configuration.
-    interfaces: Vec<usize>,
-    inbox: Receiver<Parcel>,
+    /// For each queue, where it comes from and the frames read from it.
+    sources: Vec<(Source, u64)>,
+    inbox: Inbox,
     findings: Sender<Dispatch>,
-    desk: Desk,
-}
-
-/// Inspects the packets of its own flows, and sets the others aside for their owners.
-struct Desk {
-    index: usize,
-    pinner: Pinner,
-    filter: Option<Filter>,
-    intake: Intake,
-    worker: Worker,
-    outgoing: Vec<Parcel>,
-    counters: Counters,
-}
-
-impl Desk {
-    #[inline]
-    fn arrive(&mut self, frame: Frame<'_>) {
-        self.counters[Counter::KernelPackets] += 1;
-        // A filter that doesn't suit the link must not blind the sensor.
-        if self.filter.as_mut().is_some_and(|filter| matches!(filter.matches(&frame), Ok(false))) {
-            return self.intake.skip(frame);
-        }
-        // Fragments must meet at one intake, so frames are placed before they are admitted.
-        let addresses = (self.outgoing.len() > 1).then(|| Intake::addresses(frame)).flatten();
-        match addresses.map(|(a, b)| self.pinner.owner(a, b)).filter(|&owner| owner != self.index) {
-            Some(owner) => {
-                self.counters[Counter::HandedOver] += 1;
-                self.outgoing[owner].add(Item::Frame(frame));
-            }
-            None => self.admit(frame),
-        }
-    }
-
-    #[inline]
-    fn admit(&mut self, frame: Frame<'_>) {
-        self.intake.admit(frame, |packet| {
-            let rebuilt = packet.ticket.is_rebuilt().then(|| packet.addresses());
-            match rebuilt.map(|(a, b)| self.pinner.owner(a, b)).filter(|&owner| owner != self.index) {
-                Some(owner) => self.outgoing[owner].add(Item::Rebuilt(packet.ticket, packet.bytes)),
-                None => self.worker.inspect(packet),
-            }
-        });
-    }
+    desk: Desk<'a>,
+    sequencer: Sequencer,
+    last_tidied: Instant,
+    last_nudged: Instant,
 }
 
 impl<'a> Station<'a> {
-    pub fn new(
-        Berth { index, queues, inbox, .. }: Berth,
-        engine: &Engine,
-        taps: &'a Taps,
-        filter: Option<Filter>,
-        duty: Duty,
-        findings: Sender<Dispatch>,
-    ) -> Result<Self, Failure> {
-        let workers = taps.post.workers();
-        let desk = Desk {
+    pub fn new(taps: &'a Taps, berth: Berth, desk: Desk<'a>, duty: Duty, findings: Sender<Dispatch>) -> Self {
+        let Berth { index, queues, inbox, .. } = berth;
+        let (sources, queues) = queues.into_iter().map(|(source, queue)| ((source, 0), queue)).unzip();
+        let (mailbox, sequencer, now) = (&taps.post.mailboxes[index], Sequencer::default(), Instant::now());
+        Self {
+            taps,
             index,
-            pinner: Pinner::new(workers),
-            filter,
-            intake: Intake::new(&engine.settings().share(workers)),
-            worker: engine.worker(workers)?,
-            outgoing: (0..workers).map(|_| Parcel::default()).collect(),
-            counters: Counters::default(),
-        };
-        let received = vec![0; queues.len()];
-        let (interfaces, queues) = queues.into_iter().unzip();
-        Ok(Self { taps, duty, queues, received, interfaces, inbox, findings, desk })
+            mailbox,
+            duty,
+            queues,
+            sources,
+            inbox,
+            findings,
+            desk,
+            sequencer,
+            last_tidied: now,
+            last_nudged: now,
+        }
     }
 
     pub fn run(mut self, core: usize) -> Harvest {
         if let Err(error) = nidsd_pinner::pin_current_thread(core) {
-            console::warn(format_args!("worker {} is not pinned to core {core}: {error}", self.desk.index));
+            console::warn(format_args!("worker {} is not pinned to core {core}: {error}", self.index));
         }
         let outcome = self.capture();
         self.duty.resign();
-        self.taps.post.finish_one();
+        self.count_unread();
+        self.mailbox.set_watermark(Timestamp::MAX);
+        self.taps.post.finish(1);
         let given_up = Instant::now() + 10 * LONGEST_DRAIN;
         while !self.taps.post.is_finished() && Instant::now() < given_up {
-            if !self.read_mail() {
-                let _ = wait(&[], self.taps.post.waker(self.desk.index), Some(TICK));
+            if self.read_mail() == 0 {
+                let _ = wait(&[], &self.mailbox.waker, Some(self.patience()));
             }
+            self.report();
         }
 
-        let Harvest { mut counters, profile, .. } = Harvest::of_worker(&mut self.desk.worker);
+        let mut harvest = Harvest::of_worker(&mut self.desk.worker);
         self.report();
-        counters += &self.desk.intake.finish();
-        counters += &self.desk.counters;
-        let drops: u64 = self.queues.iter_mut().filter_map(|queue| queue.drops().ok()).sum();
-        counters[Counter::KernelDrops] += drops;
-        counters[Counter::KernelPackets] += drops;
-        Harvest { counters, profile, failure: outcome.err(), near_misses: Vec::new() }
+        harvest.counters += &self.desk.intake.finish();
+        harvest.counters += &self.desk.router.counters;
+        harvest.counters += &tally(self.taps, self.index, &mut self.queues, &self.sources).counters;
+        Harvest { failure: outcome.err(), ..harvest }
     }
 
     fn capture(&mut self) -> Result<(), Failure> {
         while !self.taps.is_stopping.load(Ordering::Relaxed) {
-            if !self.take_turn()? {
-                self.idle()?;
+            match self.take_turn()? {
+                0 => self.idle()?,
+                ..FEW_FRAMES if self.ring_backlog() < 0.005 => std::thread::sleep(NAP),
+                _ => {}
+            }
+            if self.last_tidied.elapsed() > TICK {
+                self.tidy();
             }
         }
         let deadline = Instant::now() + LONGEST_DRAIN;
         std::thread::sleep(LINGER);
-        while self.take_turn()? && Instant::now() < deadline {}
+        while self.take_turn()? > 0 && Instant::now() < deadline {}
         Ok(())
     }
 
-    /// Takes a batch from the mail and from each queue. False if there was nothing.
-    fn take_turn(&mut self) -> Result<bool, Failure> {
-        let mut was_busy = self.read_mail();
-        for ((queue, &interface), total) in
-            self.queues.iter_mut().zip(&self.interfaces).zip(&mut self.received)
-        {
-            let received = queue.receive(|frame| self.desk.arrive(frame.with_input(interface as u16)));
-            let blame = |error| Failure::Run(format!("{}: {error}", self.taps.names[interface]));
+    /// What there was no time to inspect counts as dropped.
+    fn count_unread(&mut self) {
+        let deadline = Instant::now() + LONGEST_DRAIN;
+        for (queue, (_, received)) in self.queues.iter_mut().zip(&mut self.sources) {
+            while let Ok(unread @ 1..) = queue.receive(|_| {}) {
+                *received += unread as u64;
+                self.desk.router.counters[Counter::KernelDrops] += unread as u64;
+                if Instant::now() > deadline {
+                    break;
+                }
+            }
+        }
+    }
+
+    /// Takes a batch from each queue, and the mail. Returns how many frames that was.
+    fn take_turn(&mut self) -> Result<usize, Failure> {
+        self.weigh_load();
+        let mut frames = 0;
+        for number in 0..self.queues.len() {
+            let (source, total) = &mut self.sources[number];
+            let received = self.queues[number].receive(|batch| self.desk.receive(batch, *source));
+            let blame =
+                |error| Failure::Run(format!("{}: {error}", self.taps.names[usize::from(source.interface)]));
             let received = received.map_err(blame)?;
             *total += received as u64;
-            was_busy |= received > 0;
+            frames += received;
+            // Each queue's frames go in parcels of their own, which are then in order of time.
+            self.send_mail();
         }
-        self.send_mail();
-        self.duty.attend(&mut self.desk.worker, || {
-            let mut counters = self.desk.counters.clone();
-            counters += self.desk.intake.counters();
-            let mut interfaces = vec![InterfaceCounts::default(); self.taps.names.len()];
-            for ((queue, &interface), received) in
-                self.queues.iter_mut().zip(&self.interfaces).zip(&self.received)
-            {
-                let drops = queue.drops().unwrap_or(0);
-                interfaces[interface].frames += received + drops;
-                interfaces[interface].drops += drops;
-                counters[Counter::KernelDrops] += drops;
-                counters[Counter::KernelPackets] += drops;
-            }
-            Snapshot { counters, interfaces }
+        self.mailbox
+            .set_watermark(self.queues.iter().map(Queue::complete_until).min().unwrap_or(Timestamp::MAX));
+        frames += self.read_mail();
+
+        self.taps.drop_finished_flows(&mut self.desk.worker);
+        let has_reloaded = self.duty.attend(&mut self.desk.worker, || {
+            let mut snapshot = tally(self.taps, self.index, &mut self.queues, &self.sources);
+            snapshot.counters += &self.desk.router.counters;
+            snapshot.counters += self.desk.intake.counters();
+            snapshot
         });
+        if has_reloaded {
+            self.taps.resume_finished_flows(&mut self.desk.worker);
+        }
         self.report();
-        Ok(was_busy)
+        Ok(frames)
+    }
+
+    fn ring_backlog(&self) -> f32 {
+        self.queues.iter().map(Queue::backlog).fold(0.0, f32::max)
+    }
+
+    fn weigh_load(&mut self) {
+        let backlog = self.ring_backlog().max(self.mailbox.fullness()).min(1.0);
+        self.desk.worker.set_backlog(backlog);
+        if let Some(spiller) = &mut self.desk.router.spiller {
+            let percent = (100.0 * backlog) as u8;
+            self.mailbox.backlog.store(percent, Ordering::Relaxed);
+            spiller.observe(
+                percent,
+                self.taps.post.mailboxes.iter().map(|other| other.backlog.load(Ordering::Relaxed)),
+            );
+        }
     }
 
     fn idle(&mut self) -> Result<(), Failure> {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        self.desk.worker.advance(Timestamp::default().after(now));
-        self.desk.worker.flush();
-        self.report();
-        wait(&self.queues, self.taps.post.waker(self.desk.index), Some(TICK)).map_err(Failure::run)
+        self.tidy();
+        self.mailbox.is_asleep.store(true, Ordering::Relaxed);
+        let outcome = wait(&self.queues, &self.mailbox.waker, Some(self.patience()));
+        self.mailbox.is_asleep.store(false, Ordering::Relaxed);
+        outcome.map_err(Failure::run)
     }
 
-    fn read_mail(&mut self) -> bool {
-        let waiting = self.inbox.len();
-        for _ in 0..waiting {
-            let Ok(parcel) = self.inbox.try_recv() else { break };
-            for item in parcel.items() {
-                match item {
-                    Item::Frame(frame) => self.desk.admit(frame),
-                    Item::Rebuilt(ticket, bytes) => {
-                        ticket.redeem(bytes).iter().for_each(|packet| self.desk.worker.inspect(packet));
-                    }
-                }
+    /// How long to sleep: until the earliest frame that is held can be due.
+    fn patience(&self) -> Duration {
+        let until_due = |time: Timestamp| time.since(self.mailbox.watermark()).clamp(NUDGE, TICK);
+        self.sequencer.earliest().map_or(TICK, until_due)
+    }
+
+    /// Brings the engine's clock up to the frames that are still to come, and has all before them verified.
+    fn tidy(&mut self) {
+        let now = self.mailbox.watermark().min(nidsd_capture::live::now());
+        self.desk.worker.advance(self.sequencer.earliest().map_or(now, |held| held.min(now)));
+        self.desk.worker.flush();
+        self.report();
+        self.last_tidied = Instant::now();
+    }
+
+    /// Returns how many frames it dealt with.
+    fn read_mail(&mut self) -> usize {
+        // Read before the mail, which then has every frame up to it.
+        let watermarks = self.taps.post.mailboxes.iter().map(|other| other.watermark());
+        let horizon = self.taps.reorders.then(|| watermarks.min()).flatten();
+        let (mut frames, mut finished) = (0, 0);
+        for _ in 0..self.inbox.len() {
+            let Ok((leg, parcel)) = self.inbox.try_recv() else { break };
+            self.mailbox.note_taken(&parcel);
+            if leg == Leg::ToHome && self.taps.reorders {
+                self.sequencer.hold(parcel);
+                continue;
             }
+            frames += parcel.items().map(|item| self.desk.deliver(leg, item)).count();
+            finished += 1;
             self.send_mail();
-            self.taps.post.dealt_with(self.desk.index, &parcel);
         }
-        waiting > 0
+        if let Some(horizon) = horizon {
+            finished += self.sequencer.release(horizon, Instant::now(), |item| {
+                self.desk.deliver(Leg::ToHome, item);
+                frames += 1;
+            });
+            self.send_mail();
+            self.nudge_sleepers();
+        }
+        self.taps.post.finish(finished);
+        frames
+    }
+
+    /// A sleeping worker's watermark stands still, though its queues are empty.
+    fn nudge_sleepers(&mut self) {
+        let is_due =
+            |held: &Timestamp| *held <= self.mailbox.watermark() && self.last_nudged.elapsed() >= NUDGE;
+        let Some(held) = self.sequencer.earliest().filter(is_due) else { return };
+        self.last_nudged = Instant::now();
+        for other in self.taps.post.mailboxes.iter().filter(|other| other.watermark() < held) {
+            if other.is_asleep.swap(false, Ordering::Relaxed) {
+                other.waker.wake();
+            }
+        }
     }
 
     fn send_mail(&mut self) {
-        let Desk { outgoing, counters, .. } = &mut self.desk;
-        for (owner, parcel) in outgoing.iter_mut().enumerate().filter(|(_, parcel)| !parcel.is_empty()) {
-            let Err(refused) = self.taps.post.send(owner, std::mem::take(parcel)) else { continue };
-            for item in refused.items() {
-                counters[match item {
-                    Item::Frame(_) => Counter::KernelDrops,
-                    Item::Rebuilt(..) => Counter::FragmentsEvicted,
-                }] += 1;
+        let router = &mut self.desk.router;
+        for (leg, parcels) in [Leg::ToHome, Leg::ToHelper].into_iter().zip(&mut router.outgoing) {
+            for (worker, parcel) in parcels.iter_mut().enumerate().filter(|(_, parcel)| !parcel.is_empty()) {
+                if worker == self.index {
+                    self.taps.post.keep();
+                    self.sequencer.hold(parcel.take());
+                } else if let Err(refused) = self.taps.post.send(worker, leg, parcel.take()) {
+                    for item in refused.items() {
+                        let is_frame = matches!(item, Item::Frame(..));
+                        router.counters[Counter::HandOverDrops] += u64::from(is_frame);
+                        router.counters
+                            [if is_frame { Counter::KernelDrops } else { Counter::FragmentsEvicted }] += 1;
+                    }
+                }
             }
         }
     }
@@ -221,4 +267,20 @@ impl<'a> Station<'a> {
             let _ = self.findings.send(Dispatch::Findings(findings));
         }
     }
+}
+
+/// What has arrived on a worker's queues. The first worker adds what was dropped before any queue.
+fn tally(taps: &Taps, worker: usize, queues: &mut [Queue], sources: &[(Source, u64)]) -> Snapshot {
+    let interfaces = vec![InterfaceCounts::default(); taps.names.len()];
+    let mut snapshot =
+        if worker == 0 { taps.early_drops() } else { Snapshot { interfaces, ..Snapshot::default() } };
+    for (queue, (source, received)) in queues.iter_mut().zip(sources) {
+        let (drops, counts) =
+            (queue.drops().unwrap_or(0), &mut snapshot.interfaces[usize::from(source.interface)]);
+        counts.frames += received + drops;
+        counts.drops += drops;
+        snapshot.counters[Counter::KernelPackets] += received + drops;
+        snapshot.counters[Counter::KernelDrops] += drops;
+    }
+    snapshot
 }

@@ -1,19 +1,32 @@
 //! Opens the interfaces, and starts a worker on each share of their queues.
 
+use std::sync::Once;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use crossbeam::channel::Sender;
-use nids::Engine;
+use nids::{Counter, Engine, Frame, Timestamp};
 use nidsd_capture::Filter;
-use nidsd_capture::live::{Interface, Queue};
+use nidsd_capture::live::{FinishedFlows, Interface, Options, Queue, Survey};
+use nidsd_engine::Worker;
+use nidsd_pinner::card::{Card, Steering};
+use nidsd_pinner::{SpillPolicy, with_memory_on};
 
 use super::Dispatch;
-use super::duty::Duty;
-use super::mail::{Parcel, Post};
+use super::desk::Desk;
+use super::duty::{Duty, InterfaceCounts, Snapshot};
+use super::keeper::Keeper;
+use super::mail::{Inbox, Post};
+use super::seating::{Seating, node_of};
+use super::splits::SplitWatch;
 use super::station::Station;
-use crate::config::Config;
+use crate::config::{Config, Reorder};
+use crate::console;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
+
+/// How long a flow that another has announced, such as FTP's data channel, may take to begin.
+const EXPECTATION_SECONDS: u32 = 300;
 
 /// The open interfaces, and what their workers share. All that needs privileges is done in making it.
 pub(super) struct Taps {
@@ -21,25 +34,79 @@ pub(super) struct Taps {
     interfaces: Vec<Interface>,
     pub post: Post,
     pub is_stopping: AtomicBool,
+    /// Whether frames are merged by arrival time before they are inspected.
+    pub reorders: bool,
+    /// The policy, and the silence after which an address pair is new again.
+    pub spill: Option<(SpillPolicy, Duration)>,
+    splits: SplitWatch,
+    /// By interface.
+    split_warnings: Vec<Once>,
+    table_warning: Once,
+    /// Last, so that the cards are put back after they are let go.
+    _keeper: Option<Keeper>,
+}
+
+/// Where a queue's frames come from.
+#[derive(Clone, Copy)]
+pub(super) struct Source {
+    /// Its place in the configuration.
+    pub interface: u16,
+    queue: u16,
+    /// Whether its card may put a flow's two directions on different queues.
+    pub may_split: bool,
 }
 
 /// One worker's share of the interfaces.
 pub(super) struct Berth {
     pub index: usize,
-    pub queues: Queues,
-    pub inbox: crossbeam::channel::Receiver<Parcel>,
+    pub queues: Vec<(Source, Queue)>,
+    pub inbox: Inbox,
     core: usize,
 }
 
 impl Taps {
     pub fn open(config: &Config) -> Result<(Self, Vec<Berth>), Failure> {
-        let cores = nidsd_pinner::allowed_cores();
-        let (interfaces, queues) = open(config, cores.len())?;
-        let (post, inboxes) = Post::new(queues.len()).map_err(Failure::run)?;
-        let berths = (queues.into_iter().zip(inboxes).zip(cores.iter().cycle()).enumerate())
-            .map(|(index, ((queues, inbox), &core))| Berth { index, queues, inbox, core })
-            .collect();
-        Ok((Self { names: config.interfaces.clone(), interfaces, post, is_stopping: false.into() }, berths))
+        check(config)?;
+        let names = config.interfaces.clone();
+        names.iter().try_for_each(|name| Survey::of(name).map(drop)).map_err(Failure::run)?;
+        let _keeper = Keeper::start(config)?;
+        let seating = Seating::for_interfaces(&names);
+        let workers = config.workers.map(|workers| usize::from(workers.get()));
+
+        let (mut interfaces, mut queues) = (Vec::new(), Vec::new());
+        for (number, name) in (0..).zip(&names) {
+            let (interface, own) = open(config, number, name, workers.unwrap_or(seating.near))?;
+            interfaces.push(interface);
+            queues.extend(own);
+        }
+        let reorders = is_reordered(config, queues.iter().any(|(source, _)| source.may_split));
+        let last_queue = queues.iter().map(|(source, _)| usize::from(source.queue)).max();
+        let workers = workers.unwrap_or(last_queue.unwrap_or(0) + 1);
+        let (post, inboxes) = Post::new(workers).map_err(Failure::run)?;
+        let berth = |(index, inbox)| Berth { index, queues: Vec::new(), inbox, core: seating.core_of(index) };
+        let mut berths: Vec<_> = inboxes.into_iter().enumerate().map(berth).collect();
+        // Queue n of every interface is where a card with the symmetric key puts worker n's flows.
+        for (source, queue) in queues {
+            berths[usize::from(source.queue) % workers].queues.push((source, queue));
+        }
+
+        let timeouts = config.engine.timeouts;
+        let lifetime =
+            [timeouts.tcp_established, timeouts.tcp_unestablished, timeouts.answered, timeouts.unanswered];
+        let lifetime = Duration::from_secs(lifetime.into_iter().fold(EXPECTATION_SECONDS, u32::max).into());
+        let taps = Self {
+            split_warnings: names.iter().map(|_| Once::new()).collect(),
+            names,
+            interfaces,
+            post,
+            is_stopping: false.into(),
+            reorders,
+            spill: (config.capture.spills && workers > 1).then_some((config.capture.spill, lifetime)),
+            splits: SplitWatch::new(),
+            table_warning: Once::new(),
+            _keeper,
+        };
+        Ok((taps, berths))
     }
 
     /// The work of one thread, which lasts until [`Self::stop`] or a failure.
@@ -47,22 +114,29 @@ impl Taps {
         &self,
         berth: Berth,
         engine: &Engine,
-        filter: Option<Filter>,
+        mut filter: Option<Filter>,
         duty: Duty,
         findings: Sender<Dispatch>,
     ) -> Result<impl FnOnce() -> Harvest + Send + use<'_>, Failure> {
-        let core = berth.core;
-        let station = Station::new(berth, engine, self, filter, duty, findings)?;
+        for (source, queue) in &berth.queues {
+            let blame =
+                |error| Failure::Usage(format!("{}: {error}", self.names[usize::from(source.interface)]));
+            let sample = Frame::new(queue.link_type(), Timestamp::default(), &[]);
+            filter.as_mut().map(|filter| filter.matches(&sample)).transpose().map_err(blame)?;
+        }
+        let (core, mut desk) = (berth.core, Desk::new(self, berth.index, engine, filter)?);
+        // The worker notes finished flows only once it has been asked.
+        self.drop_finished_flows(&mut desk.worker);
+        let station = Station::new(self, berth, desk, duty, findings);
         Ok(move || station.run(core))
     }
 
     /// Each interface with how it is captured.
     pub fn description(&self) -> String {
         let described = self.names.iter().zip(&self.interfaces);
-        described
-            .map(|(name, open)| format!("{name} ({})", open.description()))
-            .collect::<Vec<_>>()
-            .join(", ")
+        let described: Vec<_> =
+            described.map(|(name, open)| format!("{name} ({})", open.description())).collect();
+        described.join(", ") + if self.reorders { ", merged by arrival time" } else { "" }
     }
 
     /// Has every worker see to its duty soon.
@@ -74,23 +148,124 @@ impl Taps {
         self.is_stopping.store(true, Ordering::Relaxed);
         self.wake();
     }
-}
 
-/// A worker's queues, each with its interface's place in the configuration.
-pub(super) type Queues = Vec<(usize, Queue)>;
+    /// Whether the frame shows that its flow is split between queues. The first that does is reported.
+    #[inline]
+    pub fn notice_split(&self, frame: &Frame<'_>, source: Source) -> bool {
+        let (is_split, interface) =
+            (self.splits.reveals_split(frame, source.queue), usize::from(source.interface));
+        if is_split {
+            self.split_warnings[interface].call_once(|| {
+                let name = &self.names[interface];
+                let cost = if self.reorders { "costs time" } else { "loses alerts with reorder=never" };
+                console::warn(format_args!(
+                    "{name} splits flows between its queues, which {cost}; `nidsd doctor --iface {name}` gives the cure"
+                ));
+            });
+        }
+        is_split
+    }
 
-/// Gives worker *n* queue *n* of every interface, which is where a card with the symmetric key puts its flows.
-fn open(config: &Config, cores: usize) -> Result<(Vec<Interface>, Vec<Queues>), Failure> {
-    let workers = config.workers.map(|workers| usize::from(workers.get()));
-    let open = |name: &String| Interface::open(name, config.capture.method, workers.unwrap_or(cores));
-    let (interfaces, queues): (Vec<_>, Vec<_>) =
-        config.interfaces.iter().map(open).collect::<Result<_, _>>().map_err(Failure::run)?;
-    let workers = workers.or(queues.iter().map(Vec::len).max()).unwrap_or(1);
-    let mut by_worker: Vec<Queues> = (0..workers).map(|_| Vec::new()).collect();
-    for (interface, queues) in queues.into_iter().enumerate() {
-        for (number, queue) in queues.into_iter().enumerate() {
-            by_worker[number % workers].push((interface, queue));
+    /// Tells the XDP programs of the flows that the worker has finished with.
+    #[inline]
+    pub fn drop_finished_flows(&self, worker: &mut Worker) {
+        if self.tables().next().is_some() {
+            for flow in worker.take_finished_flows() {
+                self.update_tables(|table| table.add(flow.ends, flow.time));
+            }
         }
     }
-    Ok((interfaces, by_worker))
+
+    /// New rules may alert on what the old had finished with.
+    pub fn resume_finished_flows(&self, worker: &mut Worker) {
+        if self.tables().next().is_some() {
+            worker.take_finished_flows();
+            self.update_tables(FinishedFlows::clear);
+        }
+    }
+
+    fn tables(&self) -> impl Iterator<Item = &FinishedFlows> {
+        self.interfaces.iter().filter_map(Interface::finished_flows)
+    }
+
+    fn update_tables(&self, update: impl Fn(&FinishedFlows) -> std::io::Result<()>) {
+        if let Err(error) = self.tables().try_for_each(update) {
+            self.table_warning.call_once(|| {
+                console::warn(format_args!("xdp.drop-finished can't update its table: {error}"))
+            });
+        }
+    }
+
+    /// What the cards and the XDP programs have dropped.
+    pub fn early_drops(&self) -> Snapshot {
+        let mut snapshot = Snapshot::default();
+        for interface in &self.interfaces {
+            let bypassed = interface.finished_flows().and_then(|table| table.dropped().ok()).unwrap_or(0);
+            snapshot.counters[Counter::CardDrops] += interface.card_drops().unwrap_or(0);
+            snapshot.counters[Counter::Bypassed] += bypassed;
+            snapshot.counters[Counter::KernelPackets] += bypassed;
+            snapshot.interfaces.push(InterfaceCounts { frames: bypassed, drops: 0 });
+        }
+        snapshot
+    }
+}
+
+fn check(config: &Config) -> Result<(), Failure> {
+    let (names, SpillPolicy { t1, t2, share }) = (&config.interfaces, config.capture.spill);
+    let complaint = if let Some(twice) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
+        format!("the interface {} is given twice", names[twice])
+    } else if t1 > t2 || t2.max(share) > 100 {
+        "spill.t1, spill.t2 and spill.share are percentages, and t1 may not exceed t2".into()
+    } else if config.capture.drop_finished && config.engine.vlan_tracking {
+        "xdp.drop-finished can't tell VLANs apart; turn it or flow.vlan-tracking off".into()
+    } else {
+        return Ok(());
+    };
+    Err(Failure::Usage(complaint))
+}
+
+fn is_reordered(config: &Config, card_may_split: bool) -> bool {
+    match config.capture.reorder {
+        Reorder::Auto => card_may_split || config.interfaces.len() > 1,
+        choice => choice == Reorder::Always,
+    }
+}
+
+fn open(
+    config: &Config,
+    number: u16,
+    name: &str,
+    sockets: usize,
+) -> Result<(Interface, Vec<(Source, Queue)>), Failure> {
+    let (capture, timeouts) = (&config.capture, config.engine.timeouts);
+    let queues = Survey::of(name).map_err(Failure::run)?.queues;
+    let steering = Card::open(name).map_or(Steering::Unknown, |card| card.steering(queues));
+    let may_split = matches!(steering, Steering::Splits | Steering::Unknown);
+    let shortest_silence =
+        Duration::from_secs(timeouts.tcp_established.min(timeouts.tcp_unestablished).into());
+    let options = Options {
+        method: capture.method,
+        packet_sockets: sockets,
+        promiscuous: capture.promiscuous,
+        zero_copy: capture.zero_copy,
+        // Whether another interface's card splits flows doesn't matter: with several, all are merged.
+        arrival_times: is_reordered(config, may_split),
+        hints: capture.metadata,
+        drop_finished: capture.drop_finished.then_some(shortest_silence),
+    };
+    let (interface, queues) =
+        with_memory_on(node_of(name), || Interface::open(name, &options)).map_err(Failure::run)?;
+    if interface.is_xdp() && steering == Steering::Splits {
+        console::warn(format_args!(
+            "{name}'s RSS key splits flows between its queues; --set card.symmetric-rss=true mends that"
+        ));
+    }
+    if !interface.is_xdp() && (capture.metadata || capture.drop_finished) {
+        console::warn(format_args!(
+            "{name} is not captured with AF_XDP, so the xdp.* settings have no effect on it"
+        ));
+    }
+    let may_split = may_split && interface.is_xdp() && queues.len() > 1;
+    let source = |queue| Source { interface: number, queue, may_split };
+    Ok((interface, (0..).map(source).zip(queues).collect()))
 }

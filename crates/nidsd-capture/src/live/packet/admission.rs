@@ -2,6 +2,7 @@ use std::io;
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, sock_filter};
 
+use super::step;
 use crate::live::sys::Socket;
 
 /// Which frames a socket's filter lets in. The others don't count as drops.
@@ -15,7 +16,6 @@ pub enum Admission {
 
 impl Admission {
     pub fn apply(self, socket: &Socket) -> io::Result<()> {
-        let step = |code: u32, k: u32| sock_filter { code: code as u16, jt: 0, jf: 0, k };
         let (refuse, admit) = (step(BPF_RET, 0), step(BPF_RET, u32::MAX));
         let load_direction =
             step(BPF_LD | BPF_ABS, (libc::SKF_AD_OFF + libc::SKF_AD_PKTTYPE).cast_unsigned());
@@ -25,7 +25,6 @@ impl Admission {
             Self::Arriving => &mut [load_direction, skip_if_leaving, admit, refuse],
             Self::Everything => &mut [admit],
         };
-        let program = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
-        socket.set_option(libc::SOL_SOCKET, libc::SO_ATTACH_FILTER, &program)
+        socket.set_program(libc::SOL_SOCKET, libc::SO_ATTACH_FILTER, steps)
     }
 }

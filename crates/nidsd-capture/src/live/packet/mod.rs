@@ -1,10 +1,12 @@
-//! AF_PACKET: TPACKET_V3 rings that share an interface's frames by flow hash.
+//! AF_PACKET: TPACKET_V3 rings that share an interface's frames by address pair.
 
 mod admission;
+mod fan_out;
 mod queue;
 mod record;
 
 use std::io;
+use std::time::Duration;
 
 use libc::SOL_PACKET;
 pub use queue::PacketQueue;
@@ -13,19 +15,22 @@ use self::admission::Admission;
 use super::link::Link;
 use super::sys::Socket;
 
+/// How long a frame may wait in a block that is not full, with the timer that closes it running late.
+pub const LONGEST_DELAY: Duration = Duration::from_millis(20);
 /// The kernel's default limit on a fan-out group.
 const MAX_SOCKETS: usize = 256;
 
 pub fn open(link: &Link, sockets: usize) -> io::Result<Vec<PacketQueue>> {
     let mut queues = Vec::new();
     let mut group = None;
-    for _ in 0..sockets.clamp(1, MAX_SOCKETS) {
+    let sockets = sockets.clamp(1, MAX_SOCKETS);
+    for _ in 0..sockets {
         let queue = PacketQueue::new(link)?;
         // Between binding and joining the group, a socket would get its own copy of every frame.
         Admission::Nothing.apply(&queue.socket)?;
         bind(&queue.socket, link)?;
         if sockets > 1 {
-            group = Some(join(&queue.socket, group)?);
+            group = Some(fan_out::join(&queue.socket, group, sockets)?);
         }
         queues.push(queue);
     }
@@ -60,10 +65,7 @@ fn bind(socket: &Socket, link: &Link) -> io::Result<()> {
     })
 }
 
-/// Joins a fan-out group, or founds one that no other process is using. Returns its id.
-fn join(socket: &Socket, group: Option<u16>) -> io::Result<u16> {
-    let flags = if group.is_none() { libc::PACKET_FANOUT_FLAG_UNIQUEID } else { 0 };
-    let request = (libc::PACKET_FANOUT_HASH | flags) << 16 | u32::from(group.unwrap_or(0));
-    socket.set_option(SOL_PACKET, libc::PACKET_FANOUT, &request)?;
-    Ok(socket.option::<u32>(SOL_PACKET, libc::PACKET_FANOUT)? as u16)
+/// An instruction of classic BPF.
+fn step(code: u32, k: u32) -> libc::sock_filter {
+    libc::sock_filter { code: code as u16, jt: 0, jf: 0, k }
 }

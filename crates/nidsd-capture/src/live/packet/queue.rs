@@ -1,19 +1,19 @@
 use std::io;
 
 use libc::SOL_PACKET;
-use nidsd_types::{Frame, LinkType};
+use nidsd_types::LinkType;
 
 use super::record;
-use crate::live::BATCH;
 use crate::live::link::Link;
 use crate::live::sys::{BlockRing, Socket};
+use crate::live::{Arrival, BATCH};
 
 const ARPHRD_RAWIP: u16 = 519;
 
 pub struct PacketQueue {
     pub socket: Socket,
-    ring: BlockRing,
-    link: LinkType,
+    pub ring: BlockRing,
+    pub link: LinkType,
     /// How far the current block has been read, in frames and in bytes.
     frames_read: u32,
     offset: usize,
@@ -33,27 +33,28 @@ impl PacketQueue {
         Ok(Self { ring: BlockRing::new(&socket)?, socket, link, frames_read: 0, offset: 0, drops: 0 })
     }
 
-    pub fn receive(&mut self, mut each: impl FnMut(Frame<'_>)) -> io::Result<usize> {
-        let mut count = 0;
-        while count < BATCH
-            && let Some((frames, block)) = self.ring.block()?
-        {
-            while count < BATCH && self.frames_read < frames {
-                let (frame, next) = block
-                    .get_mut(self.offset..)
-                    .and_then(|bytes| record::read(bytes, self.link))
-                    .ok_or_else(|| io::Error::other("the kernel gave a malformed AF_PACKET record"))?;
-                each(frame);
-                self.offset += next;
-                self.frames_read += 1;
-                count += 1;
-            }
-            if self.frames_read == frames {
-                self.ring.give_back()?;
-                (self.frames_read, self.offset) = (0, 0);
-            }
+    pub fn receive(&mut self, each: impl FnOnce(&[Arrival<'_>])) -> io::Result<()> {
+        let malformed = || io::Error::other("the kernel gave a malformed AF_PACKET record");
+        // An older kernel closes empty blocks too, and stopping at one would pass for an empty ring.
+        while self.ring.block()?.is_some_and(|(frames, _)| frames == 0) {
+            self.ring.give_back()?;
         }
-        Ok(count as usize)
+        let Some((frames, block)) = self.ring.block()? else { return Ok(()) };
+        let count = (frames - self.frames_read).min(BATCH);
+        let mut rest = block.get_mut(self.offset..).ok_or_else(malformed)?;
+        let mut batch = Vec::with_capacity(count as usize);
+        for _ in 0..count {
+            let record = record::split_off(&mut rest).ok_or_else(malformed)?;
+            self.offset += record.len();
+            batch.push(Arrival { frame: record::read(record, self.link).ok_or_else(malformed)?, hint: None });
+        }
+        each(&batch);
+        self.frames_read += count;
+        if self.frames_read == frames {
+            self.ring.give_back()?;
+            (self.frames_read, self.offset) = (0, 0);
+        }
+        Ok(())
     }
 
     pub fn lost_interface(&self) -> io::Result<bool> {

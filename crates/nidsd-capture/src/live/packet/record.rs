@@ -12,10 +12,17 @@ pub const HEADROOM: u32 = 16;
 const ADDRESS_AT: usize = libc::TPACKET3_HDRLEN - size_of::<sockaddr_ll>();
 const MAC_ADDRESS_BYTES: usize = 12;
 
-/// The frame, with the headers that the kernel took off put back, and the distance to the next record.
+/// Takes the first record off a block's unread bytes. The last one runs to the block's end.
 #[inline]
-pub fn read(record: &mut [u8], link: LinkType) -> Option<(Frame<'_>, usize)> {
-    let next = u32_at(record, offset_of!(tpacket3_hdr, tp_next_offset))?;
+pub fn split_off<'a>(bytes: &mut &'a mut [u8]) -> Option<&'a mut [u8]> {
+    let next = u32_at(bytes, offset_of!(tpacket3_hdr, tp_next_offset))? as usize;
+    let length = if next == 0 { bytes.len() } else { next };
+    bytes.split_off_mut(..length)
+}
+
+/// The frame, with the headers that the kernel took off put back.
+#[inline]
+pub fn read(record: &mut [u8], link: LinkType) -> Option<Frame<'_>> {
     let seconds = u32_at(record, offset_of!(tpacket3_hdr, tp_sec))?;
     let nanos = u32_at(record, offset_of!(tpacket3_hdr, tp_nsec))?;
     let length = u32_at(record, offset_of!(tpacket3_hdr, tp_snaplen))?;
@@ -32,7 +39,7 @@ pub fn read(record: &mut [u8], link: LinkType) -> Option<(Frame<'_>, usize)> {
     };
     let time = Timestamp::from_nanos(u64::from(seconds) * 1_000_000_000 + u64::from(nanos));
     let frame = Frame::new(link, time, record.get(start - added..start + length as usize)?);
-    Some((frame.with_wire_length(wire_length.saturating_add(added as u32)), next as usize))
+    Some(frame.with_wire_length(wire_length.saturating_add(added as u32)))
 }
 
 fn restore_vlan_tag(record: &mut [u8], start: usize, status: u32) -> Option<usize> {
@@ -75,8 +82,8 @@ mod tests {
         set(ADDRESS_AT + offset_of!(sockaddr_ll, sll_pkttype), &[libc::PACKET_OUTGOING, 1, 9]);
         set(96, b"data");
 
-        assert_eq!(read(&mut record, LinkType::RAW).unwrap().0.bytes, b"data");
-        let (frame, _) = read(&mut record, LinkType::LINUX_SLL).unwrap();
+        assert_eq!(read(&mut record, LinkType::RAW).unwrap().bytes, b"data");
+        let frame = read(&mut record, LinkType::LINUX_SLL).unwrap();
         assert_eq!(frame.bytes, b"\0\x04\x02\0\0\x01\x09\0\0\0\0\0\0\0\x08\0data");
         assert_eq!(frame.wire_length, 56);
     }

@@ -61,9 +61,24 @@ impl BlockRing {
         Ok(())
     }
 
+    /// The part of the blocks that are waiting. They follow one another, so a binary search finds their end.
+    pub fn backlog(&self) -> f32 {
+        let is_waiting = |ahead: usize| {
+            let status =
+                self.field_of((self.current + ahead) % BLOCKS, offset_of!(tpacket_hdr_v1, block_status));
+            status.is_ok_and(|status| status.load(Ordering::Relaxed) & libc::TP_STATUS_USER != 0)
+        };
+        let steps = (0..=BLOCKS.ilog2()).rev().map(|power| 1 << power);
+        let fits = |count: &usize| *count <= BLOCKS && is_waiting(count - 1);
+        steps.fold(0, |count, step| Some(count + step).filter(fits).unwrap_or(count)) as f32 / BLOCKS as f32
+    }
+
     fn field(&self, offset: usize) -> io::Result<&AtomicU32> {
-        let word =
-            self.memory.at(self.current * BLOCK_BYTES + offset_of!(tpacket_block_desc, hdr) + offset, 1)?;
+        self.field_of(self.current, offset)
+    }
+
+    fn field_of(&self, block: usize, offset: usize) -> io::Result<&AtomicU32> {
+        let word = self.memory.at(block * BLOCK_BYTES + offset_of!(tpacket_block_desc, hdr) + offset, 1)?;
         // SAFETY: `at` checked range and alignment, and block headers are reached only as atomics.
         Ok(unsafe { AtomicU32::from_ptr(word) })
     }

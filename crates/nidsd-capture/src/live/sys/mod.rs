@@ -12,7 +12,15 @@ use std::io;
 pub use block_ring::BlockRing;
 pub use poll::{event_counter, poll_readable};
 pub use socket::{Socket, interface_index};
-pub use xdp_rings::XdpRings;
+pub use xdp_rings::{Part, XdpRings};
+
+/// The clock that the XDP program reads.
+pub fn monotonic_nanos() -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the time is writable. Every kernel has this clock, so the call can't fail.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
 
 fn check(status: libc::c_int) -> io::Result<libc::c_int> {
     if status < 0 { Err(io::Error::last_os_error()) } else { Ok(status) }

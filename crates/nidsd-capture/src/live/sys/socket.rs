@@ -45,6 +45,15 @@ impl Socket {
         check(unsafe { libc::setsockopt(self.0.as_raw_fd(), level, name, value, size) }).map(drop)
     }
 
+    /// Sets an option whose value is a classic BPF program.
+    pub fn set_program(&self, level: c_int, name: c_int, steps: &mut [libc::sock_filter]) -> io::Result<()> {
+        self.set_option(
+            level,
+            name,
+            &libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() },
+        )
+    }
+
     pub fn option<T: Plain>(&self, level: c_int, name: c_int) -> io::Result<T> {
         // SAFETY: `filled` passes a buffer and its size.
         filled(|value: *mut T, size| unsafe {
@@ -72,22 +81,6 @@ impl Socket {
     pub fn prompt_driver(&self) {
         // SAFETY: the buffer's length is zero, so nothing is written.
         unsafe { libc::recv(self.0.as_raw_fd(), std::ptr::null_mut(), 0, libc::MSG_DONTWAIT) };
-    }
-
-    /// How many receive queues an interface is using, if its driver says.
-    pub fn receive_channels(&self, interface: &str) -> Option<u32> {
-        const ETHTOOL_GCHANNELS: u32 = 0x3c;
-        // The command, then the maxima and the counts of receive, send, other and combined channels.
-        let mut channels = [ETHTOOL_GCHANNELS, 0, 0, 0, 0, 0, 0, 0, 0];
-        // SAFETY: `ifreq` holds integers and a raw pointer, for which zero is valid.
-        let mut request: libc::ifreq = unsafe { std::mem::zeroed() };
-        let name = &mut request.ifr_name[..libc::IFNAMSIZ - 1];
-        name.iter_mut().zip(interface.bytes()).for_each(|(to, from)| *to = from as _);
-        request.ifr_ifru.ifru_data = channels.as_mut_ptr().cast();
-        // SAFETY: the request points at a live buffer with the layout that this command fills.
-        check(unsafe { libc::ioctl(self.0.as_raw_fd(), libc::SIOCETHTOOL as _, &mut request) }).ok()?;
-        let [.., receive, _, _, combined] = channels;
-        Some(receive.saturating_add(combined)).filter(|&count| count > 0)
     }
 }
 

@@ -1,5 +1,7 @@
 //! AF_XDP: a program that redirects frames, and a socket for each receive queue.
 
+mod finished;
+mod note;
 mod program;
 mod queue;
 
@@ -7,36 +9,38 @@ use std::error::Error;
 use std::io;
 use std::time::Duration;
 
+pub use finished::FinishedFlows;
+pub use note::Hint;
 pub use program::Program;
-pub use queue::XdpQueue;
+pub use queue::{LONGEST_DELAY, XdpQueue};
 
+use super::Options;
 use super::error::Problem;
 use super::link::Link;
-use super::sys::{Socket, XdpRings};
+use super::survey::stated_queues;
+use super::sys::XdpRings;
 
-/// What fits a 2,048-byte buffer after the kernel's headroom, an Ethernet header and two VLAN tags.
-const MAX_ORDINARY_MTU: u32 = 2048 - 256 - 22;
+/// What fits a 2,048-byte buffer after the kernel's headroom, a note, an Ethernet header and two VLAN tags.
+const MAX_ORDINARY_MTU: u32 = 2048 - 256 - note::BYTES as u32 - 22;
 
-pub fn open(link: &Link) -> Result<(Program, Vec<XdpQueue>), Problem> {
+pub fn open(link: &Link, options: &Options) -> Result<(Program, Vec<XdpQueue>), Problem> {
     if !link.has_ethernet_headers() {
         return Err(Problem::NoXdp("AF_XDP needs an Ethernet interface"));
     }
     let is_jumbo = link.mtu > MAX_ORDINARY_MTU;
-    let control =
-        Socket::new(libc::AF_UNIX, libc::SOCK_DGRAM, 0).map_err(Problem::during("open a socket"))?;
-    let stated = control.receive_channels(&link.name);
+    let stated = stated_queues(link);
     let count = stated.unwrap_or(link.max_queues);
-    let mut program = Program::attach(link, count, is_jumbo)?;
+    let mut program = Program::attach(link, count, is_jumbo, options)?;
 
     let mut queues = Vec::new();
     for index in 0..count {
-        let queue = XdpQueue::new(is_jumbo).map_err(|error| match error.raw_os_error() {
+        let queue = XdpQueue::new(is_jumbo, options).map_err(|error| match error.raw_os_error() {
             Some(libc::ENOBUFS) => {
                 Problem::MemoryLock { mebibytes: count as usize * (XdpRings::BYTES >> 20) }
             }
             _ => problem("set up an AF_XDP socket", &error),
         })?;
-        match while_busy(|| queue.bind(link, index, program.is_native(), is_jumbo)) {
+        match while_busy(|| queue.bind(link, index, options.zero_copy && program.is_native(), is_jumbo)) {
             // When the driver gives no count, the first queue that is refused marks the end.
             Err(error) if stated.is_none() && index > 0 && error.raw_os_error() == Some(libc::EINVAL) => {
                 break;

@@ -5,7 +5,9 @@ use aya::programs::{Xdp, XdpMode};
 use aya::util::KernelVersion;
 use aya::{Ebpf, EbpfLoader};
 
+use super::finished::{FLOW_ENTRIES, FLOW_MAP, FinishedFlows, SYN_ENTRIES, SYN_MAP};
 use super::{XdpQueue, problem, while_busy};
+use crate::live::Options;
 use crate::live::error::Problem;
 use crate::live::link::Link;
 
@@ -16,15 +18,24 @@ const DAMAGED: Problem = Problem::NoXdp("the built-in XDP object is damaged");
 pub struct Program {
     object: Ebpf,
     is_native: bool,
+    pub finished: Option<FinishedFlows>,
 }
 
 impl Program {
-    pub fn attach(link: &Link, queues: u32, is_jumbo: bool) -> Result<Self, Problem> {
+    pub fn attach(link: &Link, queues: u32, is_jumbo: bool, options: &Options) -> Result<Self, Problem> {
         // On older kernels aya attaches through netlink, and a crash would leave the program behind.
         if KernelVersion::current().is_ok_and(|version| version < KernelVersion::new(5, 9, 0)) {
             return Err(Problem::NoXdp("AF_XDP capture needs Linux 5.9"));
         }
+        let [times, hints] = [options.writes_times(), options.hints].map(u32::from);
+        let lifetime = options.drop_finished.map_or(0, |lifetime| lifetime.as_nanos() as u64);
+        let if_dropping = |entries| if lifetime > 0 { entries } else { 1 };
         let mut object = EbpfLoader::new()
+            .override_global("writes_times", &times, true)
+            .override_global("writes_hints", &hints, true)
+            .override_global("lifetime_nanos", &lifetime, true)
+            .map_max_entries(FLOW_MAP, if_dropping(FLOW_ENTRIES))
+            .map_max_entries(SYN_MAP, if_dropping(SYN_ENTRIES))
             .map_max_entries(SOCKET_MAP, queues)
             .load(aya::include_bytes_aligned!(concat!(
                 env!("CARGO_MANIFEST_DIR"),
@@ -44,7 +55,9 @@ impl Program {
             Err(Problem::XdpFailed { .. }) => attach(XdpMode::Skb).map(|_| false)?,
             native => native.map(|_| true)?,
         };
-        Ok(Self { object, is_native })
+        let finished =
+            (lifetime > 0).then(|| FinishedFlows::take_from(&mut object).ok_or(DAMAGED)).transpose()?;
+        Ok(Self { object, is_native, finished })
     }
 
     /// Whether the driver runs it, rather than the kernel's slower generic hook.

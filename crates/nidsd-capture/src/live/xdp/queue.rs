@@ -1,30 +1,36 @@
 use std::io;
-use std::time::SystemTime;
+use std::time::Duration;
 
 use libc::SOL_XDP;
-use nidsd_types::{Frame, LinkType, Timestamp};
+use nidsd_types::{Frame, LinkType};
 
-use crate::live::BATCH;
+use super::note::Note;
+use crate::live::clock::Clock;
 use crate::live::link::Link;
-use crate::live::sys::{Socket, XdpRings};
+use crate::live::sys::{Part, Socket, XdpRings};
+use crate::live::{Arrival, BATCH, Options};
+
+/// How long after the program has stamped a frame it may still be missing from the ring.
+pub const LONGEST_DELAY: Duration = Duration::from_millis(2);
 
 pub struct XdpQueue {
     pub socket: Socket,
-    rings: XdpRings,
-    /// The parts so far of a frame that spans buffers. The kernel caps their number.
+    pub rings: XdpRings,
+    /// The batch's frames that span buffers, one after another.
     joined: Vec<u8>,
+    has_notes: bool,
 }
 
 impl XdpQueue {
-    pub fn new(is_jumbo: bool) -> io::Result<Self> {
+    pub fn new(is_jumbo: bool, options: &Options) -> io::Result<Self> {
         let socket = Socket::new(libc::AF_XDP, libc::SOCK_RAW, 0)?;
         let rings = XdpRings::new(&socket, if is_jumbo { 4096 } else { 2048 })?;
-        Ok(Self { socket, rings, joined: Vec::new() })
+        Ok(Self { socket, rings, joined: Vec::new(), has_notes: options.writes_times() || options.hints })
     }
 
-    pub fn bind(&self, link: &Link, queue: u32, is_native: bool, is_jumbo: bool) -> io::Result<()> {
+    pub fn bind(&self, link: &Link, queue: u32, may_zero_copy: bool, is_jumbo: bool) -> io::Result<()> {
         // Told nothing, the kernel tries zero-copy and falls back to copying.
-        let mode = if is_native { 0 } else { libc::XDP_COPY };
+        let mode = if may_zero_copy { 0 } else { libc::XDP_COPY };
         let parts = if is_jumbo { libc::XDP_USE_SG } else { 0 };
         self.socket.bind(&libc::sockaddr_xdp {
             sxdp_family: libc::AF_XDP as u16,
@@ -40,25 +46,9 @@ impl XdpQueue {
         options.is_ok_and(|flags| flags & libc::XDP_OPTIONS_ZEROCOPY != 0)
     }
 
-    pub fn receive(&mut self, mut each: impl FnMut(Frame<'_>)) -> io::Result<usize> {
-        // AF_XDP carries no times, so a batch shares the one at which it was read.
-        let now = Timestamp::default().after(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        let mut count = 0;
-        self.rings.drain(BATCH, |part, continues| {
-            let is_whole = !continues && self.joined.is_empty();
-            if !is_whole {
-                self.joined.extend_from_slice(part);
-            }
-            if !continues {
-                each(Frame::new(LinkType::ETHERNET, now, if is_whole { part } else { &self.joined }));
-                self.joined.clear();
-                count += 1;
-            }
-        })?;
-        if self.rings.driver_is_asleep() {
-            self.socket.prompt_driver();
-        }
-        Ok(count)
+    pub fn receive(&mut self, clock: Clock, each: impl FnOnce(&[Arrival<'_>])) -> io::Result<()> {
+        let deliver = |parts: &[Part<'_>]| each(&assemble(parts, &mut self.joined, self.has_notes, clock));
+        self.rings.drain(BATCH, deliver, || self.socket.prompt_driver())
     }
 
     /// True only the first time that it is asked after the loss.
@@ -71,4 +61,29 @@ impl XdpQueue {
         // `rx_fill_ring_empty_descs` repeats losses that `rx_dropped` has.
         Ok(statistics.rx_dropped + statistics.rx_ring_full)
     }
+}
+
+fn assemble<'a>(
+    parts: &[Part<'a>],
+    joined: &'a mut Vec<u8>,
+    has_notes: bool,
+    clock: Clock,
+) -> Vec<Arrival<'a>> {
+    let frames = || parts.split_inclusive(|part| !part.continues);
+    joined.clear();
+    frames().filter(|parts| parts.len() > 1).flatten().for_each(|part| joined.extend_from_slice(part.bytes));
+    let mut joined = &joined[..];
+    let mut arrivals = Vec::with_capacity(parts.len());
+    for parts in frames() {
+        let mut bytes = parts[0].bytes;
+        if parts.len() > 1 {
+            (bytes, joined) = joined.split_at(parts.iter().map(|part| part.bytes.len()).sum());
+        }
+        let Note { arrived, hint } =
+            has_notes.then(|| Note::split_off(&mut bytes)).flatten().unwrap_or_default();
+        // Without a stamp, a batch shares the time at which it was read.
+        let time = arrived.map_or(clock.now, |nanos| clock.time_of_day(nanos));
+        arrivals.push(Arrival { frame: Frame::new(LinkType::ETHERNET, time, bytes), hint });
+    }
+    arrivals
 }

@@ -1,0 +1,158 @@
+//! Decides which worker inspects each packet, and inspects those that stay.
+
+use nids::{Counter, Counters, Engine, Frame};
+use nidsd_capture::Filter;
+use nidsd_capture::live::Arrival;
+use nidsd_engine::{Intake, Worker};
+use nidsd_pinner::{Pinner, Spiller};
+use nidsd_types::prefetch;
+
+use super::mail::{Item, Leg, Pair, Parcel};
+use super::taps::{Source, Taps};
+use crate::failure::Failure;
+
+/// Of each frame. The processor fetches the rest by itself once it is read.
+const PREFETCHED_BYTES: usize = 128;
+
+pub(super) struct Desk<'a> {
+    taps: &'a Taps,
+    index: usize,
+    pinner: Pinner,
+    filter: Option<Filter>,
+    pub intake: Intake,
+    pub worker: Worker,
+    pub router: Router,
+}
+
+/// The packets that are set aside for others.
+pub(super) struct Router {
+    index: usize,
+    pub spiller: Option<Spiller>,
+    /// By [`Leg`], then by worker.
+    pub outgoing: [Vec<Parcel>; 2],
+    pub counters: Counters,
+}
+
+impl Router {
+    /// At the packet's home: whether it stays, or else sets it aside for its helper.
+    #[inline]
+    fn keeps(&mut self, item: Item<'_>) -> bool {
+        let (Some(spiller), Some((a, b))) = (&mut self.spiller, item.pair()) else { return true };
+        let placement = spiller.place(a, b, item.time());
+        if placement.worker != self.index {
+            self.counters[Counter::SpilledPairs] += u64::from(placement.is_newly_spilled);
+            self.counters[Counter::Spilled] += 1;
+            self.outgoing[Leg::ToHelper as usize][placement.worker].add(item);
+        }
+        placement.worker == self.index
+    }
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(
+        taps: &'a Taps,
+        index: usize,
+        engine: &Engine,
+        filter: Option<Filter>,
+    ) -> Result<Self, Failure> {
+        let workers = taps.post.mailboxes.len();
+        Ok(Self {
+            taps,
+            index,
+            pinner: Pinner::new(workers),
+            filter,
+            intake: Intake::new(&engine.settings().share(workers)),
+            worker: engine.worker(workers)?,
+            router: Router {
+                index,
+                spiller: taps.spill.map(|(policy, lifetime)| Spiller::new(index, policy, lifetime)),
+                outgoing: [(); 2].map(|()| (0..workers).map(|_| Parcel::default()).collect()),
+                counters: Counters::default(),
+            },
+        })
+    }
+
+    /// Takes a batch from a queue. Another core wrote it, so frames are fetched two groups ahead, and their
+    /// flows one.
+    pub fn receive(&mut self, batch: &[Arrival<'_>], source: Source) {
+        let group = |step: usize, behind: usize| {
+            step.checked_sub(behind)
+                .and_then(|number| batch.chunks(Worker::ANTICIPATED).nth(number))
+                .unwrap_or_default()
+        };
+        for step in 0..batch.len().div_ceil(Worker::ANTICIPATED) + 2 {
+            group(step, 0)
+                .iter()
+                .for_each(|arrival| prefetch(arrival.frame.bytes.as_ptr(), PREFETCHED_BYTES));
+            if !self.taps.reorders {
+                self.worker.anticipate(group(step, 1).iter().map(|arrival| arrival.frame));
+            }
+            group(step, 2).iter().for_each(|arrival| self.arrive(arrival, source));
+        }
+    }
+
+    #[inline]
+    fn arrive(&mut self, arrival: &Arrival<'_>, source: Source) {
+        let frame = arrival.frame.with_input(source.interface);
+        if self.filter.as_mut().is_some_and(|filter| matches!(filter.matches(&frame), Ok(false))) {
+            return self.intake.skip(frame);
+        }
+        if source.may_split {
+            self.router.counters[Counter::SplitFlows] += u64::from(self.taps.notice_split(&frame, source));
+        }
+        // Fragments must meet at one intake, so frames are placed before they are admitted.
+        let (home, pair) = self.home_of(arrival);
+        if home == self.index && !self.taps.reorders {
+            return self.deliver(Leg::ToHome, Item::Frame(frame, pair));
+        }
+        self.router.counters[Counter::HandedOver] += u64::from(home != self.index);
+        self.router.outgoing[Leg::ToHome as usize][home].add(Item::Frame(frame, pair));
+    }
+
+    #[inline]
+    fn home_of(&self, Arrival { frame, hint }: &Arrival<'_>) -> (usize, Option<Pair>) {
+        if self.taps.post.mailboxes.len() == 1 {
+            return (0, None);
+        }
+        if let Some(hint) = hint
+            && let Some((a, b)) = hint.endpoints(frame.bytes)
+        {
+            return (self.pinner.owner_of_folded(hint.folded_addresses), Some((a.address, b.address)));
+        }
+        let pair = Intake::addresses(*frame);
+        (pair.map_or(self.index, |(a, b)| self.pinner.owner(a, b)), pair)
+    }
+
+    /// Takes a packet at the end of one leg of its way.
+    #[inline]
+    pub fn deliver(&mut self, leg: Leg, item: Item<'_>) {
+        if leg == Leg::ToHome && !self.router.keeps(item) {
+            return;
+        }
+        match item {
+            Item::Frame(frame, pair) => self.admit(frame, pair),
+            Item::Rebuilt(ticket, bytes, _) => {
+                ticket.redeem(bytes).iter().for_each(|packet| self.worker.inspect(packet))
+            }
+        }
+    }
+
+    #[inline]
+    fn admit(&mut self, frame: Frame<'_>, placed_by: Option<Pair>) {
+        self.intake.admit(frame, |packet| {
+            // A fragmented tunnel shows its inner addresses only now.
+            if packet.ticket.is_rebuilt() && placed_by.is_some_and(|pair| pair != packet.addresses()) {
+                let (a, b) = packet.addresses();
+                let (item, home) =
+                    (Item::Rebuilt(packet.ticket, packet.bytes, (a, b)), self.pinner.owner(a, b));
+                if home != self.index {
+                    return self.router.outgoing[Leg::ToHome as usize][home].add(item);
+                }
+                if !self.router.keeps(item) {
+                    return;
+                }
+            }
+            self.worker.inspect(packet);
+        });
+    }
+}

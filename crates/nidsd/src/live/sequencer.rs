@@ -1,0 +1,123 @@
+//! Puts frames from several queues back in the order in which they arrived.
+//!
+//! Read batch by batch, a tap's two halves would show a whole response before its request. So parcels wait
+//! here until every queue has been read up to their time, the *horizon*.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use nids::Timestamp;
+
+use super::mail::{INBOX_BYTES, Item, Parcel};
+
+/// A horizon that stands still for this long, behind a stuck worker or a clock set back, is passed over.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Sequencer {
+    /// Each parcel with the place of its next frame, by that frame's time and then the parcel's number.
+    held: BTreeMap<(Timestamp, u64), (Parcel, usize)>,
+    parcels: u64,
+    memory: usize,
+    /// The furthest horizon that frames have waited behind, and since when.
+    stalled: Option<(Timestamp, Instant)>,
+}
+
+impl Sequencer {
+    /// A parcel's own order is kept.
+    pub fn hold(&mut self, parcel: Parcel) {
+        self.parcels += 1;
+        self.memory += parcel.memory();
+        let time = parcel.get(0).map_or(Timestamp::default(), |item| item.time());
+        self.held.insert((time, self.parcels), (parcel, 0));
+    }
+
+    /// The time of the earliest frame that is waiting.
+    pub fn earliest(&self) -> Option<Timestamp> {
+        self.held.first_key_value().map(|(&(time, _), _)| time)
+    }
+
+    /// Passes on the frames up to `horizon`, and later ones if there is no room for them. Returns how many
+    /// parcels that emptied.
+    pub fn release(&mut self, mut horizon: Timestamp, now: Instant, mut each: impl FnMut(Item<'_>)) -> usize {
+        match self.stalled.filter(|&(furthest, _)| horizon <= furthest) {
+            Some((_, since)) if now - since > PATIENCE => horizon = Timestamp::MAX,
+            Some(_) => {}
+            None => self.stalled = Some((horizon, now)),
+        }
+        let mut emptied = 0;
+        while let Some(first) = self.held.first_entry() {
+            let limit = if self.memory > INBOX_BYTES { Timestamp::MAX } else { horizon };
+            if first.key().0 > limit {
+                return emptied;
+            }
+            let ((_, number), (parcel, mut next)) = first.remove_entry();
+            let end_of_run =
+                self.held.keys().next().map_or((limit, u64::MAX), |&other| other.min((limit, u64::MAX)));
+            while let Some(item) = parcel.get(next).filter(|item| (item.time(), number) < end_of_run) {
+                each(item);
+                next += 1;
+            }
+            if let Some(time) = parcel.get(next).map(|item| item.time()) {
+                self.held.insert((time, number), (parcel, next));
+            } else {
+                self.memory -= parcel.memory();
+                emptied += 1;
+            }
+        }
+        self.stalled = None;
+        emptied
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nids::{Frame, LinkType};
+
+    use super::*;
+
+    fn holding(parcels: &[&[u64]], frame_bytes: usize) -> Sequencer {
+        let mut sequencer = Sequencer::default();
+        for (input, times) in (0..).zip(parcels) {
+            let (mut parcel, bytes) = (Parcel::default(), vec![0; frame_bytes]);
+            for &time in *times {
+                let frame = Frame::new(LinkType::RAW, Timestamp::from_nanos(time), &bytes);
+                parcel.add(Item::Frame(frame.with_input(input), None));
+            }
+            sequencer.hold(parcel.take());
+        }
+        sequencer
+    }
+
+    /// Each frame's time and parcel, and the number of parcels emptied.
+    fn release(sequencer: &mut Sequencer, horizon: u64, now: Instant) -> (Vec<(u64, u16)>, usize) {
+        let mut frames = Vec::new();
+        let emptied = sequencer.release(Timestamp::from_nanos(horizon), now, |item| {
+            let Item::Frame(frame, _) = item else { unreachable!() };
+            frames.push((frame.time.nanos(), frame.input));
+        });
+        (frames, emptied)
+    }
+
+    #[test]
+    fn parcels_are_merged_up_to_the_horizon_and_ties_keep_their_order() {
+        let (mut sequencer, now) = (holding(&[&[1, 4, 4, 9], &[2, 3, 4], &[7, 6]], 1), Instant::now());
+        assert_eq!(release(&mut sequencer, 0, now), (vec![], 0));
+        assert_eq!(
+            release(&mut sequencer, 4, now),
+            (vec![(1, 0), (2, 1), (3, 1), (4, 0), (4, 0), (4, 1)], 1)
+        );
+        assert_eq!(release(&mut sequencer, 9, now), (vec![(7, 2), (6, 2), (9, 0)], 2));
+        assert_eq!((sequencer.earliest(), sequencer.memory), (None, 0));
+    }
+
+    #[test]
+    fn nothing_waits_for_ever_or_without_bound() {
+        let (mut sequencer, start) = (holding(&[&[8], &[9]], 1), Instant::now());
+        for (horizon, waits, emptied) in [(1, 0, 0), (2, 2, 0), (1, 3, 0), (2, 4, 2)] {
+            assert_eq!(release(&mut sequencer, horizon, start + waits * PATIENCE).1, emptied);
+        }
+        let mut sequencer = holding(&[&[7], &[8], &[9]], INBOX_BYTES / 3 + 1);
+        assert_eq!(release(&mut sequencer, 0, start), (vec![(7, 0)], 1));
+    }
+}

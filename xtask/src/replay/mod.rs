@@ -1,0 +1,106 @@
+//! Measures live capture on a veth pair between two namespaces of its own. It needs root and tcpreplay.
+
+mod quiet;
+mod rate;
+mod sensor;
+mod trace;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use crate::output_of;
+use rate::Course;
+use sensor::{Engine, Setup};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Measure {
+    /// nidsd's highest rate with no frame lost
+    Nidsd,
+    /// Suricata's
+    Suricata,
+    /// nidsd's use of a core when idle, and the delay of its alerts on a quiet link
+    Quiet,
+}
+
+#[derive(clap::Args)]
+pub struct Replay {
+    #[arg(default_values = ["nidsd", "suricata", "quiet"])]
+    measures: Vec<Measure>,
+    /// A capture, or the name of one that the `race` tool has made
+    #[arg(long, default_value = "mix")]
+    trace: PathBuf,
+    /// Replay only the address pairs that hash to the first worker
+    #[arg(long)]
+    skewed: bool,
+    /// The sensor's cores, from the first that is allowed. The replayer runs on the last
+    #[arg(long, default_value_t = 1)]
+    cores: usize,
+    /// Replay once at each of these rates instead of searching; 0 is the replayer's top speed
+    #[arg(long, value_delimiter = ',')]
+    mbps: Vec<f64>,
+    /// More options for nidsd, split at spaces. Repeat it to compare several
+    #[arg(long, allow_hyphen_values = true, default_value = "")]
+    options: Vec<String>,
+    /// A nidsd program to measure, instead of a fresh release build
+    #[arg(long)]
+    program: Option<PathBuf>,
+    /// The folder that holds the measuring tools and their data
+    #[arg(long, default_value = "../shared")]
+    shared: PathBuf,
+}
+
+impl Replay {
+    pub fn print(&self) -> Result<()> {
+        if self.program.is_none() {
+            output_of("cargo build --release")?;
+        }
+        let program = self.program.as_deref().unwrap_or(Path::new("target/release/nidsd"));
+        let (folder, allowed) = (tempfile::tempdir()?, nidsd_pinner::allowed_cores());
+        ensure!((1..=allowed.len()).contains(&self.cores), "--cores can be from 1 to {}", allowed.len());
+        let setup = Setup { rules: self.gather_rules(folder.path())?, cores: allowed[..self.cores].to_vec() };
+        let nidsd = || self.options.iter().map(|options| Engine::Nidsd { program, options });
+        let suricata = self.shared.join("tools/suricata");
+
+        let mut engines = Vec::from_iter(nidsd().filter(|_| self.measures.contains(&Measure::Nidsd)));
+        engines.extend(self.measures.contains(&Measure::Suricata).then_some(Engine::Suricata(&suricata)));
+        if !engines.is_empty() {
+            let mut trace = trace::find(&self.trace)?;
+            if self.skewed {
+                trace = trace::skew(&trace, self.cores, folder.path())?;
+            }
+            let course = Course { setup: &setup, trace, replayer_core: allowed[allowed.len() - 1] };
+            match self.mbps[..] {
+                [] => course.print_highest_rates(&engines)?,
+                _ => course.print_trials(&engines, &self.mbps)?,
+            }
+        }
+        if self.measures.contains(&Measure::Quiet) {
+            nidsd().try_for_each(|engine| quiet::print(engine, &setup))?;
+        }
+        Ok(())
+    }
+
+    /// ET Open in one file, which is all that Suricata's `-S` takes.
+    fn gather_rules(&self, folder: &Path) -> Result<PathBuf> {
+        let source = self.shared.join("data/rules/et-open-suricata");
+        let entries = fs::read_dir(&source).with_context(|| format!("can't read {}", source.display()))?;
+        let mut files: Vec<_> = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
+        files.retain(|file| file.extension().is_some_and(|extension| extension == "rules"));
+        files.sort();
+        let texts: Vec<_> = files.iter().map(fs::read).collect::<Result<_, _>>()?;
+        let path = folder.join("all.rules");
+        fs::write(&path, texts.join(&b'\n'))?;
+        Ok(path)
+    }
+}
+
+/// The number that follows `label`.
+fn number_after(text: &str, label: &str) -> Result<f64> {
+    let word = text
+        .rsplit_once(label)
+        .and_then(|(_, rest)| rest.split([' ', ',', '\n']).find(|word| !word.is_empty()));
+    word.and_then(|word| word.parse().ok())
+        .with_context(|| format!("no number follows `{label}` in:\n{text}"))
+}

@@ -1,0 +1,141 @@
+//! nidsd or Suricata, running on a veth pair of its own.
+
+use std::fmt;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command};
+use std::thread::sleep;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use nidsd_testkit::veth::VethPair;
+use tempfile::TempDir;
+
+use super::number_after;
+
+const STEP: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy)]
+pub enum Engine<'a> {
+    Nidsd { program: &'a Path, options: &'a str },
+    Suricata(&'a Path),
+}
+
+impl fmt::Display for Engine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Nidsd { options, .. } => f.write_str(format!("nidsd {options}").trim_end()),
+            Self::Suricata(_) => f.write_str("Suricata"),
+        }
+    }
+}
+
+pub struct Setup {
+    pub rules: PathBuf,
+    pub cores: Vec<usize>,
+}
+
+pub struct Counts {
+    /// Inspected, or dropped on purpose as part of a finished flow.
+    pub handled: u64,
+    pub dropped: u64,
+    pub bypassed: u64,
+    pub alerts: usize,
+}
+
+pub struct Sensor<'a> {
+    engine: Engine<'a>,
+    child: Child,
+    folder: TempDir,
+    pub pair: VethPair,
+}
+
+impl<'a> Sensor<'a> {
+    /// Returns once it is capturing. Both have one worker and 32 MiB of ring for each core.
+    pub fn start(engine: Engine<'a>, setup: &Setup) -> Result<Self> {
+        let pair = VethPair::create(1).context("a veth pair needs root and `ip`")?;
+        let (folder, interface, workers) = (tempfile::tempdir()?, pair.sensor_interface(), setup.cores.len());
+        let file = |name| folder.path().join(name);
+        let mut command = pair.sensor_command("taskset");
+        command.arg("-c").arg(Vec::from_iter(setup.cores.iter().map(usize::to_string)).join(","));
+        let ready = match engine {
+            Engine::Nidsd { program, options } => {
+                command.arg(program).args(["-i", interface, "--backend=cpu", "--checksums=ignore"]);
+                command.arg(format!("--workers={workers}")).arg("--set=eve.stats-interval=0");
+                command.arg("--stats").arg(file("stats.json")).arg("-o").arg(file("eve.json"));
+                command.args(options.split_whitespace());
+                "capturing on"
+            }
+            Engine::Suricata(program) => {
+                let capture = format!(
+                    "interface: {interface}, threads: {workers}, cluster-id: 99, cluster-type: cluster_flow, \
+                     tpacket-v3: yes, block-size: 262144, ring-size: 20480, checksum-checks: no"
+                );
+                fs::write(file("live.yaml"), format!("%YAML 1.1\n---\naf-packet: [{{{capture}}}]\n"))?;
+                command.arg(program).args(["-v", "--af-packet", "--runmode=workers", "--include"]);
+                command.arg(file("live.yaml")).arg("-l").arg(folder.path());
+                "Engine started"
+            }
+        };
+        let log = File::create(file("log"))?;
+        let child = command.arg("-S").arg(&setup.rules).stdout(log.try_clone()?).stderr(log).spawn()?;
+        let mut sensor = Self { engine, child, folder, pair };
+        while !sensor.read("log")?.contains(ready) {
+            if sensor.child.try_wait()?.is_some() {
+                bail!("{engine} did not start:\n{}", sensor.read("log")?);
+            }
+            sleep(STEP);
+        }
+        sensor.wait_until_idle()?;
+        Ok(sensor)
+    }
+
+    pub fn read(&self, name: &str) -> Result<String> {
+        Ok(String::from_utf8_lossy(&fs::read(self.folder.path().join(name))?).into_owned())
+    }
+
+    /// Of all its threads so far.
+    pub fn processor_time(&self) -> Result<Duration> {
+        let mut nanos = 0;
+        for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
+            let times = fs::read_to_string(thread?.path().join("schedstat"))?;
+            nanos += times.split(' ').next().unwrap_or_default().parse::<u64>()?;
+        }
+        Ok(Duration::from_nanos(nanos))
+    }
+
+    /// Until it has worked off what is in its ring.
+    pub fn wait_until_idle(&self) -> Result<()> {
+        loop {
+            let before = self.processor_time()?;
+            sleep(STEP);
+            if self.processor_time()?.saturating_sub(before) < STEP / 4 {
+                return Ok(());
+            }
+        }
+    }
+
+    pub fn stop(mut self) -> Result<Counts> {
+        Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status()?;
+        let (status, log) = (self.child.wait()?, self.read("log")?);
+        ensure!(status.success(), "{} failed:\n{log}", self.engine);
+        let alerts = self.read("eve.json")?.lines().count();
+        if let Engine::Suricata(_) = self.engine {
+            let (arrived, dropped) =
+                (number_after(&log, "packets:")? as u64, number_after(&log, "drops:")? as u64);
+            return Ok(Counts { handled: arrived - dropped, dropped, bypassed: 0, alerts });
+        }
+        let stats: serde_json::Value = serde_json::from_str(&self.read("stats.json")?)?;
+        let count = |group: &str, name: &str| {
+            stats[group][name].as_u64().with_context(|| format!("no {group}.{name}"))
+        };
+        let (bypassed, dropped) = (count("capture", "bypassed")?, count("capture", "kernel_drops")?);
+        Ok(Counts { handled: count("decoder", "pkts")? + bypassed, dropped, bypassed, alerts })
+    }
+}
+
+impl Drop for Sensor<'_> {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
