@@ -1,5 +1,6 @@
 //! Captures, outputs and options, good and bad.
 
+mod limits;
 mod scanning;
 
 use std::fs::File;

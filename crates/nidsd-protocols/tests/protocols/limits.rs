@@ -131,3 +131,25 @@ fn repeating_a_large_http2_header_draws_on_the_allowance() {
     case.config.limits.decompressed = 100_000;
     assert!(case.run().counters[Counter::DecompressionLimit] > 90);
 }
+
+#[test]
+fn brotli_gives_the_same_bytes_in_a_narrowed_window_and_may_not_ask_for_a_huge_one() {
+    let sentence = "The quick brown fox, and the information available. ";
+    // That sentence 400,000 times, with a window of 16 MiB.
+    let bomb = b"\xcf\xff\xff\x7f\x00\x04\xea\x64\xa9\x5e\x48\x5a\x12\x92\x8d\x49\x7e\x53\x80\x0d\x38\x01\
+        \x4c\x20\x92\x80\x71\x10\xbb\xad\x2b\xf3\xe8\x9d\x34\x07\x62\x75\x43\xe9\x57\x29\x06\xca\
+        \x0d\xef\xff\x0d\x2f\xff\xc3\x7a\x00\x48\x00\xc4\x61\x01\xe8\x66\xf5\x00";
+    for limit in [100, (1 << 18) - 16, 1 << 18, 3 << 20] {
+        let outcome =
+            Case::tcp("bomb", 80, AppProtocol::Http).server(response("br", bomb)).body_limit(limit).run();
+        assert!(
+            outcome.values(Buffer::FileData) == [Vec::from_iter(sentence.bytes().cycle().take(limit))],
+            "{limit}"
+        );
+    }
+    let huge = b"\x11\x5e\x58\x00\xe0\x37\x52\xba\x79\x13\x55\x19\x5a\xb2\x81\xbc\x85\x3c\x71\x00\xc7\x01";
+    Case::tcp("a window of 1 GiB", 80, AppProtocol::Http)
+        .server(response("br", huge))
+        .counts(Counter::DecompressionErrors, 1)
+        .check();
+}
