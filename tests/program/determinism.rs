@@ -2,9 +2,9 @@
 
 use fastrand::Rng;
 use nidsd_testkit::traffic::{Capture, end};
-use nidsd_testkit::{demo, stand_in_driver, wire};
+use nidsd_testkit::{demo, wire};
 
-use crate::rig::{Desk, Run};
+use crate::rig::Desk;
 
 /// State that spans flows, and a rule that is settled only when its flow times out.
 const MORE_RULES: &str = r#"
@@ -15,7 +15,7 @@ alert tcp any any -> any any (content:"Welcome"; content:!"Goodbye"; sid:4;)
 "#;
 
 /// Many copies of the demo, interleaved. Some lose packets, and some are in a fragmented tunnel.
-fn desk() -> Desk {
+pub fn desk() -> Desk {
     let (mut random, mut capture) = (Rng::with_seed(1), Capture::default());
     let mut copies: Vec<_> = (0..120).map(|copy| (copy, demo::packets(copy).into_iter())).collect();
     while !copies.is_empty() {
@@ -36,10 +36,10 @@ fn desk() -> Desk {
     desk
 }
 
-const SCAN: &str = "-S all.rules -r many.pcap -r demo.pcap";
-const BATCH_BYTES: [&str; 5] = ["1", "700", "5000", "auto", "64MiB"];
+pub const SCAN: &str = "-S all.rules -r many.pcap -r demo.pcap";
+pub const BATCH_BYTES: [&str; 5] = ["1", "700", "5000", "auto", "64MiB"];
 
-fn reference(desk: &Desk) -> String {
+pub fn reference(desk: &Desk) -> String {
     let out = desk.succeed(&format!("{SCAN} --workers 1 --backend cpu")).out;
     assert!(out.lines().count() > 1500 && (1..=4).all(|sid| crate::rig::sids(&out).contains(&sid)));
     out
@@ -60,31 +60,12 @@ fn for_any_workers_layout_and_batch_size() {
 }
 
 #[test]
-fn on_the_gpu_and_when_it_fails() {
-    let Some(driver) = stand_in_driver::directory() else {
-        return nidsd_testkit::skip("there is no C compiler");
-    };
+fn with_any_number_of_search_helpers() {
     let desk = desk();
     let expected = reference(&desk);
-    let on_gpu = |options: &str, variable: (&str, &str)| {
-        let mut command = desk.command(&format!("{SCAN} --backend cuda {options}"));
-        Run::from(command.envs([variable]).env("LD_LIBRARY_PATH", &driver).output().unwrap())
-    };
-    for workers in [1, 2, 8] {
-        for (bytes, layout) in BATCH_BYTES.iter().zip(["full", "compact"].iter().cycle().skip(workers)) {
-            let options = format!("--workers {workers} --layout {layout} --set batch-bytes={bytes}");
-            let run = on_gpu(&options, ("NIDSD_STAND_IN_DEVICES", "1"));
-            assert!(
-                run.status == 0 && run.out == expected && !run.err.contains("CPU takes over"),
-                "{options}: {}",
-                run.err
-            );
-        }
+    for (workers, helpers, bytes) in [(1, 1, "auto"), (1, 3, "700"), (2, 2, "5000"), (8, 1, "1")] {
+        let options =
+            format!("--workers {workers} --set pipeline.helpers={helpers} --set batch-bytes={bytes}");
+        assert!(desk.succeed(&format!("{SCAN} --backend cpu {options}")).out == expected, "{options}");
     }
-    for call in ["cuLaunchKernel:9", "cuStreamSynchronize:9"] {
-        let run = on_gpu("--workers 2 --set batch-bytes=5000", ("NIDSD_STAND_IN_FAIL", call));
-        assert!(run.out == expected && run.err.matches("CPU takes over").count() == 1, "{call}: {}", run.err);
-    }
-    let without = on_gpu("", ("NIDSD_STAND_IN_DEVICES", "0"));
-    assert!(without.status == 1 && without.err.contains("no CUDA device"), "{}", without.err);
 }

@@ -3,8 +3,12 @@
 // A stream's work is put off until the stream is waited for, so a missing wait shows. Misuse that a real
 // driver would let pass, or punish only sometimes, aborts with a message.
 //
-//   NIDSD_STAND_IN_DEVICES=0               no device
+//   NIDSD_STAND_IN_DEVICES=2               the number of devices, 1 unless set
+//   NIDSD_STAND_IN_MEMORY=1000000          the bytes of memory on each
 //   NIDSD_STAND_IN_FAIL=cuLaunchKernel:3   the third call of that function fails
+//   NIDSD_STAND_IN_CORRUPT=1               the kernel silently loses a match of each parcel
+//   NIDSD_STAND_IN_LOG=path                each launch appends its device, parcels and busy streams
+//   NIDSD_STAND_IN_HOLD=path               no stream is ready while this file exists
 
 #define _GNU_SOURCE
 #include <pthread.h>
@@ -12,8 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "../../kernels/search.cu"
+#include <unistd.h>
 
 #define REQUIRE(condition, message)                                                                        \
     do {                                                                                                   \
@@ -23,26 +26,51 @@
         }                                                                                                  \
     } while (0)
 
+enum { MOST_DEVICES = 8, POISON = 0xa5 };
+
+// A device and its one context.
+typedef struct {
+    int users;
+    // Allocations, streams and modules.
+    int objects;
+    size_t memory_used;
+} Context;
+
+static Context contexts[MOST_DEVICES];
+static __thread Context *current;
+static bool has_failed;
+
 #include "memory.h"
+#include "kernel.h"
 #include "streams.h"
 
-enum { SUCCESS = 0, NO_DEVICE = 100, INVALID_DEVICE = 101, INVALID_CONTEXT = 201, NOT_FOUND = 500 };
+enum { SUCCESS = 0, OUT_OF_MEMORY = 2, NO_DEVICE = 100, INVALID_DEVICE = 101, INVALID_CONTEXT = 201 };
+enum { NOT_FOUND = 500, NOT_READY = 600 };
 
 // A code that no driver has yet, as newer drivers return codes that the bindings lack.
 enum { INJECTED_FAILURE = 998 };
 
+typedef struct {
+    Context *context;
+    bool has_kernel;
+} Module;
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool initialised, has_failed;
-static int context_users, module_count;
-static __thread void *current_context;
+static int device_count;
+
+static long setting(const char *name, long usual) {
+    return getenv(name) ? atol(getenv(name)) : usual;
+}
 
 static bool should_fail(const char *function) {
     static long calls;
-    const char *setting = getenv("NIDSD_STAND_IN_FAIL");
+    const char *choice = getenv("NIDSD_STAND_IN_FAIL");
     size_t len = strlen(function);
-    if (!setting || strncmp(setting, function, len) != 0 || setting[len] != ':')
+    if (!choice || strncmp(choice, function, len) != 0 || choice[len] != ':')
         return false;
-    bool fail = ++calls == atol(setting + len + 1);
+    bool fail = ++calls == atol(choice + len + 1);
+    if (fail)
+        fprintf(stderr, "stand-in driver: failing %s\n", choice);
     has_failed |= fail;
     return fail;
 }
@@ -56,15 +84,15 @@ static void unlock(int *unused) {
 
 #define ENTER()                                                                                            \
     LOCK();                                                                                                \
-    REQUIRE(initialised, "cuInit was not called");                                                         \
+    REQUIRE(device_count > 0, "cuInit was not called");                                                    \
     if (should_fail(__func__))                                                                             \
     return INJECTED_FAILURE
 
 // Cleaning up after a failure may rightly go on without a context.
 #define ENTER_CONTEXT()                                                                                    \
     ENTER();                                                                                               \
-    REQUIRE((current_context && context_users) || has_failed, "this thread has no current context");       \
-    if (!current_context)                                                                                  \
+    REQUIRE((current && current->users) || has_failed, "this thread has no current context");              \
+    if (!current)                                                                                          \
     return INVALID_CONTEXT
 
 int cuInit(unsigned flags) {
@@ -72,15 +100,21 @@ int cuInit(unsigned flags) {
     REQUIRE(flags == 0, "flags must be 0");
     if (should_fail(__func__))
         return INJECTED_FAILURE;
-    const char *devices = getenv("NIDSD_STAND_IN_DEVICES");
-    initialised = !devices || atoi(devices) > 0;
-    return initialised ? SUCCESS : NO_DEVICE;
+    device_count = setting("NIDSD_STAND_IN_DEVICES", 1);
+    REQUIRE(device_count <= MOST_DEVICES, "too many devices");
+    return device_count > 0 ? SUCCESS : NO_DEVICE;
+}
+
+int cuDeviceGetCount(int *count) {
+    ENTER();
+    *count = device_count;
+    return SUCCESS;
 }
 
 int cuDeviceGet(int *device, int ordinal) {
     ENTER();
     *device = ordinal;
-    return ordinal == 0 ? SUCCESS : INVALID_DEVICE;
+    return ordinal < device_count ? SUCCESS : INVALID_DEVICE;
 }
 
 int cuDeviceGetName(char *name, int len, int device) {
@@ -89,52 +123,63 @@ int cuDeviceGetName(char *name, int len, int device) {
     return SUCCESS;
 }
 
-int cuDevicePrimaryCtxRetain(void **context, int device) {
+int cuDeviceGetPCIBusId(char *address, int len, int device) {
     ENTER();
-    REQUIRE(device == 0, "no such device");
-    context_users++;
-    *context = &context_users;
+    snprintf(address, len, "FFFF:%02X:00.0", device);
+    return SUCCESS;
+}
+
+int cuDevicePrimaryCtxRetain(Context **context, int device) {
+    ENTER();
+    REQUIRE(device < device_count, "no such device");
+    *context = &contexts[device];
+    contexts[device].users++;
     return SUCCESS;
 }
 
 int cuDevicePrimaryCtxRelease_v2(int device) {
     ENTER();
-    REQUIRE(device == 0 && context_users > 0, "the context is not retained");
-    context_users--;
-    REQUIRE(context_users || has_failed || !(allocations || streams || module_count), "something leaked");
+    Context *context = &contexts[device];
+    REQUIRE(device < device_count && context->users > 0, "the context is not retained");
+    REQUIRE(--context->users || !context->objects || has_failed, "something leaked");
     return SUCCESS;
 }
 
-int cuCtxSetCurrent(void *context) {
+int cuCtxSetCurrent(Context *context) {
     ENTER();
-    REQUIRE(context == &context_users && context_users > 0, "no such context");
-    current_context = context;
+    REQUIRE(context >= contexts && context < contexts + device_count && context->users > 0, "no such context");
+    current = context;
     return SUCCESS;
 }
 
-int cuModuleLoadDataEx(char **module, const char *ptx, unsigned option_count, void *options, void *values) {
+int cuModuleLoadDataEx(Module **module, const char *ptx, unsigned option_count, void *options, void *values) {
     ENTER_CONTEXT();
     (void)option_count, (void)options, (void)values;
-    *module = strdup(ptx);
-    module_count++;
+    *module = malloc(sizeof **module);
+    **module = (Module){current, strstr(ptx, ".entry search(") != NULL};
+    current->objects++;
     return SUCCESS;
 }
 
-int cuModuleGetFunction(void **function, const char *module, const char *name) {
+int cuModuleGetFunction(Module **function, Module *module, const char *name) {
     ENTER_CONTEXT();
-    *function = (void *)search;
-    return strcmp(name, "search") == 0 && strstr(module, ".entry search(") ? SUCCESS : NOT_FOUND;
+    *function = module;
+    return strcmp(name, "search") == 0 && module->has_kernel ? SUCCESS : NOT_FOUND;
 }
 
-int cuModuleUnload(char *module) {
+int cuModuleUnload(Module *module) {
     ENTER_CONTEXT();
+    REQUIRE(module->context == current || has_failed, "another context's module");
+    module->context->objects--;
+    module->context = NULL;
     free(module);
-    module_count--;
     return SUCCESS;
 }
 
 int cuMemAlloc_v2(void **pointer, size_t size) {
     ENTER_CONTEXT();
+    if (current->memory_used + size > (size_t)setting("NIDSD_STAND_IN_MEMORY", -1))
+        return OUT_OF_MEMORY;
     *pointer = allocate(ON_DEVICE, size);
     return SUCCESS;
 }
@@ -177,20 +222,26 @@ int cuStreamDestroy_v2(Stream *stream) {
     return SUCCESS;
 }
 
-int cuStreamSynchronize(Stream *stream) {
-    LOCK();
-    REQUIRE(current_context || has_failed, "this thread has no current context");
-    // As on a real device, a failed wait means that the work was lost.
-    bool fail = should_fail(__func__);
+// As on a real device, a failed wait means that the work was lost.
+static int finish(Stream *stream, const char *function) {
+    REQUIRE(current || has_failed, "this thread has no current context");
+    bool fail = should_fail(function);
     drain(stream, !fail);
     return fail ? INJECTED_FAILURE : SUCCESS;
 }
 
-int cuMemsetD8Async(void *target, u8 value, size_t size, Stream *stream) {
-    ENTER_CONTEXT();
-    Work *work = enqueue(stream, (Work){.kind = FILL, .target = target, .value = value, .size = size});
-    use(work, ON_DEVICE, target, size);
-    return SUCCESS;
+int cuStreamSynchronize(Stream *stream) {
+    LOCK();
+    return finish(stream, __func__);
+}
+
+// No work is done by the first time that it is asked about.
+int cuStreamQuery(Stream *stream) {
+    LOCK();
+    const char *hold = getenv("NIDSD_STAND_IN_HOLD");
+    bool is_ready = !(*link_to(stream))->queue || (stream->was_asked && !(hold && access(hold, F_OK) == 0));
+    stream->was_asked = !is_ready;
+    return is_ready ? finish(stream, __func__) : NOT_READY;
 }
 
 int cuMemcpyHtoDAsync_v2(void *target, const void *source, size_t size, Stream *stream) {
@@ -207,29 +258,28 @@ int cuMemcpyDtoHAsync_v2(void *target, const void *source, size_t size, Stream *
     Work *work = enqueue(stream, (Work){.kind = DOWNLOAD, .target = target, .source = source, .size = size});
     use(work, PINNED, target, size);
     use(work, ON_DEVICE, source, size);
-    memset(target, POISON, size);
+    // An upload that is still queued may read it first.
+    if (allocation_of(PINNED, target, size)->pending_uses == 1)
+        memset(target, POISON, size);
     return SUCCESS;
 }
 
-int cuLaunchKernel(void *function, u32 grid_x, u32 grid_y, u32 grid_z, u32 block_x, u32 block_y, u32 block_z,
+int cuLaunchKernel(Module *function, u32 grid_x, u32 grid_y, u32 grid_z, u32 block_x, u32 block_y, u32 block_z,
                    u32 shared_bytes, Stream *stream, void **arguments, void **extra) {
     ENTER_CONTEXT();
-    REQUIRE(function == (void *)search && module_count > 0, "no such function");
-    REQUIRE(grid_x > 0 && block_x > 0 && block_x <= 1024, "a bad launch size");
-    REQUIRE(grid_y * grid_z * block_y * block_z == 1 && !shared_bytes && !extra, "not supported");
-    Launch launch = {
-        .thread_count = grid_x * block_x,
-        .tables = *(void **)arguments[0],
-        .text = *(void **)arguments[1],
-        .chunks = *(void **)arguments[2],
-        .chunk_count = *(u32 *)arguments[3],
-        .results = *(void **)arguments[4],
-        .capacity = *(u64 *)arguments[5],
-    };
+    REQUIRE(function->context == current, "another context's function");
+    REQUIRE(grid_x > 0 && grid_y > 0 && grid_y < 65536 && block_x == THREADS, "a bad launch size");
+    REQUIRE(grid_z * block_y * block_z == 1 && !shared_bytes && !extra, "not supported");
+    Launch launch = {grid_x, grid_y, *(void **)arguments[0], *(void **)arguments[1]};
     Work *work = enqueue(stream, (Work){.kind = LAUNCH, .launch = launch});
     use(work, ON_DEVICE, launch.tables, sizeof(Automaton));
-    use(work, ON_DEVICE, launch.text, sizeof(TextBlock));
-    use(work, ON_DEVICE, launch.chunks, launch.chunk_count * sizeof(Chunk));
-    use(work, ON_DEVICE, launch.results, sizeof(u64) + launch.capacity * sizeof(Match));
+    use(work, ON_DEVICE, launch.parcels, grid_y * sizeof(Parcel));
+
+    const char *path = getenv("NIDSD_STAND_IN_LOG");
+    FILE *log = path ? fopen(path, "a") : NULL;
+    if (log) {
+        fprintf(log, "device %d, %u parcels, %d streams\n", (int)(current - contexts), grid_y, busy_streams());
+        fclose(log);
+    }
     return SUCCESS;
 }

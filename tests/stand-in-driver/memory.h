@@ -1,16 +1,16 @@
 // Allocations that start out as garbage and end at an unmapped page, so that a stray access faults.
 
 #include <sys/mman.h>
-#include <unistd.h>
 
-enum { POISON = 0xa5 };
+enum { ALIGNMENT = 16 };
 
 typedef enum { ON_DEVICE, PINNED } Place;
 
 typedef struct Allocation {
     struct Allocation *next;
     Place place;
-    u8 *start, *mapping;
+    Context *context;
+    char *start, *mapping;
     size_t size, mapping_size;
     // The pieces of queued work that refer to it.
     int pending_uses;
@@ -24,23 +24,27 @@ static size_t round_up(size_t size, size_t unit) {
 
 static void *allocate(Place place, size_t size) {
     size_t page = sysconf(_SC_PAGESIZE), usable = round_up(size, page), mapping_size = usable + 2 * page;
-    u8 *mapping = mmap(NULL, mapping_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *mapping = mmap(NULL, mapping_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     REQUIRE(size > 0 && mapping != MAP_FAILED, "a bad size");
     REQUIRE(mprotect(mapping + page, usable, PROT_READ | PROT_WRITE) == 0, "out of memory");
     memset(mapping + page, POISON, usable);
 
-    u8 *start = mapping + page + usable - round_up(size, sizeof(TextBlock));
+    char *start = mapping + page + usable - round_up(size, ALIGNMENT);
     Allocation *allocation = malloc(sizeof *allocation);
-    *allocation = (Allocation){allocations, place, start, mapping, size, mapping_size, 0};
+    *allocation = (Allocation){allocations, place, current, start, mapping, size, mapping_size, 0};
     allocations = allocation;
+    current->objects++;
+    current->memory_used += place == ON_DEVICE ? size : 0;
     return start;
 }
 
 static Allocation *allocation_of(Place place, const void *pointer, size_t size) {
     for (Allocation *allocation = allocations; allocation; allocation = allocation->next) {
         size_t offset = (size_t)pointer - (size_t)allocation->start;
-        if (allocation->place == place && offset < allocation->size && size <= allocation->size - offset)
+        if (allocation->place == place && offset < allocation->size && size <= allocation->size - offset) {
+            REQUIRE(allocation->context == current || has_failed, "another context's memory");
             return allocation;
+        }
     }
     REQUIRE(false, place == PINNED ? "not within pinned memory" : "not within device memory");
 }
@@ -52,6 +56,8 @@ static void release(Place place, void *pointer) {
     while (*link != allocation)
         link = &(*link)->next;
     *link = allocation->next;
+    allocation->context->objects--;
+    allocation->context->memory_used -= place == ON_DEVICE ? allocation->size : 0;
     munmap(allocation->mapping, allocation->mapping_size);
     free(allocation);
 }

@@ -78,8 +78,10 @@ macro_rules! forward {
 
 forward! {
     cuInit(flags: c_uint);
+    cuDeviceGetCount(count: *mut c_int);
     cuDeviceGet(device: *mut c_int, ordinal: c_int);
     cuDeviceGetName(name: *mut c_char, len: c_int, device: c_int);
+    cuDeviceGetPCIBusId(address: *mut c_char, len: c_int, device: c_int);
     cuDevicePrimaryCtxRetain(context: *mut Pointer, device: c_int);
     cuDevicePrimaryCtxRelease_v2(device: c_int);
     cuCtxSetCurrent(context: Pointer);
@@ -93,8 +95,8 @@ forward! {
     cuMemcpyHtoD_v2(target: DevicePointer, source: Pointer, size: usize);
     cuMemcpyHtoDAsync_v2(target: DevicePointer, source: Pointer, size: usize, stream: Pointer);
     cuMemcpyDtoHAsync_v2(target: Pointer, source: DevicePointer, size: usize, stream: Pointer);
-    cuMemsetD8Async(target: DevicePointer, value: u8, size: usize, stream: Pointer);
     cuStreamCreateWithPriority(stream: *mut Pointer, flags: c_uint, priority: c_int);
+    cuStreamQuery(stream: Pointer);
     cuStreamSynchronize(stream: Pointer);
     cuStreamDestroy_v2(stream: Pointer);
     cuLaunchKernel(

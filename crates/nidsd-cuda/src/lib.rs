@@ -4,33 +4,41 @@
 //! workspace patches `find_cuda_helper` as nidsd's does.
 //!
 //! ```
-//! use std::sync::Arc;
-//!
-//! use nidsd_automaton::{Layout, PatternSet};
+//! use nidsd_automaton::{Layout, PatternSet, Scanner};
 //! use nidsd_cuda::CudaMatcher;
 //!
 //! let patterns = PatternSet::compile(&[vec!["cmd.exe"]], Layout::Auto)?;
-//! match CudaMatcher::new(Arc::new(patterns)) {
-//!     Ok(matcher) => println!("searching on {}", matcher.device_name()),
+//! match CudaMatcher::new(patterns) {
+//!     Ok(matcher) => assert_eq!(Scanner::new(matcher.backend()).scan(0, b"CMD.EXE /c")?.len(), 1),
 //!     Err(error) => println!("staying on the CPU: {error}"),
 //! }
-//! # Ok::<(), nidsd_automaton::CompileError>(())
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 #![warn(missing_docs)]
 
+mod backend;
 #[allow(unsafe_code)]
 mod device;
+mod dispatcher;
 #[allow(unsafe_code)]
 mod driver;
 mod error;
+#[allow(unsafe_code)]
+mod kernel;
 #[allow(unsafe_code)]
 mod lane;
 mod matcher;
 #[allow(unsafe_code)]
 mod mirror;
+mod numa;
 mod packing;
+#[allow(unsafe_code)]
+mod parcel;
+mod stages;
 mod tables;
 
+pub use backend::CudaBackend;
+pub use device::device_count;
 pub use error::CudaError;
-pub use matcher::{CudaBackend, CudaMatcher};
+pub use matcher::{CudaMatcher, CudaOptions};

@@ -1,96 +1,103 @@
-//! The public types.
+//! Patterns on every chosen GPU.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use nidsd_automaton::{Backend, BackendError, Batch, Match, PatternSet};
+use nidsd_automaton::PatternSet;
+use nidsd_automaton::parts::Guards;
 
-use crate::CudaError;
 use crate::device::Device;
-use crate::lane::Lane;
-use crate::packing::Packing;
+use crate::dispatcher::Dispatcher;
+use crate::error::Health;
+use crate::tables::{Shape, Tables};
+use crate::{CudaBackend, CudaError, device_count};
 
-/// The device searches one batch while the host fills the other.
-const LANES: usize = 2;
-
-/// Enough to make the fixed cost of the copies and the launch a small share.
-const BATCH_BYTES: usize = 4 << 20;
-
-/// Patterns on the first GPU. Clones share the one copy of the tables.
-#[derive(Clone)]
-pub struct CudaMatcher {
-    patterns: Arc<PatternSet>,
-    device: Arc<Device>,
+/// How a [`CudaMatcher`] uses the GPUs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CudaOptions {
+    /// The GPUs to use, by the driver's numbers. With none, all.
+    pub devices: Vec<u32>,
+    /// How long a part-filled batch may wait for more.
+    pub longest_wait: Duration,
+    /// What may drop the matches of guarded searches.
+    pub guards: Guards,
 }
 
-/// Searches one thread's batches on the GPU, two at a time.
-pub struct CudaBackend {
-    /// Dropped before `matcher`, whose context and tables they use.
-    lanes: [Lane; LANES],
-    oldest: usize,
-    in_flight: usize,
-    packing: Packing,
-    matcher: CudaMatcher,
+impl Default for CudaOptions {
+    fn default() -> Self {
+        Self { devices: Vec::new(), longest_wait: Duration::from_millis(2), guards: Guards::default() }
+    }
+}
+
+/// One copy of the tables on each GPU, and a thread for each that feeds it.
+///
+/// Clones and back ends share them, and the last to be dropped frees them. Once a driver call has failed,
+/// every batch does.
+#[derive(Clone)]
+pub struct CudaMatcher(pub(crate) Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub patterns: Arc<PatternSet>,
+    pub shapes: Vec<Shape>,
+    pub dispatchers: Vec<Dispatcher>,
+    pub health: Arc<Health>,
+    pub longest_wait: Duration,
+    turn: AtomicUsize,
 }
 
 impl CudaMatcher {
-    /// Loads the driver, builds every group's automaton and copies them to the device.
-    pub fn new(patterns: Arc<PatternSet>) -> Result<Self, CudaError> {
-        Ok(Self { device: Arc::new(Device::open(&patterns)?), patterns })
+    /// Loads the driver, builds every group's automaton and copies them to every GPU.
+    pub fn new(patterns: impl Into<Arc<PatternSet>>) -> Result<Self, CudaError> {
+        Self::with_options(patterns, &CudaOptions::default())
     }
 
-    /// A back end for one thread, with streams and buffers of its own.
-    pub fn backend(&self) -> Result<CudaBackend, CudaError> {
-        self.device.enter()?;
-        let lanes = [Lane::new()?, Lane::new()?];
-        Ok(CudaBackend { lanes, oldest: 0, in_flight: 0, packing: Packing::default(), matcher: self.clone() })
-    }
-
-    /// The GPU's product name.
-    pub fn device_name(&self) -> &str {
-        &self.device.name
-    }
-}
-
-impl Backend for CudaBackend {
-    fn patterns(&self) -> &PatternSet {
-        &self.matcher.patterns
-    }
-
-    fn in_flight_limit(&self) -> usize {
-        LANES
-    }
-
-    fn preferred_batch_bytes(&self) -> usize {
-        BATCH_BYTES
-    }
-
-    fn submit(&mut self, batch: &Batch) -> Result<(), BackendError> {
-        if self.in_flight == LANES {
-            return Err(BackendError::TooManyInFlight);
+    /// [`Self::new`] with choices.
+    pub fn with_options(
+        patterns: impl Into<Arc<PatternSet>>,
+        options: &CudaOptions,
+    ) -> Result<Self, CudaError> {
+        let (patterns, count) = (patterns.into(), device_count()?);
+        if let Some(&number) = options.devices.iter().find(|&&number| number >= count) {
+            return Err(CudaError::NoSuchDevice { number, count });
         }
-        let CudaMatcher { patterns, device } = &self.matcher;
-        self.packing.plan(batch, patterns)?;
-        device.enter()?;
-        self.lanes[(self.oldest + self.in_flight) % LANES].start(device, batch.bytes(), &self.packing)?;
-        self.in_flight += 1;
-        Ok(())
+        let Tables { words, shapes } = Tables::new(&patterns, &options.guards)?;
+        let (health, longest_wait) = (Arc::<Health>::default(), options.longest_wait);
+        let dispatchers = (0..count)
+            .filter(|number| options.devices.is_empty() || options.devices.contains(number))
+            .map(|number| Dispatcher::start(Device::open(number, &words)?, longest_wait, health.clone()))
+            .collect::<Result<_, _>>()?;
+        Ok(Self(Arc::new(Shared {
+            patterns,
+            shapes,
+            dispatchers,
+            health,
+            longest_wait,
+            turn: AtomicUsize::new(0),
+        })))
     }
 
-    fn collect(&mut self, _: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
-        matches.clear();
-        self.in_flight = self.in_flight.checked_sub(1).ok_or(BackendError::NothingInFlight)?;
-        let lane = &mut self.lanes[self.oldest];
-        self.oldest = (self.oldest + 1) % LANES;
-        self.matcher.device.enter()?;
-        lane.finish(&self.matcher.device, matches)?;
-        matches.sort_unstable_by_key(|found| found.search);
-        Ok(())
+    /// A back end for one thread.
+    pub fn backend(&self) -> CudaBackend {
+        CudaBackend::new(self.0.clone())
+    }
+
+    /// The product name of each GPU in use.
+    pub fn device_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.0.dispatchers.iter().map(|dispatcher| dispatcher.device.name.as_str())
     }
 }
 
-impl Drop for CudaBackend {
-    fn drop(&mut self) {
-        // The lanes need the context. Should this fail, releasing the context frees what they held.
-        let _ = self.matcher.device.enter();
+impl Shared {
+    /// The least loaded dispatcher, where being on another NUMA node counts as one batch. Equals take turns.
+    pub fn choose_dispatcher(&self) -> usize {
+        let count = self.dispatchers.len();
+        let first = self.turn.fetch_add(1, Ordering::Relaxed) % count;
+        let cost = |&index: &usize| {
+            let dispatcher = &self.dispatchers[index];
+            dispatcher.load() + usize::from(!dispatcher.device.home.has_current_thread())
+        };
+        (first..count).chain(0..first).min_by_key(cost).unwrap_or(first)
     }
 }

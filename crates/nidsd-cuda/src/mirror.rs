@@ -1,12 +1,11 @@
 //! A buffer in pinned host memory, with its twin on the device.
 
-use std::ops::Range;
-
 use cust::memory::{AsyncCopyDestination, DeviceBuffer, DeviceCopy, LockedBuffer};
 use cust::stream::Stream;
 
 use crate::CudaError;
 use crate::error::failed_to;
+use crate::numa::Home;
 
 pub(crate) struct Mirror<T: DeviceCopy> {
     pub host: LockedBuffer<T>,
@@ -23,9 +22,9 @@ impl<T: DeviceCopy + Default> Mirror<T> {
     }
 
     /// Makes room for `len` elements, and may lose the contents. Pinning is slow, so it leaves room to grow.
-    pub fn reserve(&mut self, len: usize) -> Result<(), CudaError> {
+    pub fn reserve(&mut self, len: usize, home: &Home) -> Result<(), CudaError> {
         if len > self.host.len() {
-            *self = Self::new(len + len / 2)?;
+            *self = home.allocate(|| Self::new(len + len / 2))?;
         }
         Ok(())
     }
@@ -40,13 +39,13 @@ impl<T: DeviceCopy + Default> Mirror<T> {
             .map_err(failed_to("copy to the device"))
     }
 
-    /// Queues a copy of `range` to the host.
+    /// Queues a copy of the first `len` elements to the host.
     ///
     /// # Safety
     /// The mirror must be left alone until `stream` has been waited for.
-    pub unsafe fn download(&mut self, range: Range<usize>, stream: &Stream) -> Result<(), CudaError> {
+    pub unsafe fn download(&mut self, len: usize, stream: &Stream) -> Result<(), CudaError> {
         // SAFETY: the caller keeps both sides alive and unread.
-        unsafe { self.device.index(range.clone()).async_copy_to(&mut self.host[range], stream) }
+        unsafe { self.device.index(0..len).async_copy_to(&mut self.host[..len], stream) }
             .map_err(failed_to("copy from the device"))
     }
 }

@@ -4,15 +4,61 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
-use std::{env, fs, process};
+use std::{env, fs, process, thread};
 
 /// The first includes the others.
-const SOURCES: [&str; 4] = [
+const SOURCES: [&str; 5] = [
     "tests/stand-in-driver/driver.c",
+    "tests/stand-in-driver/kernel.h",
     "tests/stand-in-driver/memory.h",
     "tests/stand-in-driver/streams.h",
     "kernels/search.cu",
 ];
+
+/// What comes of a failed driver call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// The GPU can't be opened.
+    NoStart,
+    /// A batch is lost, and has to be searched again.
+    LostBatch,
+    /// The search goes on.
+    None,
+    /// Something isn't freed. Only closing a GPU makes such a call.
+    Leak,
+}
+
+/// A failure in each kind of driver call, for `NIDSD_STAND_IN_FAIL`. Those that lose a batch need ten batches.
+pub fn failures(devices: usize) -> [(String, Effect); 24] {
+    [
+        ("cuInit", 1, Effect::NoStart),
+        ("cuDeviceGetCount", 1, Effect::NoStart),
+        ("cuDeviceGet", devices, Effect::NoStart),
+        ("cuDeviceGetName", devices, Effect::NoStart),
+        ("cuDevicePrimaryCtxRetain", devices, Effect::NoStart),
+        ("cuModuleLoadDataEx", devices, Effect::NoStart),
+        ("cuModuleGetFunction", devices, Effect::NoStart),
+        ("cuMemAlloc_v2", 1, Effect::NoStart),
+        ("cuMemcpyHtoD_v2", devices, Effect::NoStart),
+        ("cuStreamCreateWithPriority", 2, Effect::NoStart),
+        ("cuCtxSetCurrent", 9, Effect::LostBatch),
+        // Opening a device takes five and four of these.
+        ("cuMemAlloc_v2", 5 * devices + 3, Effect::LostBatch),
+        ("cuMemAllocHost_v2", 4 * devices + 3, Effect::LostBatch),
+        ("cuMemcpyHtoDAsync_v2", 9, Effect::LostBatch),
+        ("cuLaunchKernel", 3, Effect::LostBatch),
+        ("cuMemcpyDtoHAsync_v2", 9, Effect::LostBatch),
+        ("cuStreamQuery", 3, Effect::LostBatch),
+        ("cuDeviceGetPCIBusId", 1, Effect::None),
+        ("cuStreamSynchronize", 1, Effect::Leak),
+        ("cuMemFree_v2", 1, Effect::Leak),
+        ("cuMemFreeHost", 1, Effect::Leak),
+        ("cuStreamDestroy_v2", 1, Effect::Leak),
+        ("cuModuleUnload", 1, Effect::Leak),
+        ("cuDevicePrimaryCtxRelease_v2", 1, Effect::Leak),
+    ]
+    .map(|(call, nth, effect)| (format!("{call}:{nth}"), effect))
+}
 
 /// The folder to put in `LD_LIBRARY_PATH`, or `None` if there is no `cc`.
 ///
@@ -21,6 +67,31 @@ const SOURCES: [&str; 4] = [
 pub fn directory() -> Option<PathBuf> {
     static DIRECTORY: OnceLock<Option<PathBuf>> = OnceLock::new();
     DIRECTORY.get_or_init(build).clone()
+}
+
+/// The loader reads its path at start-up, so a test runs itself again with the stand-in and `settings`.
+/// Returns whether this process is that run.
+///
+/// # Panics
+/// When that run fails, or never makes a call that should fail.
+pub fn in_child(settings: &[(&str, &str)]) -> bool {
+    const CHILD: &str = "NIDSD_TEST_CHILD";
+    if env::var_os(CHILD).is_some() {
+        return true;
+    }
+    let Some(directory) = directory() else {
+        crate::skip("the stand-in driver needs cc");
+        return false;
+    };
+    let mut child = Command::new(env::current_exe().expect("the running executable has a path"));
+    child.args(["--exact", thread::current().name().expect("a test's thread has its name"), "--nocapture"]);
+    child.env(CHILD, "1").env("LD_LIBRARY_PATH", directory).envs(settings.iter().copied());
+    let output = child.output().expect("the test can run itself");
+    let [out, err] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success() && out.contains("1 passed"), "{settings:?}: {}\n{err}", output.status);
+    let is_reached = |&(name, call): &(&str, &str)| name != "NIDSD_STAND_IN_FAIL" || err.contains(call);
+    assert!(settings.iter().all(is_reached), "{settings:?}: the call was not made");
+    false
 }
 
 fn build() -> Option<PathBuf> {
@@ -37,7 +108,9 @@ fn build() -> Option<PathBuf> {
         // Renaming keeps other processes from loading a half-written file.
         let unfinished = directory.join(format!("unfinished-{}", process::id()));
         let mut cc = Command::new("cc");
-        cc.args(["-O2", "-shared", "-fPIC", "-pthread", "-o"]).arg(&unfinished).arg(root.join(SOURCES[0]));
+        cc.args(["-O2", "-fno-strict-aliasing", "-shared", "-fPIC", "-pthread", "-o"])
+            .arg(&unfinished)
+            .arg(root.join(SOURCES[0]));
         let output = cc.output().ok()?;
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         fs::rename(unfinished, library).expect("the target folder is writable");

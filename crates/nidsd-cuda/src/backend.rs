@@ -1,0 +1,115 @@
+//! One thread's way to the GPUs.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use nidsd_automaton::parts::{Selective, Sorter, Tally};
+use nidsd_automaton::{Backend, BackendError, Batch, Match, PatternSet};
+
+use crate::matcher::Shared;
+use crate::packing::Packing;
+use crate::parcel::Parcel;
+
+/// A device searches one batch while the host fills the other.
+const IN_FLIGHT: usize = 2;
+
+/// Makes the driver's calls a small share of the time. Merging makes the launches larger still.
+const BATCH_BYTES: usize = 2 << 20;
+
+/// Searches one thread's batches on the GPUs, two at a time.
+pub struct CudaBackend {
+    in_flight: VecDeque<Ticket>,
+    packing: Packing,
+    sorter: Sorter,
+    tally: Tally,
+    shared: Arc<Shared>,
+}
+
+struct Ticket {
+    /// The dispatcher's index and its answer, unless there was nothing to search.
+    sent: Option<(usize, Receiver<Parcel>)>,
+    search_count: usize,
+    searched_bytes: u64,
+}
+
+impl CudaBackend {
+    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+        let (packing, sorter, tally) = Default::default();
+        Self { in_flight: VecDeque::new(), packing, sorter, tally, shared }
+    }
+}
+
+impl Selective for CudaBackend {
+    fn submit_lengths(&mut self, batch: &Batch, lengths: Range<usize>) -> Result<(), BackendError> {
+        if self.in_flight.len() == IN_FLIGHT {
+            return Err(BackendError::TooManyInFlight);
+        }
+        let Self { packing, shared, .. } = self;
+        batch.validate(&shared.patterns)?;
+        shared.health.check()?;
+        packing.plan(batch, lengths, &shared.shapes)?;
+        let mut sent = None;
+        if packing.tile_count > 0 {
+            let index = shared.choose_dispatcher();
+            let dispatcher = &shared.dispatchers[index];
+            let packed = dispatcher
+                .take_parcel()
+                .and_then(|mut parcel| parcel.pack(batch, packing, &shared.shapes).map(|()| parcel));
+            sent = Some((index, dispatcher.send(packed.map_err(|error| shared.health.fail(error))?)));
+        }
+        let (search_count, searched_bytes) = (batch.searches().len(), packing.searched_bytes);
+        self.in_flight.push_back(Ticket { sent, search_count, searched_bytes });
+        Ok(())
+    }
+}
+
+impl Backend for CudaBackend {
+    fn patterns(&self) -> &PatternSet {
+        &self.shared.patterns
+    }
+
+    fn in_flight_limit(&self) -> usize {
+        IN_FLIGHT
+    }
+
+    fn preferred_batch_bytes(&self) -> usize {
+        BATCH_BYTES
+    }
+
+    fn submit(&mut self, batch: &Batch) -> Result<(), BackendError> {
+        self.submit_lengths(batch, 0..usize::MAX)
+    }
+
+    fn collect(&mut self, _: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
+        matches.clear();
+        self.tally = Tally::default();
+        let ticket = self.in_flight.pop_front().ok_or(BackendError::NothingInFlight)?;
+        if let Some((index, searched)) = ticket.sent {
+            let parcel = searched.recv().map_err(|_| self.shared.health.error())?;
+            self.sorter.sort(parcel.matches(), ticket.search_count, matches);
+            self.tally.dropped_matches = parcel.dropped_count();
+            self.shared.dispatchers[index].give_back(Some(parcel));
+        }
+        self.tally.searched_bytes = ticket.searched_bytes;
+        Ok(())
+    }
+
+    fn longest_wait(&self) -> Option<Duration> {
+        Some(self.shared.longest_wait)
+    }
+
+    fn tally(&self) -> Tally {
+        self.tally
+    }
+}
+
+impl Drop for CudaBackend {
+    fn drop(&mut self) {
+        for (index, _) in self.in_flight.drain(..).filter_map(|ticket| ticket.sent) {
+            self.shared.dispatchers[index].give_back(None);
+        }
+    }
+}
