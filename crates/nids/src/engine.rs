@@ -39,15 +39,18 @@ impl EngineBuilder {
         self.compile(rules, None)
     }
 
-    /// Not public API: compiles rules that will replace those of `previous` in its running workers.
+    /// Not public API: compiles rules that will replace those of the live `previous` in its workers.
     #[doc(hidden)]
     pub fn build_after(self, rules: Rules, previous: &Engine) -> Result<Engine, Error> {
         self.compile(rules, Some(&previous.rules))
     }
 
     fn compile(self, rules: Rules, previous: Option<&Ruleset>) -> Result<Engine, Error> {
-        let ruleset =
-            Arc::new(Ruleset::compile(rules.0.rules, self.search.layout, self.explained_sid, previous)?);
+        let mut ruleset = Ruleset::compile(rules.0.rules, self.search.layout, self.explained_sid, previous)?;
+        if !self.settings.is_live() {
+            ruleset.rule_out_reloads();
+        }
+        let ruleset = Arc::new(ruleset);
         Ok(Engine {
             matchers: Matchers::new(&ruleset, &self.search)?,
             rules: ruleset,

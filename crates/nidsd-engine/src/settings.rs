@@ -119,9 +119,14 @@ impl Settings {
         Limits { regex_match_limit: self.regex_match_limit, retry_limit: self.retry_limit }
     }
 
+    #[doc(hidden)]
+    pub fn is_live(&self) -> bool {
+        self.settle_after.is_some()
+    }
+
     /// Whether to keep stream bytes that no rule reads: for alerts to show, or live, for rules that come later.
     pub(crate) fn follows_every_stream(&self) -> bool {
-        self.reporting.payload || self.settle_after.is_some()
+        self.reporting.payload || self.is_live()
     }
 
     #[inline]

@@ -41,7 +41,7 @@ impl Generation {
             Some(previous) => builder.build_after(rules, &previous.engine),
             None => builder.build(rules),
         };
-        Ok(Self { engine: engine?, report, digest, compiled_at: crate::live::now() })
+        Ok(Self { engine: engine?, report, digest, compiled_at: nidsd_capture::live::now() })
     }
 }
 

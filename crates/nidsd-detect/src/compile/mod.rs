@@ -178,6 +178,11 @@ impl Ruleset {
         })
     }
 
+    /// Frees what only a set that comes after this one would need. It must not be a `previous` then.
+    pub fn rule_out_reloads(&mut self) {
+        self.fast_patterns = Vec::new();
+    }
+
     /// The fast patterns, for a back end to search.
     pub fn patterns(&self) -> &Arc<PatternSet> {
         &self.patterns

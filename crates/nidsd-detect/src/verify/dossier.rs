@@ -93,7 +93,7 @@ impl<'a> Round<'a, '_> {
     pub(super) fn report(&mut self, steps: &[Step], first_finding: usize) {
         let is_filed =
             matches!(self.job.facts.app, Some(AppProtocol::Http | AppProtocol::Http2 | AppProtocol::Tls));
-        let (mut has_filed, mut frame, mut end) = (false, None, None);
+        let (mut has_filed, mut has_closed, mut frame, mut end) = (false, false, None, None);
         for step in steps {
             match step {
                 Step::Part { part, .. } if is_filed => {
@@ -103,6 +103,7 @@ impl<'a> Round<'a, '_> {
                     has_filed = true;
                 }
                 Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),
+                Step::Break { gap: 0, .. } => has_closed = true,
                 Step::EndFlow(how) => end = Some(*how),
                 _ => {}
             }
@@ -115,8 +116,11 @@ impl<'a> Round<'a, '_> {
                 self.log_transaction(part.direction, part.transaction, message);
             }
         }
-        if has_filed || end.is_some() {
-            self.close_entries(end.is_some());
+        if has_filed || has_closed || end.is_some() {
+            // A closed flow lingers for a minute, but no raw rule is left to ask for its latest transaction.
+            let is_quiet = has_closed
+                && Direction::BOTH.iter().all(|&way| self.flow.windows.with_new_bytes(way).is_none());
+            self.close_entries(end.is_some(), !is_quiet);
         }
         if let Some(end) = end.filter(|_| self.brief.logs.flow) {
             self.log_flow(end);
@@ -169,8 +173,8 @@ impl<'a> Round<'a, '_> {
         }
     }
 
-    /// Logs the transactions that are over, and forgets all but the latest of them.
-    fn close_entries(&mut self, is_flow_over: bool) {
+    /// Logs the transactions that are over, and forgets them.
+    fn close_entries(&mut self, is_flow_over: bool, keeps_latest: bool) {
         let mut entries = std::mem::take(&mut self.flow.dossier.entries);
         let mut later = entries.len();
         entries.retain_mut(|entry| {
@@ -182,9 +186,11 @@ impl<'a> Round<'a, '_> {
             {
                 self.log_transaction(Direction::ToServer, entry.transaction, entry.fields.clone());
             }
-            !is_over || later == 0
+            !is_over || (keeps_latest && later == 0)
         });
-        self.flow.dossier.entries = entries;
+        if !entries.is_empty() {
+            self.flow.dossier.entries = entries;
+        }
     }
 
     fn log_transaction(&mut self, direction: Direction, transaction: u64, fields: Fields) {

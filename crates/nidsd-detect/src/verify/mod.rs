@@ -78,15 +78,26 @@ struct FlowMemory {
     dossier: Dossier,
     /// Its part of the verifier's `memory`.
     charged: u32,
+    /// Of that, what `transactions` and `dossier` hold.
+    in_transactions: u32,
     is_reported_finished: bool,
 }
 
+const _: () = assert!(size_of::<FlowMemory>() <= 128, "it should fit two cache lines");
+
 impl FlowMemory {
+    /// Transactions lie far apart in memory, so they are measured only after the steps that make them grow.
     #[inline]
-    fn measure(&self) -> u32 {
-        let transactions = self.transactions.capacity() * size_of::<Transaction>()
-            + self.transactions.iter().map(Transaction::memory).sum::<usize>();
-        (self.verdicts.state.memory() + transactions + self.windows.memory() + self.dossier.memory()) as u32
+    fn measure(&mut self, steps: &[Step]) -> u32 {
+        if steps
+            .iter()
+            .any(|step| matches!(step, Step::Part { .. } | Step::Frame { .. } | Step::Break { .. }))
+        {
+            let transactions = self.transactions.capacity() * size_of::<Transaction>()
+                + self.transactions.iter().map(Transaction::memory).sum::<usize>();
+            self.in_transactions = (transactions + self.dossier.memory()) as u32;
+        }
+        (self.verdicts.state.memory() + self.windows.memory()) as u32 + self.in_transactions
     }
 }
 
@@ -193,7 +204,7 @@ impl Verifier {
             self.memory -= flow.charged as usize;
             match steps.last() {
                 Some(Step::EndFlow(_)) => *flow = FlowMemory::default(),
-                _ => flow.charged = flow.measure(),
+                _ => flow.charged = flow.measure(steps),
             }
             self.memory += flow.charged as usize;
         }

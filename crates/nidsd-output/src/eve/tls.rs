@@ -23,7 +23,7 @@ pub fn add(object: &mut Object<'_>, fields: &Fields) {
         Some(0x0301) => "TLSv1",
         Some(0x0302) => "TLS 1.1",
         Some(0x0303) => "TLS 1.2",
-        Some(0x0304 | 0x7f00..=0x7fff) => "TLS 1.3",
+        Some(0x0304 | 0x7f00..=0x7fff | 0xfb00..=0xfbff) => "TLS 1.3",
         _ => "UNDETERMINED",
     };
     object.text("version", version);

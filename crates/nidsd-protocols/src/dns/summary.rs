@@ -7,6 +7,7 @@ use super::name;
 use crate::reader::Reader;
 
 const A: u16 = 1;
+const NULL: u16 = 10;
 const TXT: u16 = 16;
 const AAAA: u16 = 28;
 /// Compression lets a small message spell out megabytes of names.
@@ -54,6 +55,7 @@ fn describe(message: &[u8], record: &Record<'_>) -> DnsRecord {
         _ if record.value.is_empty() => None,
         A => <[u8; 4]>::try_from(record.value).ok().map(|octets| address(octets.into())),
         AAAA => <[u8; 16]>::try_from(record.value).ok().map(|octets| address(octets.into())),
+        NULL => Some(record.value.to_vec()),
         TXT => {
             let mut reader = Reader(record.value);
             Some(std::iter::from_fn(|| reader.prefixed::<1>()).flatten().copied().collect())

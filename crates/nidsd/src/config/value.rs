@@ -53,7 +53,8 @@ fn number<T: TryFrom<u64>>(value: &Value) -> Result<T, String> {
 }
 
 fn show_number(number: u64) -> String {
-    match UNITS.iter().find(|(_, scale)| number > 0 && number.is_multiple_of(*scale)) {
+    // Smaller numbers are mostly counts, which a unit of bytes would not suit.
+    match UNITS.iter().find(|(_, scale)| number >= 64 << 10 && number.is_multiple_of(*scale)) {
         Some((name, scale)) => format!("\"{}{name}iB\"", number / scale),
         None => number.to_string(),
     }

@@ -33,7 +33,6 @@ use control::{Doors, Sensor};
 use duty::Duty;
 use pid_file::PidFile;
 use privileges::Identity;
-pub use scribe::now;
 use scribe::{Dispatch, Scribe};
 use taps::Taps;
 

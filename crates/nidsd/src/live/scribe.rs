@@ -1,9 +1,8 @@
 //! The thread that decides findings and turns them into lines. Live, it takes them as they come.
 
-use std::time::SystemTime;
-
 use crossbeam::channel::Receiver;
-use nids::{Counters, Timestamp};
+use nids::Counters;
+use nidsd_capture::live::now;
 use nidsd_engine::{Finding, OrderedStage};
 use nidsd_output::Source;
 use tokio::sync::oneshot;
@@ -54,8 +53,4 @@ impl Scribe<'_> {
         }
         Ok(())
     }
-}
-
-pub fn now() -> Timestamp {
-    Timestamp::default().after(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
