@@ -5,6 +5,7 @@ mod commands;
 mod control;
 mod determinism;
 mod events;
+mod gpu;
 mod inputs;
 mod live;
 mod memory;

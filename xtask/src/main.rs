@@ -2,6 +2,7 @@
 
 mod figures;
 mod generated;
+mod gpu;
 mod hostile;
 mod replay;
 mod workload;
@@ -29,6 +30,9 @@ enum Task {
     Figures(figures::Figures),
     /// Measure live capture beside Suricata, on a veth pair. It needs root and tcpreplay
     Replay(replay::Replay),
+    /// Check the GPU path without a GPU
+    #[command(subcommand)]
+    Gpu(gpu::Gpu),
 }
 
 fn main() -> Result<()> {
@@ -40,6 +44,7 @@ fn main() -> Result<()> {
         Task::Hostile(hostile) => hostile.print(),
         Task::Replay(replay) => replay.print(),
         Task::Figures(figures) => figures.print(),
+        Task::Gpu(gpu) => gpu.run(),
     }
 }
 
