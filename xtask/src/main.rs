@@ -1,5 +1,6 @@
 //! Chores of the repository, run as `cargo xtask`.
 
+mod dist;
 mod figures;
 mod generated;
 mod gpu;
@@ -22,6 +23,8 @@ enum Task {
         #[arg(long)]
         check: bool,
     },
+    /// Write the release tarball into target/dist. It needs GNU tar and strip
+    Dist(dist::Dist),
     /// Write a capture of random TCP flows, some of them attacks. Paths count from the repository's root
     Workload(workload::Workload),
     /// Measure time and memory under floods, and print the table of docs/performance.md
@@ -40,6 +43,7 @@ fn main() -> Result<()> {
     std::env::set_current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."))?;
     match task {
         Task::Generate { check } => generated::update(check),
+        Task::Dist(dist) => dist.write(),
         Task::Workload(workload) => workload.write(),
         Task::Hostile(hostile) => hostile.print(),
         Task::Replay(replay) => replay.print(),

@@ -1,0 +1,92 @@
+//! The release tarball, laid out to be unpacked into `/usr/local`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::output_of;
+
+/// What `nidsd generate` prints, and where each goes.
+const GENERATED: [(&str, &str); 4] = [
+    ("man", "share/man/man1/nidsd.1"),
+    ("bash", "share/bash-completion/completions/nidsd"),
+    ("zsh", "share/zsh/site-functions/_nidsd"),
+    ("fish", "share/fish/vendor_completions.d/nidsd.fish"),
+];
+const DOCUMENTS: [&str; 4] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"];
+
+#[derive(clap::Args)]
+pub struct Dist {
+    /// Pack this binary, instead of making a release build
+    #[arg(long)]
+    program: Option<PathBuf>,
+}
+
+impl Dist {
+    pub fn write(self) -> Result<()> {
+        let program = self.program.map_or_else(build, Ok)?;
+        let name = format!("nidsd-{}-{}-linux", env!("CARGO_PKG_VERSION"), std::env::consts::ARCH);
+        let (folder, archive) = (Path::new("target/dist"), format!("target/dist/{name}.tar.gz"));
+        let root = folder.join(&name);
+        if root.exists() {
+            fs::remove_dir_all(&root)?;
+        }
+        let place = |path: &str| -> Result<PathBuf> {
+            let path = root.join(path);
+            fs::create_dir_all(path.parent().unwrap_or(&root))?;
+            Ok(path)
+        };
+
+        run(Command::new("strip").arg("--strip-debug").arg(&program).arg("-o").arg(place("bin/nidsd")?))?;
+        for (what, path) in GENERATED {
+            let file = fs::File::create(place(path)?)?;
+            run(Command::new(root.join("bin/nidsd")).args(["generate", what]).stdout(file))?;
+        }
+        fs::copy("dist/nidsd.service", place("lib/systemd/system/nidsd.service")?)?;
+        for document in DOCUMENTS {
+            run(Command::new("cp")
+                .args(["-R", document])
+                .arg(place(&format!("share/doc/nidsd/{document}"))?))?;
+        }
+        let fixed = ["--sort=name", "--owner=0", "--group=0", "--numeric-owner", "--mode=go=rX"];
+        run(Command::new("tar").args(fixed).args(["-czf", &archive, "-C"]).arg(folder).arg(&name))?;
+        println!("wrote {archive}");
+        Ok(())
+    }
+}
+
+/// Asks cargo where the binary is, since the target folder can be configured.
+fn build() -> Result<PathBuf> {
+    let messages =
+        output_of("cargo build --release --locked --bin nidsd --message-format json-render-diagnostics")?;
+    let messages = serde_json::Deserializer::from_slice(&messages).into_iter::<serde_json::Value>();
+    let built = messages.flatten().find_map(|message| message["executable"].as_str().map(PathBuf::from));
+    built.context("cargo built no binary")
+}
+
+fn run(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("can't run {command:?}"))?;
+    ensure!(status.success(), "{command:?} failed");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::output_of;
+
+    /// Which of tokio, a C compiler and CUDA a dependent of these packages gets.
+    fn burdens(packages: &str) -> [bool; 3] {
+        let tree = output_of(&format!("cargo tree --locked --edges normal,build --prefix none {packages}"));
+        let tree = String::from_utf8(tree.unwrap()).unwrap();
+        ["tokio ", "cc ", "cust "].map(|name| tree.lines().any(|line| line.starts_with(name)))
+    }
+
+    #[test]
+    fn each_layer_of_the_library_brings_only_what_it_needs() {
+        assert_eq!(burdens("-p nidsd-automaton -p nidsd-cpu"), [false; 3]);
+        assert_eq!(burdens("-p nids"), [false, true, false]);
+        assert_eq!(burdens("-p nidsd"), [true; 3]);
+    }
+}
