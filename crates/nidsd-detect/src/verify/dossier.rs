@@ -25,6 +25,8 @@ impl Brief {
     }
 }
 
+type KeptFrame = (LinkType, Vec<u8>);
+
 /// One HTTP or TLS transaction. The arrays are by direction.
 #[derive(Default)]
 struct Entry {
@@ -40,7 +42,7 @@ pub(super) struct Dossier {
     /// The open transactions and the latest, oldest first.
     entries: Vec<Entry>,
     /// By direction, the last frame that had a payload: a stream's alerts may be settled after it.
-    frames: Option<Box<[Option<(LinkType, Vec<u8>)>; 2]>>,
+    frames: Option<Box<[Option<KeptFrame>; 2]>>,
 }
 
 impl Dossier {
