@@ -4,9 +4,9 @@ use nids::Direction::{ToClient, ToServer};
 use nids::Frame;
 use nidsd_engine::Intake;
 use nidsd_pinner::Pinner;
-use nidsd_testkit::demo;
 use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::veth::VethPair;
+use nidsd_testkit::{demo, wire};
 use serde_json::Value;
 
 use crate::rig::{Desk, Run, events};
@@ -21,8 +21,13 @@ struct Traffic {
 
 impl Traffic {
     fn new() -> Self {
-        let (desk, capture) = (Desk::new(), Capture::of((0..20).flat_map(demo::packets)));
-        assert!((0..2).all(|worker| capture.frames().any(|frame| owner(frame) == worker)));
+        let traffic = Self::wrapped(|packet| vec![packet]);
+        assert!((0..2).all(|worker| traffic.capture.frames().any(|frame| owner(frame) == worker)));
+        traffic
+    }
+
+    fn wrapped(wrap: impl FnMut(Vec<u8>) -> Vec<Vec<u8>>) -> Self {
+        let (desk, capture) = (Desk::new(), Capture::of((0..20).flat_map(demo::packets).flat_map(wrap)));
         let expected = essence(&desk.write("many.pcap", capture.to_pcap()).succeed("-r many.pcap").out);
         assert_eq!(expected.len(), 20 * demo::SIDS.len());
         Self { desk, capture, expected }
@@ -122,6 +127,19 @@ fn af_packet_gives_the_files_alerts_with_nothing_handed_over() {
     let (said, counts) = replay(&pair, "--capture packet --workers 3", "TERM", |_| 0);
     assert!(said.contains("AF_PACKET, 3 sockets"));
     assert_eq!(counts["handed_over"], 0);
+}
+
+#[test]
+fn a_tunnel_in_fragments_reaches_the_workers_of_its_inner_flows() {
+    let Some(pair) = VethPair::new(1) else { return };
+    let [near, far] = ["203.0.113.1:0", "203.0.113.2:0"].map(|text| end(text).ip());
+    let traffic = Traffic::wrapped(|packet| {
+        wire::fragments(&wire::ip(near, far, 4, &packet), (packet.len() / 2).next_multiple_of(8))
+    });
+    let sensor = Sensor::start(&pair, &traffic.desk, "--capture packet --workers 3");
+    pair.send(traffic.capture.frames().map(|frame| (0, frame.bytes)));
+    sensor.stop("INT");
+    traffic.check();
 }
 
 #[test]

@@ -14,9 +14,9 @@ use crate::sensor_rig::{Sensor, alerts_so_far, eventually};
 const SERVER: &str = "192.0.2.1:9";
 const RULE: &str = r#"alert tcp any any -> any any (flow:established; content:"two halves"; sid:1;)"#;
 
-/// Clients whose traffic all hashes to one of two workers.
-fn clients_of(worker: usize) -> impl Iterator<Item = SocketAddr> {
-    let (pinner, server) = (Pinner::new(2), end(SERVER).ip().into());
+/// Clients whose traffic all hashes to one worker.
+fn clients_of(worker: usize, workers: usize) -> impl Iterator<Item = SocketAddr> {
+    let (pinner, server) = (Pinner::new(workers), end(SERVER).ip().into());
     let clients = (0x0a00_0000_u32..).map(|bits| SocketAddr::from((bits.to_be_bytes(), 1025)));
     clients.filter(move |client| pinner.owner(client.ip().into(), server) == worker)
 }
@@ -25,31 +25,48 @@ fn count(desk: &Desk, name: &str) -> usize {
     desk.json("stats.json").pointer(name).unwrap().as_u64().unwrap() as usize
 }
 
-#[test]
-fn every_frame_is_inspected_or_counted_as_dropped() {
+/// Overfills both queues of a paused sensor, and then of the running one, with frames for its last worker.
+fn flood(pair: &VethPair, desk: &Desk, workers: usize, options: &str) {
     const SENT: usize = 60_000;
-    let Some(pair) = VethPair::new(2) else { return };
-    let datagrams = clients_of(0).take(100).map(|client| wire::udp(client, end(SERVER), &[7; 1400]));
-    let frames = Capture::of(datagrams).frames;
-    let flood = || {
+    let clients = clients_of(workers - 1, workers).take(100);
+    let frames = Capture::of(clients.map(|client| wire::udp(client, end(SERVER), &[7; 1400]))).frames;
+    let send = || {
         pair.send(
             frames.iter().cycle().take(SENT).enumerate().map(|(at, frame)| (at * 2 / SENT, &frame.1[..])),
         )
     };
-    for options in [
-        "--capture xdp",
-        "--capture xdp --set reorder=never --set spill.enabled=false",
-        "--capture packet --workers 2",
-    ] {
+    let sensor = Sensor::start(pair, desk, &format!("--workers {workers} {options}"));
+    sensor.paused(send);
+    send();
+    let summary = sensor.stop("TERM");
+    let [arrived, read, dropped] =
+        ["/capture/kernel_packets", "/decoder/pkts", "/capture/kernel_drops"].map(|name| count(desk, name));
+    assert!(read > 0 && dropped > 0 && summary.contains("frames dropped"), "{options}: {summary}");
+    assert_eq!((arrived, read + dropped), (2 * SENT, 2 * SENT), "{options}");
+}
+
+#[test]
+fn every_frame_is_inspected_or_counted_as_dropped() {
+    let Some(pair) = VethPair::new(2) else { return };
+    for options in ["--capture xdp", "--capture xdp --set reorder=never", "--capture packet"] {
+        flood(&pair, &Desk::new(), 2, options);
+    }
+}
+
+#[test]
+fn so_is_every_frame_for_a_worker_that_cannot_keep_up_even_at_the_stop() {
+    let Some(pair) = VethPair::new(2) else { return };
+    // Each is tried at every byte of every frame.
+    let slow = |sid| {
+        format!(
+            "alert udp any any -> any any (content:\"|07070707|\"; byte_test:1,=,{sid},0,relative; sid:{sid};)\n"
+        )
+    };
+    let rules: String = (10..60).map(slow).collect();
+    for (workers, options) in [(3, "--set reorder=never"), (1, "--capture packet")] {
         let desk = Desk::new();
-        let sensor = Sensor::start(&pair, &desk, options);
-        sensor.paused(flood);
-        flood();
-        let summary = sensor.stop("TERM");
-        let [arrived, read, dropped] = ["/capture/kernel_packets", "/decoder/pkts", "/capture/kernel_drops"]
-            .map(|name| count(&desk, name));
-        assert!(read > 0 && dropped > 0 && summary.contains("frames dropped"), "{options}: {summary}");
-        assert_eq!((arrived, read + dropped), (2 * SENT, 2 * SENT), "{options}");
+        flood(&pair, desk.write("slow.rules", &rules), workers, &format!("-S slow.rules {options}"));
+        assert_eq!(count(&desk, "/capture/hand_over_drops") > 0, workers > 1);
     }
 }
 
@@ -72,7 +89,7 @@ fn new_pairs_are_spilled_and_no_flow_moves() {
             [fragments, connection.close()].concat()
         };
         let mut connections: Vec<_> =
-            clients_of(0).take(20 + PAIRS).map(|client| Connection::new(client, end(SERVER))).collect();
+            clients_of(0, 2).take(20 + PAIRS).map(|client| Connection::new(client, end(SERVER))).collect();
         let (early, late) = connections.split_at_mut(20);
 
         // The early flows begin in calm and end under load, and the late ones the other way round.

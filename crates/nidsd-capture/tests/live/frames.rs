@@ -51,7 +51,7 @@ fn af_packet_gives_each_frame_to_its_owners_socket() {
         });
         for packet in wire::fragments(&wire::udp((a, number).into(), (b, 53).into(), &[0; 40]), 32) {
             let frame = wire::ethernet(&packet);
-            frames.push(if number % 3 == 0 { wire::tagged(&frame, 7) } else { frame });
+            frames.push((0..number % 3).fold(frame, |frame, vlan| wire::tagged(&frame, vlan)));
             expected[pinner.owner(a.into(), b.into())].extend(frames.last().cloned());
         }
     }

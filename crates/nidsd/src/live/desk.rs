@@ -22,6 +22,8 @@ pub(super) struct Desk<'a> {
     pub intake: Intake,
     pub worker: Worker,
     pub router: Router,
+    /// The run has to end, so what is still delivered is only counted.
+    pub is_out_of_time: bool,
 }
 
 /// The packets that are set aside for others.
@@ -48,6 +50,11 @@ impl Router {
     }
 }
 
+/// A rebuilt datagram's frames have been read already.
+pub(super) fn count_as_lost(item: Item<'_>, counters: &mut Counters) {
+    counters[if let Item::Frame(..) = item { Counter::KernelDrops } else { Counter::FragmentsEvicted }] += 1;
+}
+
 impl<'a> Desk<'a> {
     pub fn new(
         taps: &'a Taps,
@@ -69,6 +76,7 @@ impl<'a> Desk<'a> {
                 outgoing: [(); 2].map(|()| (0..workers).map(|_| Parcel::default()).collect()),
                 counters: Counters::default(),
             },
+            is_out_of_time: false,
         })
     }
 
@@ -126,6 +134,9 @@ impl<'a> Desk<'a> {
     /// Takes a packet at the end of one leg of its way.
     #[inline]
     pub fn deliver(&mut self, leg: Leg, item: Item<'_>) {
+        if self.is_out_of_time {
+            return count_as_lost(item, &mut self.router.counters);
+        }
         if leg == Leg::ToHome && !self.router.keeps(item) {
             return;
         }

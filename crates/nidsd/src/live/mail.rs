@@ -15,6 +15,11 @@ use nidsd_types::Address;
 /// Bytes that may wait for one worker: as much as its own ring holds.
 pub(super) const INBOX_BYTES: usize = 32 << 20;
 
+/// Waiting frames, as a part of what an AF_XDP ring holds.
+pub(super) fn load(frames: usize) -> f32 {
+    frames as f32 / (INBOX_BYTES / 2048) as f32
+}
+
 /// The innermost addresses, which decide a packet's worker.
 pub(super) type Pair = (Address, Address);
 
@@ -90,6 +95,10 @@ impl Parcel {
         (0..).map_while(|index| self.get(index))
     }
 
+    pub fn len(&self) -> usize {
+        self.labels.len()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.labels.is_empty()
     }
@@ -113,6 +122,7 @@ pub(super) type Inbox = Receiver<(Leg, Parcel)>;
 pub(super) struct Mailbox {
     parcels: Sender<(Leg, Parcel)>,
     memory: AtomicUsize,
+    frames: AtomicUsize,
     pub waker: Waker,
     pub is_asleep: AtomicBool,
     /// In percent.
@@ -121,9 +131,9 @@ pub(super) struct Mailbox {
 }
 
 impl Mailbox {
-    /// How full it is, from 0 to about 1.
-    pub fn fullness(&self) -> f32 {
-        self.memory.load(Ordering::Relaxed) as f32 / INBOX_BYTES as f32
+    /// The [`load`] of what is waiting.
+    pub fn load(&self) -> f32 {
+        load(self.frames.load(Ordering::Relaxed))
     }
 
     /// Its worker has sent on every frame of its queues that arrived before this.
@@ -138,6 +148,7 @@ impl Mailbox {
     /// Makes room for as much as a parcel that was taken out.
     pub fn note_taken(&self, parcel: &Parcel) {
         self.memory.fetch_sub(parcel.memory(), Ordering::Relaxed);
+        self.frames.fetch_sub(parcel.len(), Ordering::Relaxed);
     }
 }
 
@@ -151,9 +162,10 @@ impl Post {
     pub fn new(workers: usize) -> io::Result<(Self, Vec<Inbox>)> {
         let mailbox = |_| {
             let (parcels, inbox) = channel::unbounded();
-            let (memory, backlog, watermark, is_asleep) = Default::default();
+            let (memory, frames, backlog, watermark, is_asleep) = Default::default();
             Ok((
-                Mailbox { parcels, memory, waker: Waker::new()?, is_asleep, backlog, watermark }.into(),
+                Mailbox { parcels, memory, frames, waker: Waker::new()?, is_asleep, backlog, watermark }
+                    .into(),
                 inbox,
             ))
         };
@@ -168,10 +180,11 @@ impl Post {
     /// Gives the parcel back if the worker is too far behind.
     pub fn send(&self, worker: usize, leg: Leg, parcel: Parcel) -> Result<(), Parcel> {
         let mailbox = &self.mailboxes[worker];
-        if mailbox.fullness() > 1.0 {
+        if mailbox.memory.load(Ordering::Relaxed) > INBOX_BYTES {
             return Err(parcel);
         }
         mailbox.memory.fetch_add(parcel.memory(), Ordering::Relaxed);
+        mailbox.frames.fetch_add(parcel.len(), Ordering::Relaxed);
         self.unfinished.fetch_add(1, Ordering::SeqCst);
         mailbox.parcels.send((leg, parcel)).map(|()| mailbox.waker.wake()).map_err(|refused| {
             self.finish(1);

@@ -37,6 +37,11 @@ impl Sequencer {
         self.held.first_key_value().map(|(&(time, _), _)| time)
     }
 
+    /// The frames left in the parcels that have any up to `horizon`.
+    pub fn due(&self, horizon: Timestamp) -> usize {
+        self.held.range(..=(horizon, u64::MAX)).map(|(_, (parcel, next))| parcel.len() - next).sum()
+    }
+
     /// Passes on the frames up to `horizon`, and later ones if there is no room for them. Returns how many
     /// parcels that emptied.
     pub fn release(&mut self, mut horizon: Timestamp, now: Instant, mut each: impl FnMut(Item<'_>)) -> usize {
@@ -107,6 +112,7 @@ mod tests {
             release(&mut sequencer, 4, now),
             (vec![(1, 0), (2, 1), (3, 1), (4, 0), (4, 0), (4, 1)], 1)
         );
+        assert_eq!([6, 7, 9].map(|horizon| sequencer.due(Timestamp::from_nanos(horizon))), [0, 2, 3]);
         assert_eq!(release(&mut sequencer, 9, now), (vec![(7, 2), (6, 2), (9, 0)], 2));
         assert_eq!((sequencer.earliest(), sequencer.memory), (None, 0));
     }

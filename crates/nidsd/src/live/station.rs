@@ -8,9 +8,9 @@ use nids::{Counter, Timestamp};
 use nidsd_capture::live::{Queue, wait};
 
 use super::Dispatch;
-use super::desk::Desk;
+use super::desk::{Desk, count_as_lost};
 use super::duty::{Duty, InterfaceCounts, Snapshot};
-use super::mail::{Inbox, Item, Leg, Mailbox};
+use super::mail::{Inbox, Item, Leg, Mailbox, load};
 use super::sequencer::Sequencer;
 use super::taps::{Berth, Source, Taps};
 use crate::console;
@@ -23,6 +23,8 @@ const TICK: Duration = Duration::from_millis(200);
 /// instead would have the kernel wake it for each one.
 const FEW_FRAMES: usize = 64;
 const NAP: Duration = Duration::from_micros(100);
+/// In frames. Reading all the mail at once could let the worker's own rings overflow.
+const MAIL_IN_A_TURN: usize = 512;
 /// How often a worker whose frames wait for a sleeping one wakes it.
 const NUDGE: Duration = Duration::from_millis(1);
 /// AF_PACKET holds frames back for a few milliseconds.
@@ -76,8 +78,10 @@ impl<'a> Station<'a> {
         self.count_unread();
         self.mailbox.set_watermark(Timestamp::MAX);
         self.taps.post.finish(1);
-        let given_up = Instant::now() + 10 * LONGEST_DRAIN;
-        while !self.taps.post.is_finished() && Instant::now() < given_up {
+        let stopped = Instant::now();
+        // The limit is for a worker that has died without finishing.
+        while !self.taps.post.is_finished() && stopped.elapsed() < 10 * LONGEST_DRAIN {
+            self.desk.is_out_of_time = stopped.elapsed() > 2 * LONGEST_DRAIN;
             if self.read_mail() == 0 {
                 let _ = wait(&[], &self.mailbox.waker, Some(self.patience()));
             }
@@ -125,7 +129,9 @@ impl<'a> Station<'a> {
 
     /// Takes a batch from each queue, and the mail. Returns how many frames that was.
     fn take_turn(&mut self) -> Result<usize, Failure> {
-        self.weigh_load();
+        if !self.taps.reorders {
+            self.weigh_load(self.mailbox.load());
+        }
         let mut frames = 0;
         for number in 0..self.queues.len() {
             let (source, total) = &mut self.sources[number];
@@ -160,8 +166,9 @@ impl<'a> Station<'a> {
         self.queues.iter().map(Queue::backlog).fold(0.0, f32::max)
     }
 
-    fn weigh_load(&mut self) {
-        let backlog = self.ring_backlog().max(self.mailbox.fullness()).min(1.0);
+    /// Once a turn, before its frames are placed. `copies` is the load that waits outside the rings.
+    fn weigh_load(&mut self, copies: f32) {
+        let backlog = (self.ring_backlog() + copies).min(1.0);
         self.desk.worker.set_backlog(backlog);
         if let Some(spiller) = &mut self.desk.router.spiller {
             let percent = (100.0 * backlog) as u8;
@@ -212,8 +219,12 @@ impl<'a> Station<'a> {
             frames += parcel.items().map(|item| self.desk.deliver(leg, item)).count();
             finished += 1;
             self.send_mail();
+            if frames >= MAIL_IN_A_TURN && horizon.is_none() {
+                break;
+            }
         }
         if let Some(horizon) = horizon {
+            self.weigh_load(load(frames + self.sequencer.due(horizon)));
             finished += self.sequencer.release(horizon, Instant::now(), |item| {
                 self.desk.deliver(Leg::ToHome, item);
                 frames += 1;
@@ -247,10 +258,8 @@ impl<'a> Station<'a> {
                     self.sequencer.hold(parcel.take());
                 } else if let Err(refused) = self.taps.post.send(worker, leg, parcel.take()) {
                     for item in refused.items() {
-                        let is_frame = matches!(item, Item::Frame(..));
-                        router.counters[Counter::HandOverDrops] += u64::from(is_frame);
-                        router.counters
-                            [if is_frame { Counter::KernelDrops } else { Counter::FragmentsEvicted }] += 1;
+                        router.counters[Counter::HandOverDrops] += u64::from(matches!(item, Item::Frame(..)));
+                        count_as_lost(item, &mut router.counters);
                     }
                 }
             }

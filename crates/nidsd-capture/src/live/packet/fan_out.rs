@@ -3,6 +3,7 @@
 //! The kernel's own hash takes in the ports, and would part a flow from its fragments.
 
 use std::io;
+use std::ops::Range;
 
 use libc::{
     BPF_ABS, BPF_ALU, BPF_AND, BPF_JA, BPF_JEQ, BPF_JMP, BPF_LD, BPF_MEM, BPF_MISC, BPF_MUL, BPF_RET,
@@ -14,9 +15,9 @@ use super::step;
 use crate::live::sys::Socket;
 
 const BPF_A: u32 = 0x10;
-/// Copies the accumulator to the index register. Bit 7 turns it round.
+/// Classic BPF has an accumulator, A, and one other register, X.
 const A_TO_X: u32 = BPF_MISC;
-const X_TO_A: u32 = BPF_MISC | 0x80;
+const XOR_X: u32 = BPF_ALU | BPF_XOR | BPF_X;
 
 /// Joins a group of `sockets`, or founds one that no other process is using. Returns its id.
 pub fn join(socket: &Socket, group: Option<u16>, sockets: usize) -> io::Result<u16> {
@@ -30,40 +31,52 @@ pub fn join(socket: &Socket, group: Option<u16>, sockets: usize) -> io::Result<u
 }
 
 /// Returns the place in the pinner's table, which the kernel takes modulo the number of sockets. The kernel
-/// has taken off one VLAN tag by then. What has no IP header next goes to the first socket.
+/// has taken off one VLAN tag by then, and this looks past one more. All else goes to the first socket.
 fn program(pinner: &Pinner) -> Vec<sock_filter> {
-    let xor_into_x = [step(BPF_ALU | BPF_XOR | BPF_X, 0), step(A_TO_X, 0)];
-    let fold = |bytes: std::ops::Range<i32>| -> Vec<_> {
-        let load = |at: i32| step(BPF_LD | BPF_ABS, (libc::SKF_NET_OFF + at).cast_unsigned());
-        bytes.step_by(4).flat_map(|at| [load(at), xor_into_x[0], xor_into_x[1]]).collect()
-    };
-    let skip_if = |protocol: i32, steps: usize| sock_filter {
-        jt: steps as u8,
-        ..step(BPF_JMP | BPF_JEQ, protocol as u32)
-    };
-    let (ipv4, ipv6) = (fold(12..20), fold(8..40));
+    let load_type = step(BPF_LD | BPF_ABS, (libc::SKF_AD_OFF + libc::SKF_AD_PROTOCOL).cast_unsigned());
+    let past_tag = [skip_if(libc::ETH_P_8021Q, 1), step(BPF_RET, 0), load(libc::BPF_H, 2)];
+    let past_tag = fold_addresses(4, &past_tag, &[step(BPF_RET, 0)]);
+    let mut steps = fold_addresses(0, &[step(libc::BPF_LDX, 0), load_type], &past_tag);
 
-    let mut steps = vec![
-        step(libc::BPF_LDX, 0),
-        step(BPF_LD | BPF_ABS, (libc::SKF_AD_OFF + libc::SKF_AD_PROTOCOL).cast_unsigned()),
-        skip_if(libc::ETH_P_IP, 2),
-        skip_if(libc::ETH_P_IPV6, 2 + ipv4.len()),
-        step(BPF_RET, 0),
-    ];
-    steps.extend(ipv4);
-    steps.push(step(BPF_JMP | BPF_JA, ipv6.len() as u32));
-    steps.extend(ipv6);
-    steps.extend([step(BPF_ALU | BPF_RSH, 16), xor_into_x[0], step(BPF_ST, 0), step(libc::BPF_LDX, 0)]);
+    steps.extend([step(BPF_ALU | BPF_RSH, 16), step(XOR_X, 0), step(BPF_ST, 0), step(libc::BPF_LDX, 0)]);
     for bit in 0..16 {
-        let weight = step(BPF_ALU | BPF_MUL, pinner.table_index(1 << bit).into());
         steps.extend([
             step(BPF_LD | BPF_MEM, 0),
             step(BPF_ALU | BPF_RSH, bit),
             step(BPF_ALU | BPF_AND, 1),
-            weight,
+            step(BPF_ALU | BPF_MUL, pinner.table_index(1 << bit).into()),
+            step(XOR_X, 0),
+            step(A_TO_X, 0),
         ]);
-        steps.extend(xor_into_x);
     }
-    steps.extend([step(X_TO_A, 0), step(BPF_RET | BPF_A, 0)]);
+    steps.push(step(BPF_RET | BPF_A, 0));
     steps
+}
+
+/// Runs `load_type`. If that says IP, leaves the XOR of the addresses' words in both registers, from a header
+/// at `offset`. Else it runs `otherwise`.
+fn fold_addresses(offset: i32, load_type: &[sock_filter], otherwise: &[sock_filter]) -> Vec<sock_filter> {
+    let fold = |bytes: Range<i32>| -> Vec<_> {
+        bytes
+            .step_by(4)
+            .flat_map(|at| [load(libc::BPF_W, offset + at), step(XOR_X, 0), step(A_TO_X, 0)])
+            .collect()
+    };
+    let skip = |steps: usize| [step(BPF_JMP | BPF_JA, steps as u32)];
+    let (ipv4, ipv6) = (fold(12..20), fold(8..40));
+    let choice = [
+        skip_if(libc::ETH_P_IP, otherwise.len() + 2),
+        skip_if(libc::ETH_P_IPV6, otherwise.len() + ipv4.len() + 2),
+    ];
+    [load_type, &choice, otherwise, &skip(ipv4.len() + 1 + ipv6.len()), &ipv4, &skip(ipv6.len()), &ipv6]
+        .concat()
+}
+
+/// From the network header on.
+fn load(width: u32, at: i32) -> sock_filter {
+    step(BPF_LD | BPF_ABS | width, (libc::SKF_NET_OFF + at).cast_unsigned())
+}
+
+fn skip_if(ether_type: i32, steps: usize) -> sock_filter {
+    sock_filter { jt: steps as u8, ..step(BPF_JMP | BPF_JEQ, ether_type as u32) }
 }
