@@ -6,7 +6,7 @@ use nidsd_automaton::Batch;
 /// A full segment's payload.
 pub const BUFFER_BYTES: usize = 1460;
 
-/// About as many as a large group of real rules has.
+/// Of 8 to 24 letters.
 pub fn patterns(count: usize) -> Vec<Vec<u8>> {
     let mut random = Rng::with_seed(1);
     (0..count).map(|index| (0..8 + index % 17).map(|_| random.lowercase() as u8).collect()).collect()
