@@ -44,7 +44,6 @@ impl Traffic {
             &stats["capture"]["kernel_drops"],
         ];
         assert_eq!(counts, [sent, sent, 0]);
-        // Out of order, an acknowledgement comes before its bytes, or a reply passes for the start of a flow.
         assert_eq!([&stats["tcp"]["gap_bytes"], &stats["tcp"]["midstream_pickups"]], [0, 0]);
         stats["capture"].clone()
     }
@@ -118,6 +117,36 @@ fn a_taps_two_halves_give_the_files_alerts() {
         assert_eq!(traffic.check()["split_flows"], 0);
         let log = traffic.desk.read("live.json");
         assert!(halves.iter().all(|half| log.contains(half.sensor_interface())));
+    }
+}
+
+#[test]
+fn a_rule_that_follows_a_dialogue_needs_the_merge_and_gets_it() {
+    const RULES: &str = r#"
+        alert tcp any any -> any any (content:"one"; flowbits:set,a; flowbits:noalert; sid:1;)
+        alert tcp any any -> any any (content:"two"; flowbits:isset,a; flowbits:set,b; flowbits:noalert; sid:2;)
+        alert tcp any any -> any any (content:"three"; flowbits:isset,b; sid:3;)"#;
+    let Some(pair) = two_queues() else { return };
+    let talk = |host| {
+        Connection::new(([10, 0, 0, host], 1025).into(), end("10.0.1.1:9")).talk(&["one", "two", "three"])
+    };
+    let (halves, capture) = ([pair.twin(), pair], Capture::of((1..=20).flat_map(talk)));
+    for (options, alerts) in [
+        ("-i sensor1 --capture xdp", 20),
+        ("-i sensor1 --capture packet", 20),
+        ("--capture xdp", 20),
+        ("-i sensor1 --workers 1 --set reorder=never", 0),
+    ] {
+        let desk = Desk::new();
+        let sensor =
+            Sensor::start(&halves[1], desk.write("a.rules", RULES), &format!("-S a.rules {options}"));
+        let send = |frame: Frame<'_>| match options.contains("sensor1") {
+            true => halves[direction(frame)].send([(0, frame.bytes)].into_iter()),
+            false => halves[1].send([(direction(frame), frame.bytes)].into_iter()),
+        };
+        sensor.paused(|| capture.frames().for_each(send));
+        sensor.stop("INT");
+        assert_eq!(alerts_so_far(&desk), alerts, "{options}");
     }
 }
 

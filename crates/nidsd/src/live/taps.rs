@@ -157,7 +157,7 @@ impl Taps {
         if is_split {
             self.split_warnings[interface].call_once(|| {
                 let name = &self.names[interface];
-                let cost = if self.reorders { "costs time" } else { "loses alerts with reorder=never" };
+                let cost = if self.reorders { "costs time" } else { "can lose alerts with reorder=never" };
                 console::warn(format_args!(
                     "{name} splits flows between its queues, which {cost}; `nidsd doctor --iface {name}` gives the cure"
                 ));
