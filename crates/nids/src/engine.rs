@@ -36,29 +36,33 @@ impl EngineBuilder {
 
     /// Compiles the rules.
     pub fn build(self, rules: Rules) -> Result<Engine, Error> {
-        self.compile(rules, None)
+        self.draft(rules, None)?.build()
     }
 
-    /// Not public API: compiles rules that will replace those of the live `previous` in its workers.
+    /// Not public API: the part of building that starts no thread. `previous` is a live engine whose rules
+    /// these will replace in its workers.
     #[doc(hidden)]
-    pub fn build_after(self, rules: Rules, previous: &Engine) -> Result<Engine, Error> {
-        self.compile(rules, Some(&previous.rules))
-    }
-
-    fn compile(self, rules: Rules, previous: Option<&Ruleset>) -> Result<Engine, Error> {
-        let mut ruleset = Ruleset::compile(rules.0.rules, self.search.layout, self.explained_sid, previous)?;
+    pub fn draft(self, Rules(loaded): Rules, previous: Option<&Engine>) -> Result<Draft, Error> {
+        let previous = previous.map(|previous| &*previous.rules);
+        let mut rules = Ruleset::compile(loaded.rules, self.search.layout, self.explained_sid, previous)?;
         if !self.settings.is_live() {
-            ruleset.rule_out_reloads();
+            rules.rule_out_reloads();
         }
-        let ruleset = Arc::new(ruleset);
-        Ok(Engine {
-            matchers: Matchers::new(&ruleset, &self.search)?,
-            rules: ruleset,
-            home_net: rules.0.home_net,
-            budget: Budget::new(&self.settings),
-            settings: self.settings,
-            clock: self.clock,
-        })
+        Ok(Draft { choices: self, rules, home_net: loaded.home_net })
+    }
+}
+
+pub struct Draft {
+    choices: EngineBuilder,
+    rules: Ruleset,
+    home_net: RangeSet<u128>,
+}
+
+impl Draft {
+    pub fn build(self) -> Result<Engine, Error> {
+        let Self { choices: EngineBuilder { settings, search, clock, .. }, rules, home_net } = self;
+        let (matchers, budget) = (Matchers::new(&rules, &search)?, Budget::new(&settings));
+        Ok(Engine { rules: Arc::new(rules), home_net, settings, clock, matchers, budget })
     }
 }
 

@@ -35,13 +35,12 @@ pub struct Generation {
 }
 
 impl Generation {
-    pub fn compile(config: &Config, rules: Rules, previous: Option<&Self>) -> Result<Self, Failure> {
-        let (report, digest, builder) = (rules.report().clone(), rules.digest(), engine_builder(config));
-        let engine = match previous {
-            Some(previous) => builder.build_after(rules, &previous.engine),
-            None => builder.build(rules),
-        };
-        Ok(Self { engine: engine?, report, digest, compiled_at: nidsd_capture::live::now() })
+    pub fn new(
+        rules: Rules,
+        compile: impl FnOnce(Rules) -> Result<Engine, nids::Error>,
+    ) -> Result<Self, Failure> {
+        let (report, digest) = (rules.report().clone(), rules.digest());
+        Ok(Self { engine: compile(rules)?, report, digest, compiled_at: nidsd_capture::live::now() })
     }
 }
 

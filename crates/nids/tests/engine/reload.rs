@@ -21,7 +21,7 @@ fn live() -> EngineBuilder {
 fn generations(texts: &[&str]) -> Vec<Engine> {
     let mut engines = vec![live().build(load(text(texts[0]))).unwrap()];
     for rules in &texts[1..] {
-        engines.push(live().build_after(load(text(rules)), engines.last().unwrap()).unwrap());
+        engines.push(live().draft(load(text(rules)), engines.last()).unwrap().build().unwrap());
     }
     engines
 }
@@ -103,6 +103,6 @@ fn a_flow_is_finished_with_only_when_no_rule_could_match_it() {
     };
     let on_every_ack = "alert tcp any any -> any any (flags:A; window:77; sid:1;)";
     assert_eq!(finished(&rule(r#"content:"x";"#)), [[client(), server(80)]]);
-    assert_eq!(finished(on_every_ack), [[client(); 2]; 0]);
+    assert!(finished(on_every_ack).is_empty());
     assert_eq!(finished(&format!("{on_every_ack}\npass tls any any -> any any (sid:2;)")).len(), 1);
 }

@@ -30,7 +30,7 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     config.engine.settle_after = is_live.then_some(live::SETTLE_AFTER);
     let loaded = rules::builder(&config).load()?;
     rules::announce(&config, loaded.report())?;
-    let rules = Generation::compile(&config, loaded, None)?;
+    let rules = Generation::new(loaded, |rules| rules::engine_builder(&config).build(rules))?;
 
     let started = Instant::now();
     let Harvest { mut counters, profile, failure, .. } = if is_live {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
 
 use clap::Parser;
 use nidsd_engine::Equipment;
@@ -16,7 +17,6 @@ use crate::live::duty::Request;
 use crate::live::scribe::Dispatch;
 use crate::rules::{self, Generation};
 
-/// Compiling shares its cores with the workers, which must not lose frames to it.
 const NICENESS: i32 = 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,10 +46,7 @@ pub(super) async fn run(sensor: &Sensor, when: When) -> Result<(), String> {
 async fn replace(sensor: &Sensor, when: When) -> Result<(), String> {
     let (config, old, workers) = (sensor.config.clone(), sensor.rules(), sensor.workers());
     let (reply, answer) = oneshot::channel();
-    std::thread::spawn(move || {
-        let _ = rustix::process::nice(NICENESS);
-        let _ = reply.send(prepare(config, &old, when, workers));
-    });
+    thread::spawn(move || reply.send(prepare(config, &old, when, workers)).is_ok());
     let prepared = answer.await.map_err(|error| error.to_string())?;
     let Some((new, equipment)) = prepared.map_err(|failure| failure.to_string())? else { return Ok(()) };
     sensor.ask_workers(equipment, Request::Reload).await?;
@@ -59,6 +56,17 @@ async fn replace(sensor: &Sensor, when: When) -> Result<(), String> {
     sensor.reloads.done.fetch_add(1, Relaxed);
     console::say(format_args!("reloaded: {} in force", counted(loaded, "rule")));
     Ok(())
+}
+
+/// Runs `work` at a low priority, since it shares its cores with the workers. A thread that it started would
+/// keep that priority for good.
+fn gently<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let lowered = || {
+        let _ = rustix::process::nice(NICENESS);
+        work()
+    };
+    thread::scope(|scope| scope.spawn(lowered).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 /// `None` if nothing is to change.
@@ -74,12 +82,14 @@ fn prepare(
         return Err(Failure::run("the settings name no rules any more"));
     }
     config.take_rule_settings(fresh);
-    let rules = rules::builder(&config).load()?;
+    let rules = gently(|| rules::builder(&config).load())?;
     if when == When::IfChanged && rules.digest() == old.digest {
         return Ok(None);
     }
     rules::announce(&config, rules.report())?;
-    let new = Generation::compile(&config, rules, Some(old))?;
+    let new = Generation::new(rules, |rules| {
+        gently(|| rules::engine_builder(&config).draft(rules, Some(&old.engine)))?.build()
+    })?;
     let equipment = (0..workers).map(|_| new.engine.equipment()).collect::<Result<_, _>>()?;
     Ok(Some((new, equipment)))
 }
