@@ -36,7 +36,7 @@ pub(super) struct Flow {
     pub session: Session,
     pub plan: Plan,
     /// The tracker's generation when `plan` was made.
-    pub generation: u32,
+    pub generation: u16,
     /// Its part of the tracker's `memory`.
     pub charged: u32,
     id: u64,
@@ -55,6 +55,8 @@ pub(super) struct Flow {
     pub is_encrypted: bool,
     pub was_reset: bool,
 }
+
+const _: () = assert!(size_of::<Flow>() <= 312, "with its key and deadline it should fit six cache lines");
 
 /// A fixed hash, for ids that must be the same in every run.
 pub(super) fn mix(hash: u64, value: u128) -> u64 {

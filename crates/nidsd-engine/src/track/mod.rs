@@ -96,7 +96,8 @@ impl Tracker {
     /// Goes on with other rules. No job may be waiting.
     pub fn reload(&mut self, rules: Arc<Ruleset>, home_net: RangeSet<u128>) {
         self.parsing = parsing(&rules, &self.settings);
-        self.planner = Planner { rules, home_net, generation: self.planner.generation + 1, ..self.planner };
+        self.planner =
+            Planner { rules, home_net, generation: self.planner.generation.wrapping_add(1), ..self.planner };
     }
 
     /// Forgets what outlives flows, and returns the counters.

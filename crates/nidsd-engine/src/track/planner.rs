@@ -10,7 +10,7 @@ pub(crate) struct Planner {
     pub rules: Arc<Ruleset>,
     pub home_net: RangeSet<u128>,
     /// Counts reloads. A flow is planned anew at its first visit after one, so that none stalls capture.
-    pub generation: u32,
+    pub generation: u16,
     pub follows_every_stream: bool,
 }
 
