@@ -195,8 +195,7 @@ fn engine_for(word: &str, previous: Option<&Engine>) -> Engine {
     let text = format!(r#"alert udp any any -> any any (content:"{word}"; sid:1;)"#);
     let (builder, rules) = (Engine::builder().backend(Backend::Cuda), RulesBuilder::new().text("mine", text));
     let rules = rules.load().unwrap();
-    if let Some(previous) = previous { builder.build_after(rules, previous) } else { builder.build(rules) }
-        .unwrap()
+    builder.draft(rules, previous).and_then(|draft| draft.build()).unwrap()
 }
 
 fn send(worker: &mut nidsd_engine::Worker, intake: &mut Intake, time: Timestamp, payload: &str) {

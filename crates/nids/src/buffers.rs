@@ -67,7 +67,7 @@ impl BufferEngine {
         &self.left_out
     }
 
-    /// Scratch space for one thread. Only a GPU can make this fail.
+    /// Scratch space for one thread. None of the present back ends can fail here.
     pub fn scanner(&self) -> Result<BufferScanner, Error> {
         let Equipment { rules, backend, fallback, .. } = self.engine.equipment()?;
         let verifier = BufferVerifier::new(rules, self.engine.settings().check_limits());

@@ -83,7 +83,7 @@ impl Engine {
         EngineBuilder::default()
     }
 
-    /// A scanner with flows of its own, for one thread. Only a GPU can make this fail.
+    /// A scanner with flows of its own, for one thread. None of the present back ends can fail here.
     pub fn scanner(&self) -> Result<Scanner, Error> {
         let worker =
             Worker::new(self.equipment()?, &self.settings, Budget::new(&self.settings).share(1), self.clock);
