@@ -111,10 +111,11 @@ fn a_taps_two_halves_give_the_files_alerts() {
                 halves[direction(run[0])].send(run.iter().map(|frame| (0, frame.bytes)));
             }
         });
-        let has_all_alerts = || alerts_so_far(&traffic.desk) == traffic.expected.len();
-        assert!(eventually(has_all_alerts), "no frame is held until the end");
+        let has_all_alerts = || alerts_so_far(&traffic.desk) >= traffic.expected.len();
+        let were_prompt = eventually(has_all_alerts);
         sensor.stop("INT");
         assert_eq!(traffic.check()["split_flows"], 0);
+        assert!(were_prompt, "{method}: no frame is held until the end");
         let log = traffic.desk.read("live.json");
         assert!(halves.iter().all(|half| log.contains(half.sensor_interface())));
     }

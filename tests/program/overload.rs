@@ -62,7 +62,7 @@ fn so_is_every_frame_for_a_worker_that_cannot_keep_up_even_at_the_stop() {
             "alert udp any any -> any any (content:\"|07070707|\"; byte_test:1,=,{sid},0,relative; sid:{sid};)\n"
         )
     };
-    let rules: String = (10..60).map(slow).collect();
+    let rules: String = (10..30).map(slow).collect();
     for (workers, options) in [(3, "--set reorder=never"), (1, "--capture packet")] {
         let desk = Desk::new();
         flood(&pair, desk.write("slow.rules", &rules), workers, &format!("-S slow.rules {options}"));

@@ -1,5 +1,7 @@
 //! Decides which worker inspects each packet, and inspects those that stay.
 
+use std::time::Instant;
+
 use nids::{Counter, Counters, Engine, Frame};
 use nidsd_capture::Filter;
 use nidsd_capture::live::Arrival;
@@ -22,8 +24,8 @@ pub(super) struct Desk<'a> {
     pub intake: Intake,
     pub worker: Worker,
     pub router: Router,
-    /// The run has to end, so what is still delivered is only counted.
-    pub is_out_of_time: bool,
+    /// The run has to end, so what is delivered after this is only counted.
+    pub deadline: Option<Instant>,
 }
 
 /// The packets that are set aside for others.
@@ -76,7 +78,7 @@ impl<'a> Desk<'a> {
                 outgoing: [(); 2].map(|()| (0..workers).map(|_| Parcel::default()).collect()),
                 counters: Counters::default(),
             },
-            is_out_of_time: false,
+            deadline: None,
         })
     }
 
@@ -134,7 +136,7 @@ impl<'a> Desk<'a> {
     /// Takes a packet at the end of one leg of its way.
     #[inline]
     pub fn deliver(&mut self, leg: Leg, item: Item<'_>) {
-        if self.is_out_of_time {
+        if self.deadline.is_some_and(|deadline| Instant::now() > deadline) {
             return count_as_lost(item, &mut self.router.counters);
         }
         if leg == Leg::ToHome && !self.router.keeps(item) {

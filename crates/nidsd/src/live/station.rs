@@ -74,14 +74,12 @@ impl<'a> Station<'a> {
             console::warn(format_args!("worker {} is not pinned to core {core}: {error}", self.index));
         }
         let outcome = self.capture();
+        self.desk.deadline = Some(Instant::now() + 2 * LONGEST_DRAIN);
         self.duty.resign();
         self.count_unread();
         self.mailbox.set_watermark(Timestamp::MAX);
         self.taps.post.finish(1);
-        let stopped = Instant::now();
-        // The limit is for a worker that has died without finishing.
-        while !self.taps.post.is_finished() && stopped.elapsed() < 10 * LONGEST_DRAIN {
-            self.desk.is_out_of_time = stopped.elapsed() > 2 * LONGEST_DRAIN;
+        while !self.taps.post.is_finished() {
             if self.read_mail() == 0 {
                 let _ = wait(&[], &self.mailbox.waker, Some(self.patience()));
             }
