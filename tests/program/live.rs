@@ -58,14 +58,19 @@ fn direction(frame: Frame<'_>) -> usize {
     Intake::addresses(frame).map(|(a, b)| usize::from(a < b)).unwrap()
 }
 
-/// Replays the traffic, each frame to the queue that `queue` picks. The sensor is paused meanwhile, so that it
-/// finds each queue's frames all at once. Returns what it said, and its counters.
+/// Pauses the sensor during `send`, so that it finds each queue's frames all at once. Not on AF_PACKET, whose
+/// ring runs out of blocks after half a second of any traffic.
+fn all_at_once(sensor: &Sensor, send: impl FnOnce()) {
+    if sensor.banner.contains("(AF_XDP") { sensor.paused(send) } else { send() }
+}
+
+/// Replays the traffic, each frame to the queue that `queue` picks. Returns what was said, and the counters.
 fn replay(pair: &VethPair, options: &str, signal: &str, queue: fn(Frame<'_>) -> usize) -> (String, Value) {
     let traffic = Traffic::new();
     let sensor = Sensor::start(pair, &traffic.desk, options);
     let banner = sensor.banner.clone();
     assert_eq!(pair.has_xdp_program(), banner.contains("(AF_XDP"));
-    sensor.paused(|| pair.send(traffic.capture.frames().map(|frame| (queue(frame), frame.bytes))));
+    all_at_once(&sensor, || pair.send(traffic.capture.frames().map(|frame| (queue(frame), frame.bytes))));
     let said = banner + &sensor.stop(signal);
     assert!(!pair.has_xdp_program());
     assert_eq!(events(&traffic.desk.read("live.json"))[0]["in_iface"], pair.sensor_interface());
@@ -106,7 +111,7 @@ fn a_taps_two_halves_give_the_files_alerts() {
         let traffic = Traffic::new();
         let sensor = Sensor::start(&halves[1], &traffic.desk, &format!("-i sensor1 --capture {method}"));
         let frames: Vec<_> = traffic.capture.frames().collect();
-        sensor.paused(|| {
+        all_at_once(&sensor, || {
             for run in frames.chunk_by(|a, b| direction(*a) == direction(*b)) {
                 halves[direction(run[0])].send(run.iter().map(|frame| (0, frame.bytes)));
             }
