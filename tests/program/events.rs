@@ -74,6 +74,20 @@ fn an_unanswered_request_is_logged_and_gives_a_raw_rule_its_context() {
 }
 
 #[test]
+fn each_transaction_of_a_one_sided_flow_is_logged_once() {
+    let turns = [0, 1, 2]
+        .map(|number| [http_get("h", &format!("/{number}"), ""), http_response("", &vec![b'.'; number])]);
+    for (sender, key, expected) in
+        [([10, 0, 0, 1], "url", json!(["/0", "/1", "/2"])), ([203, 0, 113, 9], "length", json!([0, 1, 2]))]
+    {
+        let mut packets = talk(80, turns.as_flattened());
+        packets.retain(|packet| packet[12..16] == sender);
+        let events = scan(packets, r#"content:"absent";"#, "--log http");
+        assert_eq!(Value::from_iter(events.iter().map(|event| event["http"][key].clone())), expected);
+    }
+}
+
+#[test]
 fn tls_has_the_hello_and_the_certificate() {
     let turns = [tls_client_hello("a.example"), tls_server_flight(CERTIFICATE), tls_application_data(b"x")];
     let events = scan(talk(443, &turns), r#"tls.cert_subject; content:"CN=";"#, "--log tls");

@@ -37,6 +37,14 @@ struct Entry {
     fields: Fields,
 }
 
+impl Entry {
+    /// A response may have had no request.
+    fn is_complete(&self) -> bool {
+        let ([request_began, _], [request_ended, response_ended]) = (self.has_begun, self.has_ended);
+        response_ended && (request_ended || !request_began)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Dossier {
     /// The open transactions and the latest, oldest first.
@@ -105,7 +113,14 @@ impl<'a> Round<'a, '_> {
                     has_filed = true;
                 }
                 Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),
-                Step::Break { gap: 0, .. } => has_closed = true,
+                Step::Break { gap: 0, direction } => {
+                    self.flow
+                        .dossier
+                        .entries
+                        .iter_mut()
+                        .for_each(|entry| entry.has_ended[direction.index()] = true);
+                    has_closed = true;
+                }
                 Step::EndFlow(how) => end = Some(*how),
                 _ => {}
             }
@@ -179,9 +194,11 @@ impl<'a> Round<'a, '_> {
     fn close_entries(&mut self, is_flow_over: bool, keeps_latest: bool) {
         let mut entries = std::mem::take(&mut self.flow.dossier.entries);
         let mut later = entries.len();
+        // Where the server is never heard, no request need wait for its response.
+        let most_open = if self.job.facts.packets[Direction::ToClient.index()] == 0 { 1 } else { MOST_OPEN };
         entries.retain_mut(|entry| {
             later -= 1;
-            let is_over = is_flow_over || later >= MOST_OPEN || entry.has_ended == [true; 2];
+            let is_over = is_flow_over || later >= most_open || entry.is_complete();
             if is_over
                 && !std::mem::replace(&mut entry.is_logged, true)
                 && self.brief.logs.includes(entry.fields.protocol())
