@@ -40,37 +40,37 @@ impl Hostile {
             ("Flows made of the rules' contents", 50_000, &every_pattern),
             ("Flows that make a regex backtrack", 10_000, &hostile::backtracking),
         ];
-        let (start_up, _) = self.measure(hostile::half_open_flows(1000), 0)?;
         println!(
             "| Flood | Count | Seconds at a tenth | Seconds | Ratio | Peak MiB |\n|---|---|---|---|---|---|"
         );
         for (name, count, flood) in floods {
             let (tenth, _) = self.measure(flood(count / 10), count / 20)?;
             let (whole, peak) = self.measure(flood(count), count / 2)?;
-            let (tenth, whole) = (tenth - start_up, whole - start_up);
             println!("| {name} | {count} | {tenth:.2} | {whole:.2} | {:.1} | {peak} |", whole / tenth);
         }
         Ok(())
     }
 
-    /// The least processor seconds of three runs, and the peak MiB. It fails if the attack is missed.
+    /// The least seconds that the summary gives in five runs, and the peak MiB. It fails if the attack is missed.
     fn measure(&self, flood: Packets<'_>, attack_at: usize) -> Result<(f64, u64)> {
         let folder = tempfile::tempdir()?;
-        let [capture, rules, times] = ["a.pcap", "a.rules", "times"].map(|name| folder.path().join(name));
+        let [capture, rules, peak] = ["a.pcap", "a.rules", "peak"].map(|name| folder.path().join(name));
         write_pcap(hostile::with_attack(flood, attack_at), &mut BufWriter::new(File::create(&capture)?))?;
         fs::write(&rules, hostile::RULES)?;
-        let mut best = (f64::MAX, 0);
-        for _ in 0..3 {
+        let mut best = (f64::MAX, 0_u64);
+        for _ in 0..5 {
             let mut command = Command::new("time");
-            command.args(["-f", "%U %S %M", "-o"]).args([&times, &self.program]);
+            command.args(["-f", "%M", "-o"]).args([&peak, &self.program]);
             command.args(["--workers", "1", "--format", "fast", "-S"]).arg(&rules);
             let output = command.arg("-S").arg(&self.rules).arg("-r").arg(&capture).output();
             let output = output.context("can't run GNU time")?;
             ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
             ensure!(String::from_utf8_lossy(&output.stdout).contains("[1:1:"), "the attack was missed");
-            let figures = fs::read_to_string(&times)?;
-            let figures: Vec<f64> = figures.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-            best = (best.0.min(figures[0] + figures[1]), best.1.max(figures[2] as u64 >> 10));
+            let summary = String::from_utf8_lossy(&output.stderr);
+            let seconds =
+                summary.split_once(") in ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok());
+            let kilobytes: u64 = fs::read_to_string(&peak)?.trim().parse()?;
+            best = (best.0.min(seconds.context("the summary has no time")?), best.1.max(kilobytes >> 10));
         }
         Ok(best)
     }

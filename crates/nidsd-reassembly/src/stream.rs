@@ -10,6 +10,8 @@ use crate::pieces::Pieces;
 /// Segments further ahead than this belong to no window that a host would accept in practice.
 const FURTHEST_AHEAD: i64 = 64 << 20;
 const REMEMBERED_GAPS: usize = 16;
+/// Shorter pieces are joined, since each delivery takes about a hundred bytes of a worker's batch.
+const SHORT_DELIVERY: usize = 256;
 
 /// What became of a segment's bytes.
 #[derive(Debug, PartialEq, Eq)]
@@ -165,9 +167,14 @@ impl Stream {
         let disorder = self.disorder.as_mut()?;
         match disorder.pieces.first_offset() {
             Some(offset) if offset == self.delivered => {
-                let (_, bytes) = disorder.pieces.pop_first()?;
+                let mut bytes = disorder.pieces.pop_first()?.1.into_vec();
+                while bytes.len() < SHORT_DELIVERY
+                    && disorder.pieces.first_offset() == Some(offset + bytes.len() as u64)
+                {
+                    bytes.extend_from_slice(&disorder.pieces.pop_first()?.1);
+                }
                 self.delivered += bytes.len() as u64;
-                Some(Delivery::Bytes(bytes))
+                Some(Delivery::Bytes(bytes.into()))
             }
             Some(offset) if offset <= disorder.give_up_before => {
                 let gap = std::mem::replace(&mut self.delivered, offset)..offset;
@@ -227,6 +234,16 @@ mod tests {
             assert_eq!(out, sent, "seed {seed}");
             assert_eq!(stream.memory(), 0);
         }
+    }
+
+    #[test]
+    fn tiny_pieces_are_delivered_together() {
+        let mut stream = Stream::default();
+        stream.start_at(0);
+        (0..=10 * SHORT_DELIVERY as u32)
+            .rev()
+            .for_each(|at| _ = stream.accept(at, b"x", OverlapPolicy::Windows));
+        assert_eq!(std::iter::from_fn(|| stream.next_delivery()).count(), 10);
     }
 
     #[test]
