@@ -160,5 +160,9 @@ impl Round<'_, '_> {
     pub(super) fn stream_break(&mut self, direction: Direction, gap: u64) {
         self.end_turn(direction);
         self.flow.windows.break_off(direction, gap);
+        if gap == 0 {
+            // A closed flow lingers until its timeout.
+            self.flow.transactions.shrink_to_fit();
+        }
     }
 }

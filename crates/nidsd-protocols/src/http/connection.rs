@@ -302,6 +302,8 @@ impl Parser for Http {
         if direction == Direction::ToClient && mem::take(&mut self.is_headless) {
             self.next_unanswered();
         }
+        // A closed flow lingers until its timeout.
+        self.unanswered.shrink_to_fit();
     }
 
     fn memory(&self) -> usize {
