@@ -240,7 +240,7 @@ mod tests {
     fn tiny_pieces_are_delivered_together() {
         let mut stream = Stream::default();
         stream.start_at(0);
-        (0..=10 * SHORT_DELIVERY as u32)
+        (0..10 * SHORT_DELIVERY as u32)
             .rev()
             .for_each(|at| _ = stream.accept(at, b"x", OverlapPolicy::Windows));
         assert_eq!(std::iter::from_fn(|| stream.next_delivery()).count(), 10);
