@@ -194,6 +194,11 @@ impl Jobs {
         &self.batch.bytes()[range.start as usize..range.end as usize]
     }
 
+    #[inline]
+    pub(crate) fn fields_of(&self, part: &Part) -> &[Field] {
+        &self.fields[part.fields.start as usize..part.fields.end as usize]
+    }
+
     #[inline(always)]
     fn store(&mut self, bytes: &[u8]) -> Range<u32> {
         let arena = self.batch.bytes_mut();

@@ -14,6 +14,11 @@ pub struct Harvest {
     pub failure: Option<Failure>,
 }
 
+/// What to tell the user, if the worker's back end has failed since the last call.
+pub fn backend_warning(worker: &mut Worker) -> Option<String> {
+    worker.take_backend_failure().map(|error| format!("{error}; the CPU takes over, and nothing is lost"))
+}
+
 impl Harvest {
     /// Ends the worker's flows. Its last findings are still to be taken.
     pub fn of_worker(worker: &mut Worker) -> Self {

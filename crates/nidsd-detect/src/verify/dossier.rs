@@ -109,7 +109,7 @@ impl<'a> Round<'a, '_> {
                 Step::Part { part, .. } if is_filed => {
                     let part = &self.jobs.parts[*part as usize];
                     let kept = &self.brief.kept[part.direction.index()];
-                    self.flow.dossier.add(part, self.fields_of(part), kept, self.jobs.batch.bytes());
+                    self.flow.dossier.add(part, self.jobs.fields_of(part), kept, self.jobs.batch.bytes());
                     has_filed = true;
                 }
                 Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),
@@ -144,18 +144,13 @@ impl<'a> Round<'a, '_> {
         }
     }
 
-    pub(super) fn fields_of(&self, part: &Part) -> &'a [Field] {
-        &self.jobs.fields[part.fields.start as usize..part.fields.end as usize]
-    }
-
     /// A DNS message is whole in one job, so flows need not keep it.
     fn dns_messages<'s>(&self, steps: &'s [Step]) -> impl Iterator<Item = (&'a Part, Fields)> + use<'a, 's> {
         let jobs = self.jobs;
         steps.iter().filter_map(move |step| {
             let Step::Part { part, .. } = step else { return None };
             let part = &jobs.parts[*part as usize];
-            let fields = &jobs.fields[part.fields.start as usize..part.fields.end as usize];
-            let message = fields.iter().find(|field| field.buffer == Buffer::DnsMessage)?;
+            let message = jobs.fields_of(part).iter().find(|field| field.buffer == Buffer::DnsMessage)?;
             let mut copy = Fields::default();
             copy.push(Buffer::DnsMessage, jobs.bytes(&(message.start..message.end)));
             Some((part, copy))

@@ -161,7 +161,7 @@ impl View<'_> {
 impl Round<'_, '_> {
     pub(super) fn part(&mut self, part: &Part, first_search: u32) {
         let (rules, direction) = (self.judge.rules, part.direction);
-        let fields = self.fields_of(part);
+        let fields = self.jobs.fields_of(part);
         // Raw rules on the same bytes may set the flow bits that this part's rules test.
         self.check_pending(direction, |compiled| {
             compiled.flow.changes_state() && !compiled.reads_transactions

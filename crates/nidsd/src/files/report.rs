@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use nidsd_engine::{Finding, Order, Worker};
 
-use crate::harvest::Harvest;
+use crate::harvest::{Harvest, backend_warning};
 
 pub(super) type Tell<'a> = &'a (dyn Fn(Report) + Sync);
 
@@ -53,8 +53,8 @@ pub(super) fn tell_findings(
     if may_stall {
         worker.flush();
     }
-    if let Some(error) = worker.take_backend_failure() {
-        tell(Report::Warning(format!("{error}; the CPU takes over, and nothing is lost")));
+    if let Some(warning) = backend_warning(worker) {
+        tell(Report::Warning(warning));
     }
     let (findings, watermark) = (worker.take_findings(), worker.watermark(position));
     tell(Report::Findings(Findings { worker: index, findings, watermark, may_stall }));

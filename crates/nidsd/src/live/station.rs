@@ -15,7 +15,7 @@ use super::sequencer::Sequencer;
 use super::taps::{Berth, Source, Taps};
 use crate::console;
 use crate::failure::Failure;
-use crate::harvest::Harvest;
+use crate::harvest::{Harvest, backend_warning};
 
 /// How often a worker looks for flows that have timed out or gone quiet, and verifies a part-filled batch.
 const TICK: Duration = Duration::from_millis(200);
@@ -265,8 +265,8 @@ impl<'a> Station<'a> {
     }
 
     fn report(&mut self) {
-        if let Some(error) = self.desk.worker.take_backend_failure() {
-            console::warn(format_args!("{error}; the CPU takes over, and nothing is lost"));
+        if let Some(warning) = backend_warning(&mut self.desk.worker) {
+            console::warn(warning);
         }
         let findings = self.desk.worker.take_findings();
         if !findings.is_empty() {
