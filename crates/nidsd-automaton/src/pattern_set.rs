@@ -22,6 +22,7 @@ pub struct Group {
     bytes: Vec<u8>,
     /// Pattern `n` is `bytes[bounds[n]..bounds[n + 1]]`.
     bounds: Vec<u32>,
+    shortest: usize,
     longest: usize,
     layout: Layout,
     automaton: OnceLock<Automaton>,
@@ -98,12 +99,28 @@ impl Group {
             bounds.push(bytes.len() as u32);
             longest = longest.max(pattern.len());
         }
-        Ok(Self { bytes, bounds, longest, layout, automaton: OnceLock::new() })
+        let shortest = patterns.iter().map(|pattern| pattern.as_ref().len()).min().unwrap_or(usize::MAX);
+        Ok(Self { bytes, bounds, shortest, longest, layout, automaton: OnceLock::new() })
     }
 
     /// The patterns in lower case, in the order given.
     pub fn patterns(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.bounds.windows(2).map(|bounds| &self.bytes[bounds[0] as usize..bounds[1] as usize])
+    }
+
+    /// The length of the pattern at this index.
+    ///
+    /// # Panics
+    /// If there is none.
+    #[inline]
+    pub fn pattern_len(&self, pattern: u32) -> usize {
+        (self.bounds[pattern as usize + 1] - self.bounds[pattern as usize]) as usize
+    }
+
+    /// The length of the shortest pattern, or `usize::MAX` for an empty group.
+    #[inline]
+    pub fn shortest_pattern(&self) -> usize {
+        self.shortest
     }
 
     /// The length of the longest pattern, or 0 for an empty group.

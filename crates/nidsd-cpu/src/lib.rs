@@ -24,6 +24,7 @@
 
 mod filter;
 mod matcher;
+mod pack;
 #[cfg(test)]
 mod tests;
 mod vector;

@@ -7,6 +7,7 @@ use nidsd_automaton::parts::{Selective, Sorter};
 use nidsd_automaton::{Backend, BackendError, Batch, Layout, Match, PatternSet, Search};
 
 use crate::filter::{Filter, Scratch};
+use crate::pack::{LONGEST_PACKED, Pack};
 use crate::vector::{InstructionSet, Task, Vector};
 use crate::walk;
 
@@ -26,6 +27,7 @@ pub struct CpuMatcher {
 pub struct CpuBackend {
     matcher: CpuMatcher,
     scratch: Scratch,
+    pack: Pack,
     order: Vec<u32>,
     /// The matches in that order.
     unsorted: Vec<Match>,
@@ -53,6 +55,7 @@ impl CpuMatcher {
         CpuBackend {
             matcher: self.clone(),
             scratch: Scratch::new(&self.filters),
+            pack: Pack::new(),
             order: Vec::new(),
             unsorted: Vec::new(),
             sorter: Sorter::default(),
@@ -91,38 +94,52 @@ impl Backend for CpuBackend {
     fn collect(&mut self, batch: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
         matches.clear();
         let lengths = self.in_flight.take().ok_or(BackendError::NothingInFlight)?;
-        let Self { matcher, scratch, order, unsorted, sorter, .. } = self;
+        let Self { matcher, scratch, pack, order, unsorted, sorter, .. } = self;
         batch.validate(&matcher.patterns)?;
-        order_by_group(batch, order);
-        let is_in_order = order.is_sorted();
+        order_by_group(batch, &matcher.patterns, lengths, order);
         unsorted.clear();
-        let found = if is_in_order { &mut *matches } else { &mut *unsorted };
-        matcher.instruction_set.run(SearchBatch { matcher, scratch, batch, lengths, order, matches: found });
-        if !is_in_order {
-            sorter.sort(unsorted.iter().copied(), order.len(), matches);
+        let needs_sorting = order.len() > 1;
+        let found = if needs_sorting { &mut *unsorted } else { &mut *matches };
+        matcher.instruction_set.run(SearchBatch { matcher, scratch, pack, batch, order, matches: found });
+        if needs_sorting {
+            sorter.sort(unsorted.iter().copied(), batch.searches().len(), matches);
         }
         Ok(())
     }
 }
 
-/// Lists the searches so that those of one group are together, and find its tables in the cache.
-fn order_by_group(batch: &Batch, order: &mut Vec<u32>) {
-    let mut starts = [0u32; 256];
-    let bin = |search: &Search| search.group as usize % 256;
+/// Lists the searches of these lengths that could find anything. Those of one group come together, so that its
+/// tables stay in the cache, and so do its short ones, which are packed.
+fn order_by_group(batch: &Batch, patterns: &PatternSet, lengths: Range<usize>, order: &mut Vec<u32>) {
+    const BINS: usize = 512;
+    let bin = |search: &Search| {
+        let len = search.range.len();
+        let is_wanted =
+            lengths.contains(&len) && len >= patterns.groups()[search.group as usize].shortest_pattern();
+        if is_wanted { (2 * search.group as usize + usize::from(len > LONGEST_PACKED)) % BINS } else { BINS }
+    };
+    order.clear();
+    if let [only] = batch.searches() {
+        return order.extend((bin(only) < BINS).then_some(0));
+    }
+    let mut starts = [0u32; BINS + 1];
     batch.searches().iter().for_each(|search| starts[bin(search)] += 1);
     starts.iter_mut().fold(0, |before, start| before + std::mem::replace(start, before));
+    let wanted = starts[BINS] as usize;
     order.resize(batch.searches().len(), 0);
     for (index, search) in (0..).zip(batch.searches()) {
-        order[starts[bin(search)] as usize] = index;
-        starts[bin(search)] += 1;
+        let next = &mut starts[bin(search)];
+        order[*next as usize] = index;
+        *next += 1;
     }
+    order.truncate(wanted);
 }
 
 struct SearchBatch<'a> {
     matcher: &'a CpuMatcher,
     scratch: &'a mut Scratch,
+    pack: &'a mut Pack,
     batch: &'a Batch,
-    lengths: Range<usize>,
     order: &'a [u32],
     matches: &'a mut Vec<Match>,
 }
@@ -130,29 +147,33 @@ struct SearchBatch<'a> {
 impl Task for SearchBatch<'_> {
     #[inline(always)]
     fn run(self, vector: impl Vector) {
-        let Self { matcher, scratch, batch, lengths, order, matches } = self;
-        for &index in order {
+        let Self { matcher, scratch, pack, batch, mut order, matches } = self;
+        while let Some(&index) = order.first() {
             let search = &batch.searches()[index as usize];
-            let group = &matcher.patterns.groups()[search.group as usize];
-            let range = search.range.clone();
-            if !lengths.contains(&range.len()) {
-                continue;
-            }
-            let Some(filter) = matcher.filters.get(search.group as usize) else {
-                walk::search(group, &batch.bytes()[range], 0, index, matches);
-                continue;
-            };
-            let mut from = 0;
+            let (group, filter) = (
+                &matcher.patterns.groups()[search.group as usize],
+                matcher.filters.get(search.group as usize),
+            );
+            let packed = if order.len() > 1 { pack.fill(batch, order) } else { 0 };
+            let (arena, range) = if packed > 1 { pack.text() } else { (batch.bytes(), search.range.clone()) };
+            let (mut from, earlier_matches) = (0, matches.len());
             while from < range.len() {
-                let to = range.len().min(from + filter.piece_len());
-                if filter
-                    .search(vector, scratch, (batch.bytes(), range.start), from..to, index, matches)
-                    .is_err()
-                {
-                    walk::search(group, &batch.bytes()[range.start..][..to], from, index, matches);
+                let to = filter.map_or(range.len(), |filter| range.len().min(from + filter.piece_len()));
+                let is_settled = match filter {
+                    Some(filter) => {
+                        filter.search(vector, scratch, (arena, range.start), from..to, index, matches).is_ok()
+                    }
+                    None => false,
+                };
+                if !is_settled {
+                    walk::search(group, &arena[range.start..][..to], from, index, matches);
                 }
                 from = to;
             }
+            if packed > 1 {
+                pack.share_out(group, order, matches, earlier_matches);
+            }
+            order = &order[packed.max(1)..];
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::vector::InstructionSet;
 fn check(case: &Case, layout: Layout, label: &str) -> bool {
     let patterns = Arc::new(PatternSet::compile(&case.groups, layout).unwrap());
     let compiled_bytes = patterns.memory_bytes();
-    for instruction_set in [InstructionSet::Portable, InstructionSet::detect()] {
+    for instruction_set in InstructionSet::available() {
         let mut backend = CpuMatcher::with_instruction_set(patterns.clone(), instruction_set).backend();
         case.check(&mut backend, &format!("{label}, {layout:?}, {instruction_set:?}"));
     }
@@ -61,6 +61,21 @@ fn a_match_is_found_once_at_every_offset_around_a_cut() {
                 check(&case, Layout::Auto, &format!("{len} bytes at {start} among {others}"));
             }
         }
+    }
+}
+
+#[test]
+fn short_ranges_that_are_searched_together_share_no_match() {
+    let text = b"abcdefgh\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0".repeat(200);
+    for others in [0, 100] {
+        let patterns = [&b"a"[..], b"cd", b"abcdefgh", b"h\0\0\0", &[0; 9]].map(Vec::from);
+        let mut case = Case::single(ballast(others, 9).chain(patterns).collect(), &text);
+        for len in [1, 3, 7, 31, 33, 512, 513] {
+            for start in (0..text.len() - len).step_by(len) {
+                case.batch.add_search(0, start..start + len);
+            }
+        }
+        check(&case, Layout::Auto, "packed");
     }
 }
 

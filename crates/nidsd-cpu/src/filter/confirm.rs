@@ -95,6 +95,7 @@ fn find_leads<const STRIDE: usize>(
         let mut add = |place: u32, bucket: u32| {
             let hash = index.hash_at(text, place as usize * STRIDE, bucket);
             let entries = index.list(hash);
+            index.prefetch_entry(entries.start);
             let lead =
                 Lead { at: place * STRIDE as u32, bucket, next_entry: entries.start, end_entry: entries.end };
             *leads.get_mut(count).ok_or(Flooded)? = lead;

@@ -46,14 +46,14 @@ pub(super) struct GramSieve {
 }
 
 pub(super) struct GramScratch {
-    slots: Box<[Aligned<[u16; 16]>]>,
-    entries: Box<[[u8; 16]]>,
+    slots: Box<[Aligned<[u16; 32]>]>,
+    entries: Box<[[u8; 32]]>,
 }
 
 impl GramScratch {
     pub fn new(text_len: usize) -> Self {
-        let rows = (text_len / STRIDE + 2 * BLOCK) / 16;
-        Self { slots: vec![Aligned([0; 16]); rows].into(), entries: vec![[0; 16]; rows].into() }
+        let rows = (text_len / STRIDE + 2 * BLOCK).div_ceil(32);
+        Self { slots: vec![Aligned([0; 32]); rows].into(), entries: vec![[0; 32]; rows].into() }
     }
 }
 
@@ -100,7 +100,7 @@ impl GramSieve {
     ) -> bool {
         // Grams start one byte before the piece, and the last may end one byte after it.
         let count = piece.len / STRIDE;
-        let (GramScratch { slots, entries }, rows) = (scratch, count.div_ceil(16));
+        let (GramScratch { slots, entries }, rows) = (scratch, count.div_ceil(32));
         vector.look_up_grams(&self.table, piece.text, &mut slots[..rows], &mut entries[..rows]);
         marks.fill(vector, count, Chains(entries.as_flattened()))
     }

@@ -35,13 +35,13 @@ use crate::vector::{BLOCK, Vector};
 const NIBBLE_SIEVE_PATTERNS: usize = 40;
 
 /// A piece and its marks should share the first-level cache with the sieve's table.
-const PIECE_LEN: usize = 4096;
+pub(crate) const PIECE_LEN: usize = 4096;
 
 /// Bytes that are read before a piece, since a window may start one byte before its pattern.
-const FRONT_PAD: usize = 1;
+pub(crate) const FRONT_PAD: usize = 1;
 
 /// Bytes that are read after a piece, since sieves take whole blocks.
-const BACK_PAD: usize = BLOCK + 16;
+pub(crate) const BACK_PAD: usize = BLOCK + 16;
 
 /// The bit in which a capital differs from its small letter.
 pub(crate) const CASE_BIT: u8 = 0x20;

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use nidsd_types::prefetch;
+
 use super::{CASE_BIT, Pattern, bytes_at, fold_case};
 
 /// The bytes of a pattern that are kept in its entry, and compared in one step.
@@ -156,6 +158,11 @@ impl WindowIndex {
     #[inline(always)]
     pub fn entry(&self, index: u32) -> &Entry {
         &self.entries[index as usize]
+    }
+
+    #[inline(always)]
+    pub fn prefetch_entry(&self, index: u32) {
+        prefetch(self.entries.as_ptr().wrapping_add(index as usize), size_of::<Entry>());
     }
 
     /// Whether `text`, which is as long as the entry's pattern, agrees with it past the head.

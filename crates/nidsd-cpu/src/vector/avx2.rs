@@ -45,6 +45,35 @@ impl Avx2 {
         }
     }
 
+    /// Plain loads beat the gather instruction, by far on processors whose microcode guards it.
+    ///
+    /// # Safety
+    /// Every slot must be within `table`.
+    #[inline(always)]
+    pub(super) unsafe fn fetch_entries(
+        self,
+        table: &[u8],
+        slots: &[Aligned<[u16; 32]>],
+        entries: &mut [[u8; 32]],
+    ) {
+        for (Aligned(slots), entries) in slots.iter().zip(entries) {
+            for half in [0, 16] {
+                // SAFETY: the caller vouches for the slots, `self` proves AVX2, and each half of `entries` takes the
+                // 16 bytes stored.
+                unsafe {
+                    let entry =
+                        |lane: usize| i32::from(*table.get_unchecked(usize::from(slots[half + lane])));
+                    let mut found = _mm_cvtsi32_si128(entry(0));
+                    macro_rules! insert {
+                        ($($lane:literal)*) => { $(found = _mm_insert_epi8::<$lane>(found, entry($lane));)* };
+                    }
+                    insert!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+                    _mm_storeu_si128(entries[half..].as_mut_ptr().cast(), found);
+                }
+            }
+        }
+    }
+
     #[inline(always)]
     fn shuffle(self, table: &[u8; 16], nibbles: __m256i) -> __m256i {
         // SAFETY: `self` proves AVX2, and the table has the 16 bytes that are read.
@@ -66,17 +95,16 @@ impl Vector for Avx2 {
         !(u64::from(high) << 32 | u64::from(low))
     }
 
-    /// Plain loads beat the gather instruction, by far on processors whose microcode guards it.
     #[inline(always)]
     fn look_up_grams(
         self,
         table: &GramTable,
         text: &[u8],
-        slots: &mut [Aligned<[u16; 16]>],
-        entries: &mut [[u8; 16]],
+        slots: &mut [Aligned<[u16; 32]>],
+        entries: &mut [[u8; 32]],
     ) {
-        let (table, text) = (table.entries(), &text[..32 * slots.len() + 2]);
-        for (row, Aligned(slots)) in slots.iter_mut().enumerate() {
+        let (table, text) = (table.entries(), &text[..BLOCK * slots.len() + 2]);
+        for (row, slots) in slots.iter_mut().flat_map(|row| row.0.as_chunks_mut::<16>().0).enumerate() {
             // SAFETY: `self` proves AVX2, `text` was cut to the end of the last load, and `slots` takes the 32
             // bytes stored.
             unsafe {
@@ -87,19 +115,8 @@ impl Vector for Avx2 {
                 _mm256_storeu_si256(slots.as_mut_ptr().cast(), in_table);
             }
         }
-        for (Aligned(slots), entries) in slots.iter().zip(entries) {
-            // SAFETY: a `GramTable` is never empty, and the loop above masked every slot by its length less one.
-            // `self` proves AVX2, and `entries` takes the 16 bytes stored.
-            unsafe {
-                let entry = |lane: usize| i32::from(*table.get_unchecked(usize::from(slots[lane])));
-                let mut found = _mm_cvtsi32_si128(entry(0));
-                macro_rules! insert {
-                    ($($lane:literal)*) => { $(found = _mm_insert_epi8::<$lane>(found, entry($lane));)* };
-                }
-                insert!(1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
-                _mm_storeu_si128(entries.as_mut_ptr().cast(), found);
-            }
-        }
+        // SAFETY: a `GramTable` is never empty, and the loop above masked every slot by its length less one.
+        unsafe { self.fetch_entries(table, slots, entries) }
     }
 
     #[inline(always)]

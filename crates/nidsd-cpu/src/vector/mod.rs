@@ -3,6 +3,9 @@
 #[cfg(target_arch = "x86_64")]
 #[allow(unsafe_code)]
 mod avx2;
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code)]
+mod avx512;
 #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
 #[allow(unsafe_code)]
 mod neon;
@@ -15,7 +18,7 @@ pub(crate) const BLOCK: usize = 64;
 
 /// Keeps vector stores from straddling cache lines.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
+#[repr(align(64))]
 pub(crate) struct Aligned<T>(pub T);
 
 /// Holding a value proves that the processor has its instructions.
@@ -28,8 +31,8 @@ pub(crate) trait Vector: Copy {
         self,
         table: &GramTable,
         text: &[u8],
-        slots: &mut [Aligned<[u16; 16]>],
-        entries: &mut [[u8; 16]],
+        slots: &mut [Aligned<[u16; 32]>],
+        entries: &mut [[u8; 32]],
     );
 
     /// For each offset, the buckets that accept the `WIDTH` bytes there.
@@ -51,22 +54,29 @@ pub(crate) enum InstructionSet {
     Portable,
     #[cfg(target_arch = "x86_64")]
     Avx2(avx2::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(avx512::Avx512),
     #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
     Neon(neon::Neon),
 }
 
 impl InstructionSet {
-    /// The best that this processor has.
+    /// Those that this processor has, the best last.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let all = [
+            Some(Self::Portable),
+            #[cfg(target_arch = "x86_64")]
+            avx2::Avx2::detect().map(Self::Avx2),
+            #[cfg(target_arch = "x86_64")]
+            avx512::Avx512::detect().map(Self::Avx512),
+            #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
+            neon::Neon::detect().map(Self::Neon),
+        ];
+        all.into_iter().flatten()
+    }
+
     pub fn detect() -> Self {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(avx2) = avx2::Avx2::detect() {
-            return Self::Avx2(avx2);
-        }
-        #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
-        if let Some(neon) = neon::Neon::detect() {
-            return Self::Neon(neon);
-        }
-        Self::Portable
+        Self::available().last().unwrap_or(Self::Portable)
     }
 
     pub fn run(self, task: impl Task) {
@@ -74,6 +84,8 @@ impl InstructionSet {
             Self::Portable => task.run(portable::Portable),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(avx2) => avx2.run(task),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(avx512) => avx512.run(task),
             #[cfg(all(target_arch = "aarch64", target_endian = "little"))]
             Self::Neon(neon) => task.run(neon),
         }

@@ -52,8 +52,8 @@ impl Vector for Neon {
         self,
         table: &GramTable,
         text: &[u8],
-        slots: &mut [Aligned<[u16; 16]>],
-        entries: &mut [[u8; 16]],
+        slots: &mut [Aligned<[u16; 32]>],
+        entries: &mut [[u8; 32]],
     ) {
         let table = table.entries();
         for (half, slots) in slots.iter_mut().flat_map(|row| row.0.as_chunks_mut::<8>().0).enumerate() {

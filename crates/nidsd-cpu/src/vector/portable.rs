@@ -24,11 +24,11 @@ impl Vector for Portable {
         self,
         table: &GramTable,
         text: &[u8],
-        _: &mut [Aligned<[u16; 16]>],
-        entries: &mut [[u8; 16]],
+        _: &mut [Aligned<[u16; 32]>],
+        entries: &mut [[u8; 32]],
     ) {
         for (index, entries) in entries.iter_mut().enumerate() {
-            let grams = text[32 * index..][..34].array_windows().step_by(2);
+            let grams = text[BLOCK * index..][..BLOCK + 2].array_windows().step_by(2);
             for (entry, gram) in entries.iter_mut().zip(grams) {
                 *entry = table.entries()[table.slot(u32::from_le_bytes(*gram))];
             }
