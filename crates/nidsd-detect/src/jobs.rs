@@ -152,6 +152,8 @@ pub struct Jobs {
     pub(crate) jobs: Vec<Job>,
     pub(crate) steps: Vec<Step>,
     parts_added: usize,
+    /// How many steps belong to jobs.
+    steps_taken: usize,
 }
 
 impl Jobs {
@@ -161,7 +163,7 @@ impl Jobs {
         self.parts.clear();
         self.jobs.clear();
         self.steps.clear();
-        self.parts_added = 0;
+        (self.parts_added, self.steps_taken) = (0, 0);
     }
 
     pub fn len(&self) -> usize {
@@ -179,14 +181,16 @@ impl Jobs {
     /// Whether steps were added since the last job.
     #[inline]
     pub fn has_loose_steps(&self) -> bool {
-        self.steps.len() > self.jobs.last().map_or(0, |job| job.steps_end as usize)
+        self.steps.len() > self.steps_taken
     }
 
-    /// Adds a job, which takes the steps added since the last one.
+    /// Adds a job, which takes the steps added since the last one. It is large, so it is made in place.
     #[inline(always)]
-    pub fn push(&mut self, mut job: Job) {
-        job.steps_end = self.steps.len() as u32;
-        self.jobs.push(job);
+    pub fn push(&mut self, job: impl FnOnce() -> Job) {
+        self.steps_taken = self.steps.len();
+        self.jobs.reserve(1);
+        assert!(self.jobs.len() < self.jobs.capacity());
+        self.jobs.push(Job { steps_end: self.steps_taken as u32, ..job() });
     }
 
     #[inline]
@@ -236,7 +240,7 @@ impl Jobs {
 
     /// Copies a packet in. If its payload was just given whole to [`Self::add_stream_bytes`], the two share
     /// one copy and one search.
-    #[inline]
+    #[inline(always)]
     pub fn packet_job(
         &mut self,
         rules: &Ruleset,
@@ -247,7 +251,7 @@ impl Jobs {
     ) -> PacketJob {
         let ip = self.store_header(packet.ip.header());
         let headers = ip.start..self.store_header(packet.transport.header()).end;
-        let loose_steps = &self.steps[self.jobs.last().map_or(0, |job| job.steps_end as usize)..];
+        let loose_steps = &self.steps[self.steps_taken..];
         let shared = loose_steps.iter().find_map(|step| match step {
             Step::Bytes { span, is_payload: true, .. } => Some(span.clone()),
             _ => None,

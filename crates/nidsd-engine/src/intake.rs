@@ -37,7 +37,8 @@ impl Ticket {
     /// Decodes the packet again, on the thread that it was handed to.
     #[inline]
     pub fn redeem(self, bytes: &[u8]) -> Option<Admitted<'_>> {
-        let packet = Packet::parse(self.link, bytes).ok()?;
+        let packet =
+            Packet::parse_common(self.link, bytes).or_else(|| Packet::parse(self.link, bytes).ok())?;
         Some(Admitted {
             ticket: self,
             bytes,
@@ -46,6 +47,7 @@ impl Ticket {
         })
     }
 
+    #[inline(always)]
     pub(crate) fn order(&self, tunnel_depth: u8) -> Order {
         Order {
             time: self.clock,
@@ -105,15 +107,29 @@ impl Intake {
     }
 
     /// Calls `each` with the frame's packet, if it has one, and with any datagram that it completes.
-    #[inline]
+    ///
+    /// An `each` that is always inlined gets a copy for the commonest packets.
+    #[inline(always)]
     pub fn admit(&mut self, frame: Frame<'_>, mut each: impl FnMut(&Admitted<'_>)) {
         self.count(frame);
-        let packet = match Packet::parse(frame.link, frame.bytes) {
-            Ok(packet) => packet,
-            Err(Undecoded::UnknownLink) => return self.counters[Counter::UnknownLink] += 1,
-            Err(Undecoded::NotIp) => return self.counters[Counter::NotIp] += 1,
-            Err(Undecoded::Malformed) => return self.counters[Counter::Malformed] += 1,
-        };
+        match Packet::parse_common(frame.link, frame.bytes) {
+            Some(packet) => self.admit_packet(frame, packet, &mut each),
+            None => self.admit_uncommon(frame, &mut each),
+        }
+    }
+
+    #[inline(never)]
+    fn admit_uncommon(&mut self, frame: Frame<'_>, each: &mut impl FnMut(&Admitted<'_>)) {
+        match Packet::parse(frame.link, frame.bytes) {
+            Ok(packet) => self.admit_packet(frame, packet, each),
+            Err(Undecoded::UnknownLink) => self.counters[Counter::UnknownLink] += 1,
+            Err(Undecoded::NotIp) => self.counters[Counter::NotIp] += 1,
+            Err(Undecoded::Malformed) => self.counters[Counter::Malformed] += 1,
+        }
+    }
+
+    #[inline(always)]
+    fn admit_packet(&mut self, frame: Frame<'_>, packet: Packet<'_>, each: &mut impl FnMut(&Admitted<'_>)) {
         let stamp = Stamp {
             time: frame.time,
             packet_number: self.frames,
@@ -131,8 +147,8 @@ impl Intake {
         };
         self.counters[Counter::Vlan] += u64::from(packet.vlans.layers() > 0);
         let mut admitted = Admitted { ticket, bytes: frame.bytes, packet, tunnel_addresses: None };
-        if let Some(datagram) = self.pass_on(&mut admitted, &mut each) {
-            self.admit_rebuilt(ticket, datagram, &mut each);
+        if let Some(datagram) = self.pass_on(&mut admitted, each) {
+            self.admit_rebuilt(ticket, datagram, each);
         }
     }
 
@@ -155,7 +171,8 @@ impl Intake {
     /// The frame's innermost address pair, as far as it shows before fragments are joined.
     #[inline]
     pub fn addresses(frame: Frame<'_>) -> Option<(Address, Address)> {
-        let packet = Packet::parse(frame.link, frame.bytes).ok()?;
+        let (link, bytes) = (frame.link, frame.bytes);
+        let packet = Packet::parse_common(link, bytes).or_else(|| Packet::parse(link, bytes).ok())?;
         Some(
             innermost(&packet, DEEPEST_TUNNEL)
                 .map_or_else(|| addresses(&packet), |(inner, _)| addresses(&inner)),
@@ -178,7 +195,7 @@ impl Intake {
         self.frames += count;
     }
 
-    #[inline]
+    #[inline(always)]
     fn count(&mut self, frame: Frame<'_>) {
         self.frames += 1;
         self.clock = self.clock.max(frame.time);

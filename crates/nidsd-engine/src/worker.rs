@@ -71,13 +71,13 @@ impl Worker {
         }
     }
 
-    /// How many frames to pass to [`Self::anticipate`] at a time.
-    pub const ANTICIPATED: usize = nidsd_reassembly::ANTICIPATED;
+    /// How many frames [`Self::anticipate`] should run ahead of [`Self::inspect`].
+    pub const ANTICIPATED: usize = crate::track::ANTICIPATED;
 
-    /// Hints that these frames come next, so that their flows are in the cache by then.
-    #[inline]
-    pub fn anticipate<'a>(&self, frames: impl Iterator<Item = Frame<'a>>) {
-        self.tracker.anticipate(frames);
+    /// Hints that this frame is coming, so that its flow is in the cache by then. Past the last, give `None`.
+    #[inline(always)]
+    pub fn anticipate(&mut self, frame: Option<Frame<'_>>) {
+        self.tracker.anticipate(frame);
     }
 
     #[inline(always)]
@@ -86,7 +86,11 @@ impl Worker {
         if self.tracker.is_over_budget(&self.verifier) {
             self.shed(packet.ticket.order(0));
         }
-        self.stopwatch.time(|profile| &mut profile.track, || self.tracker.track(packet));
+        self.stopwatch.time(
+            |profile| &mut profile.track,
+            #[inline(always)]
+            || self.tracker.track(packet),
+        );
         self.submit_if_full();
     }
 
@@ -123,7 +127,14 @@ impl Worker {
     #[inline(always)]
     pub fn advance(&mut self, now: Timestamp) {
         self.now = now;
-        while self.tracker.handle_next_timer(now) {
+        if self.tracker.may_have_timers(now) {
+            self.handle_timers();
+        }
+    }
+
+    #[inline(never)]
+    fn handle_timers(&mut self) {
+        while self.tracker.handle_next_timer(self.now) {
             self.submit_if_full();
         }
     }

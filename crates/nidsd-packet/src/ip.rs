@@ -1,4 +1,4 @@
-use nidsd_types::Address;
+use nidsd_types::{Address, ip_protocol};
 
 use crate::{Undecoded, u16_at, u32_at};
 
@@ -26,10 +26,11 @@ pub struct Ip<'a> {
     /// The capture holds fewer bytes than the header claims.
     pub is_cut_off: bool,
     pub fragment: Option<Fragment>,
+    is_v6: bool,
 }
 
 impl<'a> Ip<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8]) -> Result<Self, Undecoded> {
         match bytes.first().map(|first| first >> 4) {
             Some(4) => Self::v4(bytes),
@@ -37,6 +38,15 @@ impl<'a> Ip<'a> {
             _ => None,
         }
         .ok_or(Undecoded::Malformed)
+    }
+
+    /// A whole IPv4 datagram of TCP, without options.
+    #[inline(always)]
+    pub(crate) fn common(bytes: &'a [u8]) -> Option<Self> {
+        let (header, protocol) = (bytes.first_chunk::<V4_HEADER>()?, ip_protocol::TCP);
+        let body = bytes.get(V4_HEADER..u16_at(header, 2)?.into())?;
+        let is_common = header[0] == 0x45 && header[9] == protocol && u16_at(header, 6)? & 0x3fff == 0;
+        is_common.then_some(Self { header, body, protocol, is_cut_off: false, fragment: None, is_v6: false })
     }
 
     #[inline]
@@ -49,7 +59,7 @@ impl<'a> Ip<'a> {
         let id = u16_at(fixed, 4)?.into();
         let fragment =
             (place & 0x3fff != 0).then_some(Fragment { id, offset: place << 3, more: place & 0x2000 != 0 });
-        Some(Self { header, body, protocol: fixed[9], is_cut_off, fragment })
+        Some(Self { header, body, protocol: fixed[9], is_cut_off, fragment, is_v6: false })
     }
 
     fn v6(bytes: &'a [u8]) -> Option<Self> {
@@ -77,7 +87,7 @@ impl<'a> Ip<'a> {
             at += length;
         }
         let (header, body) = whole.split_at_checked(at)?;
-        Some(Self { header, body, protocol, is_cut_off, fragment })
+        Some(Self { header, body, protocol, is_cut_off, fragment, is_v6: true })
     }
 
     #[inline]
@@ -87,7 +97,7 @@ impl<'a> Ip<'a> {
 
     #[inline]
     pub fn is_v6(&self) -> bool {
-        self.header[0] >> 4 == 6
+        self.is_v6
     }
 
     #[inline]
@@ -100,7 +110,7 @@ impl<'a> Ip<'a> {
         self.address(16, 24)
     }
 
-    #[inline]
+    #[inline(always)]
     fn address(&self, v4_at: usize, v6_at: usize) -> Address {
         if self.is_v6() {
             Address(self.header[v6_at..].first_chunk().map_or(0, |bytes| u128::from_be_bytes(*bytes)))

@@ -14,7 +14,7 @@ use nidsd_types::{Endpoint, LinkType};
 pub use checksum::{Checksum, internet_checksum};
 pub use ip::{Fragment, Ip};
 pub use link::Vlans;
-pub use peek::likely_flow;
+pub use peek::LikelyFlow;
 pub use transport::{Icmp, Tcp, Transport, tcp_flag};
 
 /// Why a frame yields no [`Packet`].
@@ -38,10 +38,22 @@ pub struct Packet<'a> {
 
 impl<'a> Packet<'a> {
     /// Decodes a frame down to its outermost IP layer.
-    #[inline(always)]
     pub fn parse(link: LinkType, frame: &'a [u8]) -> Result<Self, Undecoded> {
         let (ether_type, rest) = link::first_header(link, frame)?;
         Self::from_ether_type(ether_type, rest, Vlans::default())
+    }
+
+    /// What [`Self::parse`] gives for the commonest frame: whole TCP over IPv4 without options, over bare Ethernet.
+    /// Code that is inlined after it loses its branches for all other kinds.
+    #[inline(always)]
+    pub fn parse_common(link: LinkType, frame: &'a [u8]) -> Option<Self> {
+        let (&[.., 8, 0], rest) = frame.split_first_chunk::<14>().filter(|_| link == LinkType::ETHERNET)?
+        else {
+            return None;
+        };
+        let ip = Ip::common(rest)?;
+        let (tcp, payload) = Tcp::parse(ip.body)?;
+        Some(Self { vlans: Vlans::default(), ip, transport: Transport::Tcp(tcp), payload })
     }
 
     #[inline(always)]
@@ -58,7 +70,7 @@ impl<'a> Packet<'a> {
     }
 
     /// The sender and the receiver.
-    #[inline]
+    #[inline(always)]
     pub fn endpoints(&self) -> (Endpoint, Endpoint) {
         let (source, destination) = self.transport.ports();
         (

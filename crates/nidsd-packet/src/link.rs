@@ -39,7 +39,7 @@ impl Vlans {
     }
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn first_header(link: LinkType, frame: &[u8]) -> Result<(u16, &[u8]), Undecoded> {
     match link {
         LinkType::ETHERNET => typed(frame, 12, 14),
@@ -59,7 +59,7 @@ pub(crate) fn first_header(link: LinkType, frame: &[u8]) -> Result<(u16, &[u8]),
 }
 
 /// Steps over tags and labels to the IP header. Each step consumes bytes, so the loop ends.
-#[inline]
+#[inline(always)]
 pub(crate) fn find_ip<'a>(
     mut ether_type: u16,
     mut bytes: &'a [u8],

@@ -27,7 +27,7 @@ pub enum Transport<'a> {
 
 impl<'a> Transport<'a> {
     /// The header and the payload after it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(ip: &Ip<'a>) -> (Self, &'a [u8]) {
         let body = ip.body;
         match ip.protocol {
@@ -48,7 +48,7 @@ impl<'a> Transport<'a> {
     }
 
     /// The header's bytes.
-    #[inline]
+    #[inline(always)]
     pub fn header(&self) -> &'a [u8] {
         match *self {
             Self::Tcp(tcp) => tcp.header,
@@ -60,7 +60,7 @@ impl<'a> Transport<'a> {
     }
 
     /// The source and destination ports, or zeros.
-    #[inline]
+    #[inline(always)]
     pub fn ports(&self) -> (u16, u16) {
         let both = if matches!(self, Self::Icmp(_)) { 0 } else { u32_at(self.header(), 0).unwrap_or(0) };
         ((both >> 16) as u16, both as u16)
@@ -77,24 +77,24 @@ impl<'a> Tcp<'a> {
     const FIXED: usize = 20;
 
     /// The header and the payload after it.
-    #[inline]
+    #[inline(always)]
     pub fn parse(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let length = usize::from(bytes.get(12)? >> 4) * 4;
         let (header, payload) = bytes.split_at_checked(length).filter(|_| length >= Self::FIXED)?;
         Some((Self { header }, payload))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn sequence(&self) -> u32 {
         u32_at(self.header, 4).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn acknowledgement(&self) -> u32 {
         u32_at(self.header, 8).unwrap_or_default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn flags(&self) -> u8 {
         self.header[13]
     }
@@ -104,7 +104,7 @@ impl<'a> Tcp<'a> {
     }
 
     /// Where in the payload the urgent byte is, or past its end.
-    #[inline]
+    #[inline(always)]
     pub fn urgent_at(&self) -> Option<u16> {
         u16_at(self.header, 18).filter(|_| self.flags() & tcp_flag::URG != 0)?.checked_sub(1)
     }

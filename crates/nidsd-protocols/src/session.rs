@@ -2,13 +2,16 @@
 
 use std::mem;
 
-use nidsd_types::{AppProtocol, Direction};
+use nidsd_types::{AppProtocol, Direction, prefetch};
 
 use crate::ftp::FtpData;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
 use crate::registry::{self, OPENING_LIMIT, Protocol, Recognition, Transport};
 use crate::{Expectation, Output};
+
+/// The commonest parsers are about this large.
+const PREFETCHED_BYTES: usize = 320;
 
 /// What is kept between calls while the protocol is undecided.
 #[derive(Default)]
@@ -98,6 +101,14 @@ impl Session {
     /// Whether the flow is TLS or SSH past its handshake.
     pub fn is_encrypted(&self) -> bool {
         self.parser.as_ref().is_some_and(|parser| parser.is_encrypted())
+    }
+
+    /// Starts loading the parser into the cache.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        if let Some(parser) = &self.parser {
+            prefetch((&raw const **parser).cast::<u8>(), PREFETCHED_BYTES);
+        }
     }
 
     /// Heap bytes held.

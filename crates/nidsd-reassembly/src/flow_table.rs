@@ -4,17 +4,15 @@
 //! don't depend on which flows share a table.
 
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
 
-use foldhash::fast::RandomState;
-use hashbrown::HashTable;
-use nidsd_types::{FlowKey, prefetch};
+use nidsd_types::{Endpoint, FlowKey, prefetch};
+
+use crate::flow_index::{FlowHash, FlowIndex};
 
 const FEW_FLOWS: usize = 1 << 11;
 const MANY_FLOWS: usize = 1 << 19;
-
-/// The most keys that [`FlowTable::anticipate`] takes.
-pub const ANTICIPATED: usize = 16;
+/// Flows by which fetching those that are due runs ahead of ending them.
+const DUE_AHEAD: usize = 2;
 
 /// A flow's place in the table. It is given to another flow after this one's removal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,30 +33,29 @@ struct Entry<T> {
     filed_under: u64,
     /// Its place in that second's list.
     filed_at: u32,
+    hash: FlowHash,
     value: T,
 }
 
 /// A hash table of flows. Putting a deadline off costs one store: the flow is refiled only when its
 /// old second comes round.
 pub struct FlowTable<T> {
-    slots: HashTable<Slot>,
+    index: FlowIndex,
     entries: Vec<Option<Entry<T>>>,
     free: Vec<Slot>,
     agenda: BTreeMap<u64, Vec<Slot>>,
     /// No second in `agenda` is before this.
     next_due: u64,
-    hasher: RandomState,
 }
 
 impl<T> Default for FlowTable<T> {
     fn default() -> Self {
         Self {
-            slots: HashTable::new(),
+            index: FlowIndex::default(),
             entries: Vec::new(),
             free: Vec::new(),
             agenda: BTreeMap::new(),
             next_due: u64::MAX,
-            hasher: RandomState::default(),
         }
     }
 }
@@ -69,33 +66,46 @@ fn entry<T>(entries: &[Option<Entry<T>>], slot: Slot) -> &Entry<T> {
 }
 
 impl<T> FlowTable<T> {
-    /// With its places in the hash table, the agenda and the free list, each of which may be half empty.
-    pub const SLOT_BYTES: usize = size_of::<Entry<T>>() + 6 * size_of::<Slot>();
+    /// With its places in the index, and in the agenda and the free list, which may be half empty.
+    pub const SLOT_BYTES: usize = size_of::<Entry<T>>() + FlowIndex::FLOW_BYTES + 4 * size_of::<Slot>();
 
     pub fn len(&self) -> usize {
-        self.slots.len()
+        self.index.len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.slots.is_empty()
+        self.len() == 0
     }
 
     #[inline(always)]
     pub fn find(&self, key: &FlowKey) -> Option<Slot> {
-        self.slots.find(self.hasher.hash_one(key), |&slot| entry(&self.entries, slot).key == *key).copied()
+        self.index
+            .find(self.index.hash_key(key), |slot| entry(&self.entries, Slot(slot)).key == *key)
+            .map(Slot)
     }
 
-    /// Starts loading the flows of these keys into the cache. Done together, their misses overlap.
-    #[inline]
-    pub fn anticipate(&self, keys: impl Iterator<Item = FlowKey>) {
-        let (mut hashes, mut count) = ([0; ANTICIPATED], 0);
-        for key in keys.take(ANTICIPATED) {
-            hashes[count] = self.hasher.hash_one(key);
-            count += usize::from(count == 0 || hashes[count] != hashes[count - 1]);
-        }
-        for slot in hashes[..count].iter().filter_map(|&hash| self.slots.find(hash, |_| true)) {
-            prefetch(&self.entries[slot.index()], size_of::<Entry<T>>());
-        }
+    /// The first of three steps that bring a flow into the cache. Each needs what the one before has fetched.
+    #[inline(always)]
+    pub fn prefetch_place(&self, ends: [Endpoint; 2], scope: u32) -> FlowHash {
+        let hash = self.index.hash(ends, scope);
+        self.index.prefetch(hash);
+        hash
+    }
+
+    #[inline(always)]
+    pub fn prefetch_flow(&self, hash: FlowHash) -> Option<Slot> {
+        self.index.find(hash, |_| true).map(Slot).inspect(|&slot| self.prefetch_slot(slot))
+    }
+
+    /// The flow that has the slot by now.
+    #[inline(always)]
+    pub fn peek(&self, slot: Slot) -> Option<&T> {
+        Some(&self.entries[slot.index()].as_ref()?.value)
+    }
+
+    #[inline(always)]
+    fn prefetch_slot(&self, slot: Slot) {
+        prefetch(self.entries.as_ptr().wrapping_add(slot.index()), size_of::<Entry<T>>());
     }
 
     #[inline]
@@ -123,19 +133,19 @@ impl<T> FlowTable<T> {
             self.entries.push(None);
             Slot(self.entries.len() as u32 - 1)
         });
-        self.entries[slot.index()] = Some(Entry { key, deadline, filed_under: 0, filed_at: 0, value });
-        let hash_of = |&slot: &Slot| self.hasher.hash_one(entry(&self.entries, slot).key);
-        self.slots.insert_unique(hash_of(&slot), slot, hash_of);
+        let hash = self.index.hash_key(&key);
+        self.entries[slot.index()] = Some(Entry { key, deadline, filed_under: 0, filed_at: 0, hash, value });
+        self.index.insert(hash, slot.0);
+        if let Some(next) = self.free.last() {
+            self.prefetch_slot(*next);
+        }
         self.file(slot);
         slot
     }
 
     pub fn remove(&mut self, slot: Slot) {
         self.unfile(slot);
-        let hash = self.hasher.hash_one(entry(&self.entries, slot).key);
-        if let Ok(found) = self.slots.find_entry(hash, |&other| other == slot) {
-            found.remove();
-        }
+        self.index.remove(entry(&self.entries, slot).hash, slot.0);
         self.entries[slot.index()] = None;
         self.free.push(slot);
     }
@@ -150,18 +160,33 @@ impl<T> FlowTable<T> {
         }
     }
 
-    /// The flow with the earliest deadline, and that deadline, if it is no later than the second `now`.
-    #[inline]
-    pub fn first_due(&mut self, now: u64) -> Option<(Slot, u64)> {
-        if now < self.next_due { None } else { self.search_agenda(now) }
+    /// False if no flow is due by the second `now`.
+    #[inline(always)]
+    pub fn may_have_due(&self, now: u64) -> bool {
+        self.next_due <= now
     }
 
-    fn search_agenda(&mut self, now: u64) -> Option<(Slot, u64)> {
+    /// The flow with the earliest deadline, and that deadline, if it is no later than the second `now`.
+    /// `prepare` is shown flows that may soon follow it.
+    #[inline]
+    pub fn first_due(&mut self, now: u64, prepare: impl Fn(&T)) -> Option<(Slot, u64)> {
+        if self.may_have_due(now) { self.search_agenda(now, prepare) } else { None }
+    }
+
+    #[inline(never)]
+    fn search_agenda(&mut self, now: u64, prepare: impl Fn(&T)) -> Option<(Slot, u64)> {
         loop {
-            let first =
-                self.agenda.first_key_value().and_then(|(&second, slots)| Some((*slots.last()?, second)));
+            let earliest = self.agenda.first_key_value();
+            let first = earliest.and_then(|(&second, slots)| Some((*slots.last()?, second)));
             self.next_due = first.map_or(u64::MAX, |(_, second)| second);
             let (slot, second) = first.filter(|&(_, second)| second <= now)?;
+            let coming = |ahead: usize| earliest?.1.iter().nth_back(ahead).copied();
+            coming(2 * DUE_AHEAD).into_iter().for_each(|slot| self.prefetch_slot(slot));
+            if let Some(Entry { hash, value, .. }) = coming(DUE_AHEAD).map(|slot| entry(&self.entries, slot))
+            {
+                self.index.prefetch(*hash);
+                prepare(value);
+            }
             if entry(&self.entries, slot).deadline == second {
                 return first;
             }
@@ -213,7 +238,7 @@ mod tests {
         let (mut table, mut model) = (FlowTable::default(), BTreeMap::new());
         let mut ended = 0;
         for now in 0..2000 {
-            while let Some((slot, deadline)) = table.first_due(now) {
+            while let Some((slot, deadline)) = table.first_due(now, |_| ()) {
                 assert_eq!((model.remove(table.get_mut(slot).1), deadline), (Some(now), now));
                 table.remove(slot);
                 ended += 1;

@@ -58,7 +58,7 @@ pub struct Endpoint {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FlowKey {
     addresses: [Address; 2],
-    /// Both ports, the protocol and the scope, packed so that hashing takes one word.
+    /// Both ports, the protocol and the scope, packed so that comparing takes one word.
     rest: u64,
 }
 
@@ -67,10 +67,14 @@ impl FlowKey {
     ///
     /// Flows with different `scope`s (24 bits) are distinct. A tunnel's outer flow is scoped by the
     /// address pair inside it, since that pair decides which worker sees the packet.
-    #[inline]
+    #[inline(always)]
     pub fn new(protocol: u8, source: Endpoint, destination: Endpoint, scope: u32) -> (Self, usize) {
-        let side = usize::from(source > destination);
-        let (low, high) = if side == 0 { (source, destination) } else { (destination, source) };
+        // A packet's direction is anyone's guess, so nothing branches on it.
+        let is_tied = source.address == destination.address;
+        let is_swapped =
+            (source.address > destination.address) | (is_tied & (source.port > destination.port));
+        let (side, ends) = (usize::from(is_swapped), [source, destination]);
+        let (low, high) = (ends[side], ends[1 - side]);
         let rest = u64::from(low.port)
             | u64::from(high.port) << 16
             | u64::from(protocol) << 32
@@ -86,6 +90,11 @@ impl FlowKey {
     #[inline]
     pub fn protocol(&self) -> u8 {
         (self.rest >> 32) as u8
+    }
+
+    #[inline]
+    pub fn scope(&self) -> u32 {
+        (self.rest >> 40) as u32
     }
 }
 

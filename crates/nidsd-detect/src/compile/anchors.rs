@@ -1,15 +1,15 @@
 //! Finds patterns that have a fixed place by hash look-up, with no scan.
 //!
-//! A pattern is filed under a hash of its first bytes, or for a suffix its last, cut to one of a few
-//! lengths. The four bytes at the anchor, its *head*, say which lengths are worth a probe, and a Bloom filter
-//! keeps most probes from reaching the tables. Collisions and the loose case folding only add candidates,
-//! which are checked in full anyway.
-
-use foldhash::HashMap;
+//! A pattern is filed under a *key*: a hash of its place and its first bytes, or for a suffix its last, cut to
+//! one of a few lengths. The four bytes at the anchor, its *head*, say which lengths are worth hashing.
+//! Collisions and the loose case folding only add candidates, which are checked in full anyway.
 
 const KEY_LENGTHS: [usize; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22, 27, 36, 48];
 const HEAD: usize = 4;
+const WORD: usize = 8;
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
+
+pub(crate) type Key = u32;
 
 fn length_class(length: usize) -> usize {
     KEY_LENGTHS.partition_point(|&key| key <= length) - 1
@@ -21,102 +21,110 @@ pub(super) fn key_length(length: usize) -> usize {
 }
 
 /// Sets the case bit of each byte that has the bit above it, which all letters have.
-#[inline]
+#[inline(always)]
 fn fold_case(bytes: u64) -> u64 {
     bytes | (bytes >> 1 & u64::from_ne_bytes([0x20; 8]))
 }
 
-/// Up to four bytes, the first lowest.
-#[inline]
-fn first_word(bytes: &[u8]) -> u32 {
-    match bytes.first_chunk() {
-        Some(word) => u32::from_le_bytes(*word),
-        None => bytes.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)),
+#[inline(always)]
+fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word) * u128::from(MULTIPLIER);
+    product as u64 ^ (product >> 64) as u64
+}
+
+/// Bytes as seen from an anchor: forward from their start, or backward from their end.
+#[derive(Clone, Copy)]
+struct Text<'a, const BACKWARD: bool>(&'a [u8]);
+
+impl<const BACKWARD: bool> Text<'_, BACKWARD> {
+    /// Up to eight bytes from `at` on, folded, the nearest lowest. There must be one at least.
+    #[inline(always)]
+    fn word(self, at: usize) -> u64 {
+        let bytes = if BACKWARD { &self.0[..self.0.len() - at] } else { &self.0[at..] };
+        fold_case(match if BACKWARD { bytes.last_chunk() } else { bytes.first_chunk() } {
+            Some(word) if BACKWARD => u64::from_be_bytes(*word),
+            Some(word) => u64::from_le_bytes(*word),
+            None if BACKWARD => short_word(bytes).swap_bytes() >> (8 * (WORD - bytes.len())),
+            None => short_word(bytes),
+        })
+    }
+
+    /// Calls `each` with the keys of these length classes that fit. `word` is the first.
+    #[inline(always)]
+    fn keys(self, seed: u64, mut word: u64, mut classes: u16, mut each: impl FnMut(Key)) {
+        let (mut hash, mut at) = (seed, 0);
+        while classes != 0 {
+            let length = KEY_LENGTHS[classes.trailing_zeros() as usize];
+            if length > self.0.len() {
+                return;
+            }
+            while at + WORD < length {
+                (hash, at) = (mix(hash, word), at + WORD);
+                word = self.word(at);
+            }
+            each(mix(hash.wrapping_add(length as u64), word << (8 * (at + WORD - length))) as Key);
+            classes &= classes - 1;
+        }
     }
 }
 
-/// Up to four bytes, the last lowest.
-#[inline]
-fn last_word(bytes: &[u8]) -> u32 {
-    match bytes.last_chunk() {
-        Some(word) => u32::from_be_bytes(*word),
-        None => bytes.iter().fold(0, |word, &byte| word << 8 | u32::from(byte)),
-    }
-}
-
-/// Hashes a key on from its head's hash.
-#[inline]
-fn hash_key(head: u64, key: &[u8]) -> u64 {
-    let mix = |hash: u64, word: u64| (hash.rotate_left(23) ^ fold_case(word)).wrapping_mul(MULTIPLIER);
-    let seed = head.wrapping_add(key.len() as u64);
-    match key.last_chunk::<8>() {
-        Some(last) => (key.as_chunks::<8>().0.iter().chain([last]))
-            .fold(seed, |hash, word| mix(hash, u64::from_le_bytes(*word))),
-        None => mix(seed, u64::from(first_word(key)) << 32 | u64::from(last_word(key))),
+/// One to seven bytes, the first lowest, by loads that overlap.
+#[inline(always)]
+fn short_word(bytes: &[u8]) -> u64 {
+    let last = bytes.len() - 1;
+    match bytes.first_chunk().zip(bytes.last_chunk()) {
+        Some((low, high)) => {
+            u64::from(u32::from_le_bytes(*low)) | u64::from(u32::from_le_bytes(*high)) << (8 * (last - 3))
+        }
+        None => [0, last / 2, last].iter().fold(0, |word, &at| word | u64::from(bytes[at]) << (8 * at)),
     }
 }
 
 /// Where patterns are anchored.
 #[derive(Clone, Copy)]
+#[repr(align(64))]
 struct Place {
     offset: u32,
-    /// For heads of one, two, three and four bytes: a bit for each first byte, modulo 32.
-    first_bytes: [u32; HEAD],
+    seed: u64,
+    /// A bit for each byte that is next to the anchor in some pattern.
+    nearest: [u64; 4],
+    /// The same modulo 32, for each length of key that is shorter than a head.
+    short: [u32; HEAD - 1],
 }
 
 impl Place {
     const END: u32 = u32::MAX;
 
     fn new(offset: u32) -> Self {
-        Self { offset, first_bytes: [0; HEAD] }
+        Self { offset, seed: mix(MULTIPLIER, offset.into()), nearest: [0; 4], short: [0; _] }
     }
 
-    fn add(&mut self, word: u32, key_length: usize) -> Self {
-        self.first_bytes[key_length.min(HEAD) - 1] |= 1 << (word % 32);
-        *self
+    #[inline(always)]
+    fn may_have(&self, nearest: u8) -> bool {
+        self.nearest[usize::from(nearest / 64)] >> (nearest % 64) & 1 != 0
     }
 
-    #[inline]
-    fn hash_head(self, word: u32, length: usize) -> u64 {
-        let head = fold_case((word & u32::MAX >> (8 * (HEAD - length))).into());
-        (u64::from(self.offset << 2 ^ length as u32) << 32 | head).wrapping_mul(MULTIPLIER)
+    #[inline(always)]
+    fn hash_head(&self, word: u64) -> u64 {
+        (u64::from(word as u32) ^ self.seed).wrapping_mul(MULTIPLIER)
     }
 
-    #[inline]
-    fn heads(self, word: u32) -> impl Iterator<Item = u64> {
-        let mut lengths =
-            (0..HEAD).fold(0, |lengths, nth| lengths | (self.first_bytes[nth] >> (word % 32) & 1) << nth);
-        std::iter::from_fn(move || {
-            let length = (lengths != 0).then_some(lengths.trailing_zeros() as usize + 1)?;
-            lengths &= lengths - 1;
-            Some(self.hash_head(word, length))
-        })
-    }
-}
-
-/// Three bits in one word for each hash, and a word for every two hashes.
-#[derive(Default)]
-struct Bloom {
-    words: Box<[u64]>,
-    shift: u32,
-}
-
-impl Bloom {
-    fn new(hashes: &[u64]) -> Self {
-        let length = (hashes.len() / 2).max(2).next_power_of_two();
-        let mut bloom = Self { words: vec![0; length].into(), shift: u64::BITS - length.ilog2() };
-        hashes.iter().for_each(|&hash| bloom.words[(hash >> bloom.shift) as usize] |= Self::bits(hash));
-        bloom
+    #[inline(always)]
+    fn short_classes(&self, word: u64) -> u16 {
+        (0..HEAD - 1).fold(0, |classes, nth| classes | (self.short[nth] >> (word % 32) & 1) << nth) as u16
     }
 
-    #[inline]
-    fn bits(hash: u64) -> u64 {
-        1 << (hash >> 26 & 63) | 1 << (hash >> 32 & 63) | 1 << (hash >> 38 & 63)
-    }
-
-    #[inline]
-    fn may_hold(&self, hash: u64) -> bool {
-        Self::bits(hash) & !self.words[(hash >> self.shift) as usize] == 0
+    fn add<const BACKWARD: bool>(&mut self, text: Text<'_, BACKWARD>, heads: &mut Vec<(u64, u16)>) -> Key {
+        let (word, class, mut key) = (text.word(0), length_class(text.0.len()), 0);
+        for byte in [word, word & !(word >> 1 & 0x20)].map(|word| word as u8) {
+            self.nearest[usize::from(byte / 64)] |= 1 << (byte % 64);
+        }
+        match self.short.get_mut(class) {
+            Some(short) => *short |= 1 << (word % 32),
+            None => heads.push((self.hash_head(word), 1 << class)),
+        }
+        text.keys(self.seed, word, 1 << class, |only| key = only);
+        key
     }
 }
 
@@ -148,116 +156,108 @@ impl Glance {
     }
 }
 
-/// Anchored patterns, each standing for a number that the caller gives it.
 #[derive(Default)]
-pub(super) struct Anchors {
-    /// Sorted by offset.
+pub(super) struct AnchorsBuilder {
     from_start: Vec<Place>,
     at_end: Option<Place>,
-    /// For many offsets only.
-    glance: Option<Box<Glance>>,
-    /// A bit for each offset that a glance covers and that is in `from_start`.
-    near_offsets: u32,
-    bloom: Bloom,
-    /// For each head, a bit for each key length in use.
-    heads: HashMap<u64, u16>,
-    keys: HashMap<u64, u32>,
-    /// Until it is finished, each pattern's offset and first two bytes.
+    heads: Vec<(u64, u16)>,
+    /// Each pattern's offset and first two bytes, and how many of those its key has.
     openings: Vec<(u32, [u8; 2], usize)>,
 }
 
-impl Anchors {
-    /// The number of the pattern at `offset`. A new pattern gets `unused`.
-    pub fn add_at(&mut self, offset: usize, pattern: &[u8], unused: u32) -> u32 {
-        let (key, offset) =
-            (&pattern[..key_length(pattern.len())], offset.min(Place::END as usize - 1) as u32);
+impl AnchorsBuilder {
+    pub fn add_at(&mut self, offset: usize, pattern: &[u8]) -> Key {
+        let offset = offset.min(Place::END as usize - 1) as u32;
         let at = self.from_start.binary_search_by_key(&offset, |place| place.offset).unwrap_or_else(|at| {
             self.from_start.insert(at, Place::new(offset));
             at
         });
-        let place = self.from_start[at].add(first_word(key), key.len());
-        self.openings.push((offset, (first_word(key) as u16).to_le_bytes(), key.len().min(2)));
-        self.add(place, first_word(key), key, unused)
+        let opening = &pattern[..pattern.len().min(2)];
+        self.openings.push((offset, (short_word(opening) as u16).to_le_bytes(), opening.len()));
+        self.from_start[at].add(Text::<false>(pattern), &mut self.heads)
     }
 
-    pub fn add_at_end(&mut self, pattern: &[u8], unused: u32) -> u32 {
-        let key = &pattern[pattern.len() - key_length(pattern.len())..];
-        let place = self.at_end.get_or_insert(Place::new(Place::END)).add(last_word(key), key.len());
-        self.add(place, last_word(key), key, unused)
+    pub fn add_at_end(&mut self, pattern: &[u8]) -> Key {
+        self.at_end.get_or_insert(Place::new(Place::END)).add(Text::<true>(pattern), &mut self.heads)
     }
 
-    fn add(&mut self, place: Place, word: u32, key: &[u8], unused: u32) -> u32 {
-        let head = place.hash_head(word, key.len().min(HEAD));
-        *self.heads.entry(head).or_default() |= 1 << length_class(key.len());
-        *self.keys.entry(hash_key(head, key)).or_insert(unused)
-    }
-
-    /// Call it after the last pattern is added.
-    pub fn finish(mut self) -> Self {
-        let openings = std::mem::take(&mut self.openings);
+    pub fn finish(mut self) -> Anchors {
+        let (mut glance, mut near_offsets) = (None, 0);
         if self.from_start.len() > 4 {
-            let glance = self.glance.insert(Box::new(Glance([0; 256])));
+            let glance = glance.insert(Box::new(Glance([0; 256])));
             for (offset, bytes, length) in
-                openings.into_iter().filter(|opening| opening.0 < Glance::OFFSETS as u32)
+                self.openings.into_iter().filter(|opening| opening.0 < Glance::OFFSETS as u32)
             {
                 glance.add(offset as usize, &bytes[..length]);
-                self.near_offsets |= 1 << offset;
+                near_offsets |= 1 << offset;
             }
         }
-        Self {
-            bloom: Bloom::new(&Vec::from_iter(self.heads.keys().chain(self.keys.keys()).copied())),
-            ..self
+        self.heads.sort_unstable();
+        let length = (4 * self.heads.chunk_by(|a, b| a.0 == b.0).count()).max(2).next_power_of_two();
+        let (mut classes, shift) = (vec![0; length], u64::BITS - length.ilog2());
+        self.heads.iter().for_each(|&(head, class)| classes[(head >> shift) as usize] |= class);
+        Anchors {
+            near_places: std::array::from_fn(|at| u32::count_ones(near_offsets & ((1 << at) - 1)) as u8),
+            from_start: self.from_start.into(),
+            at_end: self.at_end.map(Box::new),
+            glance,
+            classes: classes.into(),
+            shift,
         }
     }
+}
 
+pub(super) struct Anchors {
+    /// Sorted by offset.
+    from_start: Box<[Place]>,
+    at_end: Option<Box<Place>>,
+    /// For many offsets only.
+    glance: Option<Box<Glance>>,
+    /// How many of `from_start` are before each offset that a glance covers, and before the next.
+    near_places: [u8; Glance::OFFSETS + 1],
+    /// For each hash of a head, a bit for each key length in use.
+    classes: Box<[u16]>,
+    shift: u32,
+}
+
+impl Anchors {
+    #[inline]
     pub fn is_empty(&self) -> bool {
-        self.keys.is_empty()
+        self.from_start.is_empty() && self.at_end.is_none()
     }
 
-    #[inline]
-    pub fn look_up(&self, bytes: &[u8], mut found: impl FnMut(u32)) {
+    /// Calls `each` with the key of every pattern that is in place in `bytes`, and with a few others.
+    #[inline(always)]
+    pub fn keys_in(&self, bytes: &[u8], mut each: impl FnMut(Key)) {
         let mut rest = &self.from_start[..];
         if let Some((glance, opening)) = self.glance.as_ref().zip(bytes.first_chunk()) {
             let mut offsets = glance.offsets(opening);
             while offsets != 0 {
-                let nth = (self.near_offsets & (offsets - 1) & !offsets).count_ones();
-                self.look_at(rest[nth as usize], bytes, &mut found);
+                let offset = offsets.trailing_zeros() as usize;
+                let place = &rest[usize::from(self.near_places[offset])];
+                self.keys_at(place, Text::<false>(&bytes[offset..]), &mut each);
                 offsets &= offsets - 1;
             }
-            rest = &rest[self.near_offsets.count_ones() as usize..];
+            rest = &rest[usize::from(self.near_places[Glance::OFFSETS])..];
         }
-        for &place in rest.iter().take_while(|place| (place.offset as usize) < bytes.len()) {
-            self.look_at(place, bytes, &mut found);
-        }
-        if let Some(place) = self.at_end {
-            for head in place.heads(last_word(bytes)).filter(|&head| self.bloom.may_hold(head)) {
-                self.follow(head, |length| bytes.get(bytes.len().checked_sub(length)?..), &mut found);
+        for place in rest {
+            let Some(&nearest) = bytes.get(place.offset as usize) else { break };
+            if place.may_have(nearest) {
+                self.keys_at(place, Text::<false>(&bytes[place.offset as usize..]), &mut each);
             }
         }
-    }
-
-    #[inline]
-    fn look_at(&self, place: Place, bytes: &[u8], found: &mut impl FnMut(u32)) {
-        let rest = &bytes[place.offset as usize..];
-        for head in place.heads(first_word(rest)).filter(|&head| self.bloom.may_hold(head)) {
-            self.follow(head, |length| rest.get(..length), found);
-        }
-    }
-
-    #[inline(never)]
-    fn follow<'a>(&self, head: u64, key_of: impl Fn(usize) -> Option<&'a [u8]>, found: &mut impl FnMut(u32)) {
-        let mut classes = self.heads.get(&head).copied().unwrap_or(0);
-        while let Some(key) =
-            KEY_LENGTHS.get(classes.trailing_zeros() as usize).and_then(|&length| key_of(length))
+        if let Some(place) = &self.at_end
+            && bytes.last().is_some_and(|&nearest| place.may_have(nearest))
         {
-            classes &= classes - 1;
-            let hash = hash_key(head, key);
-            if self.bloom.may_hold(hash)
-                && let Some(&number) = self.keys.get(&hash)
-            {
-                found(number);
-            }
+            self.keys_at(place, Text::<true>(bytes), &mut each);
         }
+    }
+
+    #[inline(always)]
+    fn keys_at<const BACKWARD: bool>(&self, place: &Place, text: Text<'_, BACKWARD>, each: impl FnMut(Key)) {
+        let word = text.word(0);
+        let long_classes = self.classes[(place.hash_head(word) >> self.shift) as usize];
+        text.keys(place.seed, word, place.short_classes(word) | long_classes, each);
     }
 }
 
@@ -268,22 +268,23 @@ mod tests {
     #[test]
     fn every_pattern_is_found_in_its_place_in_either_case() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut text = |length| Vec::from_iter((0..length).map(|_| b"abc\0\xff"[random.usize(..5)]));
-        let (mut anchors, mut cases) = (Anchors::default(), Vec::new());
-        for unused in 0..600 {
-            let (before, pattern, after) = (text(unused % 23), text(1 + unused % 60), text(unused % 3));
-            let number = match after.len() {
-                0 => anchors.add_at_end(&pattern, unused as u32),
-                _ => anchors.add_at(before.len(), &pattern, unused as u32),
+        let mut text = |length| Vec::from_iter((0..length).map(|_| b"abc[ \0\xdf\xff"[random.usize(..8)]));
+        let (mut anchors, mut cases) = (AnchorsBuilder::default(), Vec::new());
+        for nth in 0..4000 {
+            let (before, pattern, after) = (text(nth % 23), text(1 + nth % 59), text(nth % 3 * (nth % 11)));
+            let key = match nth % 3 {
+                0 => anchors.add_at_end(&pattern),
+                _ => anchors.add_at(before.len(), &pattern),
             };
-            cases.push(([before, pattern.to_ascii_uppercase(), after].concat(), number));
+            cases.push(([&before[..], &pattern.to_ascii_uppercase(), &after].concat(), key));
+            cases.push(([before, pattern, after].concat(), key));
         }
         let anchors = anchors.finish();
-        for (bytes, number) in cases {
+        for (bytes, key) in &cases {
             let mut found = Vec::new();
-            anchors.look_up(&bytes, |number| found.push(number));
-            assert!(found.contains(&number), "{}", bytes.escape_ascii());
+            anchors.keys_in(bytes, |key| found.push(key));
+            assert!(found.contains(key), "{}", bytes.escape_ascii());
         }
-        anchors.look_up(b"something else entirely", |number| panic!("{number} is not there"));
+        anchors.keys_in(b"no_more_of_these_letters_until_the_very_end", |key| panic!("{key} is not there"));
     }
 }

@@ -1,57 +1,148 @@
 //! From a group's pattern hits to its candidate rules.
 
 use foldhash::HashMap;
+use nidsd_types::prefetch;
 
 use super::RuleId;
-use super::anchors::Anchors;
+use super::anchors::{Anchors, AnchorsBuilder, Key};
 use super::fast_pattern::{FastPattern, Position};
 
-/// Lists of rules, end to end in one allocation.
-#[derive(Default)]
-struct RuleLists {
-    ends: Vec<u32>,
-    rules: Vec<RuleId>,
+/// A pattern's rules. Most have one, which stands here itself and so spares a cache miss.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Listing(u32);
+
+impl Listing {
+    const SEVERAL: u32 = 1 << 31;
+    const NONE: Self = Self(u32::MAX);
 }
 
+/// The lists of several rules, end to end, each after its length.
+#[derive(Default)]
+struct RuleLists(Vec<u32>);
+
 impl RuleLists {
-    /// From pairs of a list's number and a rule. No number below the greatest is unused.
-    fn new(mut pairs: Vec<(u32, RuleId)>) -> Self {
+    /// Makes a list of the rules that share a number, in the order of the numbers.
+    fn add(&mut self, mut pairs: Vec<(u32, RuleId)>) -> Vec<(u32, Listing)> {
         pairs.sort_unstable();
-        let lengths = pairs.chunk_by(|a, b| a.0 == b.0).map(|list| list.len() as u32);
-        let ends = [0].into_iter().chain(lengths).scan(0, |end, length| {
-            *end += length;
-            Some(*end)
-        });
-        Self { ends: ends.collect(), rules: pairs.iter().map(|&(_, rule)| rule).collect() }
+        pairs.dedup();
+        let list = |list: &[(u32, RuleId)]| {
+            if let [(number, only)] = *list {
+                return (number, Listing(only));
+            }
+            let start = self.0.len() as u32;
+            self.0.push(list.len() as u32);
+            self.0.extend(list.iter().map(|&(_, rule)| rule));
+            (list[0].0, Listing(Listing::SEVERAL | start))
+        };
+        pairs.chunk_by(|a, b| a.0 == b.0).map(list).collect()
     }
 
     #[inline]
-    fn get(&self, list: u32) -> &[RuleId] {
-        &self.rules[self.ends[list as usize] as usize..self.ends[list as usize + 1] as usize]
+    fn get<'a>(&'a self, Listing(listing): &'a Listing) -> &'a [RuleId] {
+        match listing.checked_sub(Listing::SEVERAL) {
+            None => std::slice::from_ref(listing),
+            Some(start) => &self.0[start as usize + 1..][..self.0[start as usize] as usize],
+        }
     }
 }
 
-#[derive(Default)]
+/// The listings of anchored patterns, by open addressing, behind a Bloom filter a quarter their size.
+struct KeyTable {
+    /// Three bits in one word for each key.
+    bloom: Box<[u32]>,
+    /// At most half are in use.
+    cells: Box<[(Key, Listing)]>,
+    shift: u32,
+}
+
+impl KeyTable {
+    fn new(listings: &[(Key, Listing)]) -> Self {
+        let length = (2 * listings.len()).max(4).next_power_of_two();
+        let mut table = Self {
+            bloom: vec![0; length / 2].into(),
+            cells: vec![(0, Listing::NONE); length].into(),
+            shift: Key::BITS - length.ilog2(),
+        };
+        for &(key, listing) in listings {
+            table.bloom[table.home(key) / 2] |= Self::bits(key);
+            table.cells[table.place_of(key)] = (key, listing);
+        }
+        table
+    }
+
+    #[inline(always)]
+    fn home(&self, key: Key) -> usize {
+        (key >> self.shift) as usize
+    }
+
+    #[inline(always)]
+    fn bits(key: Key) -> u32 {
+        1 << (key % 32) | 1 << ((key >> 5) % 32) | 1 << ((key >> 10) % 32)
+    }
+
+    #[inline(always)]
+    fn may_hold(&self, key: Key) -> bool {
+        Self::bits(key) & !self.bloom[self.home(key) / 2] == 0
+    }
+
+    /// The key's cell, or the empty one where it would be.
+    #[inline]
+    fn place_of(&self, key: Key) -> usize {
+        let mut at = self.home(key);
+        while self.cells[at].0 != key && self.cells[at].1 != Listing::NONE {
+            at = (at + 1) & (self.cells.len() - 1);
+        }
+        at
+    }
+}
+
 pub(crate) struct Index {
     /// The group of floating patterns that the back end searches for, if there are any.
     pub search_group: Option<u32>,
-    floating: RuleLists,
+    floating: Box<[Listing]>,
     anchors: Anchors,
-    anchored: RuleLists,
+    anchored: KeyTable,
+    lists: RuleLists,
 }
 
 impl Index {
     #[inline]
     pub fn rules_of_pattern(&self, pattern: u32) -> &[RuleId] {
-        self.floating.get(pattern)
+        self.lists.get(&self.floating[pattern as usize])
+    }
+
+    #[inline]
+    pub fn prefetch_pattern(&self, pattern: u32) {
+        prefetch(self.floating.as_ptr().wrapping_add(pattern as usize), size_of::<Listing>());
+    }
+
+    /// Calls `found` with the keys of the anchored patterns that may be in place in `bytes`, and starts loading
+    /// their rules.
+    #[inline(always)]
+    pub fn keys_in(&self, bytes: &[u8], mut found: impl FnMut(Key)) {
+        self.anchors.keys_in(bytes, |key| {
+            if self.anchored.may_hold(key) {
+                prefetch(self.anchored.cells.as_ptr().wrapping_add(self.anchored.home(key)), 1);
+                found(key);
+            }
+        });
+    }
+
+    #[inline]
+    pub fn rules_of_key(&self, key: Key) -> &[RuleId] {
+        match &self.anchored.cells[self.anchored.place_of(key)].1 {
+            &Listing::NONE => &[],
+            listing => self.lists.get(listing),
+        }
     }
 
     /// Calls `found` with the rules whose anchored patterns are in place in `bytes`.
     #[inline]
     pub fn look_up(&self, bytes: &[u8], mut found: impl FnMut(&[RuleId])) {
-        self.anchors.look_up(bytes, |list| found(self.anchored.get(list)));
+        self.keys_in(bytes, |key| found(self.rules_of_key(key)));
     }
 
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.search_group.is_none() && self.anchors.is_empty()
     }
@@ -62,9 +153,8 @@ pub(super) struct IndexBuilder {
     numbers: HashMap<Box<[u8]>, u32>,
     patterns: Vec<Box<[u8]>>,
     floating: Vec<(u32, RuleId)>,
-    anchors: Anchors,
-    anchored: Vec<(u32, RuleId)>,
-    anchored_lists: u32,
+    anchors: AnchorsBuilder,
+    anchored: Vec<(Key, RuleId)>,
 }
 
 impl IndexBuilder {
@@ -78,17 +168,11 @@ impl IndexBuilder {
                 });
                 self.floating.push((number, rule));
             }
-            Position::At(offsets) => offsets.clone().for_each(|offset| {
-                self.add_anchored(rule, |anchors, unused| anchors.add_at(offset, bytes, unused))
-            }),
-            Position::AtEnd => self.add_anchored(rule, |anchors, unused| anchors.add_at_end(bytes, unused)),
+            Position::At(offsets) => {
+                self.anchored.extend(offsets.clone().map(|offset| (self.anchors.add_at(offset, bytes), rule)))
+            }
+            Position::AtEnd => self.anchored.push((self.anchors.add_at_end(bytes), rule)),
         }
-    }
-
-    fn add_anchored(&mut self, rule: RuleId, add: impl FnOnce(&mut Anchors, u32) -> u32) {
-        let list = add(&mut self.anchors, self.anchored_lists);
-        self.anchored_lists = self.anchored_lists.max(list + 1);
-        self.anchored.push((list, rule));
     }
 
     /// Adds the floating patterns to `searches` as a group.
@@ -97,11 +181,13 @@ impl IndexBuilder {
             searches.push(self.patterns);
             searches.len() as u32 - 1
         });
+        let mut lists = RuleLists::default();
         Index {
             search_group,
-            floating: RuleLists::new(self.floating),
+            floating: lists.add(self.floating).into_iter().map(|(_, listing)| listing).collect(),
             anchors: self.anchors.finish(),
-            anchored: RuleLists::new(self.anchored),
+            anchored: KeyTable::new(&lists.add(self.anchored)),
+            lists,
         }
     }
 }

@@ -21,6 +21,7 @@ use nidsd_types::{Buffer, BufferSet, Direction, Endpoint, prefetch};
 
 use crate::Place;
 use addresses::AddressIndex;
+pub(crate) use anchors::Key;
 use fast_pattern::FastPattern;
 pub(crate) use fast_pattern::LONGEST_IN_PAYLOAD;
 pub(crate) use flow_state::{FlowProgram, FlowState};
@@ -32,6 +33,9 @@ use index::IndexBuilder;
 pub(crate) use lineage::Heirs;
 use packet_groups::PacketGroups;
 pub(crate) use packet_groups::{HAS_PAYLOAD, PacketGroup, packet_class};
+
+/// The bytes of an `Arc`'s counts, which lie before its value.
+const ARC_COUNTS: usize = 2 * size_of::<usize>();
 
 /// A rule's place in the order in which rules are checked.
 pub type RuleId = u32;
@@ -66,7 +70,6 @@ pub(crate) struct CompiledRule {
     pub is_found_by_payload: bool,
 }
 
-#[derive(Default)]
 pub(crate) struct BufferGroup {
     pub index: Index,
     /// Rules with no fast pattern, checked whenever the buffer appears.
@@ -220,7 +223,7 @@ impl Ruleset {
     }
 
     /// Whether any rule could match this packet by itself. Most bare ACKs end here.
-    #[inline]
+    #[inline(always)]
     pub fn inspects(
         &self,
         plan: Plan,
@@ -245,18 +248,26 @@ impl Ruleset {
                 .all(|&direction| self.packet_group(plan, direction).ignores_ciphertext())
     }
 
-    /// Starts loading the rules that are checked next. Each is a pointer further along than the one after it.
-    #[inline]
-    pub(crate) fn prefetch(&self, upcoming: &[RuleId]) {
-        let rule = |ahead: usize| upcoming.get(ahead).map(|&id| &self.rules[id as usize]);
-        if let Some(compiled) = rule(2) {
+    /// Starts loading these rules. Each pass follows pointers that the one before has fetched.
+    #[inline(never)]
+    pub(crate) fn prefetch(&self, ids: &[RuleId]) {
+        // A rule that comes up often is in the cache already.
+        let (mut recent, mut rules) = ([RuleId::MAX; 64], Vec::with_capacity(ids.len()));
+        for &id in ids.iter().filter(|&&id| std::mem::replace(&mut recent[id as usize % 64], id) != id) {
+            let compiled = &self.rules[id as usize];
             prefetch(compiled, size_of::<CompiledRule>());
+            rules.push(&compiled.rule);
         }
-        if let Some(compiled) = rule(1) {
-            prefetch(compiled.rule.sections.as_ptr(), 2 * size_of::<Section>());
+        for rule in &rules {
+            prefetch(rule.sections.as_ptr(), size_of_val(&rule.sections[..]));
+            prefetch(Arc::as_ptr(&rule.signature).wrapping_byte_sub(ARC_COUNTS), 1);
         }
-        if let Some(section) = rule(0).and_then(|compiled| compiled.rule.sections.first()) {
-            prefetch(section.checks.as_ptr(), 2 * size_of::<Check>());
+        let sections = || rules.iter().flat_map(|rule| &rule.sections);
+        sections().for_each(|section| prefetch(section.checks.as_ptr(), size_of_val(&section.checks[..])));
+        for check in sections().flat_map(|section| &section.checks) {
+            if let Check::Content(content) = check {
+                prefetch(content.bytes.as_ptr(), 1);
+            }
         }
     }
 

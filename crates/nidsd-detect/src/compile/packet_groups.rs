@@ -25,7 +25,7 @@ const CLASS_FLAGS: u8 = tcp_flag::FIN | tcp_flag::SYN | tcp_flag::RST | tcp_flag
 const CLASSES: usize = 64;
 
 /// A packet's main TCP flags, and whether it has a payload to inspect.
-#[inline]
+#[inline(always)]
 pub(crate) fn packet_class(packet: &Packet<'_>, place: Place) -> usize {
     let flags = if let Transport::Tcp(tcp) = packet.transport { tcp.flags() & CLASS_FLAGS } else { 0 };
     usize::from(flags) << 1 | usize::from(place != Place::Hidden && !packet.payload.is_empty())

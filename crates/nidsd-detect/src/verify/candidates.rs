@@ -1,50 +1,18 @@
-//! From a batch's matches to the rules worth checking.
-
-use nidsd_automaton::Match;
+//! Sets of rules worth checking.
 
 use crate::RuleId;
-use crate::compile::{Gate, Index, Route};
+use crate::compile::{Gate, Route};
 
-/// A batch's matches, by search.
-pub(super) struct Hits<'a> {
-    matches: &'a [Match],
-    starts: &'a [u32],
-}
-
-impl<'a> Hits<'a> {
-    /// `matches` are sorted by search. `starts` is scratch space.
-    pub fn new(matches: &'a [Match], searches: usize, starts: &'a mut Vec<u32>) -> Self {
-        starts.clear();
-        for (at, found) in matches.iter().enumerate() {
-            if starts.len() <= found.search as usize {
-                starts.resize(found.search as usize + 1, at as u32);
-            }
-        }
-        starts.resize(searches + 1, matches.len() as u32);
-        Self { matches, starts }
-    }
-
-    #[inline]
-    pub fn of(&self, search: u32) -> &'a [Match] {
-        &self.matches[self.starts[search as usize] as usize..self.starts[search as usize + 1] as usize]
-    }
-}
-
-/// A set of rules that is cleared, added to, settled, and then read.
+/// Sets of rules, end to end. One at a time is added to, and then closed or settled.
 pub(super) struct Candidates {
-    rules: Vec<RuleId>,
-    /// A bit for each rule in `rules`, until they are settled.
+    pub rules: Vec<RuleId>,
+    /// A bit for each rule of the open set.
     members: Vec<u64>,
 }
 
 impl Candidates {
     pub fn new(rules: usize) -> Self {
         Self { rules: Vec::new(), members: vec![0; rules.div_ceil(64)] }
-    }
-
-    #[inline]
-    pub fn clear(&mut self) {
-        self.rules.clear();
     }
 
     #[inline]
@@ -62,48 +30,18 @@ impl Candidates {
         }
     }
 
-    /// A rule has one fast pattern, so a list whose first rule is here is here whole, provided that hits
-    /// are added before rules from elsewhere.
-    #[inline(always)]
-    pub fn add_hits(&mut self, index: &Index, hits: &[Match]) {
-        for hit in hits {
-            let rules = index.rules_of_pattern(hit.pattern);
-            if !self.contains(rules[0]) {
-                self.add(rules);
-            }
-        }
+    /// Closes the set that starts at `first`, and returns it.
+    #[inline]
+    pub fn close(&mut self, first: usize) -> &[RuleId] {
+        self.rules[first..].iter().for_each(|&rule| self.members[rule as usize / 64] = 0);
+        &self.rules[first..]
     }
 
-    /// Drops the rules that can't match on `route`, and puts the rest in the order in which they are checked.
-    #[inline(always)]
+    /// Closes the only set, without the rules that can't match on `route`, in the order in which rules are checked.
+    #[inline]
     pub fn settle(&mut self, gates: &[Gate], route: &Route) {
-        if self.rules.is_empty() {
-            return;
-        }
-        let mut kept = 0;
-        for at in 0..self.rules.len() {
-            let rule = self.rules[at];
-            self.members[rule as usize / 64] = 0;
-            self.rules[kept] = rule;
-            kept += usize::from(gates[rule as usize].concerns(route));
-        }
-        self.rules.truncate(kept);
+        self.close(0);
+        self.rules.retain(|&rule| gates[rule as usize].concerns(route));
         self.rules.sort_unstable();
-    }
-
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.rules.len()
-    }
-
-    /// The rules after the one at `at`.
-    #[inline]
-    pub fn upcoming(&self, at: usize) -> &[RuleId] {
-        &self.rules[at + 1..]
-    }
-
-    #[inline]
-    pub fn get(&self, at: usize) -> RuleId {
-        self.rules[at]
     }
 }

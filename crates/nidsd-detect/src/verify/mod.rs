@@ -7,6 +7,7 @@ mod explain;
 mod facts;
 mod judge;
 mod profile;
+mod shortlist;
 mod stream;
 mod transaction;
 mod window;
@@ -20,9 +21,9 @@ use nidsd_types::{Counter, Counters, Direction, Event, Timestamp, ip_protocol, p
 
 use crate::check::Checker;
 use crate::compile::Route;
-use crate::jobs::{Span, Step};
+use crate::jobs::Step;
 use crate::{Job, Jobs, Logs, Order, PacketJob, Place, Reporting, RuleId, Ruleset};
-use candidates::{Candidates, Hits};
+use candidates::Candidates;
 use dossier::{Brief, Dossier};
 use evidence::Witness;
 use explain::Explainer;
@@ -30,6 +31,7 @@ pub use explain::NearMiss;
 use judge::{Judge, Scene, Verdicts};
 use profile::Profiler;
 pub use profile::{Clock, RuleCost};
+use shortlist::Shortlist;
 use transaction::{SpareTransactions, Transaction};
 use window::Windows;
 
@@ -108,7 +110,7 @@ pub struct Verifier {
     limits: Limits,
     checker: Checker,
     candidates: Candidates,
-    hit_starts: Vec<u32>,
+    shortlist: Shortlist,
     spare: SpareTransactions,
     explainer: Explainer,
     profiler: Option<Profiler>,
@@ -120,16 +122,24 @@ pub struct Verifier {
     finished_flows: Option<Vec<FinishedFlow>>,
 }
 
+/// A job, with its steps.
+struct Task<'a> {
+    job: &'a Job,
+    steps: &'a [Step],
+    first_step: usize,
+    /// The candidates of its packet, if that continues no stream.
+    on_lone_packet: &'a [RuleId],
+}
+
 /// The verification of one job.
 struct Round<'a, 'b> {
     judge: &'b mut Judge<'a>,
     candidates: &'b mut Candidates,
     spare: &'b mut SpareTransactions,
     brief: &'b Brief,
-    hits: &'b Hits<'a>,
+    shortlist: &'a Shortlist,
     jobs: &'a Jobs,
     job: &'a Job,
-    routes: [Route; 2],
     /// Rules on transactions whose fast patterns are in this job's lone packet.
     found_in_packet: Vec<RuleId>,
     flow: &'b mut FlowMemory,
@@ -149,7 +159,7 @@ impl Verifier {
             flows: Vec::new(),
             checker: Checker::new(limits.regex_match_limit, limits.retry_limit),
             candidates: Candidates::new(rules.rules.len()),
-            hit_starts: Vec::new(),
+            shortlist: Shortlist::new(rules.rules.len()),
             spare: SpareTransactions::default(),
             explainer: Explainer::default(),
             profiler: clock.map(|clock| Profiler::new(clock, &rules)),
@@ -165,7 +175,7 @@ impl Verifier {
         findings: &mut Vec<Finding>,
         counters: &mut Counters,
     ) {
-        let hits = Hits::new(matches, jobs.batch.searches().len(), &mut self.hit_starts);
+        self.shortlist.draw_up(&self.rules, jobs, matches);
         let mut judge = Judge::new(
             &self.rules,
             Witness::new(self.reporting),
@@ -175,28 +185,25 @@ impl Verifier {
             findings,
             counters,
         );
-        let mut first_step = 0;
-        for (at, job) in jobs.jobs.iter().enumerate() {
-            prefetch_for(&self.flows, &jobs.jobs[at..]);
+        let tasks = tasks(jobs, &self.shortlist, self.finished_flows.is_some());
+        for (at, task @ Task { job, steps, .. }) in tasks.iter().enumerate() {
+            prefetch_for(&self.flows, &tasks[at..]);
             let slot = job.slot as usize;
             if slot >= self.flows.len() {
                 self.flows.resize_with(slot + 1, FlowMemory::default);
             }
-            let steps = &jobs.steps
-                [std::mem::replace(&mut first_step, job.steps_end as usize)..job.steps_end as usize];
             let mut round = Round {
                 judge: &mut judge,
                 candidates: &mut self.candidates,
                 spare: &mut self.spare,
                 brief: &self.brief,
-                hits: &hits,
+                shortlist: &self.shortlist,
                 jobs,
                 job,
-                routes: Direction::BOTH.map(|direction| Route::new(job, direction)),
                 found_in_packet: Vec::new(),
                 flow: &mut self.flows[slot],
             };
-            round.run(steps);
+            round.run(task);
             if let Some(finished) = &mut self.finished_flows {
                 finished.extend(round.newly_finished());
             }
@@ -224,6 +231,7 @@ impl Verifier {
         }
         self.checker = Checker::new(self.limits.regex_match_limit, self.limits.retry_limit);
         self.candidates = Candidates::new(rules.rules.len());
+        self.shortlist = Shortlist::new(rules.rules.len());
         self.profiler = self.profiler.take().map(|profiler| Profiler::new(profiler.clock, &rules));
         self.finished_flows.iter_mut().for_each(Vec::clear);
         self.rules = rules;
@@ -254,10 +262,25 @@ impl Verifier {
     }
 }
 
+/// The jobs that can raise or change anything.
+fn tasks<'a>(jobs: &'a Jobs, shortlist: &'a Shortlist, wants_all: bool) -> Vec<Task<'a>> {
+    let (mut tasks, mut first_step) = (Vec::with_capacity(jobs.len()), 0);
+    for (number, job) in jobs.jobs.iter().enumerate() {
+        let (steps, on_lone_packet) =
+            (&jobs.steps[first_step..job.steps_end as usize], shortlist.of_lone_packet(number));
+        if wants_all || !steps.is_empty() || !on_lone_packet.is_empty() {
+            tasks.push(Task { job, steps, first_step, on_lone_packet });
+        }
+        first_step = job.steps_end as usize;
+    }
+    tasks
+}
+
 /// Starts loading what the next jobs need. Each stage follows a pointer that the one before has fetched.
 #[inline]
-fn prefetch_for(flows: &[FlowMemory], jobs: &[Job]) {
-    let flow_at = |ahead: usize| jobs.get(ahead).and_then(|job| Some((job, flows.get(job.slot as usize)?)));
+fn prefetch_for(flows: &[FlowMemory], tasks: &[Task<'_>]) {
+    let flow_at =
+        |ahead: usize| tasks.get(ahead).and_then(|task| Some((task.job, flows.get(task.job.slot as usize)?)));
     if let Some((_, flow)) = flow_at(3 * LOOK_AHEAD) {
         prefetch(flow, size_of::<FlowMemory>());
     }
@@ -273,19 +296,18 @@ fn prefetch_for(flows: &[FlowMemory], jobs: &[Job]) {
 }
 
 impl<'a> Round<'a, '_> {
-    fn run(&mut self, steps: &[Step]) {
+    fn run(&mut self, &Task { steps, first_step, on_lone_packet, .. }: &Task<'_>) {
         self.judge.begin_packet();
         let first_finding = self.judge.findings.len();
-        let is_in_stream = steps.iter().any(|step| matches!(step, Step::Bytes { is_payload: true, .. }));
         if let Some(packet) =
-            self.job.packet.as_ref().filter(|_| !is_in_stream && !self.flow.verdicts.is_passed)
+            self.job.packet.as_ref().filter(|_| !on_lone_packet.is_empty() && !self.flow.verdicts.is_passed)
         {
-            self.lone_packet(packet);
+            self.lone_packet(packet, on_lone_packet);
             if matches!(packet.place, Place::Stream(_)) {
                 self.judge.begin_stream();
             }
         }
-        for step in steps {
+        for (number, step) in (first_step..).zip(steps) {
             match step {
                 Step::EndFlow(_) => {
                     Direction::BOTH.into_iter().for_each(|direction| self.end_turn(direction))
@@ -293,11 +315,12 @@ impl<'a> Round<'a, '_> {
                 Step::Frame { .. } => {}
                 _ if self.flow.verdicts.is_passed => {}
                 Step::Bytes { direction, span, is_payload } => {
-                    self.stream_bytes(*direction, span, self.job.packet.as_ref().filter(|_| *is_payload));
+                    let packet = self.job.packet.as_ref().filter(|_| *is_payload);
+                    self.stream_bytes(*direction, span, packet, self.shortlist.of_step(number));
                 }
                 Step::Break { direction, gap } => self.stream_break(*direction, *gap),
-                Step::Part { part, first_search } => {
-                    self.part(&self.jobs.parts[*part as usize], *first_search)
+                Step::Part { part, .. } => {
+                    self.part(&self.jobs.parts[*part as usize], self.shortlist.of_step(number))
                 }
                 Step::Settle => {
                     Direction::BOTH.into_iter().for_each(|direction| self.check_pending(direction, |_| true))
@@ -321,13 +344,14 @@ impl<'a> Round<'a, '_> {
         )
     }
 
+    #[inline(always)]
     fn scene(&self, direction: Direction) -> Scene<'a> {
         let packet = self.job.packet.as_ref().filter(|packet| packet.direction == direction);
         Scene {
             jobs: self.jobs,
             job: self.job,
             direction,
-            route: self.routes[direction.index()],
+            route: Route::new(self.job, direction),
             facts: &self.job.facts,
             stamp: &self.job.stamp,
             packet,
@@ -336,36 +360,9 @@ impl<'a> Round<'a, '_> {
         }
     }
 
-    /// Gathers the rules that these bytes, and the packet if they are its payload, could match.
-    fn gather(&mut self, direction: Direction, span: &Span, packet: Option<&PacketJob>) {
-        let (rules, job) = (self.judge.rules, self.job);
-        let (group, candidates) = (rules.packet_group(job.plan, direction), &mut *self.candidates);
-        candidates.clear();
-        if !span.bytes.is_empty() {
-            candidates.add_hits(&group.index, span.search.map_or(&[], |search| self.hits.of(search)));
-            candidates.add(&group.on_every_window);
-        }
-        if let Some(packet) = packet {
-            group.index.look_up(self.jobs.bytes(&span.bytes), |rules| candidates.add(rules));
-            group.unfiltered(packet.class, packet.size).for_each(|rule| candidates.add(&[rule]));
-            if packet.is_first {
-                candidates.add(&group.at_flow_start);
-            }
-            if job.plan.is_listed {
-                let listed = job.senders.iter().flat_map(|end| rules.addresses.rules_listing(end.address));
-                listed
-                    .filter(|&&id| packet.is_first || rules.rule(id).reach != Reach::FlowStart)
-                    .for_each(|&id| candidates.add(&[id]));
-            }
-        }
-        candidates.settle(&rules.gates, &self.routes[direction.index()]);
-    }
-
     /// A packet whose payload doesn't continue a stream.
-    fn lone_packet(&mut self, packet: &PacketJob) {
-        self.gather(packet.direction, &packet.payload, Some(packet));
-        for at in 0..self.candidates.len() {
-            let id = self.candidates.get(at);
+    fn lone_packet(&mut self, packet: &PacketJob, candidates: &[RuleId]) {
+        for &id in candidates {
             if self.judge.rules.rules[id as usize].is_found_by_payload {
                 self.found_in_packet.push(id);
             }

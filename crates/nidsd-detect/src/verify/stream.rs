@@ -14,18 +14,23 @@ use nidsd_types::Direction;
 use super::Round;
 use super::judge::Scene;
 use super::window::{LOOK_BACK, LOOK_BACK_ACROSS_MESSAGES, Pending, WINDOW};
-use crate::compile::CompiledRule;
+use crate::compile::{CompiledRule, Route};
 use crate::jobs::Span;
 use crate::{FlowFacts, PacketJob, RuleId};
 
 impl Round<'_, '_> {
     /// The stream goes on. `packet` is the packet whose whole payload these bytes are.
-    pub(super) fn stream_bytes(&mut self, direction: Direction, span: &Span, packet: Option<&PacketJob>) {
+    pub(super) fn stream_bytes(
+        &mut self,
+        direction: Direction,
+        span: &Span,
+        packet: Option<&PacketJob>,
+        candidates: &[RuleId],
+    ) {
         if self.flow.windows.with_new_bytes(direction.reverse()).is_some() {
             self.end_turn(direction.reverse());
             self.judge.begin_packet();
         }
-        self.gather(direction, span, packet);
         let size = WINDOW[direction.index()];
         let window = self.flow.windows.get_mut(direction);
         window.is_one_packet = packet.is_some() && !window.has_new_bytes() && span.bytes.len() as u64 <= size;
@@ -35,10 +40,10 @@ impl Round<'_, '_> {
 
         // The peers check a segment before the stream that it adds to, and flow bits show the order.
         if let Some(packet) = packet {
-            (0..self.candidates.len()).for_each(|at| self.check_packet(self.candidates.get(at), packet));
+            candidates.iter().for_each(|&id| self.check_packet(id, packet));
             self.judge.begin_stream();
         }
-        (0..self.candidates.len()).for_each(|at| self.remember(self.candidates.get(at), direction));
+        candidates.iter().for_each(|&id| self.remember(id, direction));
         loop {
             let window = self.flow.windows.get_mut(direction);
             if window.end() <= window.limit {
@@ -129,12 +134,12 @@ impl Round<'_, '_> {
         let window = self.flow.windows.get_mut(direction);
         // An anchored pattern may have been split between the window's first segments.
         if !window.is_one_packet && !window.continues {
-            self.candidates.clear();
+            self.candidates.rules.clear();
             let index = &self.judge.rules.packet_group(self.job.plan, direction).index;
             index.look_up(window.view(window.start), |rules| self.candidates.add(rules));
-            self.candidates.settle(&self.judge.rules.gates, &self.routes[direction.index()]);
+            self.candidates.settle(&self.judge.rules.gates, &Route::new(self.job, direction));
             let start = window.start;
-            for id in (0..self.candidates.len()).map(|at| self.candidates.get(at)) {
+            for &id in &self.candidates.rules {
                 if self.judge.rules.rule(id).reach != Reach::Packet
                     && self.judge.concerns(id, self.job, direction)
                 {

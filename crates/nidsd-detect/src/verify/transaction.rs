@@ -13,7 +13,7 @@ use super::Round;
 use super::judge::Judge;
 use super::window::Window;
 use crate::RuleId;
-use crate::compile::Heirs;
+use crate::compile::{Heirs, Route};
 
 const MOST_OPEN: usize = 128;
 /// Room for a head and two files at the default limit. Later files are checked with their own part only.
@@ -159,7 +159,7 @@ impl View<'_> {
 }
 
 impl Round<'_, '_> {
-    pub(super) fn part(&mut self, part: &Part, first_search: u32) {
+    pub(super) fn part(&mut self, part: &Part, shortlisted: &[RuleId]) {
         let (rules, direction) = (self.judge.rules, part.direction);
         let fields = self.jobs.fields_of(part);
         // Raw rules on the same bytes may set the flow bits that this part's rules test.
@@ -168,9 +168,11 @@ impl Round<'_, '_> {
         });
 
         let mut transaction = self.take_transaction(part.transaction, direction);
-        self.gather_for_part(fields, direction, first_search, &mut transaction);
+        fields.iter().for_each(|field| transaction.present.insert(field.buffer));
+        let widened = self.widen(shortlisted, &mut transaction);
+        let candidates = widened.as_deref().unwrap_or(shortlisted);
         let (mut first, mut seen, mut repeated) = <(FirstFields, BufferSet, BufferSet)>::default();
-        for (at, field) in fields.iter().enumerate().filter(|_| self.candidates.len() > 0) {
+        for (at, field) in fields.iter().enumerate().filter(|_| !candidates.is_empty()) {
             if seen.contains(field.buffer) || at >= u16::MAX.into() {
                 repeated.insert(field.buffer);
             } else {
@@ -178,10 +180,8 @@ impl Round<'_, '_> {
             }
             seen.insert(field.buffer);
         }
-        for at in 0..self.candidates.len() {
-            let id = self.candidates.get(at);
+        for &id in candidates {
             let compiled = &rules.rules[id as usize];
-            rules.prefetch(self.candidates.upcoming(at));
             if transaction.settled.contains(&id) {
                 continue;
             }
@@ -206,6 +206,9 @@ impl Round<'_, '_> {
                 false if self.judge.concerns(id, self.job, direction) => transaction.pending.push(id),
                 false => {}
             }
+        }
+        if let Some(widened) = widened {
+            self.candidates.rules = widened;
         }
 
         let arena = self.jobs.batch.bytes();
@@ -264,33 +267,23 @@ impl Round<'_, '_> {
         self.flow.transactions = held;
     }
 
-    fn gather_for_part(
-        &mut self,
-        fields: &[Field],
-        direction: Direction,
-        mut search: u32,
-        transaction: &mut Transaction,
-    ) {
-        let (rules, candidates) = (self.judge.rules, &mut *self.candidates);
-        candidates.clear();
-        for field in fields {
-            let group = rules.buffer_group(field.buffer, direction);
-            if group.index.search_group.is_some() {
-                candidates.add_hits(&group.index, self.hits.of(search));
-                search += 1;
-            }
-            group.index.look_up(self.jobs.bytes(&(field.start..field.end)), |rules| candidates.add(rules));
-            candidates.add(&group.unfiltered);
-            transaction.present.insert(field.buffer);
-        }
-        candidates.add(&rules.on_every_part[direction.index()]);
+    /// A part's candidates with those that the flow has kept for it, if there are any.
+    #[inline]
+    fn widen(&mut self, shortlisted: &[RuleId], transaction: &mut Transaction) -> Option<Vec<RuleId>> {
+        let candidates = &mut *self.candidates;
+        candidates.rules.clear();
         candidates.add(&transaction.pending);
+        transaction.pending.clear();
         candidates.add(&self.found_in_packet);
-        if let Some(window) = self.flow.windows.get(direction) {
+        if let Some(window) = self.flow.windows.get(transaction.direction) {
             window.found_by_payload().for_each(|id| candidates.add(&[id]));
         }
-        candidates.settle(&rules.gates, &self.routes[direction.index()]);
-        transaction.pending.clear();
+        if candidates.rules.is_empty() {
+            return None;
+        }
+        candidates.add(shortlisted);
+        candidates.settle(&self.judge.rules.gates, &Route::new(self.job, transaction.direction));
+        Some(std::mem::take(&mut candidates.rules))
     }
 
     /// Returns whether the rule needs no more checks in this transaction.

@@ -3,7 +3,7 @@
 use nidsd_packet::{Packet, Transport};
 use nidsd_types::{PacketEvent, PacketEvents, ip_protocol};
 
-#[inline]
+#[inline(always)]
 pub(super) fn of_headers(packet: &Packet<'_>, events: &mut PacketEvents) {
     let (ip, length) = (&packet.ip, packet.ip.body.len());
     let event = match packet.transport {

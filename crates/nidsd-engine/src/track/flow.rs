@@ -110,7 +110,7 @@ impl Flow {
         if side == self.client_side() { Direction::ToServer } else { Direction::ToClient }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note_packet(&mut self, packet: &Packet<'_>, ticket: &Ticket, side: usize, order: Order) {
         let length = (packet.ip.header().len() + packet.ip.body.len()) as u32;
         (self.stamp, self.last_packet) = (Stamp { length, ..ticket.stamp }, order.packet);
@@ -147,6 +147,11 @@ impl Flow {
         now.since(self.stamp.time).as_secs()
     }
 
+    #[inline]
+    pub fn prefetch(&self) {
+        self.session.prefetch();
+    }
+
     /// Heap bytes held.
     #[inline]
     pub fn measure(&self) -> u32 {
@@ -154,7 +159,7 @@ impl Flow {
     }
 
     /// A job with the flow's facts as they stand, and no packet.
-    #[inline]
+    #[inline(always)]
     pub fn job(&self, key: &FlowKey, slot: Slot, order: Order) -> Job {
         let by_direction = [self.client_side(), 1 - self.client_side()];
         let sides = by_direction.map(|side| &self.sides[side]);

@@ -3,6 +3,7 @@
 mod anomalies;
 mod expectations;
 mod flow;
+mod foresight;
 mod memory;
 mod planner;
 mod tcp;
@@ -11,18 +12,19 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use nidsd_detect::{Job, Jobs, Order, Place, Ruleset};
-use nidsd_packet::{Checksum, Packet, Transport, internet_checksum, likely_flow};
+use nidsd_packet::{Checksum, Packet, Transport, internet_checksum};
 use nidsd_protocols::{Config, Expectation, Output, Session};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
 use nidsd_types::{
-    Address, Counter, Counters, Direction, EndReason, FlowEnd, FlowKey, Frame, PacketEvents, Timestamp,
-    ip_protocol,
+    Address, Counter, Counters, Direction, EndReason, FlowEnd, FlowKey, PacketEvents, Timestamp, ip_protocol,
 };
 
 use crate::{Admitted, Allowances, Checksums, Settings, Ticket};
 use expectations::Expectations;
 use flow::{Flow, mix};
+pub(crate) use foresight::ANTICIPATED;
+use foresight::Foresight;
 use planner::Planner;
 
 pub(crate) struct Tracker {
@@ -31,6 +33,7 @@ pub(crate) struct Tracker {
     allowances: Allowances,
     parsing: Config,
     flows: FlowTable<Flow>,
+    foresight: Foresight,
     expectations: Expectations,
     announced: Vec<Expectation>,
     /// Flows with stream bytes that rules may not have settled, by when to look at them again.
@@ -65,6 +68,14 @@ fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
     Config { wanted, body_limit: settings.body_limit, limits: settings.protocol_limits }
 }
 
+/// What tells flows with the same endpoints apart, in the bits that a key has for it.
+#[inline(always)]
+fn scope_of(settings: &Settings, tunnel: u32, vlans: &[u16], is_v6: bool) -> u32 {
+    let vlans = if settings.vlan_tracking { vlans } else { &[] };
+    let scope = vlans.iter().fold(tunnel, |scope, &id| mix(scope.into(), id.into()) as u32);
+    (scope << 1 | u32::from(is_v6)) & 0xff_ffff
+}
+
 impl Tracker {
     pub fn new(
         rules: Arc<Ruleset>,
@@ -84,6 +95,7 @@ impl Tracker {
             memory: 0,
             settings,
             flows: FlowTable::default(),
+            foresight: Foresight::default(),
             expectations: Expectations::default(),
             announced: Vec::new(),
             unsettled: VecDeque::new(),
@@ -106,7 +118,7 @@ impl Tracker {
         std::mem::take(&mut self.counters)
     }
 
-    #[inline]
+    #[inline(always)]
     fn visit(&mut self, slot: Slot) -> Visit<'_> {
         let (key, flow) = self.flows.get_mut(slot);
         if flow.generation != self.planner.generation {
@@ -131,12 +143,7 @@ impl Tracker {
         }
     }
 
-    #[inline]
-    pub fn anticipate<'a>(&self, frames: impl Iterator<Item = Frame<'a>>) {
-        self.flows.anticipate(frames.filter_map(|frame| likely_flow(&frame)));
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn track(&mut self, admitted: &Admitted<'_>) {
         match admitted.tunnel_addresses {
             None => self.track_layer(&admitted.packet, admitted.bytes, &admitted.ticket, 0, 0),
@@ -165,15 +172,11 @@ impl Tracker {
         }
     }
 
-    #[inline]
-    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, depth: u8, mut scope: u32) {
-        if self.settings.vlan_tracking {
-            scope =
-                ticket.stamp.vlans.ids().iter().fold(scope, |scope, &id| mix(scope.into(), id.into()) as u32);
-        }
+    #[inline(always)]
+    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, depth: u8, tunnel: u32) {
+        let scope = scope_of(&self.settings, tunnel, ticket.stamp.vlans.ids(), packet.ip.is_v6());
         let (source, destination) = packet.endpoints();
-        let (key, side) =
-            FlowKey::new(packet.ip.protocol, source, destination, scope << 1 | u32::from(packet.ip.is_v6()));
+        let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
         let order = ticket.order(depth);
         let mut found = self.flows.find(&key);
 
@@ -201,7 +204,10 @@ impl Tracker {
             self.end_flow(slot, order, EndReason::Reused);
         }
 
-        let slot = found.unwrap_or_else(|| self.start_flow(key, side, packet, ticket, order));
+        let is_syn_ack = || matches!(&packet.transport, Transport::Tcp(tcp) if tcp::is_syn_ack(tcp));
+        let slot = found.unwrap_or_else(|| {
+            self.start_flow(key, side ^ usize::from(is_syn_ack()), packet.ip.is_v6(), *ticket, order)
+        });
         let mut visit = self.visit(slot);
         visit.flow.sides[side].had_right_checksum |= checksum == Checksum::Right;
         visit.packet(packet, frame, ticket, side, order);
@@ -221,28 +227,25 @@ impl Tracker {
         self.flows.set_deadline(slot, deadline);
     }
 
+    #[inline(never)]
     fn start_flow(
         &mut self,
         key: FlowKey,
-        side: usize,
-        packet: &Packet<'_>,
-        ticket: &Ticket,
+        client_side: usize,
+        is_ipv6: bool,
+        ticket: Ticket,
         order: Order,
     ) -> Slot {
         if !self.has_room_for_a_flow()
-            && let Some((nearest_its_end, _)) = self.flows.first_due(u64::MAX)
+            && let Some((nearest_its_end, _)) = self.flows.first_due(u64::MAX, Flow::prefetch)
         {
             self.counters[Counter::FlowsEvicted] += 1;
             self.end_flow(nearest_its_end, order, EndReason::Evicted);
         }
         self.counters[Counter::Flows] += 1;
         self.counters[Counter::FlowsInHomeNet] += u64::from(self.planner.is_at_home(&key));
-        let client_side = match &packet.transport {
-            Transport::Tcp(tcp) if tcp::is_syn_ack(tcp) => 1 - side,
-            _ => side,
-        };
-        let mut flow = Flow::new(&key, client_side, ticket, &self.planner);
-        flow.is_ipv6 = packet.ip.is_v6();
+        let mut flow = Flow::new(&key, client_side, &ticket, &self.planner);
+        flow.is_ipv6 = is_ipv6;
         let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
         self.flows.insert(key, ticket.clock.seconds() + 1 + u64::from(timeout), flow)
     }
@@ -252,11 +255,18 @@ impl Tracker {
         self.flows.remove(slot);
     }
 
+    #[inline(always)]
+    pub fn may_have_timers(&self, now: Timestamp) -> bool {
+        self.flows.may_have_due(now.seconds())
+            || now == Timestamp::MAX
+            || self.unsettled.front().is_some_and(|(due, _)| *due <= now)
+    }
+
     /// Ends one flow that has timed out by `now`, or settles one that has gone quiet. False if there is none.
     #[inline]
     pub fn handle_next_timer(&mut self, now: Timestamp) -> bool {
         if let Some((slot, second)) =
-            self.flows.first_due(if now == Timestamp::MAX { u64::MAX } else { now.seconds() })
+            self.flows.first_due(if now == Timestamp::MAX { u64::MAX } else { now.seconds() }, Flow::prefetch)
         {
             let tie_break = self.flows.get_mut(slot).1.last_packet;
             let reason = if now == Timestamp::MAX { EndReason::Shutdown } else { EndReason::Timeout };
@@ -283,7 +293,7 @@ impl Tracker {
 }
 
 impl Visit<'_> {
-    #[inline]
+    #[inline(always)]
     fn packet(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, side: usize, order: Order) {
         self.flow.note_packet(packet, ticket, side, order);
         anomalies::of_headers(packet, &mut self.events);
@@ -291,7 +301,7 @@ impl Visit<'_> {
             && !packet.payload.is_empty()
             && matches!(packet.transport, Transport::Tcp(_) | Transport::Udp(_))
         {
-            self.first_payload(packet, side, ticket.clock);
+            self.first_payload(packet.transport.ports(), packet.payload, side, ticket.clock);
         }
         let direction = self.flow.direction_of(side);
         let place = match &packet.transport {
@@ -304,20 +314,19 @@ impl Visit<'_> {
                 if packet.ip.fragment.is_some() { Place::Hidden } else { Place::Alone }
             }
         };
-        for expectation in self.announced.drain(..) {
-            self.expectations.add(self.key, expectation, ticket.clock);
+        if !self.announced.is_empty() {
+            self.expect_announced(ticket.clock);
         }
 
-        if self.jobs.has_loose_steps() || (place != Place::Hidden && !packet.payload.is_empty()) {
+        let has_steps = self.jobs.has_loose_steps();
+        if has_steps || (place != Place::Hidden && !packet.payload.is_empty()) {
             *self.memory -= self.flow.charged as usize;
             self.flow.charged = self.flow.measure();
             *self.memory += self.flow.charged as usize;
         }
 
         let is_first = self.flow.sides[side].packets == 1;
-        if self.jobs.has_loose_steps()
-            || self.rules.inspects(self.flow.plan, packet, direction, place, is_first)
-        {
+        if has_steps || self.rules.inspects(self.flow.plan, packet, direction, place, is_first) {
             let mut job = self.jobs.packet_job(self.rules, self.flow.plan, packet, direction, place);
             (job.is_first, job.is_defragmented, job.events) = (is_first, ticket.is_rebuilt(), self.events);
             if self.rules.tests_checksums() {
@@ -329,17 +338,23 @@ impl Visit<'_> {
             if self.settings.reporting.packet {
                 self.jobs.add_frame(ticket.link, frame);
             }
-            self.jobs.push(Job { packet: Some(job), ..self.flow.job(self.key, self.slot, order) });
+            self.jobs.push(
+                #[inline(always)]
+                || Job { packet: Some(job), ..self.flow.job(self.key, self.slot, order) },
+            );
         }
     }
 
+    #[cold]
+    fn expect_announced(&mut self, now: Timestamp) {
+        self.announced.drain(..).for_each(|expectation| self.expectations.add(self.key, expectation, now));
+    }
+
     /// Decides who is the client, if no handshake has, and which parser to start with.
-    fn first_payload(&mut self, packet: &Packet<'_>, side: usize, now: Timestamp) {
+    fn first_payload(&mut self, ports: (u16, u16), payload: &[u8], side: usize, now: Timestamp) {
         let is_tcp = self.key.protocol() == ip_protocol::TCP;
-        let (source_port, destination_port) = packet.transport.ports();
         if !self.flow.saw_handshake
-            && let Some(direction) =
-                nidsd_protocols::guess_direction(is_tcp, source_port, destination_port, packet.payload)
+            && let Some(direction) = nidsd_protocols::guess_direction(is_tcp, ports.0, ports.1, payload)
         {
             self.flow.set_client(self.key, side ^ direction.index(), self.planner);
         }
@@ -371,7 +386,7 @@ impl Visit<'_> {
 
     fn settle(&mut self, order: Order) {
         self.jobs.add_settling();
-        self.jobs.push(self.flow.job(self.key, self.slot, order));
+        self.jobs.push(|| self.flow.job(self.key, self.slot, order));
     }
 
     fn end(&mut self, order: Order, reason: EndReason) {
@@ -387,6 +402,6 @@ impl Visit<'_> {
         self.announced.clear();
         *self.memory -= self.flow.charged as usize;
         self.jobs.add_flow_end(FlowEnd { stage: self.flow.stage(), reason, has_alerted: false });
-        self.jobs.push(self.flow.job(self.key, self.slot, order));
+        self.jobs.push(|| self.flow.job(self.key, self.slot, order));
     }
 }

@@ -29,12 +29,12 @@ impl Flow {
 }
 
 impl Visit<'_> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn segment(&mut self, tcp: &Tcp<'_>, payload: &[u8], side: usize) -> Place {
         let flags = tcp.flags();
         let sequence = tcp.sequence().wrapping_add(u32::from(flags & SYN != 0));
         if flags & SYN != 0 {
-            self.synchronise(tcp, sequence, side);
+            self.synchronise(*tcp, sequence, side);
         }
         self.flow.is_established |= flags & (SYN | RST | ACK) == ACK || !payload.is_empty();
         if flags & (ACK | RST) == ACK {
@@ -63,7 +63,8 @@ impl Visit<'_> {
         place
     }
 
-    fn synchronise(&mut self, tcp: &Tcp<'_>, origin: u32, side: usize) {
+    fn synchronise(&mut self, tcp: Tcp<'_>, origin: u32, side: usize) {
+        let tcp = &tcp;
         if tcp.flags() & FIN != 0 {
             self.events.insert(PacketEvent::SynWithFin);
         }
@@ -236,7 +237,7 @@ impl Visit<'_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn close_at_fin(&mut self, side: usize) {
         let sender = &mut self.flow.sides[side];
         if sender.fin_at.take_if(|fin| sender.stream.ahead_by(*fin) <= 0).is_some() {

@@ -80,7 +80,7 @@ impl<'a> Input<'a> {
         false
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn admit(&mut self, frame: Frame<'_>, each: impl FnMut(&Admitted<'_>)) {
         match self.filter.as_mut().map(|filter| filter.matches(&frame)) {
             None | Some(Ok(true)) => self.intake.admit(frame, each),

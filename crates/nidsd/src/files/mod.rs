@@ -14,10 +14,9 @@ mod report;
 mod solo;
 mod team;
 
-use std::ops::Range;
 use std::thread;
 
-use nids::Engine;
+use nids::{Engine, Frame};
 use nidsd_capture::Filter;
 use nidsd_capture::file::Chunk;
 use nidsd_engine::Worker;
@@ -79,11 +78,20 @@ pub fn scan(
     Ok(outlet.finish())
 }
 
-/// Cuts `count` packets into groups, and gives each with the one after it, whose flows are worth fetching.
-fn look_ahead(count: usize) -> impl Iterator<Item = (Range<usize>, Range<usize>)> {
-    let start = move |group: usize| count.min(group * Worker::ANTICIPATED);
-    (0..=count.div_ceil(Worker::ANTICIPATED))
-        .map(move |group| (start(group)..start(group + 1), start(group.saturating_sub(1))..start(group)))
+/// Has `worker` inspect `count` frames, with their flows fetched ahead of time.
+#[inline(always)]
+fn look_ahead<'a>(
+    worker: &mut Worker,
+    count: usize,
+    frame: impl Fn(usize) -> Frame<'a>,
+    mut inspect: impl FnMut(&mut Worker, usize),
+) {
+    for coming in 0..count + Worker::ANTICIPATED {
+        worker.anticipate((coming < count).then(|| frame(coming)));
+        if let Some(current) = coming.checked_sub(Worker::ANTICIPATED) {
+            inspect(worker, current);
+        }
+    }
 }
 
 fn spawn_worker<'scope, T: Send + 'scope>(

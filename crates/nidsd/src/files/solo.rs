@@ -11,12 +11,13 @@ pub(super) fn inspect(worker: &mut Worker, chunk: &mut Chunk, mut input: Input<'
     tell(Report::Begin { workers: 1 });
     while input.read(chunk) {
         let frame = |number| chunk.frame(number);
-        for (coming, current) in look_ahead(chunk.len()) {
-            worker.anticipate(coming.map(frame));
-            for number in current {
-                input.admit(frame(number), |packet| worker.inspect(packet));
-            }
-        }
+        look_ahead(worker, chunk.len(), frame, |worker, number| {
+            input.admit(
+                frame(number),
+                #[inline(always)]
+                |packet| worker.inspect(packet),
+            );
+        });
         tell_findings(tell, 0, worker, input.position(), input.may_stall());
     }
     input.finish(finish_worker(tell, 0, worker));

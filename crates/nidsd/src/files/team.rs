@@ -92,17 +92,13 @@ fn work(index: usize, worker: &mut Worker, tasks: &Receiver<Task>, tell: Tell<'_
         // All this was written on another core, so each first touch is slow.
         prefetch(packets.as_ptr(), size_of_val(&packets[..]));
         (0..packets.len()).for_each(|at| prefetch(frame(at).bytes.as_ptr(), HEADER_BYTES));
-        for (coming, current) in look_ahead(packets.len()) {
-            worker.anticipate(coming.map(frame));
-            for at in current {
-                if let Some(next) = (at + 1 < packets.len()).then(|| frame(at + 1).bytes) {
-                    prefetch(next.as_ptr(), next.len().min(512));
-                }
-                worker.inspect(
-                    &packets[at].0.redeem(frame(at).bytes).expect("the intake decoded the same bytes"),
-                );
+        look_ahead(worker, packets.len(), frame, |worker, at| {
+            if let Some(next) = (at + 1 < packets.len()).then(|| frame(at + 1).bytes) {
+                prefetch(next.as_ptr(), next.len().min(512));
             }
-        }
+            worker
+                .inspect(&packets[at].0.redeem(frame(at).bytes).expect("the intake decoded the same bytes"));
+        });
         tell_findings(tell, index, worker, position, may_stall);
     }
     finish_worker(tell, index, worker)

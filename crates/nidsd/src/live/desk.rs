@@ -82,22 +82,19 @@ impl<'a> Desk<'a> {
         })
     }
 
-    /// Takes a batch from a queue. Another core wrote it, so frames are fetched two groups ahead, and their
-    /// flows one.
+    /// Takes a batch from a queue. Another core wrote it, so frames are fetched ahead of their flows.
     pub fn receive(&mut self, batch: &[Arrival<'_>], source: Source) {
-        let group = |step: usize, behind: usize| {
-            step.checked_sub(behind)
-                .and_then(|number| batch.chunks(Worker::ANTICIPATED).nth(number))
-                .unwrap_or_default()
-        };
-        for step in 0..batch.len().div_ceil(Worker::ANTICIPATED) + 2 {
-            group(step, 0)
-                .iter()
-                .for_each(|arrival| prefetch(arrival.frame.bytes.as_ptr(), PREFETCHED_BYTES));
-            if !self.taps.reorders {
-                self.worker.anticipate(group(step, 1).iter().map(|arrival| arrival.frame));
+        for step in 0..batch.len() + 2 * Worker::ANTICIPATED {
+            let arrival = |behind: usize| batch.get(step.wrapping_sub(behind * Worker::ANTICIPATED));
+            if let Some(arrival) = arrival(0) {
+                prefetch(arrival.frame.bytes.as_ptr(), PREFETCHED_BYTES);
             }
-            group(step, 2).iter().for_each(|arrival| self.arrive(arrival, source));
+            if !self.taps.reorders {
+                self.worker.anticipate(arrival(1).map(|arrival| arrival.frame));
+            }
+            if let Some(arrival) = arrival(2) {
+                self.arrive(arrival, source);
+            }
         }
     }
 

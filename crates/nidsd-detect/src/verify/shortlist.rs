@@ -1,0 +1,237 @@
+//! From a batch's matches to the rules worth checking, before any flow's state is looked at.
+//!
+//! A candidate is several pointers away from its pattern, and with tens of thousands of rules each is a cache
+//! miss. So the whole batch takes one step at a time, and the misses of a step overlap.
+
+use std::ops::Range;
+
+use nidsd_automaton::Match;
+use nidsd_protocols::Part;
+use nidsd_rules::Reach;
+use nidsd_types::{Direction, prefetch};
+
+use super::candidates::Candidates;
+use crate::compile::{Index, Key, Route};
+use crate::jobs::{Span, Step};
+use crate::{Job, Jobs, PacketJob, RuleId, Ruleset};
+
+/// The candidates of each *site*: a step, or a packet that continues no stream.
+pub(super) struct Shortlist {
+    candidates: Candidates,
+    /// Ranges of `candidates`, for each step and then for each job's lone packet.
+    ranges: Vec<Range<u32>>,
+    steps: usize,
+    sites: Vec<Site>,
+    /// For each search, where its matches start.
+    match_starts: Vec<u32>,
+}
+
+/// A site that has leads.
+struct Site {
+    number: u32,
+    route: Route,
+    /// Where its leads end, and later its candidates.
+    end: u32,
+}
+
+enum Lead<'a> {
+    Rules(&'a [RuleId]),
+    Rule(RuleId),
+    Matches(&'a Index, &'a [Match]),
+    Key(&'a Index, Key),
+}
+
+/// Collects a batch's leads.
+struct Scout<'a> {
+    rules: &'a Ruleset,
+    jobs: &'a Jobs,
+    matches: &'a [Match],
+    match_starts: &'a [u32],
+    leads: Vec<Lead<'a>>,
+}
+
+impl Shortlist {
+    pub fn new(rules: usize) -> Self {
+        Self {
+            candidates: Candidates::new(rules),
+            ranges: Vec::new(),
+            steps: 0,
+            sites: Vec::new(),
+            match_starts: Vec::new(),
+        }
+    }
+
+    #[inline]
+    pub fn of_step(&self, step: usize) -> &[RuleId] {
+        let Range { start, end } = self.ranges[step];
+        &self.candidates.rules[start as usize..end as usize]
+    }
+
+    #[inline]
+    pub fn of_lone_packet(&self, job: usize) -> &[RuleId] {
+        self.of_step(self.steps + job)
+    }
+
+    /// `matches` are sorted by search. Each site gets the rules that its route allows, in the order in which rules
+    /// are checked.
+    #[inline(never)]
+    pub fn draw_up(&mut self, rules: &Ruleset, jobs: &Jobs, matches: &[Match]) {
+        self.steps = jobs.steps.len();
+        self.ranges.clear();
+        self.ranges.resize(self.steps + jobs.len(), 0..0);
+        self.sites.clear();
+        self.candidates.rules.clear();
+        self.match_starts.clear();
+        self.match_starts.resize(jobs.batch.searches().len() + 1, 0);
+        matches.iter().for_each(|found| self.match_starts[found.search as usize + 1] += 1);
+        self.match_starts.iter_mut().fold(0, |before, start| {
+            *start += before;
+            *start
+        });
+
+        let leads = Vec::with_capacity(jobs.len());
+        let mut scout = Scout { rules, jobs, matches, match_starts: &self.match_starts, leads };
+        scout.visit_all(&mut self.sites);
+        follow(&scout.leads, rules, &mut self.sites, &mut self.candidates);
+        self.pass_gates(rules);
+        rules.prefetch(&self.candidates.rules);
+    }
+
+    #[inline(never)]
+    fn pass_gates(&mut self, rules: &Ruleset) {
+        let (candidates, mut next, mut kept) = (&mut self.candidates.rules, 0, 0);
+        for Site { number, route, end } in &self.sites {
+            let first = kept;
+            for at in std::mem::replace(&mut next, *end as usize)..*end as usize {
+                let rule = candidates[at];
+                candidates[kept] = rule;
+                kept += usize::from(rules.gates[rule as usize].concerns(route));
+            }
+            candidates[first..kept].sort_unstable();
+            self.ranges[*number as usize] = first as u32..kept as u32;
+        }
+        candidates.truncate(kept);
+    }
+}
+
+/// Turns each site's leads into a set of rules.
+#[inline(never)]
+fn follow(leads: &[Lead<'_>], rules: &Ruleset, sites: &mut [Site], candidates: &mut Candidates) {
+    let mut next = 0;
+    for site in sites {
+        let first = candidates.rules.len();
+        for lead in &leads[std::mem::replace(&mut next, site.end as usize)..site.end as usize] {
+            match *lead {
+                Lead::Rules(rules) => candidates.add(rules),
+                Lead::Rule(rule) => candidates.add(&[rule]),
+                Lead::Key(index, key) => candidates.add(index.rules_of_key(key)),
+                Lead::Matches(index, matches) => {
+                    for rules in matches.iter().map(|found| index.rules_of_pattern(found.pattern)) {
+                        // A rule has one fast pattern, so a list whose first rule is here is here whole.
+                        if !candidates.contains(rules[0]) {
+                            candidates.add(rules);
+                        }
+                    }
+                }
+            }
+        }
+        for &rule in candidates.close(first) {
+            prefetch(rules.gates.as_ptr().wrapping_add(rule as usize), 1);
+        }
+        site.end = candidates.rules.len() as u32;
+    }
+}
+
+impl<'a> Scout<'a> {
+    #[inline(never)]
+    fn visit_all(&mut self, sites: &mut Vec<Site>) {
+        let (jobs, mut first_step, mut noted) = (self.jobs, 0, 0);
+        for (job_number, job) in jobs.jobs.iter().enumerate() {
+            let mut end_site = |leads: usize, number: usize, direction| {
+                if std::mem::replace(&mut noted, leads) < leads {
+                    sites.push(Site {
+                        number: number as u32,
+                        route: Route::new(job, direction),
+                        end: leads as u32,
+                    });
+                }
+            };
+            let mut lone_packet = job.packet.as_ref();
+            for number in std::mem::replace(&mut first_step, job.steps_end as usize)..job.steps_end as usize {
+                match &jobs.steps[number] {
+                    Step::Bytes { direction, span, is_payload } => {
+                        self.raw_bytes(job, *direction, span, lone_packet.take_if(|_| *is_payload));
+                        end_site(self.leads.len(), number, *direction);
+                    }
+                    Step::Part { part, first_search } => {
+                        let part = &jobs.parts[*part as usize];
+                        self.part(part, *first_search);
+                        end_site(self.leads.len(), number, part.direction);
+                    }
+                    _ => {}
+                }
+            }
+            if let Some(packet) = lone_packet {
+                self.raw_bytes(job, packet.direction, &packet.payload, Some(packet));
+                end_site(self.leads.len(), jobs.steps.len() + job_number, packet.direction);
+            }
+        }
+    }
+
+    /// The rules that these bytes, and the packet if they are its payload, could match.
+    #[inline(never)]
+    fn raw_bytes(&mut self, job: &Job, direction: Direction, span: &Span, packet: Option<&PacketJob>) {
+        let (rules, group) = (self.rules, self.rules.packet_group(job.plan, direction));
+        if !span.bytes.is_empty() {
+            span.search.into_iter().for_each(|search| self.add_matches(&group.index, search));
+            self.add_rules(&group.on_every_window);
+        }
+        let Some(packet) = packet else { return };
+        self.add_keys(&group.index, &span.bytes);
+        group.unfiltered(packet.class, packet.size).for_each(|rule| self.leads.push(Lead::Rule(rule)));
+        if packet.is_first {
+            self.add_rules(&group.at_flow_start);
+        }
+        if job.plan.is_listed {
+            let listed = job.senders.iter().flat_map(|end| rules.addresses.rules_listing(end.address));
+            let is_due = |&&id: &&RuleId| packet.is_first || rules.rule(id).reach != Reach::FlowStart;
+            self.leads.extend(listed.filter(is_due).map(|&id| Lead::Rule(id)));
+        }
+    }
+
+    #[inline(never)]
+    fn part(&mut self, part: &Part, mut search: u32) {
+        for field in self.jobs.fields_of(part) {
+            let group = self.rules.buffer_group(field.buffer, part.direction);
+            if group.index.search_group.is_some() {
+                self.add_matches(&group.index, search);
+                search += 1;
+            }
+            self.add_keys(&group.index, &(field.start..field.end));
+            self.add_rules(&group.unfiltered);
+        }
+        self.add_rules(&self.rules.on_every_part[part.direction.index()]);
+    }
+
+    #[inline(always)]
+    fn add_matches(&mut self, index: &'a Index, search: u32) {
+        let [start, end] = [0, 1].map(|next| self.match_starts[search as usize + next] as usize);
+        if start < end {
+            let matches = &self.matches[start..end];
+            matches.iter().for_each(|found| index.prefetch_pattern(found.pattern));
+            self.leads.push(Lead::Matches(index, matches));
+        }
+    }
+
+    #[inline(always)]
+    fn add_keys(&mut self, index: &'a Index, bytes: &Range<u32>) {
+        index.keys_in(self.jobs.bytes(bytes), |key| self.leads.push(Lead::Key(index, key)));
+    }
+
+    #[inline(always)]
+    fn add_rules(&mut self, rules: &'a [RuleId]) {
+        if !rules.is_empty() {
+            self.leads.push(Lead::Rules(rules));
+        }
+    }
+}

@@ -1,0 +1,44 @@
+//! Brings the flows of coming frames into the cache.
+
+use nidsd_packet::LikelyFlow;
+use nidsd_reassembly::{FlowHash, Slot};
+use nidsd_types::Frame;
+
+use super::{Tracker, scope_of};
+
+/// Frames between one step of fetching a flow and the next.
+const STEP: usize = 4;
+pub(crate) const ANTICIPATED: usize = 3 * STEP;
+/// A shorter frame hardly has a payload for a parser.
+const LONGEST_BARE: usize = 66;
+
+/// The frames that are between steps.
+#[derive(Default)]
+pub(super) struct Foresight {
+    /// With whether the frame may have a payload.
+    hashes: [Option<(FlowHash, bool)>; STEP],
+    slots: [Option<Slot>; STEP],
+    turn: usize,
+}
+
+impl Tracker {
+    /// Takes three frames a step further each: to the index, to the flow, and to its parser.
+    #[inline(always)]
+    pub fn anticipate(&mut self, frame: Option<Frame<'_>>) {
+        let Foresight { hashes, slots, turn } = &mut self.foresight;
+        *turn += 1;
+        let (hash, slot) = (&mut hashes[*turn % STEP], &mut slots[*turn % STEP]);
+        if let Some(flow) = slot.and_then(|slot| self.flows.peek(slot)) {
+            flow.session.prefetch();
+        }
+        *slot = hash
+            .take()
+            .and_then(|(hash, has_payload)| self.flows.prefetch_flow(hash).filter(|_| has_payload));
+        if let Some(frame) = frame
+            && let Some(LikelyFlow { ends, is_v6, vlan }) = LikelyFlow::of(&frame)
+        {
+            let scope = scope_of(&self.settings, 0, vlan.as_slice(), is_v6);
+            *hash = Some((self.flows.prefetch_place(ends, scope), frame.bytes.len() > LONGEST_BARE));
+        }
+    }
+}
