@@ -7,12 +7,14 @@ use nidsd_automaton::parts::{Selective, Sorter};
 use nidsd_automaton::{Backend, BackendError, Batch, Layout, Match, PatternSet, Search};
 
 use crate::filter::{Filter, Scratch};
-use crate::pack::{LONGEST_PACKED, Pack};
+use crate::pack::{LONGEST_PACKED, Pack, prefetch_search};
 use crate::vector::{InstructionSet, Task, Vector};
 use crate::walk;
 
 /// Leaves most of a second-level cache to the tables.
 const BATCH_BYTES: usize = 128 << 10;
+/// Past a packet's length, the processor's own prefetching has caught up.
+const LONGEST_PREFETCHED: usize = 1536;
 
 /// Patterns prepared for the CPU. Clones share them.
 #[derive(Clone)]
@@ -156,6 +158,9 @@ impl Task for SearchBatch<'_> {
             );
             let packed = if order.len() > 1 { pack.fill(batch, order) } else { 0 };
             let (arena, range) = if packed > 1 { pack.text() } else { (batch.bytes(), search.range.clone()) };
+            if let Some(&next) = order.get(packed.max(1)) {
+                prefetch_search(batch, next, LONGEST_PREFETCHED);
+            }
             let (mut from, earlier_matches) = (0, matches.len());
             while from < range.len() {
                 let to = filter.map_or(range.len(), |filter| range.len().min(from + filter.piece_len()));

@@ -2,6 +2,7 @@
 
 use nidsd_automaton::parts::Group;
 use nidsd_automaton::{Batch, Match};
+use nidsd_types::prefetch;
 
 use crate::filter::{BACK_PAD, FRONT_PAD, PIECE_LEN};
 
@@ -10,6 +11,15 @@ pub(crate) const LONGEST_PACKED: usize = 512;
 const MOST_RANGES: usize = 256;
 /// A copy of a known length needs no call.
 const SHORT_COPY: usize = 32;
+/// Ranges by which fetching runs ahead of copying.
+const RANGES_AHEAD: usize = 8;
+
+/// Starts loading up to `most` of a search's bytes. Searches are taken by group, so they lie far apart.
+#[inline(always)]
+pub(crate) fn prefetch_search(batch: &Batch, search: u32, most: usize) {
+    let range = &batch.searches()[search as usize].range;
+    prefetch(batch.bytes().as_ptr().wrapping_add(range.start), range.len().min(most));
+}
 
 pub(crate) struct Pack {
     /// Padded on both sides, so that the filter reads it in place.
@@ -29,11 +39,14 @@ impl Pack {
         let (group, mut end) = (batch.searches()[searches[0] as usize].group, 0);
         self.bounds.clear();
         self.bounds.push(0);
-        for &index in searches.iter().take(MOST_RANGES) {
+        for (nth, &index) in searches.iter().enumerate().take(MOST_RANGES) {
             let search = &batch.searches()[index as usize];
             let len = search.range.len();
             if search.group != group || len > LONGEST_PACKED || end + len > PIECE_LEN {
                 break;
+            }
+            if let Some(&coming) = searches.get(nth + RANGES_AHEAD) {
+                prefetch_search(batch, coming, LONGEST_PACKED);
             }
             let (from, to) = (&batch.bytes()[search.range.start..], &mut self.text[FRONT_PAD + end..]);
             match from.first_chunk::<SHORT_COPY>().filter(|_| len <= SHORT_COPY) {

@@ -4,6 +4,8 @@ use std::io::Write;
 
 use crate::text::{Text, put};
 
+const JSON_SPECIAL: [u8; 2] = *b"\"\\";
+
 /// A JSON string, with its quotes.
 pub struct Quoted<'a>(pub &'a str);
 
@@ -30,11 +32,17 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// Whether `text` is printable ASCII without either `special` byte. No early exit, so it vectorises.
+/// Whether `text` is printable ASCII without either `special` byte. Whole blocks vectorise.
 #[inline]
-fn is_plain(text: &str, special: [u8; 2]) -> bool {
-    text.bytes()
-        .fold(true, |plain, b| plain & matches!(b, b' '..=b'~') & (b != special[0]) & (b != special[1]))
+fn is_plain(text: &[u8], special: [u8; 2]) -> bool {
+    let is_plain = |bytes: &[u8]| {
+        (bytes.iter())
+            .fold(true, |plain, &b| plain & matches!(b, b' '..=b'~') & (b != special[0]) & (b != special[1]))
+    };
+    match text.last_chunk::<16>() {
+        Some(last) => is_plain(last) && text.as_chunks::<16>().0.iter().all(|block| is_plain(block)),
+        None => is_plain(text),
+    }
 }
 
 fn push_char(out: &mut Vec<u8>, character: char) {
@@ -42,7 +50,7 @@ fn push_char(out: &mut Vec<u8>, character: char) {
 }
 
 fn push_json(out: &mut Vec<u8>, text: &str) {
-    if is_plain(text, *b"\"\\") {
+    if is_plain(text.as_bytes(), JSON_SPECIAL) {
         return out.extend_from_slice(text.as_bytes());
     }
     for character in text.chars() {
@@ -68,9 +76,13 @@ impl Text for Quoted<'_> {
 impl Text for Wire<'_> {
     fn write(&self, out: &mut Vec<u8>) {
         out.push(b'"');
-        for chunk in self.0.utf8_chunks() {
-            push_json(out, chunk.valid());
-            chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\\\x{byte:02x}"));
+        if is_plain(self.0, JSON_SPECIAL) {
+            out.extend_from_slice(self.0);
+        } else {
+            for chunk in self.0.utf8_chunks() {
+                push_json(out, chunk.valid());
+                chunk.invalid().iter().for_each(|byte| _ = write!(out, "\\\\x{byte:02x}"));
+            }
         }
         out.push(b'"');
     }
@@ -86,7 +98,7 @@ impl Text for Dotted<'_> {
 
 impl Text for Printable<'_> {
     fn write(&self, out: &mut Vec<u8>) {
-        if is_plain(self.0, *b"[[") {
+        if is_plain(self.0.as_bytes(), *b"[[") {
             return out.extend_from_slice(self.0.as_bytes());
         }
         for (at, character) in self.0.char_indices() {

@@ -43,6 +43,7 @@ impl Object<'_> {
     }
 
     /// A string of bytes from the wire.
+    #[inline(always)]
     pub fn bytes(&mut self, key: &'static str, value: &[u8]) {
         put!(self.key(key), Wire(value));
     }

@@ -14,7 +14,9 @@ mod stats;
 mod text;
 mod time;
 
-use nidsd_types::{Counters, Event, Timestamp};
+use std::sync::Arc;
+
+use nidsd_types::{Counters, Event, Signature, Timestamp};
 
 pub use escape::printable;
 pub use eve::DnsShape;
@@ -59,6 +61,12 @@ pub struct Formatter {
 impl Formatter {
     pub fn new(format: Format, style: Style) -> Self {
         Self { format, style, rules: eve::RuleTexts::default() }
+    }
+
+    /// Hints that an alert of this rule will soon be written.
+    #[inline]
+    pub fn anticipate(&self, signature: &Arc<Signature>) {
+        self.rules.prefetch(signature);
     }
 
     /// Appends `event` to `line`, with its newline.

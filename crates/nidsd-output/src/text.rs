@@ -53,6 +53,16 @@ impl<const WIDTH: usize> Text for Digits<WIDTH> {
     }
 }
 
+/// In lower case, without leading zeros.
+pub struct Hex(pub u16);
+
+impl Text for Hex {
+    fn write(&self, out: &mut Vec<u8>) {
+        let digit = |nth: u32| b"0123456789abcdef"[usize::from(self.0 >> (4 * nth) & 0xf)];
+        out.extend((0..=(self.0 | 1).ilog(16)).rev().map(digit));
+    }
+}
+
 pub struct Base64<'a>(pub &'a [u8]);
 
 impl Text for Base64<'_> {
@@ -63,12 +73,32 @@ impl Text for Base64<'_> {
     }
 }
 
+/// Each number with a dot after it, and that length. A copy of a fixed length needs no call.
+const OCTETS: [([u8; 4], u8); 256] = {
+    let (mut octets, mut number) = ([([0; 4], 0); 256], 0);
+    while number < octets.len() {
+        let [hundreds, tens, ones] =
+            [b'0' + number as u8 / 100, b'0' + number as u8 / 10 % 10, b'0' + number as u8 % 10];
+        octets[number] = match number {
+            ..10 => ([ones, b'.', 0, 0], 2),
+            10..100 => ([tens, ones, b'.', 0], 3),
+            _ => ([hundreds, tens, ones, b'.'], 4),
+        };
+        number += 1;
+    }
+    octets
+};
+
 impl Text for IpAddr {
     fn write(&self, out: &mut Vec<u8>) {
         match self {
             Self::V4(v4) => {
-                let [a, b, c, d] = v4.octets();
-                put!(out, a, ".", b, ".", c, ".", d);
+                for (digits, length) in v4.octets().map(|octet| OCTETS[usize::from(octet)]) {
+                    let end = out.len() + usize::from(length);
+                    out.extend_from_slice(&digits);
+                    out.truncate(end);
+                }
+                out.pop();
             }
             // Writing to a vector can't fail.
             Self::V6(v6) => _ = write!(out, "{v6}"),

@@ -5,12 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use nidsd_types::{Endpoint, FlowKey, prefetch};
+use nidsd_types::{Endpoint, FlowKey, prefetch, reserve_slots};
 
 use crate::flow_index::{FlowHash, FlowIndex};
 
-const FEW_FLOWS: usize = 1 << 11;
-const MANY_FLOWS: usize = 1 << 19;
 /// Flows by which fetching those that are due runs ahead of ending them.
 const DUE_AHEAD: usize = 2;
 
@@ -126,10 +124,8 @@ impl<T> FlowTable<T> {
     /// Adds a flow that isn't in the table, to end at the second `deadline`.
     pub fn insert(&mut self, key: FlowKey, deadline: u64, value: T) -> Slot {
         let slot = self.free.pop().unwrap_or_else(|| {
-            // Untouched room costs no memory, while each doubling would copy every flow.
-            if self.entries.len() == FEW_FLOWS {
-                let _ = self.entries.try_reserve_exact(MANY_FLOWS - FEW_FLOWS);
-            }
+            let slots = self.entries.len() + 1;
+            reserve_slots(&mut self.entries, slots);
             self.entries.push(None);
             Slot(self.entries.len() as u32 - 1)
         });

@@ -8,6 +8,7 @@ mod flow;
 mod frame;
 mod packet_event;
 mod prefetch;
+mod slots;
 mod time;
 
 pub use buffer::{AppProtocol, Buffer, BufferKind, BufferSet};
@@ -18,4 +19,5 @@ pub use flow::{Address, Direction, Directions, Endpoint, FlowKey, ip_protocol};
 pub use frame::{Frame, LinkType};
 pub use packet_event::{PacketEvent, PacketEvents};
 pub use prefetch::prefetch;
+pub use slots::reserve_slots;
 pub use time::Timestamp;

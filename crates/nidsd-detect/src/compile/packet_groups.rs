@@ -16,7 +16,7 @@ use crate::Place;
 
 /// A rule for more ports than this counts as one for any.
 const MOST_NAMED_PORTS: usize = 2048;
-const OWN_GROUPS: usize = 10;
+const OWN_GROUPS: usize = 4;
 /// These carry most bytes, so they never pay for other ports' rules.
 const BUSY_PORTS: [u16; 3] = [80, 443, 53];
 

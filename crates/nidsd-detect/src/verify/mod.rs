@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 use nidsd_automaton::Match;
 use nidsd_rules::{Reach, Rule};
-use nidsd_types::{Counter, Counters, Direction, Event, Timestamp, ip_protocol, prefetch};
+use nidsd_types::{Counter, Counters, Direction, Event, Timestamp, ip_protocol, prefetch, reserve_slots};
 
 use crate::check::Checker;
 use crate::compile::Route;
@@ -190,6 +190,7 @@ impl Verifier {
             prefetch_for(&self.flows, &tasks[at..]);
             let slot = job.slot as usize;
             if slot >= self.flows.len() {
+                reserve_slots(&mut self.flows, slot + 1);
                 self.flows.resize_with(slot + 1, FlowMemory::default);
             }
             let mut round = Round {

@@ -15,6 +15,10 @@ use crate::compile::{Index, Key, Route};
 use crate::jobs::{Span, Step};
 use crate::{Job, Jobs, PacketJob, RuleId, Ruleset};
 
+/// Jobs by which fetching the start of a payload runs ahead of reading it, and how much of it.
+const JOBS_AHEAD: usize = 4;
+const PREFETCHED_BYTES: usize = 128;
+
 /// The candidates of each *site*: a step, or a packet that continues no stream.
 pub(super) struct Shortlist {
     candidates: Candidates,
@@ -147,6 +151,9 @@ impl<'a> Scout<'a> {
     fn visit_all(&mut self, sites: &mut Vec<Site>) {
         let (jobs, mut first_step, mut noted) = (self.jobs, 0, 0);
         for (job_number, job) in jobs.jobs.iter().enumerate() {
+            if let Some(Job { packet: Some(packet), .. }) = jobs.jobs.get(job_number + JOBS_AHEAD) {
+                prefetch(jobs.bytes(&packet.payload.bytes).as_ptr(), PREFETCHED_BYTES);
+            }
             let mut end_site = |leads: usize, number: usize, direction| {
                 if std::mem::replace(&mut noted, leads) < leads {
                     sites.push(Site {

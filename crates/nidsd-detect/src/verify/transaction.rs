@@ -108,12 +108,38 @@ impl SpareTransactions {
     }
 }
 
-/// Where each buffer first appears among a part's fields.
-struct FirstFields([u16; Buffer::ALL.len()]);
+/// Where each buffer is among a part's fields.
+struct FieldPlaces {
+    /// One more than its first place, or 0.
+    first: [u8; Buffer::ALL.len()],
+    /// Those that may be further on too.
+    repeated: BufferSet,
+}
 
-impl Default for FirstFields {
-    fn default() -> Self {
-        Self([0; Buffer::ALL.len()])
+impl FieldPlaces {
+    #[inline(always)]
+    fn new(fields: &[Field]) -> Self {
+        let mut places = Self { first: [0; _], repeated: BufferSet::default() };
+        for (nth, field) in (1..).zip(fields) {
+            let first = &mut places.first[field.buffer.index()];
+            if *first != 0 || nth > usize::from(u8::MAX) {
+                places.repeated.insert(field.buffer);
+            }
+            if *first == 0 {
+                *first = nth.min(u8::MAX.into()) as u8;
+            }
+        }
+        places
+    }
+
+    /// A stretch of `fields` that has all of the buffer's.
+    #[inline(always)]
+    fn stretch<'a>(&self, fields: &'a [Field], buffer: Buffer) -> &'a [Field] {
+        match usize::from(self.first[buffer.index()]).checked_sub(1) {
+            None => &[],
+            Some(first) if self.repeated.contains(buffer) => &fields[first..],
+            Some(first) => &fields[first..=first],
+        }
     }
 }
 
@@ -122,9 +148,7 @@ struct View<'a> {
     earlier: &'a Transaction,
     fields: &'a [Field],
     arena: &'a [u8],
-    first: &'a FirstFields,
-    /// The buffers that `fields` holds more than once.
-    repeated: BufferSet,
+    places: &'a FieldPlaces,
 }
 
 impl View<'_> {
@@ -132,12 +156,7 @@ impl View<'_> {
     fn passes(&self, judge: &mut Judge<'_>, at: usize, section: &Section, buffer: Buffer) -> bool {
         let Transaction { direction, bytes, fields: old, .. } = self.earlier;
         let side = section.side.unwrap_or(*direction);
-        let new = self
-            .fields
-            .get(self.first.0[buffer.index()].into()..)
-            .filter(|_| side == *direction)
-            .unwrap_or_default();
-        let new = &new[..if self.repeated.contains(buffer) { new.len() } else { new.len().min(1) }];
+        let new = if side == *direction { self.places.stretch(self.fields, buffer) } else { &[] };
         let mut is_present = false;
         for field in new.iter().filter(|field| field.buffer == buffer) {
             is_present = true;
@@ -171,15 +190,7 @@ impl Round<'_, '_> {
         fields.iter().for_each(|field| transaction.present.insert(field.buffer));
         let widened = self.widen(shortlisted, &mut transaction);
         let candidates = widened.as_deref().unwrap_or(shortlisted);
-        let (mut first, mut seen, mut repeated) = <(FirstFields, BufferSet, BufferSet)>::default();
-        for (at, field) in fields.iter().enumerate().filter(|_| !candidates.is_empty()) {
-            if seen.contains(field.buffer) || at >= u16::MAX.into() {
-                repeated.insert(field.buffer);
-            } else {
-                first.0[field.buffer.index()] = at as u16;
-            }
-            seen.insert(field.buffer);
-        }
+        let places = FieldPlaces::new(if candidates.is_empty() { &[] } else { fields });
         for &id in candidates {
             let compiled = &rules.rules[id as usize];
             if transaction.settled.contains(&id) {
@@ -192,13 +203,7 @@ impl Round<'_, '_> {
             let is_settled = is_ready
                 && self.check_transaction(
                     id,
-                    &View {
-                        earlier: &transaction,
-                        fields,
-                        arena: self.jobs.batch.bytes(),
-                        first: &first,
-                        repeated,
-                    },
+                    &View { earlier: &transaction, fields, arena: self.jobs.batch.bytes(), places: &places },
                 );
             match is_settled {
                 _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
@@ -253,13 +258,7 @@ impl Round<'_, '_> {
         for transaction in
             held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(&held.present))
         {
-            let view = View {
-                earlier: transaction,
-                fields: &[],
-                arena: &[],
-                first: &FirstFields::default(),
-                repeated: BufferSet::default(),
-            };
+            let view = View { earlier: transaction, fields: &[], arena: &[], places: &FieldPlaces::new(&[]) };
             if !transaction.settled.contains(&id) && self.check_transaction(id, &view) {
                 transaction.settled.push(id);
             }

@@ -19,7 +19,7 @@ impl Merger {
         worker: usize,
         mut findings: Vec<Finding>,
         watermark: Order,
-    ) -> impl Iterator<Item = Finding> {
+    ) -> std::vec::Drain<'_, Finding> {
         self.waiting.append(&mut findings);
         let before = self.watermarks.iter().min().copied();
         self.watermarks[worker] = watermark;

@@ -9,11 +9,14 @@ use std::time::Duration;
 use foldhash::HashSet;
 use nidsd_detect::Finding;
 use nidsd_rules::{BitChange, HostBit, HostBitOperation, RateKind, RateLimit, Rule, Track};
-use nidsd_types::{Address, Alert, Counter, Counters, Event, Timestamp};
+use nidsd_types::{Address, Alert, Counter, Counters, Event, Timestamp, prefetch};
 
 use crate::Settings;
 pub use merger::Merger;
 use table::Table;
+
+/// Findings by which fetching a rule runs ahead of using it.
+const FINDINGS_AHEAD: usize = 8;
 
 /// Whom an entry is about. A host is the same as a source and as a destination.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -64,6 +67,18 @@ impl OrderedStage {
             tallies: Table::new(capacity),
             counters: Counters::default(),
         }
+    }
+
+    /// The events that are to be raised.
+    pub fn decide_all(&mut self, mut findings: std::vec::Drain<'_, Finding>) -> Vec<Event> {
+        let mut events = Vec::with_capacity(findings.len());
+        while let Some(finding) = findings.next() {
+            if let Some(rule) = findings.as_slice().get(FINDINGS_AHEAD).and_then(Finding::rule) {
+                prefetch(rule, size_of::<Rule>());
+            }
+            events.extend(self.decide(finding));
+        }
+        events
     }
 
     /// The finding's event, if it is to be raised.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use nidsd_types::{Alert, Evidence, Signature, Target};
+use nidsd_types::{Alert, Evidence, Signature, Target, prefetch};
 
 use super::add_endpoint;
 use crate::escape::{Dotted, Quoted};
@@ -16,6 +16,13 @@ use crate::text::{Base64, put};
 pub struct RuleTexts(HashMap<usize, (Arc<Signature>, Box<[u8]>)>);
 
 impl RuleTexts {
+    #[inline]
+    pub(crate) fn prefetch(&self, signature: &Arc<Signature>) {
+        if let Some((_, text)) = self.0.get(&Arc::as_ptr(signature).addr()) {
+            prefetch(text.as_ptr(), text.len());
+        }
+    }
+
     fn of(&mut self, signature: &Arc<Signature>) -> &[u8] {
         let describe = || {
             let mut text = Vec::new();

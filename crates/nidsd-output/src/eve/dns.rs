@@ -4,7 +4,7 @@ use nidsd_protocols::{DnsRecord, DnsSummary};
 use nidsd_types::{Buffer, Context};
 
 use crate::json::Object;
-use crate::text::put;
+use crate::text::{Hex, put};
 
 /// The shape of the `dns` object. Consumers differ in which they read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,7 +39,7 @@ pub fn add(object: &mut Object<'_>, context: &Context, shape: DnsShape) {
     object.number("version", version);
     object.text("type", kinds[usize::from(message.flags >> 15)]);
     object.number("id", message.id);
-    object.string("flags", &format!("{:x}", message.flags));
+    object.text("flags", Hex(message.flags));
     for (key, _) in FLAGS.into_iter().filter(|(_, bit)| message.flags & bit != 0) {
         put!(object.key(key), "true");
     }

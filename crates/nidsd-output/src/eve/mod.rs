@@ -119,7 +119,7 @@ fn add_packet(event: &mut Object<'_>, context: &Context) {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn add_endpoint(object: &mut Object<'_>, [ip, port]: [&'static str; 2], end: SocketAddr, protocol: u8) {
     object.text(ip, end.ip());
     if Protocol(protocol).has_ports() {

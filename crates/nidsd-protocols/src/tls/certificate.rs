@@ -5,6 +5,7 @@ use sha1::{Digest, Sha1};
 use x509_parser::certificate::{X509Certificate, X509CertificateParser};
 use x509_parser::extensions::GeneralName;
 use x509_parser::nom::Parser;
+use x509_parser::x509::{AttributeTypeAndValue, X509Name};
 
 use crate::output::Sink;
 use crate::reader::Reader;
@@ -59,7 +60,7 @@ fn emit_details(der: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     for (buffer, name) in
         [(Buffer::TlsCertSubject, certificate.subject()), (Buffer::TlsCertIssuer, certificate.issuer())]
     {
-        sink.build(buffer, |arena| arena.extend_from_slice(name.to_string().as_bytes()));
+        sink.build(buffer, |arena| write_name(name, arena));
     }
     sink.build(Buffer::TlsCertSerial, |arena| {
         let start = arena.len();
@@ -75,6 +76,35 @@ fn emit_details(der: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     if wants_names {
         emit_alternative_names(&certificate, sink);
     }
+}
+
+/// The library's own formatting allocates for each word, so it is left the rare names.
+fn write_name(name: &X509Name<'_>, text: &mut Vec<u8>) {
+    let start = text.len();
+    for part in name.iter() {
+        let mut attributes = part.iter();
+        let Some((key, value)) =
+            attributes.next().and_then(plain_attribute).filter(|_| attributes.next().is_none())
+        else {
+            text.truncate(start);
+            return text.extend_from_slice(name.to_string().as_bytes());
+        };
+        let separator = if text.len() > start { ", " } else { "" };
+        [separator, key, value].iter().for_each(|word| text.extend_from_slice(word.as_bytes()));
+    }
+}
+
+fn plain_attribute<'a>(attribute: &AttributeTypeAndValue<'a>) -> Option<(&'static str, &'a str)> {
+    let key = match attribute.attr_type().as_bytes() {
+        [0x55, 4, 3] => "CN=",
+        [0x55, 4, 6] => "C=",
+        [0x55, 4, 7] => "L=",
+        [0x55, 4, 8] => "ST=",
+        [0x55, 4, 10] => "O=",
+        [0x55, 4, 11] => "OU=",
+        _ => return None,
+    };
+    Some((key, attribute.as_str().ok()?))
 }
 
 fn emit_alternative_names(certificate: &X509Certificate<'_>, sink: &mut Sink<'_>) {

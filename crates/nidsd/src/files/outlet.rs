@@ -16,6 +16,8 @@ use crate::failure::Failure;
 use crate::harvest::Harvest;
 use crate::sink::Sink;
 
+const ANTICIPATED_EVENTS: usize = 32;
+
 /// Workers take turns at it, so a slow reader of the output holds them up, and nothing piles up.
 pub(super) struct Outlet<'a> {
     state: Mutex<State<'a>>,
@@ -97,16 +99,18 @@ impl State<'_> {
         Findings { worker, findings, watermark, may_stall }: Findings,
     ) -> Result<(), Failure> {
         let Self { merger, ordered, sink, progress, alert_pcap, files, .. } = self;
-        let mut events =
-            merger.add(worker, findings, watermark).filter_map(|found| ordered.decide(found)).peekable();
-        let has_events = events.peek().is_some();
-        let write_all = || {
-            for mut event in events {
-                if let (Some(pcap), Event::Alert(alert)) = (alert_pcap.as_mut(), &event) {
-                    pcap.add_flow(alert);
+        let mut events = ordered.decide_all(merger.add(worker, findings, watermark));
+        let has_events = !events.is_empty();
+        let mut write_all = || {
+            for events in events.chunks_mut(ANTICIPATED_EVENTS) {
+                sink.anticipate(events);
+                for event in events {
+                    if let (Some(pcap), Event::Alert(alert)) = (alert_pcap.as_mut(), &*event) {
+                        pcap.add_flow(alert);
+                    }
+                    let name = locate(event, files).map(|file| file.path.to_string_lossy());
+                    sink.write(event, Source { capture_file: name.as_deref(), interface: None })?;
                 }
-                let name = locate(&mut event, files).map(|file| file.path.to_string_lossy());
-                sink.write(&event, Source { capture_file: name.as_deref(), interface: None })?;
             }
             if may_stall || progress.is_watched() { sink.flush() } else { Ok(()) }
         };

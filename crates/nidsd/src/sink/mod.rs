@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use nids::{Alert, Counter, Counters, Signature, Timestamp};
 use nidsd_output::{Format, Formatter, Source, Style};
-use nidsd_types::Event;
+use nidsd_types::{Event, prefetch};
 
 use crate::config::Config;
 use crate::failure::Failure;
@@ -87,6 +87,20 @@ impl Sink {
             self.route = Route::Spooled(Spool::start(destination, health.clone()));
         }
         health
+    }
+
+    /// Hints that these will be written next. Their rules' cache misses then overlap.
+    pub fn anticipate(&self, events: &[Event]) {
+        let signatures = || {
+            events.iter().filter_map(|event| {
+                if let Event::Alert(alert) = event { Some(&alert.signature) } else { None }
+            })
+        };
+        signatures().for_each(|signature| prefetch(Arc::as_ptr(signature), size_of::<Signature>()));
+        signatures().for_each(|signature| self.formatter.anticipate(signature));
+        for tallied in signatures().filter_map(|signature| self.tally.get(&(signature.gid, signature.sid))) {
+            prefetch(tallied, 1);
+        }
     }
 
     pub fn write(&mut self, event: &Event, source: Source<'_>) -> Result<(), Failure> {
