@@ -189,6 +189,7 @@ impl Jobs {
     pub fn push(&mut self, job: impl FnOnce() -> Job) {
         self.steps_taken = self.steps.len();
         self.jobs.reserve(1);
+        // Knowing this, the compiler drops the path that grows, and with it a copy on the stack.
         assert!(self.jobs.len() < self.jobs.capacity());
         self.jobs.push(Job { steps_end: self.steps_taken as u32, ..job() });
     }

@@ -111,3 +111,20 @@ impl Text for Printable<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_special_byte_is_seen_at_any_place() {
+        for length in 0..70 {
+            let plain = vec![b'a'; length];
+            assert!(is_plain(&plain, JSON_SPECIAL));
+            for (at, byte) in (0..length).flat_map(|at| b"\"\\\x1f\x7f\x80".map(|byte| (at, byte))) {
+                let text = [&plain[..at], &[byte], &plain[at + 1..]].concat();
+                assert!(!is_plain(&text, JSON_SPECIAL), "{}", text.escape_ascii());
+            }
+        }
+    }
+}

@@ -112,3 +112,24 @@ impl Text for SocketAddr {
         put!(out, self.ip(), ":", self.port());
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(value: impl Text) -> String {
+        let mut out = b"before ".to_vec();
+        value.write(&mut out);
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn numbers_and_addresses_read_as_the_standard_library_writes_them() {
+        for number in 0..=u16::MAX {
+            let [high, low] = number.to_be_bytes();
+            let address = IpAddr::from([high, low, !high, !low]);
+            assert_eq!(written(Hex(number)), format!("before {number:x}"));
+            assert_eq!(written(address), format!("before {address}"));
+        }
+    }
+}

@@ -89,3 +89,26 @@ fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
 fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_be_bytes(*bytes.get(at..)?.first_chunk()?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_cut_decodes_as_the_long_way_does() {
+        let ip = [0x45, 0, 0, 44, 0, 1, 0x40, 0, 64, 6, 0, 0, 10, 0, 0, 1, 10, 0, 0, 2];
+        let tcp = [4, 0, 0, 80, 0, 0, 0, 1, 0, 0, 0, 2, 0x50, 0x18, 1, 0, 0, 0, 0, 0];
+        let common = [&[0; 12][..], &[8, 0], &ip, &tcp, b"data", b"padding"].concat();
+        assert_eq!(Packet::parse_common(LinkType::ETHERNET, &common).unwrap().payload, b"data");
+        assert!(Packet::parse_common(LinkType::RAW, &common).is_none());
+
+        let changes = (0..common.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte)));
+        let changed = changes.map(|(at, byte)| [&common[..at], &[byte], &common[at + 1..]].concat());
+        for frame in changed.chain((0..common.len()).map(|length| common[..length].to_vec())) {
+            if let Some(short) = Packet::parse_common(LinkType::ETHERNET, &frame) {
+                let long = Packet::parse(LinkType::ETHERNET, &frame).unwrap();
+                assert_eq!(format!("{short:?}"), format!("{long:?}"));
+            }
+        }
+    }
+}

@@ -191,3 +191,23 @@ impl IndexBuilder {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_has_its_own_listing() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for count in [0, 1, 2, 3, 64, 1000] {
+            // Half of the keys start at the last cell, and must wrap around.
+            let keys = (0..count).map(|nth| if nth % 2 == 0 { Key::MAX - nth } else { random.u32(1..) });
+            let listings: Vec<_> = keys.zip((0..).map(Listing)).collect();
+            let table = KeyTable::new(&listings);
+            for (key, listing) in listings {
+                assert!(table.may_hold(key) && table.cells[table.place_of(key)].1 == listing);
+            }
+            assert!(table.cells[table.place_of(0)].1 == Listing::NONE);
+        }
+    }
+}

@@ -5,6 +5,7 @@ mod dossier;
 mod evidence;
 mod explain;
 mod facts;
+mod field_places;
 mod judge;
 mod profile;
 mod shortlist;

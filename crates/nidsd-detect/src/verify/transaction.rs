@@ -10,6 +10,7 @@ use nidsd_rules::{Input, Section};
 use nidsd_types::{Buffer, BufferSet, Counter, Direction};
 
 use super::Round;
+use super::field_places::FieldPlaces;
 use super::judge::Judge;
 use super::window::Window;
 use crate::RuleId;
@@ -105,41 +106,6 @@ impl SpareTransactions {
 
     fn take(&mut self, id: u64, direction: Direction) -> Transaction {
         self.0.pop().map_or_else(|| Transaction::new(id, direction), |spare| spare.reuse(id, direction))
-    }
-}
-
-/// Where each buffer is among a part's fields.
-struct FieldPlaces {
-    /// One more than its first place, or 0.
-    first: [u8; Buffer::ALL.len()],
-    /// Those that may be further on too.
-    repeated: BufferSet,
-}
-
-impl FieldPlaces {
-    #[inline(always)]
-    fn new(fields: &[Field]) -> Self {
-        let mut places = Self { first: [0; _], repeated: BufferSet::default() };
-        for (nth, field) in (1..).zip(fields) {
-            let first = &mut places.first[field.buffer.index()];
-            if *first != 0 || nth > usize::from(u8::MAX) {
-                places.repeated.insert(field.buffer);
-            }
-            if *first == 0 {
-                *first = nth.min(u8::MAX.into()) as u8;
-            }
-        }
-        places
-    }
-
-    /// A stretch of `fields` that has all of the buffer's.
-    #[inline(always)]
-    fn stretch<'a>(&self, fields: &'a [Field], buffer: Buffer) -> &'a [Field] {
-        match usize::from(self.first[buffer.index()]).checked_sub(1) {
-            None => &[],
-            Some(first) if self.repeated.contains(buffer) => &fields[first..],
-            Some(first) => &fields[first..=first],
-        }
     }
 }
 

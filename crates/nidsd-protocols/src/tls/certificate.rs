@@ -127,3 +127,36 @@ fn write_with_colons(bytes: &[u8], text: &mut Vec<u8>) {
         write_hex(&[byte], text);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use x509_parser::prelude::FromDer;
+
+    use super::*;
+
+    fn der(tag: u8, contents: &[u8]) -> Vec<u8> {
+        [&[tag, contents.len() as u8], contents].concat()
+    }
+
+    #[test]
+    fn names_read_as_the_library_writes_them() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..5000 {
+            let mut attribute = |_| {
+                let key = der(6, &[0x55, 4, random.u8(3..13)]);
+                let kind = random.choice([0x0c, 0x13, 0x16, 0x14, 0x1e, 4]).unwrap();
+                let value =
+                    random.choice([&b"Example, Inc."[..], b"", b"\0a\0b", b"\xff", b"\xc3\xa9"]).unwrap();
+                der(0x30, &[key, der(kind, value)].concat())
+            };
+            let mut part = |size| der(0x31, &Vec::from_iter((0..size).flat_map(&mut attribute)));
+            for sizes in [&[][..], &[1], &[1, 1, 1], &[1, 2]] {
+                let bytes = der(0x30, &Vec::from_iter(sizes.iter().copied().flat_map(&mut part)));
+                let (_, name) = X509Name::from_der(&bytes).unwrap();
+                let mut text = b"before ".to_vec();
+                write_name(&name, &mut text);
+                assert_eq!(String::from_utf8(text).unwrap(), format!("before {name}"));
+            }
+        }
+    }
+}
