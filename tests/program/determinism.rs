@@ -49,7 +49,7 @@ pub fn reference(desk: &Desk) -> String {
 fn for_any_workers_layout_and_batch_size() {
     let desk = desk();
     let expected = reference(&desk);
-    for workers in [1, 2, 8] {
+    for workers in [1, 2, 3, 8] {
         for (bytes, layout) in
             BATCH_BYTES.iter().zip(["auto", "full", "compact"].iter().cycle().skip(workers))
         {

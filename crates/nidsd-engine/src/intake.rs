@@ -34,17 +34,20 @@ impl Ticket {
         self.rebuilt > 0
     }
 
-    /// Decodes the packet again, on the thread that it was handed to.
-    #[inline]
-    pub fn redeem(self, bytes: &[u8]) -> Option<Admitted<'_>> {
-        let packet =
-            Packet::parse_common(self.link, bytes).or_else(|| Packet::parse(self.link, bytes).ok())?;
-        Some(Admitted {
-            ticket: self,
-            bytes,
-            packet,
-            tunnel_addresses: innermost(&packet, self.tunnels).map(|(inner, _)| addresses(&inner)),
-        })
+    /// Decodes the packet's bytes again, and calls `each` as [`Intake::admit`] did.
+    #[inline(always)]
+    pub fn redeem(self, bytes: &[u8], mut each: impl FnMut(&Admitted<'_>)) {
+        match Packet::parse_common(self.link, bytes) {
+            Some(packet) => each(&Admitted { ticket: self, bytes, packet, tunnel_addresses: None }),
+            None => self.redeem_uncommon(bytes, &mut each),
+        }
+    }
+
+    #[inline(never)]
+    fn redeem_uncommon(self, bytes: &[u8], each: &mut impl FnMut(&Admitted<'_>)) {
+        let packet = Packet::parse(self.link, bytes).expect("the intake decoded the same bytes");
+        let tunnel_addresses = innermost(&packet, self.tunnels).map(|(inner, _)| addresses(&inner));
+        each(&Admitted { ticket: self, bytes, packet, tunnel_addresses });
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ const COMPRESSED_BUFFER: usize = 128 << 10;
 
 pub struct Input {
     reader: Box<dyn Read + Send>,
-    compression: Option<&'static str>,
+    pub compression: Option<&'static str>,
     /// The compressed stream stopped short of its end.
     pub truncated: bool,
 }

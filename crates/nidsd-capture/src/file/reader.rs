@@ -52,6 +52,10 @@ impl CaptureFile {
         })
     }
 
+    pub fn is_compressed(&self) -> bool {
+        self.input.compression.is_some()
+    }
+
     /// Takes a packet's record of more than `bytes` for corrupt.
     #[must_use]
     pub fn with_max_record(self, bytes: u32) -> Self {

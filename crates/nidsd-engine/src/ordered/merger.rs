@@ -1,15 +1,28 @@
 //! Puts several workers' findings into the one order that a single worker would give.
 
+use std::collections::VecDeque;
+
 use nidsd_detect::{Finding, Order};
 
+#[derive(Default)]
+struct Lane {
+    watermark: Order,
+    /// Each lot with the watermark before it. A worker may be far ahead, and sorting its lots would be wasted.
+    parked: VecDeque<(Order, Vec<Finding>)>,
+}
+
 pub struct Merger {
-    watermarks: Vec<Order>,
+    lanes: Vec<Lane>,
     waiting: Vec<Finding>,
 }
 
 impl Merger {
     pub fn new(workers: usize) -> Self {
-        Self { watermarks: vec![Order::default(); workers], waiting: Vec::new() }
+        Self { lanes: (0..workers).map(|_| Lane::default()).collect(), waiting: Vec::new() }
+    }
+
+    fn least_watermark(&self) -> Option<Order> {
+        self.lanes.iter().map(|lane| lane.watermark).min()
     }
 
     /// Takes a worker's findings, with its promise that no later one is before `watermark`.
@@ -17,15 +30,22 @@ impl Merger {
     pub fn add(
         &mut self,
         worker: usize,
-        mut findings: Vec<Finding>,
+        findings: Vec<Finding>,
         watermark: Order,
     ) -> std::vec::Drain<'_, Finding> {
-        self.waiting.append(&mut findings);
-        let before = self.watermarks.iter().min().copied();
-        self.watermarks[worker] = watermark;
-        let safe = self.watermarks.iter().min().copied().filter(|&safe| Some(safe) != before);
-        // Equal orders come from one worker, so a stable sort keeps them as it gave them.
-        let ready = safe.map_or(0, |safe| {
+        let before = self.least_watermark();
+        let lane = &mut self.lanes[worker];
+        let floor = std::mem::replace(&mut lane.watermark, watermark);
+        if !findings.is_empty() {
+            lane.parked.push_back((floor, findings));
+        }
+        let ready = self.least_watermark().filter(|&safe| Some(safe) != before).map_or(0, |safe| {
+            for lane in &mut self.lanes {
+                while let Some((_, mut lot)) = lane.parked.pop_front_if(|(floor, _)| *floor < safe) {
+                    self.waiting.append(&mut lot);
+                }
+            }
+            // Equal orders come from one worker, so a stable sort keeps them as it gave them.
             self.waiting.sort_by_key(|finding| finding.order);
             self.waiting.partition_point(|finding| finding.order < safe)
         });

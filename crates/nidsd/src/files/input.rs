@@ -38,6 +38,8 @@ struct Current<'a> {
 pub(super) struct Input<'a> {
     coming: slice::Iter<'a, Listed>,
     current: Option<Current<'a>>,
+    /// Stands in for opening the first file.
+    given: Option<Box<dyn Read + Send>>,
     reading: &'a Reading<'a>,
     intake: Intake,
     filter: Option<Filter>,
@@ -51,12 +53,18 @@ impl<'a> Input<'a> {
         Self {
             coming: files.iter(),
             current: None,
+            given: None,
             reading,
             intake: Intake::new(&reading.settings.share(at_once)),
             filter: reading.filter.clone(),
             filter_error: None,
             tell,
         }
+    }
+
+    /// Takes the first file's bytes from `reader`, which sees to the progress bar.
+    pub fn opened_as(self, reader: impl Read + Send + 'static) -> Self {
+        Self { given: Some(Box::new(reader)), ..self }
     }
 
     /// Refills `chunk`. False at the end of the last file.
@@ -104,7 +112,20 @@ impl<'a> Input<'a> {
         (self.tell)(Report::End(Box::new(harvest)));
     }
 
-    fn open(&self, listed: &'a Listed) -> Result<Current<'a>, String> {
+    fn open(&mut self, listed: &'a Listed) -> Result<Current<'a>, String> {
+        let (reader, copy) = match self.given.take() {
+            Some(reader) => (reader, None),
+            None => self.reader_of(listed)?,
+        };
+        let file = CaptureFile::from_reader(reader).map_err(|error| error.to_string())?;
+        let packets_before = self.intake.last_number();
+        (self.tell)(Report::Opened(Opened { path: listed.path.clone(), packets_before, copy }));
+        let file = file.with_max_record(self.reading.scan.max_record);
+        Ok(Current { listed, file, links_before: self.links() })
+    }
+
+    /// With the file in which a pipe's bytes will be kept.
+    fn reader_of(&self, listed: &Listed) -> Result<(Box<dyn Read + Send>, Option<File>), String> {
         listed.fault.clone().map_or(Ok(()), Err)?;
         let mut reader: Box<dyn Read + Send> = match is_standard_input(&listed.path) {
             true => Box::new(io::stdin()),
@@ -117,11 +138,7 @@ impl<'a> Input<'a> {
             copy = Some(file.try_clone().map_err(blame)?);
             reader = Box::new(Copying { reader, copy: file });
         }
-        let file = CaptureFile::from_reader(self.reading.progress.counting(reader));
-        let file = file.map_err(|error| error.to_string())?.with_max_record(self.reading.scan.max_record);
-        let packets_before = self.intake.last_number();
-        (self.tell)(Report::Opened(Opened { path: listed.path.clone(), packets_before, copy }));
-        Ok(Current { listed, file, links_before: self.links() })
+        Ok((Box::new(self.reading.progress.counting(reader)), copy))
     }
 
     fn links(&self) -> [u64; 2] {

@@ -1,16 +1,19 @@
 //! Scans capture files. The output doesn't depend on the threads.
 //!
 //! An [`Input`] is one file, or several taken as one stream. One worker inspects it [alone](solo), or
-//! several as a [team]; a [pool] gives each worker small files of its own. Whoever reads and inspects sends
-//! [`Report`]s to the [`Outlet`], which writes the events.
+//! several as a [team], or a few that each [read it](mirror); a [pool] gives each worker small files of its own.
+//! Whoever reads and inspects sends [`Report`]s to the [`Outlet`], which writes the events.
 
 mod alert_pcap;
 mod input;
 mod listing;
+mod mirror;
 mod outlet;
+mod pace;
 mod pool;
 mod progress;
 mod report;
+mod share;
 mod solo;
 mod team;
 
@@ -28,6 +31,7 @@ use crate::sink::Sink;
 use alert_pcap::AlertPcap;
 use input::{Input, Reading};
 use listing::Listed;
+use mirror::Snapshot;
 use outlet::Outlet;
 use progress::Progress;
 use report::Report;
@@ -72,6 +76,13 @@ pub fn scan(
         match &mut workers[..] {
             [worker] => solo::inspect(worker, chunk, Input::new(group, &reading, 1, &tell)),
             workers if is_pooled(&group[0]) => pool::inspect(workers, group, &reading, &tell)?,
+            workers
+                if let [file] = group
+                    && workers.len() <= mirror::MOST_WORKERS
+                    && let Some(snapshot) = Snapshot::of(file) =>
+            {
+                mirror::inspect(workers, file, &snapshot, &reading, &tell)?
+            }
             workers => team::inspect(workers, Input::new(group, &reading, 1, &tell))?,
         }
     }

@@ -41,14 +41,14 @@ pub(super) struct Findings {
     pub may_stall: bool,
 }
 
-/// Tells the findings of worker number `index`, which has had every packet before `position`.
+/// Tells the findings of worker number `index`, which has had every packet before `position`. Returns their number.
 pub(super) fn tell_findings(
     tell: Tell<'_>,
     index: usize,
     worker: &mut Worker,
     position: Order,
     may_stall: bool,
-) {
+) -> usize {
     worker.advance(position.time);
     if may_stall {
         worker.flush();
@@ -57,7 +57,9 @@ pub(super) fn tell_findings(
         tell(Report::Warning(warning));
     }
     let (findings, watermark) = (worker.take_findings(), worker.watermark(position));
+    let count = findings.len();
     tell(Report::Findings(Findings { worker: index, findings, watermark, may_stall }));
+    count
 }
 
 /// Ends a worker's flows, and tells its last findings.

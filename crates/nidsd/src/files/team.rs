@@ -5,30 +5,21 @@ use std::sync::Arc;
 use std::thread;
 
 use crossbeam::channel::{self, Receiver, Sender};
-use nids::{Frame, LinkType};
 use nidsd_capture::file::Chunk;
-use nidsd_engine::{Order, Ticket, Worker};
-use nidsd_pinner::Pinner;
-use nidsd_types::prefetch;
+use nidsd_engine::{Order, Worker};
 
 use super::report::{Tell, finish_worker, tell_findings};
-use super::{Input, Report, look_ahead, spawn_worker};
+use super::share::{self, Share};
+use super::{Input, Report, spawn_worker};
 use crate::failure::Failure;
 use crate::harvest::Harvest;
 
 /// How far the reader may be ahead of a worker. Shares are uneven over short spans, and this evens them.
 const QUEUED_CHUNKS: usize = 64;
-const HEADER_BYTES: usize = 128;
-
-enum Bytes {
-    /// The chunk's frame of this number.
-    Frame(usize),
-    Rebuilt(Box<[u8]>),
-}
 
 struct Task {
     chunk: Arc<Chunk>,
-    packets: Vec<(Ticket, Bytes)>,
+    share: Share,
     position: Order,
     may_stall: bool,
 }
@@ -52,7 +43,6 @@ pub(super) fn inspect(workers: &mut [Worker], mut input: Input<'_>) -> Result<()
 }
 
 fn deal(input: &mut Input<'_>, queues: Vec<Sender<Task>>) {
-    let pinner = Pinner::new(queues.len());
     // Oldest first. Each is used again once no worker holds it.
     let mut dealt = VecDeque::<Arc<Chunk>>::new();
     loop {
@@ -62,21 +52,12 @@ fn deal(input: &mut Input<'_>, queues: Vec<Sender<Task>>) {
             return;
         }
         let chunk = Arc::new(chunk);
-        let share = (2 * chunk.len()).div_ceil(queues.len());
-        let mut shares: Vec<_> = queues.iter().map(|_| Vec::with_capacity(share)).collect();
-        for (number, frame) in chunk.frames().enumerate() {
-            input.admit(frame, |packet| {
-                let (source, destination) = packet.addresses();
-                let bytes = match packet.ticket.is_rebuilt() {
-                    true => Bytes::Rebuilt(packet.bytes.into()),
-                    false => Bytes::Frame(number),
-                };
-                shares[pinner.owner(source, destination)].push((packet.ticket, bytes));
-            });
-        }
+        let room = (2 * chunk.len()).div_ceil(queues.len());
+        let mut shares: Vec<_> = queues.iter().map(|_| Share::with_capacity(room)).collect();
+        share::deal(input, &chunk, queues.len(), |owner, packet, number| shares[owner].add(packet, number));
         let (position, may_stall) = (input.position(), input.may_stall());
-        for (queue, packets) in queues.iter().zip(shares) {
-            let task = Task { chunk: chunk.clone(), packets, position, may_stall };
+        for (queue, share) in queues.iter().zip(shares) {
+            let task = Task { chunk: chunk.clone(), share, position, may_stall };
             assert!(queue.send(task).is_ok(), "workers outlive their queues");
         }
         dealt.push_back(chunk);
@@ -84,21 +65,9 @@ fn deal(input: &mut Input<'_>, queues: Vec<Sender<Task>>) {
 }
 
 fn work(index: usize, worker: &mut Worker, tasks: &Receiver<Task>, tell: Tell<'_>) -> Harvest {
-    for Task { chunk, packets, position, may_stall } in tasks {
-        let frame = |at: usize| match &packets[at].1 {
-            Bytes::Frame(number) => chunk.frame(*number),
-            Bytes::Rebuilt(bytes) => Frame::new(LinkType::RAW, position.time, bytes),
-        };
-        // All this was written on another core, so each first touch is slow.
-        prefetch(packets.as_ptr(), size_of_val(&packets[..]));
-        (0..packets.len()).for_each(|at| prefetch(frame(at).bytes.as_ptr(), HEADER_BYTES));
-        look_ahead(worker, packets.len(), frame, |worker, at| {
-            if let Some(next) = (at + 1 < packets.len()).then(|| frame(at + 1).bytes) {
-                prefetch(next.as_ptr(), next.len().min(512));
-            }
-            worker
-                .inspect(&packets[at].0.redeem(frame(at).bytes).expect("the intake decoded the same bytes"));
-        });
+    for Task { chunk, mut share, position, may_stall } in tasks {
+        share.prefetch(&chunk);
+        share.inspect(worker, &chunk, position);
         tell_findings(tell, index, worker, position, may_stall);
     }
     finish_worker(tell, index, worker)

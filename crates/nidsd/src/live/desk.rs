@@ -141,9 +141,7 @@ impl<'a> Desk<'a> {
         }
         match item {
             Item::Frame(frame, pair) => self.admit(frame, pair),
-            Item::Rebuilt(ticket, bytes, _) => {
-                ticket.redeem(bytes).iter().for_each(|packet| self.worker.inspect(packet))
-            }
+            Item::Rebuilt(ticket, bytes, _) => ticket.redeem(bytes, |packet| self.worker.inspect(packet)),
         }
     }
 
