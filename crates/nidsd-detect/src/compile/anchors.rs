@@ -4,7 +4,7 @@
 //! one of a few lengths. The four bytes at the anchor, its *head*, say which lengths are worth hashing.
 //! Collisions and the loose case folding only add candidates, which are checked in full anyway.
 
-const KEY_LENGTHS: [usize; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 18, 22, 27, 36, 48];
+const KEY_LENGTHS: [usize; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 16, 20, 26, 34, 48];
 const HEAD: usize = 4;
 const WORD: usize = 8;
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;

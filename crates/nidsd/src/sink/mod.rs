@@ -18,7 +18,7 @@ use destination::Destination;
 pub use spool::Health;
 use spool::Spool;
 
-const BUFFER_BYTES: usize = 64 << 10;
+const BUFFER_BYTES: usize = 256 << 10;
 
 /// Each rule that alerted, by gid and sid, with how often.
 pub type Tally = HashMap<(u32, u32), (Arc<Signature>, u64)>;
