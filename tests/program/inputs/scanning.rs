@@ -75,6 +75,26 @@ fn a_folder_of_small_large_and_bad_files_gives_the_same_for_any_workers() {
 }
 
 #[test]
+fn damage_late_in_a_shared_file_is_told_once_and_costs_no_earlier_alert() {
+    let (desk, whole) = (Desk::new(), Capture::of((0..100).flat_map(demo::packets)).to_pcap());
+    for (ending, status, words) in
+        [(&[0xff; 7][..], 0, "is cut off"), (&[0xff; 40], 1, "claims to be longer")]
+    {
+        desk.write("in", [&whole, ending].concat());
+        let scan = |workers| {
+            let run = desk.run(&format!("-r in --workers {workers} --stats stats.json"));
+            assert_eq!((run.status, run.err.matches(words).count()), (status, 1), "{}", run.err);
+            (run.out, desk.json("stats.json")["decoder"].clone())
+        };
+        let alone = scan(1);
+        assert!(alone.0.lines().count() > 80 * SIDS.len());
+        for workers in [2, 4, 5] {
+            assert!(scan(workers) == alone, "{workers} workers");
+        }
+    }
+}
+
+#[test]
 fn a_closed_pipe_ends_a_scan_of_many_files_quietly() {
     let desk = Desk::new();
     (0..200).for_each(|number| _ = desk.write(&format!("in/{number}.pcap"), demo::capture().to_pcap()));
