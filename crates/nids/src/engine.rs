@@ -44,10 +44,7 @@ impl EngineBuilder {
     #[doc(hidden)]
     pub fn draft(self, Rules(loaded): Rules, previous: Option<&Engine>) -> Result<Draft, Error> {
         let previous = previous.map(|previous| &*previous.rules);
-        let mut rules = Ruleset::compile(loaded.rules, self.search.layout, self.explained_sid, previous)?;
-        if !self.settings.is_live() {
-            rules.rule_out_reloads();
-        }
+        let rules = Ruleset::compile(loaded.rules, self.search.layout, self.explained_sid, previous)?;
         Ok(Draft { choices: self, rules, home_net: loaded.home_net })
     }
 }
@@ -60,8 +57,11 @@ pub struct Draft {
 
 impl Draft {
     pub fn build(self) -> Result<Engine, Error> {
-        let Self { choices: EngineBuilder { settings, search, clock, .. }, rules, home_net } = self;
+        let Self { choices: EngineBuilder { settings, search, clock, .. }, mut rules, home_net } = self;
         let (matchers, budget) = (Matchers::new(&rules, &search)?, Budget::new(&settings));
+        if !settings.is_live() {
+            rules.rule_out_reloads();
+        }
         Ok(Engine { rules: Arc::new(rules), home_net, settings, clock, matchers, budget })
     }
 }

@@ -7,12 +7,13 @@ use nidsd_types::prefetch;
 use crate::filter::{BACK_PAD, FRONT_PAD, PIECE_LEN};
 
 /// Copying a longer range costs more than a search of its own.
-pub(crate) const LONGEST_PACKED: usize = 512;
+pub(crate) const LONGEST_PACKED: usize = 1600;
 const MOST_RANGES: usize = 256;
 /// A copy of a known length needs no call.
 const SHORT_COPY: usize = 32;
 /// Ranges by which fetching runs ahead of copying.
 const RANGES_AHEAD: usize = 8;
+const PREFETCHED_BYTES: usize = 512;
 
 /// Starts loading up to `most` of a search's bytes. Searches are taken by group, so they lie far apart.
 #[inline(always)]
@@ -46,7 +47,7 @@ impl Pack {
                 break;
             }
             if let Some(&coming) = searches.get(nth + RANGES_AHEAD) {
-                prefetch_search(batch, coming, LONGEST_PACKED);
+                prefetch_search(batch, coming, PREFETCHED_BYTES);
             }
             let (from, to) = (&batch.bytes()[search.range.start..], &mut self.text[FRONT_PAD + end..]);
             match from.first_chunk::<SHORT_COPY>().filter(|_| len <= SHORT_COPY) {

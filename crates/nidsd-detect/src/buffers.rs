@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use nidsd_automaton::{Batch, Match};
-use nidsd_rules::{Condition, Fact, Header, Input, RangeSet, Rule, Section, Side};
+use nidsd_rules::{Condition, Fact, Header, Input, RangeSet, Rule, Side};
 use nidsd_types::{Buffer, Counter, Counters, Direction, Endpoint, Signature, ip_protocol};
 
-use crate::check::Checker;
-use crate::compile::{HAS_PAYLOAD, Index};
+use crate::check::{Checker, Routine};
+use crate::compile::{CompiledRule, HAS_PAYLOAD, Index};
 use crate::{Limits, Plan, RuleId, Ruleset};
 
 /// Sorts out the rules that buffers alone can settle, and frees them of their addresses, ports and protocols.
@@ -116,9 +116,9 @@ impl BufferVerifier {
         let Self { rules, checker, values, batch, candidates, .. } = self;
         let values_of =
             |input| values.iter().filter(move |value| value.0 == input).map(|value| value.1.clone());
-        let mut passes = |section: &Section| {
-            let mut own = values_of(section.input).peekable();
-            (section.passes_if_absent && own.peek().is_none())
+        let mut passes = |section: Routine<'_>| {
+            let mut own = values_of(section.head.input).peekable();
+            (section.head.passes_if_absent && own.peek().is_none())
                 || own.any(|range| checker.section(section, &batch.bytes()[range]).is_some())
         };
         let has_size = |condition: &Condition| {
@@ -126,8 +126,8 @@ impl BufferVerifier {
                 || values_of(Input::Payload).any(|range| condition.values.contains(range.len() as u64))
         };
         candidates.retain(|&id| {
-            let rule = rules.rule(id);
-            rule.conditions.iter().all(has_size) && rule.sections.iter().all(&mut passes)
+            let CompiledRule { rule, program, .. } = &rules.rules[id as usize];
+            rule.conditions.iter().all(has_size) && program.routines().all(&mut passes)
         });
         candidates.iter().map(|&id| &rules.rule(id).signature)
     }

@@ -19,6 +19,8 @@ use crate::vector::{Aligned, BLOCK, Vector};
 
 pub(super) const STRIDE: usize = 2;
 const LONGEST_CHAIN: usize = 3;
+/// Rows of grams that are hashed at a time. More would only take up cache.
+const STRIP_ROWS: usize = 32;
 
 #[derive(Clone, Copy)]
 struct Bucket {
@@ -53,7 +55,7 @@ pub(super) struct GramScratch {
 impl GramScratch {
     pub fn new(text_len: usize) -> Self {
         let rows = (text_len / STRIDE + 2 * BLOCK).div_ceil(32);
-        Self { slots: vec![Aligned([0; 32]); rows].into(), entries: vec![[0; 32]; rows].into() }
+        Self { slots: vec![Aligned([0; 32]); STRIP_ROWS].into(), entries: vec![[0; 32]; rows].into() }
     }
 }
 
@@ -101,7 +103,10 @@ impl GramSieve {
         // Grams start one byte before the piece, and the last may end one byte after it.
         let count = piece.len / STRIDE;
         let (GramScratch { slots, entries }, rows) = (scratch, count.div_ceil(32));
-        vector.look_up_grams(&self.table, piece.text, &mut slots[..rows], &mut entries[..rows]);
+        for (strip, entries) in entries[..rows].chunks_mut(STRIP_ROWS).enumerate() {
+            let text = &piece.text[strip * STRIP_ROWS * BLOCK..];
+            vector.look_up_grams(&self.table, text, &mut slots[..entries.len()], entries);
+        }
         marks.fill(vector, count, Chains(entries.as_flattened()))
     }
 }

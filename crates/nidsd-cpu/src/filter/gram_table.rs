@@ -1,5 +1,7 @@
 //! The gram sieve's table: for each hash of four bytes, the places in chains where they may stand.
 
+use std::cmp::Ordering;
+
 use super::fold_case;
 
 const SMALLEST: usize = 1 << 10;
@@ -8,9 +10,15 @@ const LARGEST: usize = 1 << 16;
 /// What a first-level data cache holds, at the least.
 const CACHE_BYTES: usize = 32 << 10;
 
-/// The share of false marks that is worth paying to fit the cache, and to take up less of it.
-const RATE_TO_FIT: f64 = 0.01;
-const RATE_TO_SHRINK: f64 = 0.0005;
+/// The share of false marks that is worth paying to halve a table of this length.
+fn rate_worth_halving(length: usize) -> f64 {
+    match length.cmp(&CACHE_BYTES) {
+        Ordering::Greater => 0.01,
+        // The text, and often another thread, need the cache too.
+        Ordering::Equal => 0.005,
+        Ordering::Less => 0.0005,
+    }
+}
 
 pub(crate) struct GramTable {
     /// The length is a power of two, from `SMALLEST` to `LARGEST`.
@@ -41,9 +49,7 @@ impl GramTable {
             let halved: Vec<u8> = low.iter().zip(high).map(|(low, high)| low | high).collect();
             let with_bit = |bit| halved.iter().map(|entry| u32::from(entry >> bit & 1)).sum::<u32>();
             let shares = std::array::from_fn(|bit| f64::from(with_bit(bit)) / halved.len() as f64);
-            if false_mark_rate(shares)
-                > if self.entries.len() > CACHE_BYTES { RATE_TO_FIT } else { RATE_TO_SHRINK }
-            {
+            if false_mark_rate(shares) > rate_worth_halving(self.entries.len()) {
                 break;
             }
             self.entries = halved;

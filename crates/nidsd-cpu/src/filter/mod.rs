@@ -34,8 +34,8 @@ use crate::vector::{BLOCK, Vector};
 /// Up to this many patterns, the nibble sieve alone is the faster.
 const NIBBLE_SIEVE_PATTERNS: usize = 40;
 
-/// A piece and its marks should share the first-level cache with the sieve's table.
-pub(crate) const PIECE_LEN: usize = 4096;
+/// Enough for the cache misses of several marks to overlap, and little beside the sieve's table.
+pub(crate) const PIECE_LEN: usize = 8192;
 
 /// Bytes that are read before a piece, since a window may start one byte before its pattern.
 pub(crate) const FRONT_PAD: usize = 1;

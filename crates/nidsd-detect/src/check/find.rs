@@ -3,7 +3,6 @@
 //! Libraries first analyse the needle, which costs more than most of these searches do. This compares three of
 //! its bytes at sixteen places at once, and the whole needle only where those agree.
 
-use nidsd_rules::Content;
 use wide::u8x16;
 
 const LANES: usize = 16;
@@ -12,15 +11,21 @@ const CASE_BIT: u8 = 0x20;
 /// After this many vain comparisons the text is taken to be hostile, and a linear method takes over.
 const MOST_FALSE_LEADS: usize = 256;
 
+#[derive(Clone, Copy)]
+pub(super) struct Needle<'a> {
+    pub bytes: &'a [u8],
+    pub nocase: bool,
+}
+
 #[inline]
-fn is_same(content: &Content, text: &[u8]) -> bool {
-    if content.nocase { text.eq_ignore_ascii_case(&content.bytes) } else { *text == *content.bytes }
+fn is_same(content: Needle<'_>, text: &[u8]) -> bool {
+    if content.nocase { text.eq_ignore_ascii_case(content.bytes) } else { text == content.bytes }
 }
 
 /// The first place at or after `from` where the content starts.
 #[inline]
-pub(super) fn find(content: &Content, window: &[u8], from: usize) -> Option<usize> {
-    let (needle, text) = (&*content.bytes, window.get(from..)?);
+pub(super) fn find(content: Needle<'_>, window: &[u8], from: usize) -> Option<usize> {
+    let (needle, text) = (content.bytes, window.get(from..)?);
     let places = (text.len() + 1).checked_sub(needle.len())?;
     let found = if places < LANES {
         let is_at = |at: &usize| {
@@ -33,8 +38,8 @@ pub(super) fn find(content: &Content, window: &[u8], from: usize) -> Option<usiz
     found.map(|at| from + at)
 }
 
-fn find_by_probes(content: &Content, text: &[u8], places: usize) -> Option<usize> {
-    let needle = &*content.bytes;
+fn find_by_probes(content: Needle<'_>, text: &[u8], places: usize) -> Option<usize> {
+    let needle = content.bytes;
     let case = if content.nocase { CASE_BIT } else { 0 };
     let fold = u8x16::splat(case);
     // Needles often start and end in padding, so the middle probe avoids the first byte's value.
@@ -96,17 +101,15 @@ fn skip_blocks(texts: [&[u8]; 3], wanted: [u8; 3], case: u8) -> usize {
 }
 
 #[cold]
-fn find_linearly(content: &Content, text: &[u8]) -> Option<usize> {
+fn find_linearly(content: Needle<'_>, text: &[u8]) -> Option<usize> {
     match content.nocase {
         true => memchr::memmem::find(&text.to_ascii_lowercase(), &content.bytes.to_ascii_lowercase()),
-        false => memchr::memmem::find(text, &content.bytes),
+        false => memchr::memmem::find(text, content.bytes),
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use nidsd_rules::Value;
-
     use super::*;
 
     #[test]
@@ -118,22 +121,13 @@ mod tests {
             let lengths = [random.usize(1..12), random.usize(..if round % 10 == 1 { 3000 } else { 80 })];
             let [needle, text] =
                 lengths.map(|n| Vec::from_iter((0..n).map(|_| alphabet[random.usize(..alphabet.len())])));
-            let content = Content {
-                bytes: needle.clone().into(),
-                nocase: random.bool(),
-                negated: false,
-                relative: false,
-                start: Value::ZERO,
-                length: None,
-                at_end: false,
-                is_hinted: false,
-            };
+            let content = Needle { bytes: &needle, nocase: random.bool() };
             let from = random.usize(..20);
             let is_at =
-                |at: &usize| text.get(*at..at + needle.len()).is_some_and(|here| is_same(&content, here));
+                |at: &usize| text.get(*at..at + needle.len()).is_some_and(|here| is_same(content, here));
             let expected = (from..text.len()).find(is_at);
-            assert_eq!(find(&content, &text, from), expected, "round {round}");
-            assert_eq!(find_linearly(&content, &text), (0..text.len()).find(is_at));
+            assert_eq!(find(content, &text, from), expected, "round {round}");
+            assert_eq!(find_linearly(content, &text), (0..text.len()).find(is_at));
             found += usize::from(expected.is_some());
         }
         assert!(found > 1000);

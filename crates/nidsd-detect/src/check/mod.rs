@@ -3,16 +3,20 @@
 mod ber;
 mod find;
 mod number;
+mod program;
 mod transform;
 
 use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nidsd_rules::{ByteRead, Check, Content, JumpFrom, MathOperator, RegexSource, Section, Value};
+use nidsd_rules::{ByteRead, Check, JumpFrom, MathOperator, RegexSource, Value};
 use nidsd_types::Address;
 
 use crate::regex::{LimitReached, Regexes};
+use find::Needle;
+use program::{Code, Manner, Op};
+pub(crate) use program::{Program, Routine};
 
 /// Why checks failed, as far as it matters to the match before them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,6 +35,15 @@ type Outcome = Result<usize, Failure>;
 pub(crate) struct Furthest {
     pub checks_left: usize,
     pub cursor: usize,
+}
+
+/// A content, with the present values of its variables.
+struct Sought<'a> {
+    bytes: &'a [u8],
+    manner: Manner,
+    start: i64,
+    length: Option<i64>,
+    is_variable: bool,
 }
 
 pub(crate) struct Checker {
@@ -66,23 +79,23 @@ impl Checker {
 
     /// If `bytes` pass the section, how far into them its matches reach.
     #[inline]
-    pub fn section(&mut self, section: &Section, bytes: &[u8]) -> Option<usize> {
+    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8]) -> Option<usize> {
         self.retries_left = self.retry_limit;
         self.furthest = Furthest { checks_left: usize::MAX, cursor: 0 };
-        if section.transforms.is_empty() {
-            return self.run(&section.checks, bytes, 0).ok();
+        if section.head.transforms.is_empty() {
+            return self.run(section.code(), bytes, 0).ok();
         }
         let transformed = self.transformed(section, bytes);
-        let reach = self.run(&section.checks, &transformed, 0).ok();
+        let reach = self.run(section.code(), &transformed, 0).ok();
         self.spare_buffers.push(transformed);
         reach.map(|_| bytes.len())
     }
 
     /// For bytes that pass the section, what they are after its transforms, and the parts that matched.
-    pub fn locate(&mut self, section: &Section, bytes: &[u8]) -> (Vec<u8>, Vec<Range<usize>>) {
+    pub fn locate(&mut self, section: Routine<'_>, bytes: &[u8]) -> (Vec<u8>, Vec<Range<usize>>) {
         let transformed = self.transformed(section, bytes);
         (self.retries_left, self.spans) = (self.retry_limit, Some(Vec::new()));
-        let _ = self.run(&section.checks, &transformed, 0);
+        let _ = self.run(section.code(), &transformed, 0);
         let mut spans = self.spans.take().unwrap_or_default();
         spans.reverse();
         (transformed, spans)
@@ -95,11 +108,11 @@ impl Checker {
         Ok(reach.max(span.end))
     }
 
-    pub fn transformed(&mut self, section: &Section, bytes: &[u8]) -> Vec<u8> {
+    pub fn transformed(&mut self, section: Routine<'_>, bytes: &[u8]) -> Vec<u8> {
         let mut buffer = self.spare_buffers.pop().unwrap_or_default();
         buffer.clear();
         buffer.extend_from_slice(bytes);
-        for step in &section.transforms {
+        for step in &section.head.transforms {
             self.regex_limits_reached +=
                 u64::from(transform::apply(step, &mut buffer, &mut self.regexes).is_err());
         }
@@ -120,24 +133,46 @@ impl Checker {
         }
     }
 
-    fn run(&mut self, checks: &[Check], bytes: &[u8], cursor: usize) -> Outcome {
-        let Some((check, rest)) = checks.split_first() else { return Ok(cursor) };
-        if checks.len() < self.furthest.checks_left {
-            self.furthest = Furthest { checks_left: checks.len(), cursor };
+    /// Most sections end after a check or two, so the end costs no call.
+    #[inline(always)]
+    fn run(&mut self, code: Code<'_>, bytes: &[u8], cursor: usize) -> Outcome {
+        if code.ops.is_empty() { Ok(cursor) } else { self.run_first(code, bytes, cursor) }
+    }
+
+    fn run_first(&mut self, code: Code<'_>, bytes: &[u8], cursor: usize) -> Outcome {
+        let (op, rest) = (&code.ops[0], Code { ops: &code.ops[1..], ..code });
+        if code.ops.len() < self.furthest.checks_left {
+            self.furthest = Furthest { checks_left: code.ops.len(), cursor };
         }
-        match check {
-            Check::Content(content) => self.content(content, rest, bytes, cursor),
-            Check::Regex { source, relative, negated: false } => {
-                self.regex(source, *relative, rest, bytes, cursor)
-            }
-            _ => match self.step(check, bytes, cursor) {
-                // A later cursor may give other variables or an earlier jump, so nothing is ruled out.
-                Some(next) if check.moves_cursor() => self.run(rest, bytes, next).map_err(|_| Failure::Here),
-                Some(next) => self.run(rest, bytes, next),
-                None if check.is_relative() || check.reads_variables() => Err(Failure::Here),
-                None => Err(Failure::Anywhere),
+        let sought = match op {
+            Op::Literal(literal) => Sought {
+                bytes: &code.text[literal.text.start as usize..literal.text.end as usize],
+                manner: literal.manner,
+                start: literal.start.into(),
+                length: literal.length.map(i64::from),
+                is_variable: false,
             },
-        }
+            Op::Other(check) if let Check::Content(content) = &**check => Sought {
+                bytes: &content.bytes,
+                manner: Manner::of(content),
+                start: self.value(content.start),
+                length: content.length.map(|length| self.value(length)),
+                is_variable: check.reads_variables(),
+            },
+            Op::Regex { source, relative, negated: false } => {
+                return self.regex(source, *relative, rest, bytes, cursor);
+            }
+            _ => {
+                return match self.step(op, code.text, bytes, cursor) {
+                    // A later cursor may give other variables or an earlier jump, so nothing is ruled out.
+                    Some(next) if op.moves_cursor() => self.run(rest, bytes, next).map_err(|_| Failure::Here),
+                    Some(next) => self.run(rest, bytes, next),
+                    None if op.is_relative() || op.reads_variables() => Err(Failure::Here),
+                    None => Err(Failure::Anywhere),
+                };
+            }
+        };
+        self.content(sought, rest, bytes, cursor)
     }
 
     fn may_retry(&mut self) -> bool {
@@ -146,60 +181,57 @@ impl Checker {
         self.retries_left > 0
     }
 
-    fn content(&mut self, content: &Content, rest: &[Check], bytes: &[u8], cursor: usize) -> Outcome {
-        let start =
-            self.value(content.start).saturating_add(if content.relative { cursor as i64 } else { 0 });
-        let end = content.length.map_or(i64::MAX, |length| start.saturating_add(self.value(length)));
+    #[inline(always)]
+    fn content(&mut self, sought: Sought<'_>, rest: Code<'_>, bytes: &[u8], cursor: usize) -> Outcome {
+        let Sought { manner: Manner { nocase, negated, relative, at_end }, length, is_variable, .. } = sought;
+        let needle = Needle { bytes: sought.bytes, nocase };
+        let start = sought.start.saturating_add(if relative { cursor as i64 } else { 0 });
+        let end = length.map_or(i64::MAX, |length| start.saturating_add(length));
         let clamp = |offset: i64| offset.clamp(0, bytes.len() as i64) as usize;
         let (mut from, window) = (clamp(start), &bytes[..clamp(end)]);
-        if content.at_end {
-            from = from.max(bytes.len().saturating_sub(content.bytes.len()));
+        if at_end {
+            from = from.max(bytes.len().saturating_sub(needle.bytes.len()));
         }
 
-        let is_variable = content.start.constant().is_none()
-            || content.length.is_some_and(|length| length.constant().is_none());
         // An open-ended search from a later cursor only sees less.
-        let window_moves = content.relative && (content.length.is_some() || content.negated);
+        let window_moves = relative && (length.is_some() || negated);
         let mut failure = if window_moves || is_variable { Failure::Here } else { Failure::Anywhere };
-        if content.negated {
-            return if find::find(content, window, from).is_some() {
+        if negated {
+            return if find::find(needle, window, from).is_some() {
                 Err(failure)
             } else {
                 self.run(rest, bytes, cursor)
             };
         }
-        while let Some(at) = find::find(content, window, from) {
-            let end = at + content.bytes.len();
+        while let Some(at) = find::find(needle, window, from) {
+            let end = at + needle.bytes.len();
             match self.run(rest, bytes, end) {
                 Ok(reach) => return self.accept(at..end, reach),
                 Err(Failure::Here) if self.may_retry() => from = at + 1,
                 Err(_) => return Err(if is_variable { Failure::Here } else { Failure::Anywhere }),
             }
-            if failure == Failure::Anywhere && rest.iter().any(Check::reads_variables) {
+            if failure == Failure::Anywhere && rest.reads_variables() {
                 failure = Failure::Here;
             }
         }
         Err(failure)
     }
 
+    #[inline(never)]
     fn regex(
         &mut self,
         source: &Arc<RegexSource>,
         relative: bool,
-        rest: &[Check],
+        rest: Code<'_>,
         bytes: &[u8],
         cursor: usize,
     ) -> Outcome {
         // A relative regex sees the cursor as its subject's start.
         let base = if relative { cursor } else { 0 };
-        let failure = if relative || rest.iter().any(Check::reads_variables) {
-            Failure::Here
-        } else {
-            Failure::Anywhere
-        };
+        let failure = if relative || rest.reads_variables() { Failure::Here } else { Failure::Anywhere };
         let subject = &bytes[base..];
-        let next_user = rest.iter().find(|check| check.is_relative() || check.moves_cursor());
-        if self.spans.is_none() && !next_user.is_some_and(Check::is_relative) {
+        let next_user = rest.ops.iter().find(|op| op.is_relative() || op.moves_cursor());
+        if self.spans.is_none() && !next_user.is_some_and(Op::is_relative) {
             let found = self.regexes.any_end(source, subject);
             let end = base + self.unless_stopped(found).flatten().ok_or(failure)?;
             return self.run(rest, bytes, end).map(|reach| reach.max(end)).map_err(|_| failure);
@@ -230,16 +262,45 @@ impl Checker {
     }
 
     /// Runs a check that has one way to pass, and gives the cursor after it.
-    fn step(&mut self, check: &Check, bytes: &[u8], cursor: usize) -> Option<usize> {
+    fn step(&mut self, op: &Op, text: &[u8], bytes: &[u8], cursor: usize) -> Option<usize> {
+        let left = &bytes[if op.is_relative() { cursor } else { 0 }..];
+        let passes = match op {
+            Op::Literal(_) | Op::Regex { negated: false, .. } => {
+                unreachable!("these can pass in several ways")
+            }
+            Op::Regex { source, .. } => {
+                let found = self.regexes.any_end(source, left);
+                self.unless_stopped(found)?.is_none()
+            }
+            Op::Length { least, most, .. } => (*least..=*most).contains(&(left.len() as u64)),
+            Op::Base64(base64) => {
+                let encoded = transform::span(left, base64.offset, base64.length);
+                self.passes_decoded(Code { ops: &base64.then, text }, encoded)
+            }
+            Op::Other(check) => return self.other_step(check, bytes, cursor),
+        };
+        passes.then_some(cursor)
+    }
+
+    #[inline(never)]
+    fn passes_decoded(&mut self, code: Code<'_>, base64: &[u8]) -> bool {
+        let mut decoded = self.spare_buffers.pop().unwrap_or_default();
+        decoded.clear();
+        transform::decode_base64(base64, false, &mut decoded);
+        let outer = (self.furthest, self.spans.take());
+        let passes = !decoded.is_empty() && self.run(code, &decoded, 0).is_ok();
+        (self.furthest, self.spans) = outer;
+        self.spare_buffers.push(decoded);
+        passes
+    }
+
+    #[inline(never)]
+    fn other_step(&mut self, check: &Check, bytes: &[u8], cursor: usize) -> Option<usize> {
         let base = if check.is_relative() { cursor } else { 0 };
         let left = &bytes[base..];
         let passes = match check {
-            Check::Content(_) | Check::Regex { negated: false, .. } => {
-                unreachable!("these can pass in several ways")
-            }
-            Check::Regex { source, .. } => {
-                let found = self.regexes.any_end(source, left);
-                self.unless_stopped(found)?.is_none()
+            Check::Content(_) | Check::Regex { .. } | Check::Base64 { .. } => {
+                unreachable!("these run elsewhere")
             }
             Check::BytesLeft { count, extra, negated, .. } => {
                 (left.len() as i64 >= self.value(*count).saturating_add((*extra).into())) != *negated
@@ -267,16 +328,6 @@ impl Checker {
                 let (number, after) = self.read(read, bytes, cursor)?;
                 self.variables[usize::from(*variable)] = calculate(number, *operator, self.bits(*operand))?;
                 return Some(after);
-            }
-            Check::Base64 { offset, length, then, .. } => {
-                let mut decoded = self.spare_buffers.pop().unwrap_or_default();
-                decoded.clear();
-                transform::decode_base64(transform::span(left, *offset, *length), false, &mut decoded);
-                let outer = (self.furthest, self.spans.take());
-                let passes = !decoded.is_empty() && self.run(then, &decoded, 0).is_ok();
-                (self.furthest, self.spans) = outer;
-                self.spare_buffers.push(decoded);
-                passes
             }
             Check::Number(values) => values.contains(u64::from_be_bytes(bytes.try_into().ok()?)),
             Check::Member { set, negated } => set.contains(bytes) != *negated,

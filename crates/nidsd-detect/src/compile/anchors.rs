@@ -2,11 +2,13 @@
 //!
 //! A pattern is filed under a *key*: a hash of its place and its first bytes, or for a suffix its last, cut to
 //! one of a few lengths. The four bytes at the anchor, its *head*, say which lengths are worth hashing.
+//! Its first whole words are its *stems*, and the search ends at one that no pattern has.
 //! Collisions and the loose case folding only add candidates, which are checked in full anyway.
 
 const KEY_LENGTHS: [usize; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 16, 20, 26, 34, 48];
 const HEAD: usize = 4;
 const WORD: usize = 8;
+const LONGEST_STEM: usize = 2 * WORD;
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 pub(crate) type Key = u32;
@@ -49,9 +51,9 @@ impl<const BACKWARD: bool> Text<'_, BACKWARD> {
         })
     }
 
-    /// Calls `each` with the keys of these length classes that fit. `word` is the first.
+    /// Shows `seeker` the keys of these length classes that fit, and the stems on their way. `word` is the first.
     #[inline(always)]
-    fn keys(self, seed: u64, mut word: u64, mut classes: u16, mut each: impl FnMut(Key)) {
+    fn keys(self, seed: u64, mut word: u64, mut classes: u16, seeker: &mut impl Seeker) {
         let (mut hash, mut at) = (seed, 0);
         while classes != 0 {
             let length = KEY_LENGTHS[classes.trailing_zeros() as usize];
@@ -60,11 +62,39 @@ impl<const BACKWARD: bool> Text<'_, BACKWARD> {
             }
             while at + WORD < length {
                 (hash, at) = (mix(hash, word), at + WORD);
+                // A stem is worth a look-up only if it can spare several.
+                if at <= LONGEST_STEM && !classes.is_power_of_two() && !seeker.may_have_stem(hash as Key) {
+                    return;
+                }
                 word = self.word(at);
             }
-            each(mix(hash.wrapping_add(length as u64), word << (8 * (at + WORD - length))) as Key);
+            seeker.note_key(mix(hash.wrapping_add(length as u64), word << (8 * (at + WORD - length))) as Key);
             classes &= classes - 1;
         }
+    }
+
+    fn stems(self, seed: u64) -> impl Iterator<Item = Key> {
+        let starts = (0..(key_length(self.0.len()) - 1).min(LONGEST_STEM) / WORD).map(|nth| nth * WORD);
+        starts.scan(seed, move |hash, at| {
+            *hash = mix(*hash, self.word(at));
+            Some(*hash as Key)
+        })
+    }
+}
+
+/// Is shown the keys in some bytes.
+pub(super) trait Seeker {
+    fn may_have_stem(&self, stem: Key) -> bool;
+    fn note_key(&mut self, key: Key);
+}
+
+impl Seeker for Key {
+    fn may_have_stem(&self, _: Key) -> bool {
+        true
+    }
+
+    fn note_key(&mut self, key: Key) {
+        *self = key;
     }
 }
 
@@ -114,7 +144,13 @@ impl Place {
         (0..HEAD - 1).fold(0, |classes, nth| classes | (self.short[nth] >> (word % 32) & 1) << nth) as u16
     }
 
-    fn add<const BACKWARD: bool>(&mut self, text: Text<'_, BACKWARD>, heads: &mut Vec<(u64, u16)>) -> Key {
+    fn add<const BACKWARD: bool>(
+        &mut self,
+        text: Text<'_, BACKWARD>,
+        heads: &mut Vec<(u64, u16)>,
+        stems: &mut Vec<Key>,
+    ) -> Key {
+        stems.extend(text.stems(self.seed));
         let (word, class, mut key) = (text.word(0), length_class(text.0.len()), 0);
         for byte in [word, word & !(word >> 1 & 0x20)].map(|word| word as u8) {
             self.nearest[usize::from(byte / 64)] |= 1 << (byte % 64);
@@ -123,7 +159,7 @@ impl Place {
             Some(short) => *short |= 1 << (word % 32),
             None => heads.push((self.hash_head(word), 1 << class)),
         }
-        text.keys(self.seed, word, 1 << class, |only| key = only);
+        text.keys(self.seed, word, 1 << class, &mut key);
         key
     }
 }
@@ -161,6 +197,7 @@ pub(super) struct AnchorsBuilder {
     from_start: Vec<Place>,
     at_end: Option<Place>,
     heads: Vec<(u64, u16)>,
+    pub stems: Vec<Key>,
     /// Each pattern's offset and first two bytes, and how many of those its key has.
     openings: Vec<(u32, [u8; 2], usize)>,
 }
@@ -174,11 +211,15 @@ impl AnchorsBuilder {
         });
         let opening = &pattern[..pattern.len().min(2)];
         self.openings.push((offset, (short_word(opening) as u16).to_le_bytes(), opening.len()));
-        self.from_start[at].add(Text::<false>(pattern), &mut self.heads)
+        self.from_start[at].add(Text::<false>(pattern), &mut self.heads, &mut self.stems)
     }
 
     pub fn add_at_end(&mut self, pattern: &[u8]) -> Key {
-        self.at_end.get_or_insert(Place::new(Place::END)).add(Text::<true>(pattern), &mut self.heads)
+        self.at_end.get_or_insert(Place::new(Place::END)).add(
+            Text::<true>(pattern),
+            &mut self.heads,
+            &mut self.stems,
+        )
     }
 
     pub fn finish(mut self) -> Anchors {
@@ -226,16 +267,16 @@ impl Anchors {
         self.from_start.is_empty() && self.at_end.is_none()
     }
 
-    /// Calls `each` with the key of every pattern that is in place in `bytes`, and with a few others.
+    /// Shows `seeker` the key of every pattern that is in place in `bytes`, and a few others.
     #[inline(always)]
-    pub fn keys_in(&self, bytes: &[u8], mut each: impl FnMut(Key)) {
+    pub fn keys_in(&self, bytes: &[u8], seeker: &mut impl Seeker) {
         let mut rest = &self.from_start[..];
         if let Some((glance, opening)) = self.glance.as_ref().zip(bytes.first_chunk()) {
             let mut offsets = glance.offsets(opening);
             while offsets != 0 {
                 let offset = offsets.trailing_zeros() as usize;
                 let place = &rest[usize::from(self.near_places[offset])];
-                self.keys_at(place, Text::<false>(&bytes[offset..]), &mut each);
+                self.keys_at(place, Text::<false>(&bytes[offset..]), seeker);
                 offsets &= offsets - 1;
             }
             rest = &rest[usize::from(self.near_places[Glance::OFFSETS])..];
@@ -243,27 +284,47 @@ impl Anchors {
         for place in rest {
             let Some(&nearest) = bytes.get(place.offset as usize) else { break };
             if place.may_have(nearest) {
-                self.keys_at(place, Text::<false>(&bytes[place.offset as usize..]), &mut each);
+                self.keys_at(place, Text::<false>(&bytes[place.offset as usize..]), seeker);
             }
         }
         if let Some(place) = &self.at_end
             && bytes.last().is_some_and(|&nearest| place.may_have(nearest))
         {
-            self.keys_at(place, Text::<true>(bytes), &mut each);
+            self.keys_at(place, Text::<true>(bytes), seeker);
         }
     }
 
     #[inline(always)]
-    fn keys_at<const BACKWARD: bool>(&self, place: &Place, text: Text<'_, BACKWARD>, each: impl FnMut(Key)) {
+    fn keys_at<const BACKWARD: bool>(
+        &self,
+        place: &Place,
+        text: Text<'_, BACKWARD>,
+        seeker: &mut impl Seeker,
+    ) {
         let word = text.word(0);
         let long_classes = self.classes[(place.hash_head(word) >> self.shift) as usize];
-        text.keys(place.seed, word, place.short_classes(word) | long_classes, each);
+        text.keys(place.seed, word, place.short_classes(word) | long_classes, seeker);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    struct Collector<'a> {
+        stems: &'a foldhash::HashSet<Key>,
+        keys: Vec<Key>,
+    }
+
+    impl Seeker for Collector<'_> {
+        fn may_have_stem(&self, stem: Key) -> bool {
+            self.stems.contains(&stem)
+        }
+
+        fn note_key(&mut self, key: Key) {
+            self.keys.push(key);
+        }
+    }
 
     #[test]
     fn every_pattern_is_found_in_its_place_in_either_case() {
@@ -279,12 +340,16 @@ mod tests {
             cases.push(([&before[..], &pattern.to_ascii_uppercase(), &after].concat(), key));
             cases.push(([before, pattern, after].concat(), key));
         }
+        let stems = anchors.stems.iter().copied().collect();
         let anchors = anchors.finish();
+        let keys_in = |bytes: &[u8]| {
+            let mut collector = Collector { stems: &stems, keys: Vec::new() };
+            anchors.keys_in(bytes, &mut collector);
+            collector.keys
+        };
         for (bytes, key) in &cases {
-            let mut found = Vec::new();
-            anchors.keys_in(bytes, |key| found.push(key));
-            assert!(found.contains(key), "{}", bytes.escape_ascii());
+            assert!(keys_in(bytes).contains(key), "{}", bytes.escape_ascii());
         }
-        anchors.keys_in(b"no_more_of_these_letters_until_the_very_end", |key| panic!("{key} is not there"));
+        assert_eq!(keys_in(b"no_more_of_these_letters_until_the_very_end"), []);
     }
 }

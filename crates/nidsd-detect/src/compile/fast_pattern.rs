@@ -41,6 +41,8 @@ pub(super) struct FastPattern {
     pub input: Input,
     pub bytes: Box<[u8]>,
     pub position: Position,
+    /// Few buffers have it, so looking for it where its rule doesn't apply costs little.
+    pub is_selective: bool,
 }
 
 pub(super) fn choose(rule: &Rule, model: &Model) -> Option<FastPattern> {
@@ -95,7 +97,8 @@ fn best(rule: &Rule, model: &Model, is_wanted: impl Fn(&Section) -> bool) -> Opt
         }
     }
     best.map(|(score, input, bytes, position)| {
-        (score, FastPattern { input, bytes: bytes.to_ascii_lowercase().into(), position })
+        let is_selective = score >= TOO_COMMON && (bytes.len() >= 4 || position != Position::Anywhere);
+        (score, FastPattern { input, bytes: bytes.to_ascii_lowercase().into(), position, is_selective })
     })
 }
 

@@ -3,6 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use nidsd_rules::{BitChange, Bits, Comparison, FlowTest, FlowUpdate, IntChange, IntOperand, Rule};
+use nidsd_types::prefetch;
 
 /// A name's hash, so that it means the same after a reload.
 type Name = u64;
@@ -39,8 +40,10 @@ enum Update {
     Number { number: Name, change: IntChange, operand: Operand },
 }
 
-/// What one rule tests and changes.
-pub(crate) struct FlowProgram {
+/// What one rule tests and changes. Most have none of either.
+pub(crate) struct FlowProgram(Option<Box<Steps>>);
+
+struct Steps {
     tests: Box<[Test]>,
     updates: Box<[Update]>,
 }
@@ -72,14 +75,27 @@ impl FlowState {
 }
 
 impl FlowProgram {
+    fn new(steps: Steps) -> Self {
+        Self((!(steps.tests.is_empty() && steps.updates.is_empty())).then(|| Box::new(steps)))
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        self.0.iter().for_each(|steps| prefetch(&raw const **steps, size_of::<Steps>()));
+    }
+
+    pub fn tests_state(&self) -> bool {
+        self.0.as_ref().is_some_and(|steps| !steps.tests.is_empty())
+    }
+
     pub fn changes_state(&self) -> bool {
-        !self.updates.is_empty()
+        self.0.as_ref().is_some_and(|steps| !steps.updates.is_empty())
     }
 
     /// The place of the first test that fails.
     #[inline]
     pub fn failed_test(&self, state: &FlowState) -> Option<usize> {
-        self.tests.iter().position(|test| !match test {
+        self.0.as_ref()?.tests.iter().position(|test| !match test {
             Test::Bits { bits, set, any: true } => bits.iter().any(|&bit| state.has(bit) == *set),
             Test::Bits { bits, set, any: false } => bits.iter().all(|&bit| state.has(bit) == *set),
             Test::NumberIsSet { number, set } => state.has(*number) == *set,
@@ -90,7 +106,7 @@ impl FlowProgram {
     }
 
     pub fn update(&self, state: &mut FlowState) {
-        for update in &self.updates {
+        for update in self.0.iter().flat_map(|steps| &steps.updates) {
             match update {
                 Update::Bits { bits, change } => {
                     for &bit in bits {
@@ -164,9 +180,11 @@ pub(super) fn compile(rules: &[Rule]) -> Vec<FlowProgram> {
             groups.0.extend(names.iter().map(|name| (group.as_deref(), bit_name(name))));
         }
     }
-    let program = |rule: &Rule| FlowProgram {
-        tests: rule.flow_tests.iter().map(|test| groups.test(test)).collect(),
-        updates: rule.flow_updates.iter().map(|update| groups.update(update)).collect(),
+    let program = |rule: &Rule| {
+        FlowProgram::new(Steps {
+            tests: rule.flow_tests.iter().map(|test| groups.test(test)).collect(),
+            updates: rule.flow_updates.iter().map(|update| groups.update(update)).collect(),
+        })
     };
     rules.iter().map(program).collect()
 }

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use nidsd_types::prefetch;
 
 use super::RuleId;
-use super::anchors::{Anchors, AnchorsBuilder, Key};
+use super::anchors::{Anchors, AnchorsBuilder, Key, Seeker};
 use super::fast_pattern::{FastPattern, Position};
 
 /// A pattern's rules. Most have one, which stands here itself and so spares a cache miss.
@@ -48,7 +48,7 @@ impl RuleLists {
 
 /// The listings of anchored patterns, by open addressing, behind a Bloom filter a quarter their size.
 struct KeyTable {
-    /// Three bits in one word for each key.
+    /// Three bits in one word for each key and stem.
     bloom: Box<[u32]>,
     /// At most half are in use.
     cells: Box<[(Key, Listing)]>,
@@ -56,15 +56,17 @@ struct KeyTable {
 }
 
 impl KeyTable {
-    fn new(listings: &[(Key, Listing)]) -> Self {
+    fn new(listings: &[(Key, Listing)], stems: &[Key]) -> Self {
         let length = (2 * listings.len()).max(4).next_power_of_two();
         let mut table = Self {
             bloom: vec![0; length / 2].into(),
             cells: vec![(0, Listing::NONE); length].into(),
             shift: Key::BITS - length.ilog2(),
         };
-        for &(key, listing) in listings {
+        for &key in listings.iter().map(|(key, _)| key).chain(stems) {
             table.bloom[table.home(key) / 2] |= Self::bits(key);
+        }
+        for &(key, listing) in listings {
             table.cells[table.place_of(key)] = (key, listing);
         }
         table
@@ -96,6 +98,25 @@ impl KeyTable {
     }
 }
 
+/// Passes on the keys that a table may hold.
+struct Sifter<'a, F>(&'a KeyTable, F);
+
+impl<F: FnMut(Key)> Seeker for Sifter<'_, F> {
+    #[inline(always)]
+    fn may_have_stem(&self, stem: Key) -> bool {
+        self.0.may_hold(stem)
+    }
+
+    #[inline(always)]
+    fn note_key(&mut self, key: Key) {
+        let Self(table, found) = self;
+        if table.may_hold(key) {
+            prefetch(table.cells.as_ptr().wrapping_add(table.home(key)), 1);
+            found(key);
+        }
+    }
+}
+
 pub(crate) struct Index {
     /// The group of floating patterns that the back end searches for, if there are any.
     pub search_group: Option<u32>,
@@ -119,13 +140,8 @@ impl Index {
     /// Calls `found` with the keys of the anchored patterns that may be in place in `bytes`, and starts loading
     /// their rules.
     #[inline(always)]
-    pub fn keys_in(&self, bytes: &[u8], mut found: impl FnMut(Key)) {
-        self.anchors.keys_in(bytes, |key| {
-            if self.anchored.may_hold(key) {
-                prefetch(self.anchored.cells.as_ptr().wrapping_add(self.anchored.home(key)), 1);
-                found(key);
-            }
-        });
+    pub fn keys_in(&self, bytes: &[u8], found: impl FnMut(Key)) {
+        self.anchors.keys_in(bytes, &mut Sifter(&self.anchored, found));
     }
 
     #[inline]
@@ -185,8 +201,8 @@ impl IndexBuilder {
         Index {
             search_group,
             floating: lists.add(self.floating).into_iter().map(|(_, listing)| listing).collect(),
+            anchored: KeyTable::new(&lists.add(self.anchored), &self.anchors.stems),
             anchors: self.anchors.finish(),
-            anchored: KeyTable::new(&lists.add(self.anchored)),
             lists,
         }
     }
@@ -203,7 +219,7 @@ mod tests {
             // Half of the keys start at the last cell, and must wrap around.
             let keys = (0..count).map(|nth| if nth % 2 == 0 { Key::MAX - nth } else { random.u32(1..) });
             let listings: Vec<_> = keys.zip((0..).map(Listing)).collect();
-            let table = KeyTable::new(&listings);
+            let table = KeyTable::new(&listings, &[]);
             for (key, listing) in listings {
                 assert!(table.may_hold(key) && table.cells[table.place_of(key)].1 == listing);
             }

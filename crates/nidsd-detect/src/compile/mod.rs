@@ -2,6 +2,7 @@
 
 mod addresses;
 mod anchors;
+mod compiled_rule;
 mod fast_pattern;
 mod flow_state;
 mod gate;
@@ -16,12 +17,13 @@ use std::sync::Arc;
 
 use nidsd_automaton::{CompileError, Layout, PatternSet};
 use nidsd_packet::Packet;
-use nidsd_rules::{Action, Check, Fact, Input, Reach, Rule, Section};
+use nidsd_rules::{Action, Fact, Input, Reach, Rule, Section};
 use nidsd_types::{Buffer, BufferSet, Direction, Endpoint, prefetch};
 
 use crate::Place;
 use addresses::AddressIndex;
 pub(crate) use anchors::Key;
+pub(crate) use compiled_rule::CompiledRule;
 use fast_pattern::FastPattern;
 pub(crate) use fast_pattern::LONGEST_IN_PAYLOAD;
 pub(crate) use flow_state::{FlowProgram, FlowState};
@@ -33,9 +35,6 @@ use index::IndexBuilder;
 pub(crate) use lineage::Heirs;
 use packet_groups::PacketGroups;
 pub(crate) use packet_groups::{HAS_PAYLOAD, PacketGroup, packet_class};
-
-/// The bytes of an `Arc`'s counts, which lie before its value.
-const ARC_COUNTS: usize = 2 * size_of::<usize>();
 
 /// A rule's place in the order in which rules are checked.
 pub type RuleId = u32;
@@ -50,24 +49,6 @@ pub struct Plan {
     pub(crate) is_listed: bool,
     /// Some rule reads its reassembled bytes.
     pub reads_stream: bool,
-}
-
-pub(crate) struct CompiledRule {
-    pub rule: Rule,
-    pub flow: FlowProgram,
-    /// The buffers that must have appeared in the rule's own direction.
-    pub needs: BufferSet,
-    pub reads_payload: bool,
-    pub reads_transactions: bool,
-    /// It can be settled only at the transaction's end.
-    pub tests_absence: bool,
-    /// A match on the payload stays one when more bytes follow, so it can be reported at once.
-    pub survives_more_bytes: bool,
-    /// It measures from the payload's start.
-    pub is_tied_to_start: bool,
-    pub uses_variables: bool,
-    /// It reads transactions, but its fast pattern is in the raw bytes.
-    pub is_found_by_payload: bool,
 }
 
 pub(crate) struct BufferGroup {
@@ -125,7 +106,7 @@ impl Ruleset {
         let rules: Vec<_> = (rules.into_iter().zip(programs).zip(&fast_patterns))
             .map(|((rule, flow), pattern)| CompiledRule::new(rule, flow, pattern.as_ref(), watched.is_none()))
             .collect();
-        let zones = Zones::new(rules.iter().map(|compiled| &compiled.rule));
+        let zones = Zones::new(rules.iter().map(|compiled| &*compiled.rule));
         let gate = |(id, compiled): (RuleId, &CompiledRule)| {
             if Some(id) == watched { Gate::OPEN } else { Gate::new(&compiled.rule, &zones) }
         };
@@ -181,9 +162,12 @@ impl Ruleset {
         })
     }
 
-    /// Frees what only a set that comes after this one would need. It must not be a `previous` then.
+    /// Frees what only a later set, or [`Self::guards`], would need. It must not be a `previous` then.
     pub fn rule_out_reloads(&mut self) {
         self.fast_patterns = Vec::new();
+        for (_, compiled) in (0..).zip(&mut self.rules).filter(|(id, _)| Some(*id) != self.watched) {
+            compiled.rule.sections = Vec::new();
+        }
     }
 
     /// The fast patterns, for a back end to search.
@@ -256,19 +240,15 @@ impl Ruleset {
         for &id in ids.iter().filter(|&&id| std::mem::replace(&mut recent[id as usize % 64], id) != id) {
             let compiled = &self.rules[id as usize];
             prefetch(compiled, size_of::<CompiledRule>());
-            rules.push(&compiled.rule);
+            rules.push((compiled, &self.gates[id as usize]));
         }
-        for rule in &rules {
-            prefetch(rule.sections.as_ptr(), size_of_val(&rule.sections[..]));
-            prefetch(Arc::as_ptr(&rule.signature).wrapping_byte_sub(ARC_COUNTS), 1);
-        }
-        let sections = || rules.iter().flat_map(|rule| &rule.sections);
-        sections().for_each(|section| prefetch(section.checks.as_ptr(), size_of_val(&section.checks[..])));
-        for check in sections().flat_map(|section| &section.checks) {
-            if let Check::Content(content) = check {
-                prefetch(content.bytes.as_ptr(), 1);
+        for (compiled, gate) in &rules {
+            compiled.prefetch_parts();
+            if !(gate.settles_header && gate.settles_conditions) {
+                prefetch(&raw const *compiled.rule, size_of::<Rule>());
             }
         }
+        rules.iter().for_each(|(compiled, _)| compiled.program.prefetch_outliers());
     }
 
     #[inline]
@@ -334,77 +314,4 @@ fn group_by_buffer(
             .collect(),
         on_every_part,
     )
-}
-
-impl CompiledRule {
-    fn new(mut rule: Rule, flow: FlowProgram, pattern: Option<&FastPattern>, may_reorder: bool) -> Self {
-        let uses_variables =
-            rule.sections.iter().flat_map(|section| &section.checks).any(Check::reads_variables);
-        if may_reorder && !uses_variables {
-            rule.sections.sort_by_key(|section| cost(section, pattern));
-        }
-        let on_payload = || rule.sections.iter().filter(|section| section.input == Input::Payload);
-        Self {
-            flow,
-            needs: rule
-                .sections
-                .iter()
-                .filter(|section| is_own_and_required(&rule, section))
-                .filter_map(buffer_of)
-                .collect(),
-            reads_payload: rule.reads_payload(),
-            reads_transactions: rule.reads_transactions(),
-            tests_absence: rule.sections.iter().any(|section| section.passes_if_absent),
-            survives_more_bytes: on_payload().flat_map(|section| &section.checks).all(survives_more_bytes),
-            is_tied_to_start: on_payload().any(|section| is_tied_to_start(&section.checks)),
-            uses_variables,
-            is_found_by_payload: rule.reads_transactions()
-                && pattern.is_some_and(|pattern| pattern.input == Input::Payload),
-            rule,
-        }
-    }
-}
-
-/// Roughly what checking a section costs for each rule that it rules out.
-fn cost(section: &Section, pattern: Option<&FastPattern>) -> u32 {
-    let has_regex = section.checks.iter().any(|check| matches!(check, Check::Regex { .. }));
-    let is_sure_to_pass =
-        section.checks.len() == 1 && pattern.is_some_and(|pattern| pattern.input == section.input);
-    let only_negates =
-        section.checks.iter().all(|check| matches!(check, Check::Content(content) if content.negated));
-    fast_pattern::usual_length(section.input).max(16)
-        << (3 * u32::from(has_regex) + 2 * u32::from(is_sure_to_pass || only_negates))
-}
-
-fn survives_more_bytes(check: &Check) -> bool {
-    match check {
-        Check::Content(content) => !content.negated && !content.at_end,
-        Check::Regex { source, negated, .. } => !negated && crate::regex::survives_more_bytes(source),
-        Check::BytesLeft { negated, .. } => !negated,
-        Check::ByteJump { from: nidsd_rules::JumpFrom::End, .. } => false,
-        Check::ByteTest { .. }
-        | Check::ByteJump { .. }
-        | Check::ByteExtract { .. }
-        | Check::ByteMath { .. }
-        | Check::Ber { .. } => true,
-        _ => false,
-    }
-}
-
-fn is_tied_to_start(checks: &[Check]) -> bool {
-    let first_move = checks.iter().position(Check::moves_cursor).unwrap_or(checks.len());
-    checks.iter().enumerate().any(|(at, check)| {
-        let counts_from_start = !check.is_relative() || at <= first_move;
-        match check {
-            Check::Content(content) => {
-                counts_from_start && (content.length.is_some() || content.start.constant() != Some(0))
-            }
-            Check::Regex { source, .. } => {
-                counts_from_start
-                    && (source.anchored || (source.pattern.starts_with(b"^") && !source.multi_line))
-            }
-            Check::ByteJump { from: nidsd_rules::JumpFrom::Start, .. } => true,
-            _ => counts_from_start,
-        }
-    })
 }

@@ -1,9 +1,9 @@
 //! Port groups: the rules on raw packets and streams, by protocol, direction and port.
 //!
-//! A flow is searched once, for one group. Rules for any port are in every group, so each group costs a copy
-//! of them: the ports with the most rules get a group of their own, and the other named ports share one.
+//! A flow is searched once, for one group. Every further group is a further set of tables in the cache, so a
+//! protocol and direction has just two: one for most flows, and one of all rules for the ports that a costly
+//! rule names.
 
-use foldhash::HashMap;
 use nidsd_packet::{Packet, Transport, tcp_flag};
 use nidsd_rules::{Fact, RangeSet, Reach, Rule};
 use nidsd_types::{Direction, ip_protocol};
@@ -16,8 +16,7 @@ use crate::Place;
 
 /// A rule for more ports than this counts as one for any.
 const MOST_NAMED_PORTS: usize = 2048;
-const OWN_GROUPS: usize = 4;
-/// These carry most bytes, so they never pay for other ports' rules.
+/// These carry most bytes, so their rules are in the common group, however costly.
 const BUSY_PORTS: [u16; 3] = [80, 443, 53];
 
 pub(crate) const HAS_PAYLOAD: usize = 1;
@@ -133,13 +132,29 @@ fn allows_flags(rule: &Rule, flags: u64) -> bool {
     values_of(rule, Fact::TcpFlags).all(|allowed| (0..8).any(|others| allowed.contains(others << 5 | flags)))
 }
 
+/// A bit for each port.
+struct PortSet(Box<[u64; 1 << 10]>);
+
+impl PortSet {
+    fn new(ranges: Vec<(u16, u16)>) -> Self {
+        let mut words = Box::new([0; _]);
+        for port in RangeSet::from_iter(ranges).ranges().iter().flat_map(|&(low, high)| low..=high) {
+            words[usize::from(port / 64)] |= 1 << (port % 64);
+        }
+        Self(words)
+    }
+
+    fn contains(&self, port: u16) -> bool {
+        self.0[usize::from(port / 64)] >> (port % 64) & 1 != 0
+    }
+}
+
 /// The groups of one protocol and direction.
 struct PortTable {
-    /// By server port.
-    groups: Vec<u16>,
-    /// Client ports that some rule names, and the group of all rules, which such flows get.
-    named_clients: RangeSet<u16>,
+    common: u16,
     everything: u16,
+    /// The client ports and the server ports whose flows need `everything`.
+    uncommon: [PortSet; 2],
 }
 
 pub(super) struct PacketGroups {
@@ -200,12 +215,8 @@ impl PacketGroups {
             ip_protocol::ICMP | ip_protocol::ICMPV6 => return self.portless[0],
             _ => return self.portless[1],
         };
-        tables.each_ref().map(|table| {
-            if table.named_clients.contains(client_port) {
-                table.everything
-            } else {
-                table.groups[usize::from(server_port)]
-            }
+        tables.each_ref().map(|PortTable { common, everything, uncommon: [clients, servers] }| {
+            if clients.contains(client_port) || servers.contains(server_port) { *everything } else { *common }
         })
     }
 
@@ -222,56 +233,31 @@ impl PortTable {
         watched: Option<RuleId>,
         add_group: &mut impl FnMut(Vec<&'a Member<'a>>) -> u16,
     ) -> Self {
-        let (mut for_any, mut named_clients) = (Vec::new(), Vec::new());
-        let mut by_port: HashMap<u16, Vec<usize>> = HashMap::default();
-        for (at, (id, CompiledRule { rule, .. }, _)) in members.iter().enumerate() {
+        let (mut common, mut uncommon) = (Vec::new(), [Vec::new(), Vec::new()]);
+        for &member @ (id, CompiledRule { rule, .. }, pattern) in members {
             let (source, destination) = (&rule.header.source.ports, &rule.header.destination.ports);
             let as_written =
                 if direction == Direction::ToServer { (source, destination) } else { (destination, source) };
             let readings = [as_written, (as_written.1, as_written.0)];
             let readings = &readings[..1 + usize::from(rule.header.either_way)];
-            let ignores_ports = Some(*id) == watched
-                || rule.services.is_some_and(|services| services.iter().next().is_some());
-            if ignores_ports || !(is_named(source) || is_named(destination)) {
-                for_any.push(at);
+            let is_for_any_port = Some(*id) == watched
+                || rule.services.is_some_and(|services| services.iter().next().is_some())
+                || !(is_named(source) || is_named(destination));
+            let is_for_busy_port = readings
+                .iter()
+                .any(|(_, server)| is_named(server) && BUSY_PORTS.iter().any(|&port| server.contains(port)));
+            if is_for_any_port || is_for_busy_port || pattern.is_some_and(|pattern| pattern.is_selective) {
+                common.push(member);
                 continue;
             }
             for (client, server) in readings {
-                match is_named(server) {
-                    true => server
-                        .ranges()
-                        .iter()
-                        .flat_map(|&(low, high)| low..=high)
-                        .for_each(|port| by_port.entry(port).or_default().push(at)),
-                    false => named_clients.extend_from_slice(client.ranges()),
-                }
+                let (end, ports) = if is_named(server) { (1, server) } else { (0, client) };
+                uncommon[end].extend_from_slice(ports.ranges());
             }
         }
-
-        let mut group_with = |named: &[usize]| {
-            let mut places = [&for_any, named].concat();
-            places.sort_unstable();
-            places.dedup();
-            add_group(places.into_iter().map(|at| members[at]).collect())
-        };
-        let mut alike: HashMap<Vec<usize>, Vec<u16>> = HashMap::default();
-        by_port.into_iter().for_each(|(port, rules)| alike.entry(rules).or_default().push(port));
-        let mut alike: Vec<_> = alike.into_iter().collect();
-        let is_busy = |ports: &[u16]| BUSY_PORTS.iter().any(|port| ports.contains(port));
-        alike.sort_by_cached_key(|(rules, ports)| {
-            std::cmp::Reverse((is_busy(ports), rules.len(), ports.iter().min().copied()))
-        });
-
-        let mut groups = vec![group_with(&[]); 1 << 16];
-        let (own, shared) = alike.split_at(alike.len().min(OWN_GROUPS));
-        let rest: Vec<_> = shared.iter().flat_map(|(rules, _)| rules).copied().collect();
-        let shared_group = (!shared.is_empty()).then(|| group_with(&rest));
-        for (rank, (rules, ports)) in alike.iter().enumerate() {
-            let group = shared_group.filter(|_| rank >= own.len()).unwrap_or_else(|| group_with(rules));
-            ports.iter().for_each(|&port| groups[usize::from(port)] = group);
-        }
-        let everything =
-            if named_clients.is_empty() { 0 } else { group_with(&Vec::from_iter(0..members.len())) };
-        Self { groups, named_clients: named_clients.into_iter().collect(), everything }
+        let has_all = common.len() == members.len();
+        let common = add_group(common);
+        let everything = if has_all { common } else { add_group(members.to_vec()) };
+        Self { common, everything, uncommon: uncommon.map(PortSet::new) }
     }
 }

@@ -1,10 +1,10 @@
 //! Gathers the bytes behind an alert while its rule is checked.
 
-use nidsd_rules::{Input, Section};
+use nidsd_rules::Input;
 use nidsd_types::{BufferKind, Evidence, Excerpt};
 
 use crate::Reporting;
-use crate::check::Checker;
+use crate::check::{Checker, Routine};
 
 pub(super) struct Witness {
     reporting: Reporting,
@@ -22,10 +22,11 @@ impl Witness {
         self.excerpts.clear();
     }
 
-    /// `bytes` have passed the rule's section number `at`, and replace any that did before.
+    /// `bytes` have passed the section, and replace any that did before.
     #[cold]
-    pub fn note_section(&mut self, at: usize, section: &Section, bytes: &[u8], checker: &mut Checker) {
-        let name = match section.input {
+    pub fn note_section(&mut self, section: Routine<'_>, bytes: &[u8], checker: &mut Checker) {
+        let at = section.number;
+        let name = match section.head.input {
             _ if !self.reporting.excerpts => return,
             Input::Buffer(buffer) if buffer.kind() == BufferKind::Number => return,
             Input::Buffer(buffer) => buffer.name().rsplit(' ').next().unwrap_or_default(),

@@ -4,14 +4,14 @@ use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
 use nidsd_packet::Transport;
-use nidsd_rules::{Action, Input, Reach, Rule, Section};
+use nidsd_rules::{Action, Input, Reach, Rule};
 use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
 
 use super::evidence::Witness;
 use super::explain::Explainer;
 use super::profile::Profiler;
 use super::{Finding, facts};
-use crate::check::Checker;
+use crate::check::{Checker, Routine};
 use crate::compile::{CompiledRule, FlowState, Gate, Route};
 use crate::{FlowFacts, Job, Jobs, PacketJob, RuleId, Ruleset, Stamp};
 
@@ -258,23 +258,25 @@ impl<'a> Judge<'a> {
         sections_pass && misfit.is_none()
     }
 
-    /// If `bytes` pass the rule's section number `at`, how far into them its matches reach.
+    /// If `bytes` pass the section, how far into them its matches reach.
     #[inline]
-    pub fn section(&mut self, at: usize, section: &Section, bytes: &[u8]) -> Option<usize> {
+    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8]) -> Option<usize> {
         let reach = self.checker.section(section, bytes);
         if let (Some(_), Some(witness)) = (reach, &mut self.witness) {
-            witness.note_section(at, section, bytes, self.checker);
+            witness.note_section(section, bytes, self.checker);
         }
         if self.is_explaining && reach.is_none() {
-            let furthest = self.checker.furthest;
-            self.explainer.note_failed_section(
-                at,
-                section,
-                furthest,
-                &self.checker.transformed(section, bytes),
-            );
+            self.note_failed_section(section, bytes);
         }
         reach
+    }
+
+    #[cold]
+    fn note_failed_section(&mut self, section: Routine<'_>, bytes: &[u8]) {
+        let Some(rule) = self.rules.watched_rule() else { return };
+        let (at, furthest) = (section.number, self.checker.furthest);
+        let seen = self.checker.transformed(section, bytes);
+        self.explainer.note_failed_section(at, &rule.sections[at], furthest, &seen);
     }
 
     pub fn note_absent_buffer(&mut self, at: usize) {
@@ -287,24 +289,24 @@ impl<'a> Judge<'a> {
     #[inline]
     pub fn payload_sections(&mut self, compiled: &CompiledRule, bytes: &[u8]) -> Option<usize> {
         let mut on_payload =
-            compiled.rule.sections.iter().enumerate().filter(|(_, section)| section.input == Input::Payload);
+            compiled.program.routines().filter(|section| section.head.input == Input::Payload);
         on_payload
-            .try_fold(0, |reach, (at, section)| Some(self.section(at, section, bytes)?.max(reach)))
+            .try_fold(0, |reach, section| Some(self.section(section, bytes)?.max(reach)))
             .filter(|_| !bytes.is_empty())
     }
 
     /// Whether the packet passes all the rule's sections.
     #[inline]
     pub fn packet_sections(&mut self, compiled: &CompiledRule, scene: &Scene<'_>) -> bool {
-        compiled.rule.sections.iter().enumerate().all(|(at, section)| self.packet_section(at, section, scene))
+        compiled.program.routines().all(|section| self.packet_section(section, scene))
     }
 
-    pub fn packet_section(&mut self, at: usize, section: &Section, scene: &Scene<'_>) -> bool {
+    pub fn packet_section(&mut self, section: Routine<'_>, scene: &Scene<'_>) -> bool {
         let address = |end: Endpoint| match scene.socket(end).ip() {
             IpAddr::V4(address) => address.octets().to_vec(),
             IpAddr::V6(address) => address.octets().to_vec(),
         };
-        let bytes = match section.input {
+        let bytes = match section.head.input {
             Input::Payload => scene.payload(),
             Input::IpHeader => facts::ip_header(scene),
             Input::TransportHeader => facts::transport_header(scene),
@@ -312,7 +314,7 @@ impl<'a> Judge<'a> {
             Input::DestinationAddress => &address(scene.destination()),
             Input::Buffer(_) => &[],
         };
-        !bytes.is_empty() && self.section(at, section, bytes).is_some()
+        !bytes.is_empty() && self.section(section, bytes).is_some()
     }
 
     /// Acts on a match. A `pass` reaches the whole flow only if the match `is_about_flow`. `payload` is what
@@ -326,13 +328,14 @@ impl<'a> Judge<'a> {
         payload: &[u8],
         verdicts: &mut Verdicts,
     ) {
-        let CompiledRule { rule, flow, .. } = &self.rules.rules[id as usize];
+        let &CompiledRule { ref flow, ref signature, action, reach, is_silent, is_conditional, .. } =
+            &self.rules.rules[id as usize];
         flow.update(&mut verdicts.state);
         if self.rules.watched == Some(id) {
             self.explainer.note_match(scene);
         }
-        if rule.action <= Action::PassPacket {
-            let early = if rule.action == Action::PassFlow { self.stream_start } else { 0 };
+        if action <= Action::PassPacket {
+            let early = if action == Action::PassFlow { self.stream_start } else { 0 };
             let mut undone = self.findings.split_off(self.packet_start);
             undone.truncate(early.saturating_sub(self.packet_start));
             self.findings.extend(
@@ -340,17 +343,22 @@ impl<'a> Judge<'a> {
             );
             self.stream_start = self.findings.len();
             self.packet_is_passed = true;
-            verdicts.is_passed = rule.action == Action::PassFlow && is_about_flow;
+            verdicts.is_passed = action == Action::PassFlow && is_about_flow;
         }
-        if (rule.action, rule.reach) == (Action::Block, Reach::FlowStart) {
+        if (action, reach) == (Action::Block, Reach::FlowStart) {
             verdicts.listed_as_blocked = Some(scene.direction);
         }
-        if !rule.alerts && rule.host_bits.is_empty() {
+        if is_silent {
             return;
         }
-        let mut alert = Alert::new(rule.signature.clone(), scene.context(transaction));
+        let mut alert = Alert::new(signature.clone(), scene.context(transaction));
         alert.evidence = self.witness.as_mut().map(|witness| witness.evidence(payload));
         let rule = Some((self.shared_rules.clone(), id));
-        self.findings.push(Finding { order: scene.job.order, event: Event::Alert(alert), rule });
+        self.findings.push(Finding {
+            order: scene.job.order,
+            event: Event::Alert(alert),
+            rule,
+            is_conditional,
+        });
     }
 }

@@ -52,10 +52,16 @@ pub struct Finding {
     pub event: Event,
     /// For an alert. It holds its own generation of rules, since workers reload one after another.
     rule: Option<(Arc<Ruleset>, RuleId)>,
+    is_conditional: bool,
 }
 
 impl Finding {
-    pub fn rule(&self) -> Option<&Rule> {
+    /// The rule, if the alert has any test left to pass.
+    pub fn conditional_rule(&self) -> Option<&Rule> {
+        self.rule().filter(|_| self.is_conditional)
+    }
+
+    fn rule(&self) -> Option<&Rule> {
         self.rule.as_ref().map(|(rules, id)| rules.rule(*id))
     }
 }
@@ -378,14 +384,14 @@ impl<'a> Round<'a, '_> {
             return;
         }
         let offset = match packet.place {
-            Place::Stream(offset) if compiled.reads_payload && compiled.rule.reach != Reach::Packet => {
+            Place::Stream(offset) if compiled.reads_payload && compiled.reach != Reach::Packet => {
                 Some(offset)
             }
             _ => None,
         };
         let is_blocked_reply = self.flow.verdicts.listed_as_blocked == Some(packet.direction.reverse());
-        if (offset.is_some() && compiled.rule.reach == Reach::Stream)
-            || (is_blocked_reply && compiled.rule.reach == Reach::FlowStart)
+        if (offset.is_some() && compiled.reach == Reach::Stream)
+            || (is_blocked_reply && compiled.reach == Reach::FlowStart)
         {
             return;
         }

@@ -63,7 +63,7 @@ impl Round<'_, '_> {
         let rules = self.judge.rules;
         let compiled = &rules.rules[id as usize];
         if !compiled.reads_payload
-            || compiled.rule.reach == Reach::Packet
+            || compiled.reach == Reach::Packet
             || !self.judge.concerns(id, self.job, direction)
         {
             return;
@@ -140,7 +140,7 @@ impl Round<'_, '_> {
             self.candidates.settle(&self.judge.rules.gates, &Route::new(self.job, direction));
             let start = window.start;
             for &id in &self.candidates.rules {
-                if self.judge.rules.rule(id).reach != Reach::Packet
+                if self.judge.rules.rules[id as usize].reach != Reach::Packet
                     && self.judge.concerns(id, self.job, direction)
                 {
                     let entry = window.entry(id);

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use nidsd_protocols::{Field, Part};
-use nidsd_rules::{Input, Section};
+use nidsd_rules::Input;
 use nidsd_types::{Buffer, BufferSet, Counter, Direction};
 
 use super::Round;
@@ -14,6 +14,7 @@ use super::field_places::FieldPlaces;
 use super::judge::Judge;
 use super::window::Window;
 use crate::RuleId;
+use crate::check::Routine;
 use crate::compile::{Heirs, Route};
 
 const MOST_OPEN: usize = 128;
@@ -119,27 +120,27 @@ struct View<'a> {
 
 impl View<'_> {
     #[inline]
-    fn passes(&self, judge: &mut Judge<'_>, at: usize, section: &Section, buffer: Buffer) -> bool {
+    fn passes(&self, judge: &mut Judge<'_>, section: Routine<'_>, buffer: Buffer) -> bool {
         let Transaction { direction, bytes, fields: old, .. } = self.earlier;
-        let side = section.side.unwrap_or(*direction);
+        let side = section.head.side.unwrap_or(*direction);
         let new = if side == *direction { self.places.stretch(self.fields, buffer) } else { &[] };
         let mut is_present = false;
         for field in new.iter().filter(|field| field.buffer == buffer) {
             is_present = true;
-            if judge.section(at, section, &self.arena[field.start as usize..field.end as usize]).is_some() {
+            if judge.section(section, &self.arena[field.start as usize..field.end as usize]).is_some() {
                 return true;
             }
         }
         for (.., range) in old.iter().filter(|field| field.0 == buffer && field.1 == side) {
             is_present = true;
-            if judge.section(at, section, &bytes[range.start as usize..range.end as usize]).is_some() {
+            if judge.section(section, &bytes[range.start as usize..range.end as usize]).is_some() {
                 return true;
             }
         }
-        if !is_present && !section.passes_if_absent {
-            judge.note_absent_buffer(at);
+        if !is_present && !section.head.passes_if_absent {
+            judge.note_absent_buffer(section.number);
         }
-        !is_present && section.passes_if_absent
+        !is_present && section.head.passes_if_absent
     }
 }
 
@@ -260,10 +261,10 @@ impl Round<'_, '_> {
         let may_wait = window.is_some() && !compiled.uses_variables;
         let mut must_wait = false;
         let matches = self.judge.attempt(id, &scene, &self.flow.verdicts, |judge| {
-            let passes = compiled.rule.sections.iter().enumerate().all(|(at, section)| match section.input {
-                Input::Buffer(buffer) => view.passes(judge, at, section, buffer),
+            let passes = compiled.program.routines().all(|section| match section.head.input {
+                Input::Buffer(buffer) => view.passes(judge, section, buffer),
                 Input::Payload if let Some(window) = window => may_wait || window.matches(judge, compiled),
-                _ => judge.packet_section(at, section, &scene),
+                _ => judge.packet_section(section, &scene),
             });
             must_wait = passes
                 && may_wait

@@ -12,6 +12,8 @@ pub(super) const WINDOW: [u64; 2] = [8192, 4096];
 pub(super) const LOOK_BACK: u64 = 2048;
 /// A recognised protocol's turns are separate messages. Only enough is kept to span a forced cut.
 pub(super) const LOOK_BACK_ACROSS_MESSAGES: u64 = 128;
+/// The spare bytes that a window may keep between turns, so that short ones need no allocation.
+const IDLE_ROOM: usize = 1024;
 
 /// A rule whose fast pattern was seen lately.
 #[derive(Clone, Copy)]
@@ -137,15 +139,36 @@ impl Window {
     }
 
     pub fn extend(&mut self, bytes: &[u8], size: u64) {
-        // A turn that outgrows its first segment usually goes on.
-        if self.has_new_bytes() && self.bytes.spare_capacity_mut().len() < bytes.len() {
-            let wanted = (8 * (self.bytes.len() + bytes.len())).min((size + 2 * LOOK_BACK) as usize);
-            self.bytes.drain(..(self.look_back_start - self.base) as usize);
-            self.base = self.look_back_start;
-            self.bytes.reserve_exact(wanted.saturating_sub(self.bytes.len()).max(bytes.len()));
+        if self.bytes.spare_capacity_mut().len() < bytes.len() {
+            self.make_room(bytes.len(), size);
         }
-        self.bytes.reserve_exact(bytes.len());
         self.bytes.extend_from_slice(bytes);
+    }
+
+    #[inline(never)]
+    fn make_room(&mut self, more: usize, size: u64) {
+        let stale = (self.look_back_start - self.base) as usize;
+        let needed = self.bytes.len() - stale + more;
+        let wanted = match self.has_new_bytes() {
+            // A turn that outgrows its first segment usually goes on.
+            true => (8 * needed).min((size + 2 * LOOK_BACK) as usize).max(needed),
+            // So does a conversation.
+            false if self.start > 0 => needed + needed.min(IDLE_ROOM / 2),
+            false => needed,
+        };
+        if self.bytes.capacity() < if self.has_new_bytes() { wanted } else { needed } {
+            self.move_to(wanted);
+        } else {
+            self.bytes.drain(..stale);
+            self.base = self.look_back_start;
+        }
+    }
+
+    /// Takes the bytes that are still in view to a new buffer.
+    fn move_to(&mut self, capacity: usize) {
+        let old = std::mem::replace(&mut self.bytes, Vec::with_capacity(capacity));
+        self.bytes.extend_from_slice(&old[(self.look_back_start - self.base) as usize..]);
+        self.base = self.look_back_start;
     }
 
     pub fn has_new_bytes(&self) -> bool {
@@ -202,9 +225,9 @@ impl Window {
     pub fn matches(&self, judge: &mut Judge<'_>, compiled: &CompiledRule) -> bool {
         let is_mixed = compiled.reads_transactions;
         let was_checked = self.is_one_packet
-            && compiled.rule.reach == Reach::PacketAndStream
+            && compiled.reach == Reach::PacketAndStream
             && !is_mixed
-            && compiled.rule.flow_tests.is_empty();
+            && !compiled.flow.tests_state();
         let may_be_alone = !(was_checked || (self.continues && compiled.is_tied_to_start));
         let old = (self.start - self.look_back_start) as usize;
         let may_look_back = old > 0
@@ -234,17 +257,13 @@ impl Window {
                 pending.seen_before > look_back_start
             }
         });
-        // Moving no more bytes than are dropped keeps the cost per byte constant.
-        let stale = (look_back_start - self.base) as usize;
         if !continues {
-            // Most flows are idle between turns, so they keep no spare room.
-            if stale > 0 {
-                self.bytes = self.bytes[stale..].to_vec();
+            self.opening = Vec::new();
+            // Most flows are idle between turns, so they keep little spare room.
+            let kept = (self.end() - look_back_start) as usize;
+            if self.bytes.capacity() > kept + IDLE_ROOM {
+                self.move_to(kept);
             }
-            (self.base, self.opening) = (look_back_start, Vec::new());
-        } else if stale >= self.bytes.len() / 2 {
-            self.bytes.drain(..stale);
-            self.base = look_back_start;
         }
     }
 }

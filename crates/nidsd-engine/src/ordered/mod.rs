@@ -73,7 +73,7 @@ impl OrderedStage {
     pub fn decide_all(&mut self, mut findings: std::vec::Drain<'_, Finding>) -> Vec<Event> {
         let mut events = Vec::with_capacity(findings.len());
         while let Some(finding) = findings.next() {
-            if let Some(rule) = findings.as_slice().get(FINDINGS_AHEAD).and_then(Finding::rule) {
+            if let Some(rule) = findings.as_slice().get(FINDINGS_AHEAD).and_then(Finding::conditional_rule) {
                 prefetch(rule, size_of::<Rule>());
             }
             events.extend(self.decide(finding));
@@ -83,10 +83,11 @@ impl OrderedStage {
 
     /// The finding's event, if it is to be raised.
     pub fn decide(&mut self, mut finding: Finding) -> Option<Event> {
-        if let (Event::Alert(alert), Some(rule)) = (&finding.event, finding.rule())
-            && !self.raises(rule, alert)
-        {
-            return None;
+        if let Event::Alert(alert) = &finding.event {
+            if finding.conditional_rule().is_some_and(|rule| !self.raises(rule, alert)) {
+                return None;
+            }
+            self.counters[Counter::Alerts] += 1;
         }
         match (&mut finding.event, &mut self.alerted) {
             (Event::Alert(alert), Some(alerted)) => drop(alerted.insert(alert.flow_id)),
@@ -129,7 +130,7 @@ impl OrderedStage {
             passes
         };
         let is_raised = !is_suppressed && rule.rate_limits.iter().enumerate().all(&mut passes);
-        self.counters[if is_raised { Counter::Alerts } else { Counter::AlertsSuppressed }] += 1;
+        self.counters[Counter::AlertsSuppressed] += u64::from(!is_raised);
         is_raised
     }
 

@@ -1,0 +1,215 @@
+//! A rule's sections, laid out for checking.
+//!
+//! As loaded, a rule is a tree of small allocations, and with tens of thousands of rules each is a cache miss.
+//! A program is three arrays, which mostly take a cache line or two each.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use nidsd_rules::{Check, Content, Input, RegexSource, Section, Transform};
+use nidsd_types::{Direction, prefetch};
+
+pub(crate) struct Program {
+    heads: Box<[Head]>,
+    /// Those of all sections, end to end.
+    ops: Box<[Op]>,
+    /// The bytes of all literals.
+    text: Box<[u8]>,
+}
+
+/// All of a section but its checks.
+pub(crate) struct Head {
+    pub input: Input,
+    pub side: Option<Direction>,
+    pub passes_if_absent: bool,
+    pub(super) transforms: Box<[Transform]>,
+    ops: Range<u32>,
+}
+
+/// One section of a program.
+#[derive(Clone, Copy)]
+pub(crate) struct Routine<'a> {
+    /// Its place among the rule's sections.
+    pub number: usize,
+    pub head: &'a Head,
+    program: &'a Program,
+}
+
+/// The checks that are still to run.
+#[derive(Clone, Copy)]
+pub(super) struct Code<'a> {
+    pub ops: &'a [Op],
+    pub text: &'a [u8],
+}
+
+/// A check. The common ones stand here themselves.
+pub(super) enum Op {
+    Literal(Literal),
+    Regex { source: Arc<RegexSource>, relative: bool, negated: bool },
+    Length { least: u64, most: u64, relative: bool },
+    Base64(Box<Base64>),
+    Other(Box<Check>),
+}
+
+/// A content whose window is given by constants.
+pub(super) struct Literal {
+    pub text: Range<u32>,
+    pub start: i32,
+    pub length: Option<u16>,
+    pub manner: Manner,
+}
+
+/// The switches of a [`Content`].
+#[derive(Clone, Copy)]
+pub(super) struct Manner {
+    pub nocase: bool,
+    pub negated: bool,
+    pub relative: bool,
+    pub at_end: bool,
+}
+
+pub(super) struct Base64 {
+    pub offset: usize,
+    pub length: usize,
+    pub then: Box<[Op]>,
+    relative: bool,
+    reads_variables: bool,
+}
+
+const _: () = assert!(size_of::<Op>() <= 24);
+
+impl Program {
+    pub fn new(sections: &[Section]) -> Self {
+        let checks = sections.iter().map(|section| section.checks.len()).sum();
+        let (mut ops, mut text) = (Vec::with_capacity(checks), Vec::new());
+        let head = |&Section { input, side, passes_if_absent, ref transforms, ref checks }| {
+            let first = ops.len() as u32;
+            ops.extend(checks.iter().map(|check| Op::new(check, &mut text)));
+            Head {
+                input,
+                side,
+                passes_if_absent,
+                transforms: transforms[..].into(),
+                ops: first..ops.len() as u32,
+            }
+        };
+        let heads = sections.iter().map(head).collect();
+        Self { heads, ops: ops.into(), text: text[..].into() }
+    }
+
+    #[inline]
+    pub fn routines(&self) -> impl Iterator<Item = Routine<'_>> {
+        self.heads.iter().enumerate().map(|(number, head)| Routine { number, head, program: self })
+    }
+
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_slice(&self.heads);
+        prefetch_slice(&self.ops);
+        prefetch_slice(&self.text);
+    }
+
+    /// Starts loading what the arrays point to.
+    #[inline]
+    pub fn prefetch_outliers(&self) {
+        self.heads.iter().for_each(|head| prefetch_slice(&head.transforms));
+        for op in &self.ops {
+            if let Op::Other(check) = op {
+                prefetch(&raw const **check, size_of::<Check>());
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn prefetch_slice<T>(slice: &[T]) {
+    if !slice.is_empty() {
+        prefetch(slice.as_ptr(), size_of_val(slice).min(1024));
+        prefetch(slice.as_ptr_range().end.wrapping_byte_sub(1), 1);
+    }
+}
+
+impl<'a> Routine<'a> {
+    #[inline]
+    pub(super) fn code(self) -> Code<'a> {
+        let Range { start, end } = self.head.ops;
+        Code { ops: &self.program.ops[start as usize..end as usize], text: &self.program.text }
+    }
+}
+
+impl Manner {
+    pub fn of(&Content { nocase, negated, relative, at_end, .. }: &Content) -> Self {
+        Self { nocase, negated, relative, at_end }
+    }
+}
+
+impl Literal {
+    /// `None` if the content's window doesn't fit one.
+    fn new(content: &Content, text: &mut Vec<u8>) -> Option<Self> {
+        let start = content.start.constant()?.try_into().ok()?;
+        let length = match content.length {
+            Some(length) => Some(length.constant()?.try_into().ok()?),
+            None => None,
+        };
+        let range = text.len().try_into().ok()?..(text.len() + content.bytes.len()).try_into().ok()?;
+        text.extend_from_slice(&content.bytes);
+        Some(Self { text: range, start, length, manner: Manner::of(content) })
+    }
+}
+
+impl Op {
+    fn new(check: &Check, text: &mut Vec<u8>) -> Self {
+        match *check {
+            Check::Content(ref content) if let Some(literal) = Literal::new(content, text) => {
+                Self::Literal(literal)
+            }
+            Check::Regex { ref source, relative, negated } => {
+                Self::Regex { source: source.clone(), relative, negated }
+            }
+            Check::Length { ref lengths, relative } if let &[(least, most)] = lengths.ranges() => {
+                Self::Length { least, most, relative }
+            }
+            Check::Base64 { offset, length, relative, ref then } => {
+                let then = then.iter().map(|check| Self::new(check, text)).collect();
+                let reads_variables = check.reads_variables();
+                Self::Base64(Box::new(Base64 { offset, length, then, relative, reads_variables }))
+            }
+            _ => Self::Other(Box::new(check.clone())),
+        }
+    }
+
+    #[inline]
+    pub fn is_relative(&self) -> bool {
+        match self {
+            Self::Literal(literal) => literal.manner.relative,
+            Self::Regex { relative, .. } | Self::Length { relative, .. } => *relative,
+            Self::Base64(base64) => base64.relative,
+            Self::Other(check) => check.is_relative(),
+        }
+    }
+
+    #[inline]
+    pub fn moves_cursor(&self) -> bool {
+        match self {
+            Self::Literal(literal) => !literal.manner.negated,
+            Self::Regex { negated, .. } => !negated,
+            Self::Length { .. } | Self::Base64(_) => false,
+            Self::Other(check) => check.moves_cursor(),
+        }
+    }
+
+    #[inline]
+    pub fn reads_variables(&self) -> bool {
+        match self {
+            Self::Literal(_) | Self::Regex { .. } | Self::Length { .. } => false,
+            Self::Base64(base64) => base64.reads_variables,
+            Self::Other(check) => check.reads_variables(),
+        }
+    }
+}
+
+impl Code<'_> {
+    pub fn reads_variables(self) -> bool {
+        self.ops.iter().any(Op::reads_variables)
+    }
+}
