@@ -129,7 +129,7 @@ impl BufferVerifier {
             let CompiledRule { rule, program, .. } = &rules.rules[id as usize];
             rule.conditions.iter().all(has_size) && program.routines().all(&mut passes)
         });
-        candidates.iter().map(|&id| &rules.rule(id).signature)
+        candidates.iter().map(|&id| &rules.rules[id as usize].signature)
     }
 
     fn gather(&mut self, matches: &[Match]) {

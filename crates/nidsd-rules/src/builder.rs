@@ -42,6 +42,7 @@ struct Step {
 pub(crate) struct Builder<'a> {
     pub rule: Rule,
     pub signature: Signature,
+    pub metadata: Vec<String>,
     pub head: RuleHead,
     pub surroundings: Surroundings<'a>,
     pub remarks: Remarks,
@@ -115,6 +116,7 @@ impl<'a> Builder<'a> {
         Self {
             rule,
             signature,
+            metadata: Vec::new(),
             head,
             surroundings,
             remarks: Remarks::default(),
@@ -267,6 +269,7 @@ impl<'a> Builder<'a> {
         }
         self.assemble_sections()?;
         self.signature.severity = self.priority.unwrap_or(self.signature.severity);
+        self.signature.add_metadata(&self.metadata.join(","));
         self.rule.signature = Arc::new(self.signature);
         settle::settle(&mut self.rule, &self.head)?;
         Ok((self.rule, self.remarks))

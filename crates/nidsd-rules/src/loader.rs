@@ -3,6 +3,7 @@
 use std::hash::BuildHasher;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
@@ -91,6 +92,7 @@ struct Lowering {
     rules: Vec<Rule>,
     by_id: HashMap<(u32, u32), usize>,
     filters: Vec<AlertFilter>,
+    metadata: HashSet<Arc<str>>,
     unknown_classes: HashSet<String>,
 }
 
@@ -342,6 +344,9 @@ impl Loader {
     }
 
     fn keep(&mut self, mut rule: Rule, lowering: &mut Lowering) {
+        if let Some(signature) = Arc::get_mut(&mut rule.signature) {
+            signature.share_metadata(&mut lowering.metadata);
+        }
         let at =
             *lowering.by_id.entry((rule.signature.gid, rule.signature.sid)).or_insert(lowering.rules.len());
         let Some(kept) = lowering.rules.get_mut(at) else { return lowering.rules.push(rule) };

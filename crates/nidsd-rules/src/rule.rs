@@ -95,7 +95,7 @@ impl Header {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct AppSet(u64);
 
 impl AppSet {

@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+use std::hash::BuildHasher;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
@@ -30,7 +32,7 @@ pub struct Signature {
     pub severity: u8,
     /// The rule's `target`.
     pub target: Option<Target>,
-    metadata: String,
+    metadata: Arc<str>,
 }
 
 impl Signature {
@@ -44,10 +46,19 @@ impl Signature {
 
     /// Adds the comma-separated entries of one `metadata` option.
     pub fn add_metadata(&mut self, entries: &str) {
-        if !self.metadata.is_empty() {
-            self.metadata.push(',');
+        self.metadata = match &*self.metadata {
+            "" => entries.into(),
+            earlier => format!("{earlier},{entries}").into(),
+        };
+    }
+
+    /// Not public API: swaps the metadata for an equal text that other rules hold. Most of a feed's is repeated.
+    #[doc(hidden)]
+    pub fn share_metadata(&mut self, texts: &mut HashSet<Arc<str>, impl BuildHasher>) {
+        match texts.get(&self.metadata) {
+            Some(text) => self.metadata = text.clone(),
+            None => drop(texts.insert(self.metadata.clone())),
         }
-        self.metadata.push_str(entries);
     }
 }
 

@@ -7,6 +7,7 @@ mod console;
 mod failure;
 mod files;
 mod harvest;
+mod heap;
 mod live;
 mod profile;
 mod rules;
@@ -19,10 +20,6 @@ use clap::Parser;
 
 use cli::{Cli, Command};
 use failure::Failure;
-
-/// Flows come and go by the thousand, and the system's allocator is slow at that.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     match dispatch(Cli::parse()) {
@@ -41,6 +38,7 @@ fn main() -> ExitCode {
 
 fn dispatch(Cli { command, options }: Cli) -> Result<(), Failure> {
     let config = options.into_config()?;
+    heap::choose_page_size(&config);
     match command {
         None => commands::run(&config),
         Some(Command::Check { json }) => commands::check(&config, json),

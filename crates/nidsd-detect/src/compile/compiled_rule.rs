@@ -15,7 +15,8 @@ const ARC_COUNTS: usize = 2 * size_of::<usize>();
 /// Two cache lines, which have all that most rules need to be checked and to alert.
 #[repr(align(64))]
 pub(crate) struct CompiledRule {
-    pub rule: Box<Rule>,
+    /// For its header, directions, protocols and conditions. [`super::Ruleset::rule_out_reloads`] spoils the rest.
+    pub rule: Arc<Rule>,
     pub program: Program,
     pub signature: Arc<Signature>,
     pub action: Action,
@@ -79,7 +80,7 @@ impl CompiledRule {
             uses_variables,
             is_found_by_payload: rule.reads_transactions()
                 && pattern.is_some_and(|pattern| pattern.input == Input::Payload),
-            rule: Box::new(rule),
+            rule: Arc::new(rule),
         }
     }
 

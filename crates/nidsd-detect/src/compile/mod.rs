@@ -12,6 +12,7 @@ mod lineage;
 mod order;
 mod packet_groups;
 mod rarity;
+mod trim;
 
 use std::sync::Arc;
 
@@ -162,14 +163,6 @@ impl Ruleset {
         })
     }
 
-    /// Frees what only a later set, or [`Self::guards`], would need. It must not be a `previous` then.
-    pub fn rule_out_reloads(&mut self) {
-        self.fast_patterns = Vec::new();
-        for (_, compiled) in (0..).zip(&mut self.rules).filter(|(id, _)| Some(*id) != self.watched) {
-            compiled.rule.sections = Vec::new();
-        }
-    }
-
     /// The fast patterns, for a back end to search.
     pub fn patterns(&self) -> &Arc<PatternSet> {
         &self.patterns
@@ -184,7 +177,7 @@ impl Ruleset {
         self.tests_checksums
     }
 
-    pub fn rule(&self, id: RuleId) -> &Rule {
+    pub(crate) fn rule(&self, id: RuleId) -> &Rule {
         &self.rules[id as usize].rule
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use nidsd_types::Signature;
 
+use crate::compile::CompiledRule;
 use crate::{RuleId, Ruleset};
 
 /// Gives the time since some fixed moment. The caller supplies it, since the engine has no clock.
@@ -31,8 +32,9 @@ pub(super) struct Profiler {
 
 impl Profiler {
     pub fn new(clock: Clock, rules: &Ruleset) -> Self {
-        let unused = |id| RuleCost { signature: rules.rule(id).signature.clone(), ..RuleCost::default() };
-        Self { clock, costs: (0..rules.rules.len() as RuleId).map(unused).collect() }
+        let unused =
+            |rule: &CompiledRule| RuleCost { signature: rule.signature.clone(), ..RuleCost::default() };
+        Self { clock, costs: rules.rules.iter().map(unused).collect() }
     }
 
     pub fn note_check(&mut self, rule: RuleId, started: Duration, matched: bool) {

@@ -201,7 +201,8 @@ impl<'a> Scout<'a> {
         }
         if job.plan.is_listed {
             let listed = job.senders.iter().flat_map(|end| rules.addresses.rules_listing(end.address));
-            let is_due = |&&id: &&RuleId| packet.is_first || rules.rule(id).reach != Reach::FlowStart;
+            let is_due =
+                |&&id: &&RuleId| packet.is_first || rules.rules[id as usize].reach != Reach::FlowStart;
             self.leads.extend(listed.filter(is_due).map(|&id| Lead::Rule(id)));
         }
     }

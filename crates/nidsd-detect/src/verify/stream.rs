@@ -47,7 +47,7 @@ impl Round<'_, '_> {
         loop {
             let window = self.flow.windows.get_mut(direction);
             if window.end() <= window.limit {
-                return;
+                return window.trim(size);
             }
             self.check_whole_window(direction);
             let window = self.flow.windows.get_mut(direction);

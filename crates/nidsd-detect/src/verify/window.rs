@@ -114,6 +114,11 @@ impl Windows {
     }
 }
 
+/// For a window of this size, its look-back, and a segment that overruns it.
+fn full_room(size: u64) -> usize {
+    (size + 2 * LOOK_BACK) as usize
+}
+
 impl Window {
     fn starting_at(start: u64) -> Self {
         Self { base: start, look_back_start: start, start, ..Self::default() }
@@ -151,7 +156,7 @@ impl Window {
         let needed = self.bytes.len() - stale + more;
         let wanted = match self.has_new_bytes() {
             // A turn that outgrows its first segment usually goes on.
-            true => (8 * needed).min((size + 2 * LOOK_BACK) as usize).max(needed),
+            true => (3 * needed).min(full_room(size)).max(needed),
             // So does a conversation.
             false if self.start > 0 => needed + needed.min(IDLE_ROOM / 2),
             false => needed,
@@ -264,6 +269,14 @@ impl Window {
             if self.bytes.capacity() > kept + IDLE_ROOM {
                 self.move_to(kept);
             }
+        }
+    }
+
+    /// Gives up the room that a segment of many windows took.
+    #[inline]
+    pub fn trim(&mut self, size: u64) {
+        if self.bytes.capacity() > 2 * full_room(size) {
+            self.move_to((self.end() - self.look_back_start) as usize);
         }
     }
 }

@@ -7,11 +7,12 @@ use nidsd_types::{Buffer, Counter, Direction};
 use super::decompress::{Codings, decompress};
 use super::head::{Method, Request};
 use super::headers::{Headers, Known};
+use super::hoard::Hoard;
 use super::multipart;
 use super::uri::percent_decode_twice;
-use crate::output::Sink;
+use crate::output::{Sink, Span};
 use crate::parser::by_direction;
-use crate::text::{after, parameter};
+use crate::text::{after, leading_number, parameter};
 
 const REQUEST_BUFFERS: &[Buffer] = &[
     Buffer::HttpRequestBody,
@@ -40,6 +41,8 @@ enum Files {
 pub(crate) struct Content {
     codings: Codings,
     files: Files,
+    /// Only a hint, and 0 if there is none.
+    announced_length: u32,
 }
 
 impl Content {
@@ -61,12 +64,15 @@ impl Content {
         Self {
             codings: headers.text(Known::ContentEncoding, sink).map(Codings::parse).unwrap_or_default(),
             files,
+            announced_length: (headers.text(Known::ContentLength, sink))
+                .and_then(|text| leading_number(text, 10))
+                .map_or(0, |length| length.try_into().unwrap_or(u32::MAX)),
         }
     }
 
     /// A response that has no head.
     pub fn bare(name: Vec<u8>) -> Self {
-        Self { codings: Codings::default(), files: Files::Whole { name } }
+        Self { files: Files::Whole { name }, ..Self::default() }
     }
 }
 
@@ -75,7 +81,7 @@ pub(crate) struct Body {
     transaction: u64,
     direction: Direction,
     content: Content,
-    held: Vec<u8>,
+    held: Hoard,
     /// Bytes taken so far, whether or not any rule wants them held.
     length: usize,
     /// The last part is out, so any further bytes are past the limit.
@@ -84,7 +90,7 @@ pub(crate) struct Body {
 
 impl Body {
     pub fn new(transaction: u64, direction: Direction, content: Content) -> Self {
-        Self { transaction, direction, content, held: Vec::new(), length: 0, is_emitted: false }
+        Self { transaction, direction, content, held: Hoard::default(), length: 0, is_emitted: false }
     }
 
     /// Takes the next bytes. `is_end` saves a copy when they are the whole body.
@@ -106,17 +112,19 @@ impl Body {
         let is_wanted = sink.wants_any(by_direction(self.direction, REQUEST_BUFFERS, RESPONSE_BUFFERS))
             || (slack > 0 && sink.wants(Buffer::AppEvent));
         let kept = if is_wanted { kept } else { &[] };
+        let codings = self.content.codings;
         if is_end && self.held.is_empty() {
-            return self.emit(kept, sink);
+            return self.emit(decompress(codings, kept, sink), sink);
         }
-        if self.held.spare_capacity_mut().len() < kept.len() {
-            // Doubling would copy a large body several times over.
-            self.held.reserve_exact((4 * self.length).clamp(kept.len(), room));
-        }
-        self.held.extend_from_slice(kept);
+        let announced = (self.content.announced_length as usize).checked_sub(self.length);
+        self.held.push(kept, announced.unwrap_or(usize::MAX).min(room - kept.len()));
         if is_end {
             let held = mem::take(&mut self.held);
-            self.emit(&held, sink);
+            let body = match codings.is_empty() {
+                true => sink.write(|arena| held.append_to(arena)),
+                false => decompress(codings, &held.joined(), sink),
+            };
+            self.emit(body, sink);
         }
     }
 
@@ -142,14 +150,13 @@ impl Body {
 
     pub fn memory(&self) -> usize {
         let (Files::Whole { name: text } | Files::Multipart { boundary: text }) = &self.content.files else {
-            return self.held.capacity();
+            return self.held.memory();
         };
-        self.held.capacity() + text.capacity()
+        self.held.memory() + text.capacity()
     }
 
-    fn emit(&mut self, sent: &[u8], sink: &mut Sink<'_>) {
+    fn emit(&mut self, body: Span, sink: &mut Sink<'_>) {
         self.is_emitted = true;
-        let body = decompress(self.content.codings, sent, sink);
         if body.len() > 0 {
             sink.point(Buffer::Snort3Body, body);
             if self.direction == Direction::ToServer {

@@ -5,6 +5,7 @@ mod connection;
 mod decompress;
 mod head;
 mod headers;
+mod hoard;
 mod multipart;
 mod side;
 mod start_line;

@@ -34,7 +34,7 @@ pub(super) fn keywords() -> Vec<Keyword> {
             unsigned(value).map(|priority| rule.priority = Some(priority))
         }),
         Keyword::new(&["metadata"], "Keys and values, copied into EVE alerts.", |rule, value| {
-            rule.signature.add_metadata(value);
+            rule.metadata.push(value.to_owned());
             free_text(value)
         }),
         Keyword::new(&["reference"], "Where to read more.", |_, value| free_text(value)),

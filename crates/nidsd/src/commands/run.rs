@@ -36,7 +36,7 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     let Harvest { mut counters, profile, failure, .. } = if is_live {
         live::watch(rules, &config, filter, &mut sink)?
     } else {
-        let workers = config.workers.map_or_else(|| nidsd_pinner::allowed_cores().len(), |n| n.get().into());
+        let workers = config.file_workers();
         // Freeing tens of thousands of rules one by one would only delay the exit.
         files::scan(&ManuallyDrop::new(rules).engine, &config, workers, filter, &mut sink)?
     };

@@ -55,6 +55,11 @@ pub struct Config {
 }
 
 impl Config {
+    /// How many workers scan files.
+    pub fn file_workers(&self) -> usize {
+        self.workers.map_or_else(|| nidsd_pinner::allowed_cores().len(), |workers| workers.get().into())
+    }
+
     /// Relative paths in the file count from its folder.
     pub fn read_file(&mut self, path: &Path) -> Result<(), String> {
         let blame = |reason: String| format!("{}: {reason}", path.display());
