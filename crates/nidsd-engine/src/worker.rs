@@ -237,6 +237,10 @@ impl Worker {
         counters[Counter::GpuRegexFiltered] += tally.dropped_matches;
         self.tracker.return_spare_memory(&self.verifier);
         jobs.clear();
+        if self.tracker.jobs.is_empty() {
+            // This one's memory is still in the cache.
+            std::mem::swap(&mut self.tracker.jobs, &mut jobs);
+        }
         self.spare.push(jobs);
     }
 

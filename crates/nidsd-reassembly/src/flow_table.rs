@@ -82,6 +82,12 @@ impl<T> FlowTable<T> {
             .map(Slot)
     }
 
+    /// Whether this flow has the slot by now.
+    #[inline(always)]
+    pub fn holds(&self, slot: Slot, key: &FlowKey) -> bool {
+        self.entries[slot.index()].as_ref().is_some_and(|entry| entry.key == *key)
+    }
+
     /// The first of three steps that bring a flow into the cache. Each needs what the one before has fetched.
     #[inline(always)]
     pub fn prefetch_place(&self, ends: [Endpoint; 2], scope: u32) -> FlowHash {

@@ -108,17 +108,6 @@ impl Program {
         prefetch_slice(&self.ops);
         prefetch_slice(&self.text);
     }
-
-    /// Starts loading what the arrays point to.
-    #[inline]
-    pub fn prefetch_outliers(&self) {
-        self.heads.iter().for_each(|head| prefetch_slice(&head.transforms));
-        for op in &self.ops {
-            if let Op::Other(check) = op {
-                prefetch(&raw const **check, size_of::<Check>());
-            }
-        }
-    }
 }
 
 #[inline(always)]

@@ -225,7 +225,7 @@ impl Ruleset {
                 .all(|&direction| self.packet_group(plan, direction).ignores_ciphertext())
     }
 
-    /// Starts loading these rules. Each pass follows pointers that the one before has fetched.
+    /// Starts loading these rules. The second pass follows pointers that the first has fetched.
     #[inline(never)]
     pub(crate) fn prefetch(&self, ids: &[RuleId]) {
         // A rule that comes up often is in the cache already.
@@ -241,7 +241,6 @@ impl Ruleset {
                 prefetch(&raw const *compiled.rule, size_of::<Rule>());
             }
         }
-        rules.iter().for_each(|(compiled, _)| compiled.program.prefetch_outliers());
     }
 
     #[inline]

@@ -9,6 +9,7 @@ use super::{Tracker, scope_of};
 /// Frames between one step of fetching a flow and the next.
 const STEP: usize = 4;
 pub(crate) const ANTICIPATED: usize = 3 * STEP;
+const RING: usize = (2 * STEP + 1).next_power_of_two();
 /// A shorter frame hardly has a payload for a parser.
 const LONGEST_BARE: usize = 66;
 
@@ -17,8 +18,17 @@ const LONGEST_BARE: usize = 66;
 pub(super) struct Foresight {
     /// With whether the frame may have a payload.
     hashes: [Option<(FlowHash, bool)>; STEP],
-    slots: [Option<Slot>; STEP],
+    /// The same for the two later steps, and for the frame that is due.
+    slots: [Option<(Slot, bool)>; RING],
     turn: usize,
+}
+
+impl Foresight {
+    /// Where the flow of the frame that is due was found. It is only a guess.
+    #[inline(always)]
+    pub fn likely_slot(&self) -> Option<Slot> {
+        self.slots[self.turn.wrapping_sub(2 * STEP) % RING].map(|(slot, _)| slot)
+    }
 }
 
 impl Tracker {
@@ -27,13 +37,14 @@ impl Tracker {
     pub fn anticipate(&mut self, frame: Option<Frame<'_>>) {
         let Foresight { hashes, slots, turn } = &mut self.foresight;
         *turn += 1;
-        let (hash, slot) = (&mut hashes[*turn % STEP], &mut slots[*turn % STEP]);
-        if let Some(flow) = slot.and_then(|slot| self.flows.peek(slot)) {
+        let hash = &mut hashes[*turn % STEP];
+        if let Some((slot, true)) = slots[turn.wrapping_sub(STEP) % RING]
+            && let Some(flow) = self.flows.peek(slot)
+        {
             flow.session.prefetch();
         }
-        *slot = hash
-            .take()
-            .and_then(|(hash, has_payload)| self.flows.prefetch_flow(hash).filter(|_| has_payload));
+        slots[*turn % RING] =
+            hash.take().and_then(|(hash, has_payload)| Some((self.flows.prefetch_flow(hash)?, has_payload)));
         if let Some(frame) = frame
             && let Some(LikelyFlow { ends, is_v6, vlan }) = LikelyFlow::of(&frame)
         {

@@ -178,7 +178,8 @@ impl Tracker {
         let (source, destination) = packet.endpoints();
         let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
         let order = ticket.order(depth);
-        let mut found = self.flows.find(&key);
+        let likely = self.foresight.likely_slot().filter(|&slot| self.flows.holds(slot, &key));
+        let mut found = likely.or_else(|| self.flows.find(&key));
 
         let flow = found.map(|slot| self.flows.get_mut(slot).1);
         let checksum = match self.settings.checksums {
