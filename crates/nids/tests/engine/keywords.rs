@@ -22,6 +22,7 @@ const ON_PAYLOADS: &[(Dialect, &str, &[u8], &[u8])] = &[
     (Suricata, r#"content:"a"; content:"b"; distance:1; within:2;"#, b"a--b", b"ab--b"),
     (Suricata, r#"content:"a"; content:"b"; within:1;"#, b"a-a-ab", b"a-a-b"),
     (Suricata, r#"content:"b"; content:"a"; distance:-5; within:4;"#, b"ab", b"-ba"),
+    (Suricata, r#"content:"a"; content:"b"; within:65537;"#, b"a--b", b"b--a"),
     (Suricata, r#"content:"ab"; startswith;"#, b"ab-", b"-ab"),
     (Suricata, r#"content:"ab"; endswith;"#, b"ab-ab", b"ab-"),
     (Suricata, r#"content:"a"; isdataat:3;"#, b"a---", b"a--"),

@@ -6,6 +6,7 @@ mod encapsulation;
 mod explain;
 mod hostile;
 mod keywords;
+mod port_groups;
 mod properties;
 mod reload;
 mod reported_faults;
