@@ -80,7 +80,7 @@ impl Ruleset {
             let index = move |direction| &self.buffer_groups[buffer_slot(buffer, direction)].index;
             Direction::BOTH.map(|direction| (index(direction), Input::Buffer(buffer)))
         });
-        // Port groups repeat the same rules many times over.
+        // A rule may be in several groups.
         let mut known = HashMap::default();
         let mut guarded = Vec::new();
         for (index, input) in on_packets.chain(on_buffers) {

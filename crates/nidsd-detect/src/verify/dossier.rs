@@ -218,6 +218,6 @@ impl<'a> Round<'a, '_> {
     }
 
     fn log(&mut self, event: Event) {
-        self.judge.findings.push(Finding { order: self.job.order, event, rule: None, is_conditional: false });
+        self.judge.findings.push(Finding { order: self.job.order, event, rule: None });
     }
 }

@@ -328,7 +328,7 @@ impl<'a> Judge<'a> {
         payload: &[u8],
         verdicts: &mut Verdicts,
     ) {
-        let &CompiledRule { ref flow, ref signature, action, reach, is_silent, is_conditional, .. } =
+        let &CompiledRule { ref flow, ref signature, action, reach, is_silent, .. } =
             &self.rules.rules[id as usize];
         flow.update(&mut verdicts.state);
         if self.rules.watched == Some(id) {
@@ -354,11 +354,6 @@ impl<'a> Judge<'a> {
         let mut alert = Alert::new(signature.clone(), scene.context(transaction));
         alert.evidence = self.witness.as_mut().map(|witness| witness.evidence(payload));
         let rule = Some((self.shared_rules.clone(), id));
-        self.findings.push(Finding {
-            order: scene.job.order,
-            event: Event::Alert(alert),
-            rule,
-            is_conditional,
-        });
+        self.findings.push(Finding { order: scene.job.order, event: Event::Alert(alert), rule });
     }
 }

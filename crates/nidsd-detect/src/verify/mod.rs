@@ -52,13 +52,14 @@ pub struct Finding {
     pub event: Event,
     /// For an alert. It holds its own generation of rules, since workers reload one after another.
     rule: Option<(Arc<Ruleset>, RuleId)>,
-    is_conditional: bool,
 }
 
 impl Finding {
     /// The rule, if the alert has any test left to pass.
     pub fn conditional_rule(&self) -> Option<&Rule> {
-        self.rule().filter(|_| self.is_conditional)
+        let (rules, id) = self.rule.as_ref()?;
+        let compiled = &rules.rules[*id as usize];
+        compiled.is_conditional.then_some(&compiled.rule)
     }
 
     fn rule(&self) -> Option<&Rule> {

@@ -16,8 +16,7 @@ const FLOWS: u16 = 1000;
 
 pub fn print(config: &Config, bytes: usize, span: Duration) -> Result<(), Failure> {
     let (patterns, mut random) = (samples::patterns(RULES), Rng::with_seed(4));
-    let workers =
-        config.workers.map_or_else(|| nidsd_pinner::allowed_cores().len(), |count| count.get().into());
+    let workers = config.file_workers();
     let payloads = (0..bytes / samples::BUFFER_BYTES).map(|_| samples::buffer(&mut random, &patterns));
     let packets: Vec<_> =
         payloads.zip((1024..1024 + FLOWS).cycle()).map(|(payload, port)| datagram(port, &payload)).collect();
