@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT OR Apache-2.0
 //
 // Hands each frame to the AF_XDP socket of the queue that it arrived on. On request it first writes a note
-// in front of the frame, and drops the TCP flows that the engine has finished with.
+// in front of the frame, drops the TCP flows that the engine has finished with, and leaves the host its frames.
 //
 // The object is checked in, so that building nidsd needs no clang. `cargo xtask generate` makes it.
 //
@@ -17,6 +17,7 @@ typedef unsigned long long u64;
 
 // These numbers and the context's layout are fixed by the kernel's ABI.
 enum { MAP_ARRAY = 2, MAP_PER_CPU_ARRAY = 6, MAP_LRU_HASH = 9, MAP_XSKMAP = 17 };
+enum { MAP_MMAPABLE = 1024 };
 enum { XDP_DROP = 1, XDP_PASS = 2, XDP_REDIRECT = 4 };
 static void *(*const look_up)(void *map, const void *key) = (void *)1;
 static long (*const delete)(void *map, const void *key) = (void *)3;
@@ -56,8 +57,17 @@ struct verdict {
     u64 is_confirmed;
 };
 
+// sys/switch.rs maps it.
+struct shared_switch {
+    // Once it is set, every frame goes on to the host, and nidsd reads it there.
+    u32 cause;
+    // The interface's own address.
+    u32 address_start, address_end;
+};
+enum { FRAME_FOR_HOST = 1 };
+
 // The loader sets these, and the verifier then removes what is not asked for.
-volatile const u32 writes_times = 0, writes_hints = 0;
+volatile const u32 writes_times = 0, writes_hints = 0, spares_host = 0;
 // The silence after which the engine forgets a flow. 0 drops nothing.
 volatile const u64 lifetime_nanos = 0;
 
@@ -66,6 +76,7 @@ SECTION("maps") struct map nidsd_sockets = {MAP_XSKMAP, 4, 4, 1, 0};
 SECTION("maps") struct map nidsd_finished = {MAP_LRU_HASH, sizeof(struct flow), sizeof(struct verdict), 1, 0};
 SECTION("maps") struct map nidsd_syn_times = {MAP_ARRAY, 4, 8, 1, 0};
 SECTION("maps") struct map nidsd_dropped = {MAP_PER_CPU_ARRAY, 4, 8, 1, 0};
+SECTION("maps") struct map nidsd_switch = {MAP_ARRAY, 4, sizeof(struct shared_switch), 1, MAP_MMAPABLE};
 
 // Fills in the flow and the note's offsets, and returns the TCP flags. -1 for anything but whole TCP
 // segments straight after an IP header. Every offset is a constant, as the verifier demands of a loader
@@ -125,7 +136,20 @@ INLINE int is_finished(const struct flow *flow, u32 folded, int flags, u64 now) 
     return 0;
 }
 
+// Broadcasts and multicasts always are, so that the host can be found. The first frame to its own address sets
+// the switch here, so that none is lost and those of one flow stay in order.
+INLINE int is_for_host(u8 *destination, u8 *end) {
+    u32 first = 0;
+    struct shared_switch *shared = look_up(&nidsd_switch, &first);
+    if (!shared || shared->cause || destination + 6 > end || destination[0] & 1) return 1;
+    u16 *halves = (u16 *)destination;
+    if ((halves[0] | (u32)halves[1] << 16) != shared->address_start || halves[2] != shared->address_end) return 0;
+    shared->cause = FRAME_FOR_HOST;
+    return 1;
+}
+
 INLINE int handle(struct context *frame) {
+    if (spares_host && is_for_host((u8 *)(long)frame->data, (u8 *)(long)frame->data_end)) return XDP_PASS;
     struct note note = {.arrived = writes_times ? monotonic_nanos() : 0, .mark = NOTE_MARK};
     struct flow flow = {};
     int flags = -1;

@@ -74,3 +74,33 @@ fn a_profile_counts_each_rules_checks_and_matches() {
     assert_eq!(Vec::from_iter(row.split_whitespace().skip(1).take(2)), ["2", "2"], "{err}");
     assert!(err.contains("time in all workers: track"), "{err}");
 }
+
+#[test]
+fn a_run_says_which_dialect_each_source_got_and_strict_minds_a_clash_of_sids() {
+    let desk = Desk::new();
+    let rule = |options| format!("alert udp any any -> any any ({options} sid:1; rev:1;)\n");
+    desk.write("a.rules", rule("content:\"a\", nocase;")).write("b.rules", rule("dsize:1<>5;"));
+    let said = desk.succeed("-S a.rules -S b.rules -r demo.pcap").err;
+    for words in [
+        "a.rules: read 1 rule as Snort 3",
+        "b.rules: read 1 rule as Suricata",
+        "--dialect",
+        "same sid and rev",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
+    assert_eq!(desk.run("check -S a.rules -S b.rules --strict").status, 1);
+    let report = desk.succeed("check -S a.rules --json").out;
+    assert!(report.contains(r#""dialects":{"snort3":1}"#), "{report}");
+}
+
+#[test]
+fn a_settings_file_from_before_depths_could_be_auto_keeps_its_limits() {
+    let desk = Desk::new();
+    let old = "scan.one-stream = false\nstream.depth = '1MiB'\nhttp.body-limit = '100KiB'\nhttp.decompressed-limit = '16MiB'\n";
+    let printed = desk.write("old.toml", old).succeed("settings -c old.toml").out;
+    assert!(
+        old.replace('\'', "\"").lines().all(|line| printed.lines().any(|other| other == line)),
+        "{printed}"
+    );
+}

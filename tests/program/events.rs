@@ -215,3 +215,17 @@ fn what_a_format_cannot_show_is_refused() {
     let run = Desk::new().run("-r demo.pcap --format fast --log dns");
     assert_eq!((run.status, &*run.err), (2, "error: --log needs --format eve\n"));
 }
+
+#[test]
+fn lengths_services_and_tags_are_those_that_consumers_expect() {
+    let desk = Desk::new();
+    let to = |port| Connection::new("10.0.0.1:1".parse().unwrap(), ([10, 0, 0, 2], port).into());
+    let short = [http_get("h", "/", ""), b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\nfive!".into()];
+    let capture = Capture::of([to(80).talk(&short), to(443).talk(&[tls_client_hello("a.example")])].concat());
+    desk.write("in.pcap", capture.to_pcap())
+        .write("a.rules", r#"alert tls any any -> any any (tls.sni; content:"a."; sid:1;)"#);
+    let logged = events(&desk.succeed("-S a.rules -r in.pcap --log http").out);
+    assert_eq!(logged.iter().find(|event| event["event_type"] == "http").unwrap()["http"]["length"], 5);
+    let alert = events(&desk.succeed("-S a.rules -r in.pcap --format snort-json").out).remove(0);
+    assert_eq!((&alert["service"], &alert["vlan"]), (&"ssl".into(), &0.into()));
+}

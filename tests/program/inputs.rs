@@ -41,7 +41,7 @@ fn output_is_created_then_appended_to_in_the_format_asked_for() {
     desk.succeed("-r demo.pcap -o log --format snort-json");
     let log = desk.read("log");
     let lines: Vec<_> = log.lines().collect();
-    assert!(lines[0].ends_with("[**] [1:9000040:1] Xmas scan [**] [Classification: network-scan] [Priority: 3] {TCP} 198.18.0.66:40001 -> 10.0.0.80:22"), "{}", lines[0]);
+    assert!(lines[0].ends_with("[**] [1:9000040:1] Xmas scan [**] [Classification: Detection of a Network Scan] [Priority: 3] {TCP} 198.18.0.66:40001 -> 10.0.0.80:22"), "{}", lines[0]);
     assert_eq!((lines.len(), &events(lines[SIDS.len()])[0]["sid"]), (2 * SIDS.len(), &9000040.into()));
 }
 

@@ -201,7 +201,7 @@ fn settings_that_cannot_work_are_refused() {
         ("-i sensor0", "sensor0 is given twice"),
         ("--set spill.t1=90", "t1 may not exceed t2"),
         ("--set xdp.drop-finished=true --set flow.vlan-tracking=true", "can't tell VLANs apart"),
-        ("--filter inbound", "sensor0: the filter does not suit"),
+        ("--filter atalkx", "the filter is not valid"),
     ] {
         let run = Run::from(Sensor::command(&pair, &Desk::new(), options).output().unwrap());
         assert!(run.status == 2 && run.err.contains(complaint), "{options}: {}", run.err);

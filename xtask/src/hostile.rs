@@ -61,6 +61,12 @@ impl Hostile {
         for _ in 0..5 {
             let mut command = Command::new("time");
             command.args(["-f", "%M", "-o"]).args([&peak, &self.program]);
+            // Floods are a sensor's problem, so it has a sensor's limits.
+            command.args([
+                "--set=stream.depth=1MiB",
+                "--set=http.body-limit=100KiB",
+                "--set=http.decompressed-limit=16MiB",
+            ]);
             command.args(["--workers", "1", "--format", "fast", "-S"]).arg(&rules);
             let output = command.arg("-S").arg(&self.rules).arg("-r").arg(&capture).output();
             let output = output.context("can't run GNU time")?;

@@ -36,7 +36,9 @@ pub use error::Error;
 pub use nidsd_automaton::Layout;
 pub use nidsd_detect::{NearMiss, RuleCost};
 pub use nidsd_engine::{Checksums, OverlapPolicy, Profile, ProtocolLimits, Reporting, Settings, Timeouts};
-pub use nidsd_rules::{Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, RuleLimits, keywords};
+pub use nidsd_rules::{
+    Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, RuleLimits, RuleSource, keywords,
+};
 pub use nidsd_types::{
     Alert, AppProtocol, Context, Counter, Counters, Direction, Evidence, Excerpt, FlowTotals, Frame,
     LinkType, Signature, Target, Timestamp,

@@ -94,6 +94,11 @@ impl Rules {
         &self.0.report
     }
 
+    /// Every file that they were read from, includes and datasets too.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.0.files
+    }
+
     /// Not public API: differs, within one process, when any file or setting that went into them does.
     #[doc(hidden)]
     pub fn digest(&self) -> u64 {

@@ -26,6 +26,7 @@ impl Scanner {
 
     /// Inspects the frames so far, without waiting for a full batch.
     pub fn flush(&mut self) {
+        self.intake.flush(|packet| self.worker.inspect(packet));
         self.worker.advance(self.intake.position().time);
         self.worker.flush();
     }
@@ -33,6 +34,7 @@ impl Scanner {
     /// Ends every flow, and returns the input's counters. Its last alerts are then ready, and the next frame
     /// starts a new, unrelated input.
     pub fn finish(&mut self) -> Counters {
+        self.intake.flush(|packet| self.worker.inspect(packet));
         let mut counters = self.intake.finish();
         counters += &self.worker.finish();
         self.decide_up_to(Order::END);

@@ -5,4 +5,6 @@ mod filter;
 #[cfg(target_os = "linux")]
 pub mod live;
 
+#[cfg(target_os = "linux")]
+pub use filter::LiveFilter;
 pub use filter::{Filter, FilterError};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use nidsd_protocols::{Config, Expectation, Output, Session};
-use nidsd_types::{AppProtocol, Buffer, Counter, Counters, Direction};
+use nidsd_types::{AppProtocol, Buffer, Counter, Counters, Direction, ValueInfo};
 
 #[derive(Clone)]
 pub enum Step {
@@ -26,6 +26,8 @@ pub type OwnedPart = (u64, Direction, bool, Vec<(Buffer, Vec<u8>)>);
 #[derive(Debug, Default, PartialEq)]
 pub struct Outcome {
     pub parts: Vec<OwnedPart>,
+    /// For each field, in order.
+    pub infos: Vec<ValueInfo>,
     pub counters: Counters,
     pub expectations: Vec<Expectation>,
     pub protocol: Option<AppProtocol>,
@@ -57,6 +59,7 @@ pub struct Case {
     pub expected: Vec<(Buffer, Vec<Vec<u8>>)>,
     pub announced_by: Option<Expectation>,
     pub port: u16,
+    pub body_window: usize,
     protocol: Option<AppProtocol>,
     counts: Vec<(Counter, u64)>,
     is_encrypted: bool,
@@ -72,6 +75,7 @@ impl Case {
             expected: Vec::new(),
             announced_by: None,
             port,
+            body_window: 64 << 20,
             protocol: protocol.into(),
             counts: Vec::new(),
             is_encrypted: false,
@@ -142,6 +146,8 @@ impl Case {
         let (mut bytes, mut fields, mut parts) = (b"other flows".to_vec(), Vec::new(), Vec::new());
         let out = &mut Output {
             config: &self.config,
+            body_window: self.body_window,
+            stream_ends: [0; 2],
             bytes: &mut bytes,
             fields: &mut fields,
             parts: &mut parts,
@@ -153,12 +159,13 @@ impl Case {
             watch(&session);
         }
         outcome.is_encrypted = session.is_encrypted();
-        Direction::BOTH.repeat(2).into_iter().for_each(|direction| session.close(direction, out));
+        Direction::BOTH.repeat(2).into_iter().for_each(|direction| session.close(direction, false, out));
         outcome.protocol = session.protocol();
 
         assert!(bytes.starts_with(b"other flows"), "{}: the arena is append-only", self.name);
         let owned: usize = parts.iter().map(|part| part.fields.len()).sum();
         assert_eq!(owned, fields.len(), "{}: a field outside every part", self.name);
+        outcome.infos = fields.iter().map(|field| field.info).collect();
         for part in parts {
             let fields = fields[part.fields.start as usize..part.fields.end as usize].iter();
             let values =

@@ -40,6 +40,12 @@ fn heads() -> Vec<Case> {
     let named = "Host: WWW.Example.com:81\r\nUser-Agent: ua\r\nAccept: */*\r\nAccept-Encoding: br\r\n\
                  Accept-Language: fr\r\nReferer: /r\r\nConnection: close\r\nContent-Type: a/b\r\n";
     vec![
+        Case::tcp("a body's length as it was sent", 80, Http)
+            .client("HEAD / HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\n\r\nGET / HTTP/1.1\r\n\r\n")
+            .server("HTTP/1.1 200 OK\r\nContent-Length: 50\r\n\r\n")
+            .server("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nab\r\n0\r\n\r\n")
+            .server("HTTP/1.1 200 OK\r\nContent-Length: 50\r\n\r\nshort")
+            .gives_numbers(HttpBodyLength, [0, 10, 5]),
         case("request")
             .client(format!("GET /a HTTP/1.1\r\n{named}\r\n"))
             .gives(HttpMethod, ["GET"])

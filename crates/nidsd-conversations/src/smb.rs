@@ -26,8 +26,12 @@ fn smb2_connect(path: &str) -> Vec<u8> {
     smb2(3, false, &bytes![[9, 0, 0, 0, 72, 0], word(2 * path.len()), wide(path)])
 }
 
-fn smb2_write(data: &str) -> Vec<u8> {
-    smb2(9, false, &bytes![[49, 0, 112, 0], word(data.len()), [0; 10], HANDLE, [0; 16], data])
+fn smb2_write(offset: u64, data: &str) -> Vec<u8> {
+    smb2(
+        9,
+        false,
+        &bytes![[49, 0, 112, 0], word(data.len()), [0; 2], offset.to_le_bytes(), HANDLE, [0; 16], data],
+    )
 }
 
 fn smb2_pipe(is_reply: bool, data: &[u8]) -> Vec<u8> {
@@ -57,7 +61,7 @@ pub fn cases() -> Vec<Case> {
             .client(smb2_connect(r"\\host\C$"))
             .client(smb2(5, false, &bytes![[0; 44], [120, 0, 10, 0], [0; 8], wide("a.exe")]))
             .server(smb2(5, true, &bytes![[0; 64], HANDLE]))
-            .client(bytes![smb2_write("MZ "), smb2_write("up")])
+            .client(bytes![smb2_write(3, "up"), smb2_write(0, "MZ ")])
             .client(smb2(8, false, &bytes![[0; 16], HANDLE]))
             .server(smb2(8, true, &bytes![[17, 0, 80, 0, 4], [0; 11], "down"]))
             .client(smb2(6, false, &bytes![[0; 8], HANDLE]))

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use nidsd_automaton::{Batch, Match};
 use nidsd_rules::{Condition, Fact, Header, Input, RangeSet, Rule, Side};
-use nidsd_types::{Buffer, Counter, Counters, Direction, Endpoint, Signature, ip_protocol};
+use nidsd_types::{Buffer, Counter, Counters, Direction, Endpoint, Signature, ValueInfo, ip_protocol};
 
 use crate::check::{Checker, Routine};
 use crate::compile::{CompiledRule, HAS_PAYLOAD, Index};
@@ -119,7 +119,8 @@ impl BufferVerifier {
         let mut passes = |section: Routine<'_>| {
             let mut own = values_of(section.head.input).peekable();
             (section.head.passes_if_absent && own.peek().is_none())
-                || own.any(|range| checker.section(section, &batch.bytes()[range]).is_some())
+                || own
+                    .any(|range| checker.section(section, &batch.bytes()[range], ValueInfo::WHOLE).is_some())
         };
         let has_size = |condition: &Condition| {
             condition.fact != Fact::PayloadSize
@@ -163,7 +164,7 @@ impl BufferVerifier {
     pub fn counters(&self) -> Counters {
         let mut counters = Counters::default();
         counters[Counter::RegexLimit] = self.checker.regex_limits_reached;
-        counters[Counter::RetryLimit] = self.checker.retry_limits_reached;
+        counters[Counter::RetryLimit] = self.checker.retry_limits_reached();
         counters
     }
 }

@@ -14,7 +14,7 @@ use crate::{Plan, Ruleset};
 /// A job's place in the output. It follows from the input alone, never from which worker ran the job.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Order {
-    /// Packet time, made monotonic.
+    /// As in [`Stamp::clock`].
     pub time: Timestamp,
     /// The packet's number times 256, plus its depth in tunnels and fragments. 0 for a timeout.
     pub packet: u64,
@@ -31,6 +31,8 @@ impl Order {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Stamp {
     pub time: Timestamp,
+    /// The engine's own time at this packet, by which all state expires. It never goes back.
+    pub clock: Timestamp,
     pub packet_number: u64,
     /// From the IP header on. Tracking fills it in.
     pub length: u32,
@@ -75,7 +77,10 @@ pub struct PacketJob {
     pub events: PacketEvents,
     pub place: Place,
     pub(crate) class: usize,
+    /// The payload's length as it was sent.
     pub(crate) size: u32,
+    /// The capture lacks the payload's end.
+    pub(crate) is_cut: bool,
     /// The IP header, then from `transport_at` the transport header.
     pub(crate) headers: Range<u32>,
     pub(crate) transport_at: u32,
@@ -121,6 +126,8 @@ pub(crate) enum Step {
         direction: Direction,
         gap: u64,
     },
+    /// The stream goes on with bytes that won't be seen.
+    Cut(Direction),
     /// A transaction's part, with the first of the searches over its fields.
     Part {
         part: u32,
@@ -272,7 +279,8 @@ impl Jobs {
             events: PacketEvents::default(),
             place,
             class: crate::compile::packet_class(packet, place),
-            size: packet.payload.len() as u32,
+            size: packet.payload_size() as u32,
+            is_cut: packet.missing_payload() > 0,
             headers,
             transport_at: ip.end,
             payload,
@@ -300,6 +308,11 @@ impl Jobs {
     pub fn add_break(&mut self, direction: Direction, tail: &mut Tail, gap: u64) {
         tail.length = 0;
         self.steps.push(Step::Break { direction, gap });
+    }
+
+    /// Notes that a stream's bytes so far are followed by unseen ones.
+    pub fn add_cut(&mut self, direction: Direction) {
+        self.steps.push(Step::Cut(direction));
     }
 
     /// Queues the searches over the parts that a parser has appended since the last call.

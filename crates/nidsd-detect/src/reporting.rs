@@ -66,6 +66,7 @@ impl Reporting {
                 HttpStatusCode,
                 HttpContentType,
                 HttpContentLength,
+                HttpBodyLength,
                 HttpLocation,
                 TlsVersion,
                 TlsCertSubject,

@@ -4,8 +4,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use nidsd_protocols::SMALLEST_BODY_WINDOW;
+
 use crate::Settings;
 
+const LARGEST_BODY_WINDOW: usize = 64 << 20;
+/// Offsets into a batch have 32 bits, and one packet can overfill it.
+pub(crate) const LARGEST_BATCH: usize = 1 << 30;
 /// With its slot in a hash table that may be half empty, and the old table while that grows.
 const HOST_ENTRY_BYTES: usize = 256;
 
@@ -23,6 +28,16 @@ impl Settings {
 
     pub(crate) fn fragment_budget(&self) -> usize {
         self.fragment_memory.min(self.sixteenths(1))
+    }
+
+    /// The most bytes of one body that are held and checked at once.
+    pub(crate) fn body_window(&self) -> usize {
+        self.sixteenths(1).clamp(SMALLEST_BODY_WINDOW, LARGEST_BODY_WINDOW)
+    }
+
+    /// How large decompression may make a batch.
+    pub(crate) fn arena_limit(&self) -> usize {
+        4 * self.body_window() + self.batch_bytes.unwrap_or(LARGEST_BODY_WINDOW).min(LARGEST_BATCH)
     }
 
     pub(crate) fn host_entry_budget(&self) -> usize {
@@ -66,7 +81,7 @@ impl Pool {
 
     fn share(&self, workers: usize) -> Allowance {
         let own = self.half / workers.max(1);
-        Allowance { own, limit: own, unlent: self.unlent.clone() }
+        Allowance { own, limit: own, reserve: self.half / 4, is_tight: false, unlent: self.unlent.clone() }
     }
 }
 
@@ -74,6 +89,9 @@ pub(crate) struct Allowance {
     own: usize,
     /// With what it has borrowed.
     limit: usize,
+    reserve: usize,
+    /// Less than the `reserve` was left to borrow when it last did.
+    pub is_tight: bool,
     unlent: Arc<AtomicUsize>,
 }
 
@@ -96,6 +114,7 @@ impl Allowance {
         let wanted = bytes - self.limit + Self::STEP;
         let take = |unlent: usize| (unlent > 0).then(|| unlent.saturating_sub(wanted));
         self.limit += self.unlent.fetch_update(Relaxed, Relaxed, take).map_or(0, |unlent| unlent.min(wanted));
+        self.is_tight = self.unlent.load(Relaxed) < self.reserve;
         bytes <= self.limit
     }
 
@@ -106,6 +125,7 @@ impl Allowance {
 
     fn give_back(&mut self, kept: usize) {
         if kept < self.limit {
+            self.is_tight = false;
             self.unlent.fetch_add(std::mem::replace(&mut self.limit, kept) - kept, Relaxed);
         }
     }

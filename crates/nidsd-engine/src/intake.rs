@@ -3,12 +3,15 @@
 //! Fragments are joined here because a flow's owner follows from its innermost addresses, which a
 //! fragmented tunnel shows only when whole.
 
+use std::collections::VecDeque;
+
 use nidsd_detect::{Order, Stamp};
 use nidsd_packet::{Packet, Transport, Undecoded};
 use nidsd_reassembly::Defragmenter;
 use nidsd_types::{Address, Counter, Counters, Frame, LinkType, Timestamp};
 
 use crate::Settings;
+use crate::clock::{PacketClock, WITNESSES};
 
 /// An [`Order`] has four bits for a tunnel's depth.
 const DEEPEST_TUNNEL: u8 = 15;
@@ -18,20 +21,25 @@ const DEEPEST_DEFRAGMENTATION: u8 = 4;
 #[derive(Clone, Copy, Debug)]
 pub struct Ticket {
     pub(crate) stamp: Stamp,
-    /// Packet time made monotonic, by which flows expire.
-    pub(crate) clock: Timestamp,
     pub(crate) wire_length: u32,
     /// How many times fragments were joined to get it.
     pub(crate) rebuilt: u8,
     /// How many tunnels are opened.
     pub(crate) tunnels: u8,
     pub(crate) link: LinkType,
+    /// Its frame had to wait for later ones.
+    is_late: bool,
 }
 
 impl Ticket {
     /// Whether its bytes are a joined datagram rather than the frame's own.
     pub fn is_rebuilt(&self) -> bool {
         self.rebuilt > 0
+    }
+
+    /// Whether its bytes lie in the frame that was just admitted.
+    pub fn is_in_frame(&self) -> bool {
+        !self.is_rebuilt() && !self.is_late
     }
 
     /// Decodes the packet's bytes again, and calls `each` as [`Intake::admit`] did.
@@ -53,7 +61,7 @@ impl Ticket {
     #[inline(always)]
     pub(crate) fn order(&self, tunnel_depth: u8) -> Order {
         Order {
-            time: self.clock,
+            time: self.stamp.clock,
             packet: self.stamp.packet_number << 8 | u64::from(self.rebuilt << 4 | tunnel_depth),
             tie_break: 0,
         }
@@ -68,7 +76,13 @@ pub struct Admitted<'a> {
     pub(crate) tunnel_addresses: Option<(Address, Address)>,
 }
 
-impl Admitted<'_> {
+impl<'a> Admitted<'a> {
+    /// The frame, or for a joined datagram a raw one that stands for it.
+    pub fn frame(&self) -> Frame<'a> {
+        let Ticket { stamp, link, wire_length, .. } = self.ticket;
+        Frame::new(link, stamp.time, self.bytes).with_wire_length(wire_length).with_input(stamp.input)
+    }
+
     /// The innermost address pair, which decides the packet's worker.
     #[inline]
     pub fn addresses(&self) -> (Address, Address) {
@@ -90,10 +104,20 @@ fn innermost<'a>(packet: &Packet<'a>, deepest: u8) -> Option<(Packet<'a>, u8)> {
     std::iter::successors(Some(packet.inner()?), Packet::inner).zip(1..=deepest).last()
 }
 
+/// A frame that waits for the clock to decide on a jump.
+struct Waiting {
+    number: u64,
+    /// Without its bytes.
+    frame: Frame<'static>,
+    /// `None` if only its time matters.
+    bytes: Option<Box<[u8]>>,
+}
+
 pub struct Intake {
     settings: Settings,
     defragmenter: Defragmenter,
-    clock: Timestamp,
+    clock: PacketClock,
+    waiting: VecDeque<Waiting>,
     frames: u64,
     counters: Counters,
 }
@@ -103,46 +127,102 @@ impl Intake {
         Self {
             settings: settings.clone(),
             defragmenter: Defragmenter::new(settings.fragment_budget()),
-            clock: Timestamp::default(),
+            clock: PacketClock::default(),
+            waiting: VecDeque::new(),
             frames: 0,
             counters: Counters::default(),
         }
     }
 
-    /// Calls `each` with the frame's packet, if it has one, and with any datagram that it completes.
+    /// Calls `each` with the frame's packet, if it has one, and with any datagram that it completes. After a
+    /// jump in time, that happens a few frames later, or in [`Self::flush`].
     ///
     /// An `each` that is always inlined gets a copy for the commonest packets.
     #[inline(always)]
     pub fn admit(&mut self, frame: Frame<'_>, mut each: impl FnMut(&Admitted<'_>)) {
-        self.count(frame);
-        match Packet::parse_common(frame.link, frame.bytes) {
-            Some(packet) => self.admit_packet(frame, packet, &mut each),
-            None => self.admit_uncommon(frame, &mut each),
+        let is_due = self.count(frame);
+        match Packet::parse_common(frame.link, frame.bytes).filter(|_| is_due) {
+            Some(packet) => self.admit_packet(frame, packet, None, &mut each),
+            None => self.admit_uncommon(frame, is_due, &mut each),
         }
     }
 
     #[inline(never)]
-    fn admit_uncommon(&mut self, frame: Frame<'_>, each: &mut impl FnMut(&Admitted<'_>)) {
-        match Packet::parse(frame.link, frame.bytes) {
-            Ok(packet) => self.admit_packet(frame, packet, each),
-            Err(Undecoded::UnknownLink) => self.counters[Counter::UnknownLink] += 1,
-            Err(Undecoded::NotIp) => self.counters[Counter::NotIp] += 1,
-            Err(Undecoded::Malformed) => self.counters[Counter::Malformed] += 1,
+    fn admit_uncommon(&mut self, frame: Frame<'_>, is_due: bool, each: &mut impl FnMut(&Admitted<'_>)) {
+        let packet = Packet::parse(frame.link, frame.bytes).inspect_err(|reason| {
+            self.counters[match reason {
+                Undecoded::UnknownLink => Counter::UnknownLink,
+                Undecoded::NotIp => Counter::NotIp,
+                Undecoded::Malformed => Counter::Malformed,
+            }] += 1
+        });
+        match packet {
+            _ if !is_due => self.hold(frame, packet.is_ok(), each),
+            Ok(packet) => self.admit_packet(frame, packet, None, each),
+            Err(_) => {}
         }
     }
 
+    #[cold]
+    fn hold(&mut self, frame: Frame<'_>, has_packet: bool, each: &mut dyn FnMut(&Admitted<'_>)) {
+        let bytes = has_packet.then(|| frame.bytes.into());
+        let frame = Frame::new(frame.link, frame.time, &[])
+            .with_wire_length(frame.wire_length)
+            .with_input(frame.input);
+        self.waiting.push_back(Waiting { number: self.frames, frame, bytes });
+        self.release(WITNESSES, each);
+    }
+
+    /// Admits the frames that wait, without the later ones that would bear their times out.
+    pub fn flush(&mut self, mut each: impl FnMut(&Admitted<'_>)) {
+        self.release(0, &mut each);
+    }
+
+    /// Whether [`Self::flush`] has anything to do.
+    pub fn has_waiting_frames(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    /// Admits frames, up to a jump that has fewer than `witnesses` after it.
+    fn release(&mut self, witnesses: usize, mut each: &mut dyn FnMut(&Admitted<'_>)) {
+        while let Some(&Waiting { number, frame: Frame { time, .. }, .. }) = self.waiting.front() {
+            if !self.clock.follow(time) {
+                if self.waiting.len() <= witnesses {
+                    return;
+                }
+                let later = self.waiting.iter().skip(1).map(|later| later.frame.time);
+                self.clock.judge(time, number, later, &mut self.counters);
+            }
+            if let Some(Waiting { frame, bytes: Some(bytes), .. }) = self.waiting.pop_front() {
+                let mut frame: Frame<'_> = frame;
+                frame.bytes = &bytes;
+                let packet =
+                    Packet::parse(frame.link, frame.bytes).expect("it was decoded before it was held");
+                self.admit_packet(frame, packet, Some(number), &mut each);
+            }
+        }
+    }
+
+    /// `late_number` is that of a frame which has waited.
     #[inline(always)]
-    fn admit_packet(&mut self, frame: Frame<'_>, packet: Packet<'_>, each: &mut impl FnMut(&Admitted<'_>)) {
+    fn admit_packet(
+        &mut self,
+        frame: Frame<'_>,
+        packet: Packet<'_>,
+        late_number: Option<u64>,
+        each: &mut impl FnMut(&Admitted<'_>),
+    ) {
         let stamp = Stamp {
             time: frame.time,
-            packet_number: self.frames,
+            clock: self.clock.now,
+            packet_number: late_number.unwrap_or(self.frames),
             length: 0,
             vlans: packet.vlans,
             input: frame.input,
         };
         let ticket = Ticket {
             stamp,
-            clock: self.clock,
+            is_late: late_number.is_some(),
             wire_length: frame.wire_length,
             rebuilt: 0,
             tunnels: 0,
@@ -182,10 +262,24 @@ impl Intake {
         )
     }
 
-    /// Counts a frame that a filter left out, so that later packet numbers stay true.
-    pub fn skip(&mut self, frame: Frame<'_>) {
-        self.count(frame);
+    /// Counts a frame that a filter left out, so that later packet numbers stay true. Its time may let
+    /// waiting frames go to `each`.
+    pub fn skip(&mut self, frame: Frame<'_>, mut each: impl FnMut(&Admitted<'_>)) {
         self.counters[Counter::Filtered] += 1;
+        if !self.count(frame) {
+            self.hold(frame, false, &mut each);
+        }
+    }
+
+    /// For live frames, before each batch: the host's time of day and its steady time. No frame then waits.
+    /// Returns the counter of a step in the time of day.
+    pub fn keep_to(&mut self, time_of_day: Timestamp, steady: Timestamp) -> Option<Counter> {
+        self.clock.keep_to(time_of_day, steady)
+    }
+
+    /// The engine's time when that of the frames is `time`.
+    pub fn clock_at(&self, time: Timestamp) -> Timestamp {
+        self.clock.at(time)
     }
 
     /// The number of the latest frame.
@@ -198,14 +292,17 @@ impl Intake {
         self.frames += count;
     }
 
+    /// Returns whether the frame can go on at once.
     #[inline(always)]
-    fn count(&mut self, frame: Frame<'_>) {
+    fn count(&mut self, frame: Frame<'_>) -> bool {
         self.frames += 1;
-        self.clock = self.clock.max(frame.time);
         self.counters[Counter::Frames] += 1;
         self.counters[Counter::Bytes] += frame.bytes.len() as u64;
         self.counters[Counter::SnappedBytes] +=
             u64::from(frame.wire_length).saturating_sub(frame.bytes.len() as u64);
+        self.waiting.is_empty()
+            && (self.clock.follow(frame.time)
+                || self.clock.follow_at_once(frame.time, self.counters[Counter::Frames]))
     }
 
     /// Returns the datagram that the packet completes.
@@ -234,7 +331,7 @@ impl Intake {
             Transport::Malformed => self.counters[Counter::Malformed] += 1,
             Transport::Sctp(_) | Transport::Other => {
                 let policy = self.settings.policy_of(inner.ip.destination());
-                return self.defragmenter.accept(self.clock, &inner.ip, policy, &mut self.counters);
+                return self.defragmenter.accept(self.clock.now, &inner.ip, policy, &mut self.counters);
             }
         }
         None
@@ -242,7 +339,8 @@ impl Intake {
 
     /// An order after that of every packet admitted so far, and before that of any to come.
     pub fn position(&self) -> Order {
-        Order { time: self.clock, packet: (self.frames + 1) << 8, tie_break: 0 }
+        let next = self.waiting.front().map_or(self.frames + 1, |waiting| waiting.number);
+        Order { time: self.clock.now, packet: next << 8, tie_break: 0 }
     }
 
     /// What has been counted so far.
@@ -251,9 +349,11 @@ impl Intake {
     }
 
     /// Ends the input, and returns what was counted. The next frame is number 1 of a new input.
+    /// Call [`Self::flush`] first.
     pub fn finish(&mut self) -> Counters {
+        debug_assert!(self.waiting.is_empty());
         self.defragmenter.expire(Timestamp::MAX, &mut self.counters);
-        (self.clock, self.frames) = (Timestamp::default(), 0);
+        (self.clock, self.frames) = (PacketClock::default(), 0);
         std::mem::take(&mut self.counters)
     }
 }

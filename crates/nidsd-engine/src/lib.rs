@@ -4,6 +4,7 @@
 //! and all workers' findings go through one [`OrderedStage`].
 
 mod budget;
+mod clock;
 mod intake;
 mod ordered;
 mod profile;

@@ -46,7 +46,7 @@ pub struct Settings {
     pub checksums: Checksums,
     /// Reassemble TCP flows whose handshake wasn't seen.
     pub midstream: bool,
-    /// Bytes to reassemble in each direction. Later ones are checked packet by packet.
+    /// Bytes to reassemble in each direction. Later ones are checked packet by packet. 0 means no limit.
     pub stream_depth: u64,
     /// Bytes of out-of-order segments to hold.
     pub stream_memory: usize,
@@ -62,11 +62,11 @@ pub struct Settings {
     pub host_policies: Vec<(RangeInclusive<IpAddr>, OverlapPolicy)>,
     /// Run raw rules on TLS and SSH after their handshakes.
     pub inspect_encrypted: bool,
-    /// Bytes of each HTTP body or file that rules see.
+    /// Bytes of each HTTP body or file that rules see. 0 means no limit.
     pub body_limit: usize,
     /// The limits on headers and decompression.
     pub protocol_limits: ProtocolLimits,
-    /// Treat the same endpoints on different VLANs as different flows.
+    /// Treat the same endpoints on different VLANs as different flows, even without a handshake on each.
     pub vlan_tracking: bool,
     /// Flows to track at once.
     pub max_flows: usize,
@@ -76,7 +76,7 @@ pub struct Settings {
     pub max_host_entries: usize,
     /// Steps that PCRE2 may take at each starting point.
     pub regex_match_limit: u32,
-    /// Times that one check of a rule may go back to try a later match.
+    /// Times that one check of a rule may go back to try a later match, once its work has outgrown the buffer.
     pub retry_limit: u32,
     /// For live traffic: check a stream's unsettled rules after this much silence, without waiting for more.
     pub settle_after: Option<Duration>,
@@ -91,7 +91,7 @@ impl Default for Settings {
             reporting: Reporting::default(),
             checksums: Checksums::Auto,
             midstream: true,
-            stream_depth: 1 << 20,
+            stream_depth: 0,
             stream_memory: 256 << 20,
             fragment_memory: 64 << 20,
             max_holes: 16_384,
@@ -99,7 +99,7 @@ impl Default for Settings {
             overlap_policy: OverlapPolicy::Windows,
             host_policies: Vec::new(),
             inspect_encrypted: false,
-            body_limit: 100 << 10,
+            body_limit: 0,
             protocol_limits: ProtocolLimits::default(),
             vlan_tracking: false,
             max_flows: 500_000,

@@ -8,14 +8,15 @@ use nidsd_detect::{Clock, Finding, FinishedFlow, Jobs, NearMiss, Order, Ruleset,
 use nidsd_rules::RangeSet;
 use nidsd_types::{Counter, Counters, Frame, Timestamp};
 
+use crate::budget::LARGEST_BATCH;
 use crate::profile::Stopwatch;
 use crate::track::Tracker;
 use crate::{Admitted, Allowances, Profile, Settings};
 
 /// A job that carries no bytes still takes room.
 const JOB_BYTES: usize = 256;
-/// Offsets into a batch have 32 bits, and one packet can overfill it.
-const LARGEST_BATCH: usize = 1 << 30;
+/// A batch that a large body has left with this much room to spare gives its memory back.
+const SPARE_BATCH_BYTES: usize = 48 << 20;
 
 pub struct Worker {
     tracker: Tracker,
@@ -82,7 +83,7 @@ impl Worker {
 
     #[inline(always)]
     pub fn inspect(&mut self, packet: &Admitted<'_>) {
-        self.advance(packet.ticket.clock);
+        self.advance(packet.ticket.stamp.clock);
         if self.tracker.is_over_budget(&self.verifier) {
             self.shed(packet.ticket.order(0));
         }
@@ -120,7 +121,14 @@ impl Worker {
 
     /// The flows that were finished with since the last call. The first call starts the watch.
     pub fn take_finished_flows(&mut self) -> Vec<FinishedFlow> {
-        self.verifier.take_finished_flows()
+        let mut flows = self.verifier.take_finished_flows();
+        flows.retain(|flow| !self.tracker.shares_endpoints(flow.ends));
+        flows
+    }
+
+    /// The id of the flow that the last packet's innermost layer was in, if it had one.
+    pub fn last_flow_id(&mut self) -> Option<u64> {
+        self.tracker.take_last_flow_id()
     }
 
     /// Ends the flows that have timed out by `now`.
@@ -236,7 +244,11 @@ impl Worker {
         counters[Counter::GpuSearchedBytes] += tally.searched_bytes;
         counters[Counter::GpuRegexFiltered] += tally.dropped_matches;
         self.tracker.return_spare_memory(&self.verifier);
+        let used = jobs.batch.bytes().len();
         jobs.clear();
+        if jobs.batch.bytes_mut().capacity() > 2 * used.max(self.batch_bytes) + SPARE_BATCH_BYTES {
+            (jobs, self.matches) = Default::default();
+        }
         if self.tracker.jobs.is_empty() {
             // This one's memory is still in the cache.
             std::mem::swap(&mut self.tracker.jobs, &mut jobs);

@@ -46,7 +46,7 @@ impl Packet<'_> {
     pub fn transport_checksum(&self) -> Checksum {
         let header = self.transport.header();
         let stated = match self.transport {
-            _ if self.ip.is_cut_off => return Checksum::Unknown,
+            _ if self.ip.missing > 0 => return Checksum::Unknown,
             Transport::Tcp(_) => u16_at(header, 16),
             Transport::Udp(_) if u16_at(header, 6) != Some(0) => u16_at(header, 6),
             _ => return Checksum::Unknown,

@@ -23,8 +23,8 @@ pub struct Ip<'a> {
     pub body: &'a [u8],
     /// The protocol of `body`.
     pub protocol: u8,
-    /// The capture holds fewer bytes than the header claims.
-    pub is_cut_off: bool,
+    /// How many bytes that the header states are not in the capture.
+    pub missing: u16,
     pub fragment: Option<Fragment>,
     is_v6: bool,
 }
@@ -46,25 +46,25 @@ impl<'a> Ip<'a> {
         let (header, protocol) = (bytes.first_chunk::<V4_HEADER>()?, ip_protocol::TCP);
         let body = bytes.get(V4_HEADER..u16_at(header, 2)?.into())?;
         let is_common = header[0] == 0x45 && header[9] == protocol && u16_at(header, 6)? & 0x3fff == 0;
-        is_common.then_some(Self { header, body, protocol, is_cut_off: false, fragment: None, is_v6: false })
+        is_common.then_some(Self { header, body, protocol, missing: 0, fragment: None, is_v6: false })
     }
 
     #[inline]
     fn v4(bytes: &'a [u8]) -> Option<Self> {
         let fixed: &[u8; V4_HEADER] = bytes.first_chunk()?;
         let header_length = usize::from(fixed[0] & 15) * 4;
-        let (whole, is_cut_off) = trim(bytes, u16_at(fixed, 2)?, 0);
+        let (whole, missing) = trim(bytes, u16_at(fixed, 2)?, 0);
         let (header, body) = whole.split_at_checked(header_length).filter(|_| header_length >= V4_HEADER)?;
         let place = u16_at(fixed, 6)?;
         let id = u16_at(fixed, 4)?.into();
         let fragment =
             (place & 0x3fff != 0).then_some(Fragment { id, offset: place << 3, more: place & 0x2000 != 0 });
-        Some(Self { header, body, protocol: fixed[9], is_cut_off, fragment, is_v6: false })
+        Some(Self { header, body, protocol: fixed[9], missing, fragment, is_v6: false })
     }
 
     fn v6(bytes: &'a [u8]) -> Option<Self> {
         let fixed: &[u8; V6_HEADER] = bytes.first_chunk()?;
-        let (whole, is_cut_off) = trim(bytes, u16_at(fixed, 4)?, V6_HEADER);
+        let (whole, missing) = trim(bytes, u16_at(fixed, 4)?, V6_HEADER);
         let (mut protocol, mut at, mut fragment) = (fixed[6], V6_HEADER, None);
         while fragment.is_none() {
             let length = match protocol {
@@ -87,7 +87,7 @@ impl<'a> Ip<'a> {
             at += length;
         }
         let (header, body) = whole.split_at_checked(at)?;
-        Some(Self { header, body, protocol, is_cut_off, fragment, is_v6: true })
+        Some(Self { header, body, protocol, missing, fragment, is_v6: true })
     }
 
     #[inline]
@@ -98,6 +98,12 @@ impl<'a> Ip<'a> {
     #[inline]
     pub fn is_v6(&self) -> bool {
         self.is_v6
+    }
+
+    /// IPv4's time to live, or IPv6's hop limit.
+    #[inline]
+    pub fn hop_limit(&self) -> u8 {
+        self.header[if self.is_v6 { 7 } else { 8 }]
     }
 
     #[inline]
@@ -140,12 +146,12 @@ impl<'a> Ip<'a> {
     }
 }
 
-/// Drops link padding. A stated length of 0 means that segmentation was left to the card.
+/// Drops link padding, and says how many bytes are missing. A stated length of 0 means that segmentation was left to the card.
 #[inline]
-fn trim(bytes: &[u8], stated: u16, uncounted: usize) -> (&[u8], bool) {
+fn trim(bytes: &[u8], stated: u16, uncounted: usize) -> (&[u8], u16) {
     match bytes.get(..usize::from(stated) + uncounted) {
-        _ if stated == 0 => (bytes, false),
-        Some(whole) => (whole, false),
-        None => (bytes, true),
+        _ if stated == 0 => (bytes, 0),
+        Some(whole) => (whole, 0),
+        None => (bytes, stated - (bytes.len() - uncounted) as u16),
     }
 }

@@ -69,6 +69,32 @@ impl<'a> Packet<'a> {
         Self::from_ether_type(ether_type, bytes, self.vlans).ok()
     }
 
+    /// For a tunnel into a virtual network, that network's number, such as a VNI.
+    pub fn network_id(&self) -> Option<u32> {
+        tunnel::network_id(self)
+    }
+
+    /// How many bytes of the payload the headers state and the capture lacks.
+    #[inline(always)]
+    pub fn missing_payload(&self) -> usize {
+        let missing = usize::from(self.ip.missing);
+        match self.transport {
+            _ if missing == 0 => 0,
+            Transport::Tcp(tcp) => missing - tcp.missing(),
+            Transport::Udp(header) => {
+                let stated = usize::from(u16::from_be_bytes([header[4], header[5]]));
+                stated.checked_sub(8 + self.payload.len()).map_or(missing, |stated| stated.min(missing))
+            }
+            _ => missing,
+        }
+    }
+
+    /// The payload's length as it was sent.
+    #[inline(always)]
+    pub fn payload_size(&self) -> usize {
+        self.payload.len() + self.missing_payload()
+    }
+
     /// The sender and the receiver.
     #[inline(always)]
     pub fn endpoints(&self) -> (Endpoint, Endpoint) {

@@ -32,7 +32,9 @@ impl<'a> Transport<'a> {
         let body = ip.body;
         match ip.protocol {
             _ if ip.fragment.is_some() => Some((Self::Other, body)),
-            ip_protocol::TCP => Tcp::parse(body).map(|(tcp, payload)| (Self::Tcp(tcp), payload)),
+            ip_protocol::TCP => Tcp::parse(body)
+                .or_else(|| Some((Tcp::of_cut_header(body, ip.missing)?, &body[body.len()..])))
+                .map(|(tcp, payload)| (Self::Tcp(tcp), payload)),
             ip_protocol::UDP => body.split_first_chunk().map(|(header, payload): (&[u8; 8], _)| {
                 let stated = usize::from(u16::from_be_bytes([header[4], header[5]]));
                 (Self::Udp(header), body.get(8..stated).unwrap_or(payload))
@@ -84,6 +86,21 @@ impl<'a> Tcp<'a> {
         Some((Self { header }, payload))
     }
 
+    /// A header that the capture cut off after its window, in a segment that lacks `missing` bytes.
+    pub fn of_cut_header(header: &'a [u8], missing: u16) -> Option<Self> {
+        let tcp = Some(Self { header }).filter(|_| header.len() >= 16)?;
+        (Self::FIXED..=header.len() + usize::from(missing)).contains(&tcp.stated_length()).then_some(tcp)
+    }
+
+    fn stated_length(&self) -> usize {
+        usize::from(self.header[12] >> 4) * 4
+    }
+
+    /// How many bytes of the header the capture lacks.
+    pub fn missing(&self) -> usize {
+        self.stated_length().saturating_sub(self.header.len())
+    }
+
     #[inline(always)]
     pub fn sequence(&self) -> u32 {
         u32_at(self.header, 4).unwrap_or_default()
@@ -111,7 +128,7 @@ impl<'a> Tcp<'a> {
 
     /// The value of the first option of a kind.
     pub fn option(&self, wanted: u8) -> Option<&'a [u8]> {
-        let mut options = &self.header[Self::FIXED..];
+        let mut options = self.header.get(Self::FIXED..)?;
         loop {
             let length = match *options {
                 [1, ..] => 1,

@@ -10,6 +10,8 @@ const VXLAN_GPE_PORT: u16 = 4790;
 const GENEVE_PORT: u16 = 6081;
 const GTP_U_PORT: u16 = 2152;
 const TEREDO_PORT: u16 = 3544;
+/// GRE's flag for a key.
+const KEY: u16 = 0x2000;
 
 type Contents<'a> = Option<(u16, &'a [u8])>;
 
@@ -33,10 +35,18 @@ pub(crate) fn contents<'a>(packet: &Packet<'a>) -> Contents<'a> {
     }
 }
 
+/// The VNI of VXLAN and Geneve, or the subnet in NVGRE's key (RFC 7637).
+pub(crate) fn network_id(packet: &Packet<'_>) -> Option<u32> {
+    let is_nvgre = packet.ip.protocol == ip_protocol::GRE
+        && u32_at(packet.payload, 0)? == u32::from(KEY) << 16 | u32::from(ETHERNET);
+    let is_overlay = matches!(packet.transport, Transport::Udp(_))
+        && matches!(packet.transport.ports().1, VXLAN_PORT | VXLAN_GPE_PORT | GENEVE_PORT);
+    Some(u32_at(packet.payload, 4).filter(|_| is_nvgre || is_overlay)? >> 8)
+}
+
 fn gre(bytes: &[u8]) -> Contents<'_> {
     const CHECKSUM: u16 = 0x8000;
     const ROUTING: u16 = 0x4000;
-    const KEY: u16 = 0x2000;
     const SEQUENCE: u16 = 0x1000;
     const ACKNOWLEDGEMENT: u16 = 0x0080;
     let (flags, ether_type) = (u16_at(bytes, 0)?, u16_at(bytes, 2)?);

@@ -5,6 +5,8 @@
 //! however the streams are cut. A protocol is one module and one row of `registry::PROTOCOLS`.
 
 mod assembler;
+mod blocks;
+mod body_buffer;
 mod dcerpc;
 mod dns;
 mod expectation;
@@ -28,6 +30,7 @@ mod ssh;
 mod text;
 mod tls;
 
+pub use body_buffer::SMALLEST_BODY_WINDOW;
 pub use dns::{DnsRecord, DnsSummary};
 pub use expectation::Expectation;
 pub use output::{Config, Field, Output, Part, ProtocolLimits};

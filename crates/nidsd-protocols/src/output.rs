@@ -2,22 +2,24 @@
 
 use std::ops::Range;
 
-use nidsd_types::{Buffer, BufferSet, Counter, Counters, Direction};
+use nidsd_types::{Buffer, BufferKind, BufferSet, Counter, Counters, Direction, ValueInfo};
 
 use crate::Expectation;
 
 /// A parser must be able to get past a start line.
 const SMALLEST_HEADER_LIMIT: usize = 256;
 /// More than real bodies and headers expand by, taken over a flow.
-const FAIR_RATIO: usize = 64;
+pub(crate) const FAIR_RATIO: usize = 64;
 
 /// What to build, shared by every flow.
 #[derive(Clone, Debug)]
 pub struct Config {
     /// A buffer is built only if it is here.
     pub wanted: BufferSet,
-    /// The most bytes kept of each body or file, after decompression.
+    /// The most bytes that rules see of each body or file, after decompression. `usize::MAX` is no limit.
     pub body_limit: usize,
+    /// Nothing is decompressed into an arena that has this many bytes.
+    pub arena_limit: usize,
     pub limits: ProtocolLimits,
 }
 
@@ -27,14 +29,14 @@ pub struct Config {
 pub struct ProtocolLimits {
     /// Bytes in the headers of one HTTP, HTTP/2, SIP or MIME message. Less than 256 counts as 256.
     pub header: usize,
-    /// Bytes that a body may decompress to. A flow's bodies and HTTP/2 headers all draw on this
-    /// allowance, and each compressed byte gives 64 back.
+    /// The most that one flow's bodies and HTTP/2 headers may decompress to. The allowance grows back by 64
+    /// bytes for each compressed byte received, or with no body limit by 1,032, which is all that deflate can give.
     pub decompressed: usize,
 }
 
 impl Default for ProtocolLimits {
     fn default() -> Self {
-        Self { header: 128 << 10, decompressed: 16 << 20 }
+        Self { header: 128 << 10, decompressed: 64 << 20 }
     }
 }
 
@@ -43,6 +45,7 @@ impl Default for Config {
         Self {
             wanted: Buffer::ALL.iter().copied().collect(),
             body_limit: 100 * 1024,
+            arena_limit: 1 << 30,
             limits: ProtocolLimits::default(),
         }
     }
@@ -52,6 +55,7 @@ impl Default for Config {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
     pub buffer: Buffer,
+    pub info: ValueInfo,
     pub start: u32,
     pub end: u32,
 }
@@ -64,6 +68,10 @@ pub struct Part {
     pub direction: Direction,
     /// This direction of the transaction has no more parts.
     pub last: bool,
+    /// Some of the message was not seen, so a buffer that it lacks may have been sent.
+    pub is_cut: bool,
+    /// The stream's offset just after the part: exact in HTTP/1, and else no earlier.
+    pub stream_end: u64,
     /// A range of [`Output::fields`].
     pub fields: Range<u32>,
 }
@@ -71,6 +79,10 @@ pub struct Part {
 /// Where a session appends its results.
 pub struct Output<'a> {
     pub config: &'a Config,
+    /// The most bytes of one body or file to hold at once.
+    pub body_window: usize,
+    /// By direction, the stream's offset just after the bytes that are being fed.
+    pub stream_ends: [u64; 2],
     pub bytes: &'a mut Vec<u8>,
     pub fields: &'a mut Vec<Field>,
     pub parts: &'a mut Vec<Part>,
@@ -109,12 +121,26 @@ impl Span {
     }
 }
 
+/// How many fields and parts there were at some moment.
+#[derive(Clone, Copy)]
+pub(crate) struct Mark {
+    fields: usize,
+    parts: usize,
+}
+
 /// An [`Output`] that remembers which fields belong to the part being written.
 ///
 /// A parser ends the part before it returns, so that no field waits for a later call.
 pub(crate) struct Sink<'a> {
     wanted: &'a BufferSet,
     pub body_limit: usize,
+    pub body_window: usize,
+    arena_limit: usize,
+    stream_ends: [u64; 2],
+    /// The bytes so far end where unseen ones begin, so a unit that is unfinished now is cut, not short.
+    pub is_interrupted: bool,
+    /// For [`Part::is_cut`] of the part being written.
+    is_part_cut: bool,
     limits: &'a ProtocolLimits,
     /// How much of its allowance for decompression the flow has used. See [`crate::metered`].
     pub decompressed: usize,
@@ -131,6 +157,11 @@ impl<'a> Sink<'a> {
         Self {
             wanted: &out.config.wanted,
             body_limit: out.config.body_limit,
+            body_window: out.body_window,
+            arena_limit: out.config.arena_limit,
+            stream_ends: out.stream_ends,
+            is_interrupted: false,
+            is_part_cut: false,
             limits: &out.config.limits,
             decompressed: 0,
             first_field: out.fields.len() as u32,
@@ -147,18 +178,29 @@ impl<'a> Sink<'a> {
         self.limits.header.max(SMALLEST_HEADER_LIMIT)
     }
 
-    /// Counts a head that was cut off.
+    /// Whether a head reached the limit, which is counted.
     #[inline]
-    pub fn note_head(&mut self, head: &[u8]) {
-        if head.len() >= self.header_limit() {
-            self.count(Counter::HeaderLimit, 1);
-        }
+    pub fn note_head(&mut self, head: &[u8]) -> bool {
+        let is_cut = head.len() >= self.header_limit();
+        self.count(Counter::HeaderLimit, is_cut.into());
+        is_cut
     }
 
-    /// How many bytes `compressed` ones may become. Add those that they do become to `decompressed`.
-    pub fn allowance(&mut self, compressed: usize) -> usize {
-        self.decompressed = self.decompressed.saturating_sub(compressed.saturating_mul(FAIR_RATIO));
-        self.limits.decompressed.saturating_sub(self.decompressed)
+    /// For a value that is only ever checked whole.
+    pub fn whole_body_limit(&self) -> usize {
+        self.body_limit.min(self.body_window)
+    }
+
+    pub fn decompressed_limit(&self) -> usize {
+        self.limits.decompressed
+    }
+
+    /// How many bytes `compressed` ones may become, once each has earned `ratio` back. Add those that they do
+    /// become to `decompressed`.
+    pub fn allowance(&mut self, compressed: usize, ratio: usize) -> usize {
+        self.decompressed = self.decompressed.saturating_sub(compressed.saturating_mul(ratio));
+        let room = self.arena_limit.saturating_sub(self.arena.len());
+        self.limits.decompressed.saturating_sub(self.decompressed).min(room)
     }
 
     #[inline]
@@ -192,8 +234,47 @@ impl<'a> Sink<'a> {
     /// Adds a field on bytes that are in the arena already.
     #[inline]
     pub fn point(&mut self, buffer: Buffer, span: Span) {
+        self.point_with(buffer, span, ValueInfo::WHOLE);
+    }
+
+    #[inline]
+    pub fn point_with(&mut self, buffer: Buffer, span: Span, info: ValueInfo) {
         if self.wants(buffer) {
-            self.fields.push(Field { buffer, start: span.start, end: span.end });
+            self.fields.push(Field { buffer, info, start: span.start, end: span.end });
+        }
+    }
+
+    #[inline]
+    pub fn mark(&self) -> Mark {
+        Mark { fields: self.fields.len(), parts: self.parts.len() }
+    }
+
+    /// Notes that all since `mark` came from a unit that was cut short.
+    pub fn cut_since(&mut self, mark: Mark) {
+        self.cut_some_since(mark, |_| true);
+    }
+
+    /// As [`Self::cut_since`], where only the fields that `is_cut` picks reach the cut.
+    #[cold]
+    pub fn cut_some_since(&mut self, mark: Mark, is_cut: impl Fn(&Field) -> bool) {
+        for field in &mut self.fields[mark.fields..] {
+            let is_text = matches!(field.buffer.kind(), BufferKind::Bytes | BufferKind::Internal);
+            field.info.lacks_end |= is_text && is_cut(field);
+        }
+        self.parts[mark.parts..].iter_mut().for_each(|part| part.is_cut = true);
+        self.is_part_cut |= self.has_fields();
+    }
+
+    /// Notes that some of the message was not seen, for the part being written.
+    pub fn cut_part(&mut self) {
+        self.is_part_cut = true;
+    }
+
+    /// Notes that the parts since `mark` ended `unread` bytes before the bytes being fed do.
+    #[inline]
+    pub fn place_since(&mut self, mark: Mark, direction: Direction, unread: usize) {
+        for part in self.parts[mark.parts..].iter_mut().filter(|part| part.direction == direction) {
+            part.stream_end = part.stream_end.saturating_sub(unread as u64);
         }
     }
 
@@ -234,8 +315,10 @@ impl<'a> Sink<'a> {
     pub fn end_part(&mut self, transaction: u64, direction: Direction, last: bool) {
         let fields = self.first_field..self.fields.len() as u32;
         self.first_field = fields.end;
-        if last || !fields.is_empty() {
-            self.parts.push(Part { transaction, direction, last, fields });
+        let (is_cut, stream_end) =
+            (std::mem::take(&mut self.is_part_cut), self.stream_ends[direction.index()]);
+        if last || is_cut || !fields.is_empty() {
+            self.parts.push(Part { transaction, direction, last, is_cut, stream_end, fields });
         }
     }
 

@@ -70,19 +70,30 @@ impl Session {
         }
     }
 
+    /// Takes a datagram whose end is missing from the capture.
+    pub fn feed_cut_datagram(&mut self, direction: Direction, bytes: &[u8], out: &mut Output<'_>) {
+        let sink = &mut Sink::new(out);
+        sink.is_interrupted = true;
+        self.consume(direction, bytes, sink);
+    }
+
     /// Notes that `length` bytes of the stream are lost.
     pub fn gap(&mut self, direction: Direction, length: u64, out: &mut Output<'_>) {
         let sink = &mut Sink::new(out);
         self.end_opening(direction, sink);
+        sink.is_interrupted = true;
         if let Some(parser) = &mut self.parser {
             parser.gap(direction, length, sink);
         }
     }
 
     /// Emits whatever is held of a direction that has ended. Calling it again does nothing.
-    pub fn close(&mut self, direction: Direction, out: &mut Output<'_>) {
+    ///
+    /// `is_interrupted` says that the sender was not seen to stop, so an unfinished message may have gone on.
+    pub fn close(&mut self, direction: Direction, is_interrupted: bool, out: &mut Output<'_>) {
         let sink = &mut Sink::new(out);
         self.end_opening(direction, sink);
+        sink.is_interrupted = is_interrupted;
         if let Some(parser) = &mut self.parser {
             parser.close(direction, sink);
         }

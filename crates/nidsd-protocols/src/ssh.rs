@@ -56,7 +56,11 @@ impl Ssh {
         let Some(banner) = after(chomp(line), "SSH-") else { return sink.unparsed(line.len()) };
         if let Some((protocol, software)) = split_once(banner, b'-') {
             sink.put(Buffer::SshProtocol, protocol);
+            let mark = sink.mark();
             sink.put(Buffer::SshSoftware, split_word(software).0);
+            if !line.ends_with(b"\n") && (sink.is_interrupted || line.len() == BANNER_LIMIT) {
+                sink.cut_since(mark);
+            }
         } else {
             sink.event("ssh.invalid_banner");
         }
@@ -149,6 +153,9 @@ impl Parser for Ssh {
             side.state = State::Lost;
         }
         if side.is_open {
+            if sink.is_interrupted {
+                sink.cut_part();
+            }
             self.end_part(direction, true, sink);
         }
     }

@@ -83,3 +83,13 @@ pub(crate) fn write_hex(bytes: &[u8], text: &mut Vec<u8>) {
     let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
     text.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 0xf)]));
 }
+
+/// For a head that lacks its empty line: where its unfinished header starts, or its start line's last word.
+/// What ends before that is whole.
+pub(crate) fn unfinished_from(head: &[u8]) -> Option<usize> {
+    if head.ends_with(b"\n\n") || head.ends_with(b"\n\r\n") {
+        return None;
+    }
+    let after = |byte| memchr::memrchr(byte, head).map(|at| at + 1);
+    Some(after(b'\n').or(after(b' ')).unwrap_or(0))
+}

@@ -9,6 +9,8 @@ fn stated_and_real(case: &Case, steps: &[Step]) -> (usize, usize) {
     let mut session = None;
     let allocated = allocation_counter::measure(|| {
         let out = &mut Output {
+            body_window: case.body_window,
+            stream_ends: [0; 2],
             config: &case.config,
             bytes: &mut Vec::new(),
             fields: &mut Vec::new(),

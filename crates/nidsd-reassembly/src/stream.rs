@@ -43,6 +43,16 @@ struct Disorder {
     gaps: Vec<Range<u64>>,
 }
 
+impl Disorder {
+    fn remember(&mut self, gap: Range<u64>) {
+        match &mut self.gaps[..] {
+            // Widening the last gap errs toward inspecting a retransmission twice.
+            gaps @ [_, ..] if gaps.len() == REMEMBERED_GAPS => gaps[REMEMBERED_GAPS - 1].end = gap.end,
+            _ => self.gaps.push(gap),
+        }
+    }
+}
+
 /// The reassembler of one direction.
 #[derive(Default)]
 pub struct Stream {
@@ -145,6 +155,16 @@ impl Stream {
         }
     }
 
+    /// Makes a gap of `length` bytes at `sequence`, if they are the next ones. Says whether it did.
+    pub fn lose(&mut self, sequence: u32, length: u64) -> bool {
+        let is_next = self.ahead_by(sequence) == 0 && !self.has_stored_bytes();
+        if is_next {
+            self.disorder.get_or_insert_default().remember(self.delivered..self.delivered + length);
+            self.delivered += length;
+        }
+        is_next
+    }
+
     /// Stops waiting for the holes before the bytes stored so far.
     pub fn give_up_holes(&mut self) {
         if let Some(disorder) = &mut self.disorder {
@@ -179,13 +199,7 @@ impl Stream {
             Some(offset) if offset <= disorder.give_up_before => {
                 let gap = std::mem::replace(&mut self.delivered, offset)..offset;
                 let length = gap.end - gap.start;
-                match &mut disorder.gaps[..] {
-                    // Widening the last gap errs toward inspecting a retransmission twice.
-                    gaps @ [_, ..] if gaps.len() == REMEMBERED_GAPS => {
-                        gaps[REMEMBERED_GAPS - 1].end = gap.end
-                    }
-                    _ => disorder.gaps.push(gap),
-                }
+                disorder.remember(gap);
                 Some(Delivery::Gap(length))
             }
             _ => {

@@ -97,7 +97,7 @@ impl<'a> Builder<'a> {
             location,
             dialect,
             action: head.action,
-            alerts: head.action != Action::PassPacket,
+            alerts: head.alerts,
             header: head.header.clone(),
             directions: Directions::BOTH,
             apps: head.apps,

@@ -60,6 +60,8 @@ pub struct RegexSource {
 pub enum Encoding {
     BigEndian,
     LittleEndian,
+    /// `dce`: the order that the DCE/RPC message states. Elsewhere it is little-endian, as Windows sends.
+    OfMessage,
     /// Digits in this base; 0 lets a `0x` or `0` prefix choose.
     Text(u32),
 }

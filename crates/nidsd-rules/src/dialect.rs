@@ -1,13 +1,10 @@
-//! Tells which dialect a rule is written in: by its own markers first, then by the company it keeps.
+//! The dialects, and which of them a rule's own syntax allows.
 
 use std::fmt;
 
 use crate::keywords::{Role, split_string};
 use crate::report::Fault;
 use crate::syntax::{RuleOption, RuleSyntax};
-
-/// A file this large with no sign of Suricata or Snort 3 is Snort 2, which has hardly any signs of its own.
-const LARGE_RULE_SET: usize = 50;
 
 /// A rule language.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,6 +29,7 @@ impl fmt::Display for Dialect {
 pub(crate) struct Dialects(u8);
 
 impl Dialects {
+    pub const NONE: Self = Self(0);
     pub const SNORT2: Self = Self(1);
     pub const SNORT3: Self = Self(2);
     pub const SNORT: Self = Self(3);
@@ -42,6 +40,14 @@ impl Dialects {
 
     pub fn contains(self, dialect: Dialect) -> bool {
         self.0 >> dialect as u8 & 1 != 0
+    }
+
+    pub fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
     }
 
     pub fn iter(self) -> impl Iterator<Item = Dialect> {
@@ -128,56 +134,4 @@ fn has_comma_options(content: &RuleOption<'_>) -> bool {
 
 fn regex_flags<'a>(regex: &RuleOption<'a>) -> &'a str {
     regex.value.strip_suffix('"').and_then(|value| value.rsplit_once('/')).map_or("", |(_, flags)| flags)
-}
-
-/// How many rules of a file or feed proved each dialect.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Census {
-    proved: [usize; 3],
-    rules: usize,
-}
-
-impl Census {
-    pub fn count(&mut self, possible: Dialects) {
-        self.rules += 1;
-        if let Some(dialect) = possible.only() {
-            self.proved[dialect as usize] += 1;
-        }
-    }
-
-    fn majority(&self, possible: Dialects) -> Option<Dialect> {
-        possible
-            .iter()
-            .filter(|&d| self.proved[d as usize] > 0)
-            .min_by_key(|&d| usize::MAX - self.proved[d as usize])
-    }
-
-    /// A stray marker among thousands of rules says little about them.
-    fn looks_like_snort2(&self) -> bool {
-        let others = self.proved[Dialect::Snort3 as usize] + self.proved[Dialect::Suricata as usize];
-        self.rules >= LARGE_RULE_SET && others * 500 < self.rules
-    }
-}
-
-/// Chooses among the dialects that a rule's markers left. `feed` covers all that one path named.
-/// Also says whether the choice is a mere default, with no evidence behind it.
-pub(crate) fn choose(
-    rule: &RuleSyntax<'_>,
-    possible: Dialects,
-    file: &Census,
-    feed: &Census,
-) -> (Dialect, bool) {
-    let has_metadata = |key: &str| {
-        let metadata = rule.options.iter().filter(|option| option.name == "metadata");
-        metadata.flat_map(|option| option.value.split(',')).any(|entry| entry.trim_start().starts_with(key))
-    };
-    let majority = file.majority(possible).or(feed.majority(possible));
-    let is_talos = has_metadata("policy ") || has_metadata("ruleset community");
-    let is_snort2 = has_metadata("service ")
-        || (is_talos && majority != Some(Dialect::Snort3))
-        || feed.looks_like_snort2();
-    if is_snort2 && possible.contains(Dialect::Snort2) {
-        return (Dialect::Snort2, false);
-    }
-    (majority.or(possible.iter().next()).unwrap_or(Dialect::Suricata), majority.is_none())
 }

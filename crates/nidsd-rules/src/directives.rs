@@ -1,4 +1,4 @@
-//! The lines of `snort.conf` and `threshold.config` that filter alerts by rule.
+//! The lines of `snort.conf` and `threshold.config` that are no rules, and those of them that filter alerts.
 
 use std::sync::Arc;
 
@@ -6,6 +6,26 @@ use crate::builder::Lowered;
 use crate::keywords::{Settings, rate_limit};
 use crate::variables::Variables;
 use crate::{Dialect, Location, RangeSet, RateKind, RateLimit, Rule, Suppression};
+
+/// Lines of a `snort.conf` that configure Snort itself.
+pub(crate) const SNORT_DIRECTIVES: [&str; 9] = [
+    "config",
+    "preprocessor",
+    "output",
+    "dynamicpreprocessor",
+    "dynamicengine",
+    "dynamicdetection",
+    "dynamicoutput",
+    "attribute_table",
+    "rate_filter",
+];
+
+/// With the rest of the line.
+pub(crate) fn first_word(text: &str) -> (&str, &str) {
+    text.trim()
+        .split_once(char::is_whitespace)
+        .map_or((text.trim(), ""), |(word, rest)| (word, rest.trim_start()))
+}
 
 enum Effect {
     Suppress(Suppression),

@@ -14,6 +14,7 @@ use crate::{Action, AppSet, Dialect, Header, RangeSet, Reach, Side};
 #[derive(Clone)]
 pub(crate) struct RuleHead {
     pub action: Action,
+    pub alerts: bool,
     pub header: Arc<Header>,
     pub apps: Option<AppSet>,
     pub forced_reach: Option<Reach>,
@@ -89,6 +90,7 @@ impl HeaderParser {
                     ));
                 }
             };
+        let is_silent = action.eq_ignore_ascii_case("sdrop");
         let action = match action.to_ascii_lowercase().as_str() {
             "alert" => Action::Alert,
             "pass" => Action::PassPacket,
@@ -125,7 +127,7 @@ impl HeaderParser {
                 addresses_as_written: abridged(addresses).into(),
                 addresses: self
                     .lists
-                    .addresses(variables, addresses)
+                    .addresses(variables, addresses, dialect)
                     .map_err(|reason| blame(addresses, reason))?,
                 ports: self.lists.ports(variables, ports, dialect).map_err(|reason| blame(ports, reason))?,
             })
@@ -134,6 +136,7 @@ impl HeaderParser {
         let (source, destination) = (side(source, source_ports)?, side(destination, destination_ports)?);
         Ok(RuleHead {
             action,
+            alerts: action != Action::PassPacket && !is_silent,
             header: Arc::new(Header { ip_protocols, source, destination, either_way: arrow == "<>" }),
             apps,
             forced_reach: [("tcp-pkt", Reach::Packet), ("tcp-stream", Reach::Stream)]

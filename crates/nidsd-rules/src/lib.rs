@@ -1,7 +1,7 @@
 //! Snort 2, Snort 3 and Suricata rules in, one neutral form out. Internal: embedders use the `nids` crate.
 //!
 //! A rule's way: [`source`] cuts files into statements, `syntax` cuts a statement into header and
-//! options, `dialect` decides how to read them, and `keywords` lower each option into a [`Rule`].
+//! options, `dialect` and `evidence` decide how to read them, and `keywords` lower each option into a [`Rule`].
 
 mod builder;
 mod check;
@@ -9,17 +9,20 @@ mod classification;
 mod describe;
 mod dialect;
 mod directives;
+mod evidence;
 mod header;
 mod keywords;
 mod limits;
 mod lint;
 mod loader;
+mod lowering;
 mod range_set;
 mod report;
 mod rule;
 mod settle;
 mod source;
 mod syntax;
+mod unknown_state;
 mod variables;
 
 pub use check::{
@@ -31,7 +34,7 @@ pub use keywords::{KeywordHelp, keywords};
 pub use limits::RuleLimits;
 pub use loader::{LoadError, LoadOptions, Loaded, Loader, RegexValidator};
 pub use range_set::RangeSet;
-pub use report::{Diagnostic, Location, Report};
+pub use report::{Diagnostic, Location, Report, RuleSource};
 pub use rule::*;
 pub use source::decode_text;
 pub use variables::check_variables;

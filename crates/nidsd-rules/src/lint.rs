@@ -2,28 +2,16 @@
 
 use foldhash::HashSet;
 
-use crate::{BitChange, Bits, Check, Diagnostic, Fact, FlowTest, FlowUpdate, Input, RangeSet, Rule, Section};
+use crate::{Bits, Check, Diagnostic, Fact, FlowTest, Input, RangeSet, Rule, Section};
 
 pub(crate) fn lint(rules: &[Rule]) -> Vec<Diagnostic> {
-    let set_bits: HashSet<&str> = rules.iter().flat_map(bits_set_by).collect();
+    let set_bits: HashSet<&str> = rules.iter().flat_map(Rule::flow_bits_set).collect();
     let diagnose = |rule: &Rule| {
         let reason = unset_bit(rule, &set_bits)
             .or_else(|| impossibility(rule).map(|why| format!("the rule can't match: {why}")))?;
         Some(Diagnostic { location: rule.location.clone(), sid: Some(rule.signature.sid), reason })
     };
     rules.iter().filter_map(diagnose).collect()
-}
-
-fn bits_set_by(rule: &Rule) -> impl Iterator<Item = &str> {
-    rule.flow_updates
-        .iter()
-        .flat_map(|update| match update {
-            FlowUpdate::Bits {
-                bits: Bits::Named(names), change: BitChange::Set | BitChange::Toggle, ..
-            } => &names[..],
-            _ => &[],
-        })
-        .map(|name| &**name)
 }
 
 fn unset_bit(rule: &Rule, set_bits: &HashSet<&str>) -> Option<String> {
@@ -81,14 +69,17 @@ fn shortest_match(section: &Section) -> u64 {
     section.checks.iter().map(needs).max().unwrap_or(0)
 }
 
-/// Whether two readings of one text test different things. Each dialect's own normalisation of an HTTP
-/// buffer is not counted, since it would flag every HTTP rule.
-pub(crate) fn read_differently(first: &Rule, second: &Rule) -> bool {
-    let shape = |rule: &Rule| -> Vec<_> {
-        rule.sections
-            .iter()
-            .map(|section| (section.input == Input::Payload, section.checks.clone()))
-            .collect()
-    };
-    first.conditions != second.conditions || shape(first) != shape(second)
+/// What differs between two readings of one text. Each dialect's own normalisation of an HTTP buffer is
+/// not counted, since it would flag every HTTP rule.
+pub(crate) fn difference(first: &Rule, second: &Rule) -> Option<&'static str> {
+    fn shape(rule: &Rule) -> impl Iterator<Item = (bool, &[Check])> {
+        rule.sections.iter().map(|section| (section.input == Input::Payload, &section.checks[..]))
+    }
+    let differences = [
+        (first.conditions != second.conditions || !shape(first).eq(shape(second)), "its options"),
+        (first.reach != second.reach, "how often it alerts"),
+        (first.action != second.action, "how far its `pass` reaches"),
+        (first.header != second.header, "its addresses or ports"),
+    ];
+    differences.into_iter().find_map(|(differs, what)| differs.then_some(what))
 }

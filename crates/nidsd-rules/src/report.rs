@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
+use crate::Dialect;
+
 /// A place in a rule file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -43,6 +45,28 @@ impl fmt::Display for Diagnostic {
     }
 }
 
+/// How the rules of one path or text were read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RuleSource {
+    /// The path, or the name given to the text.
+    pub name: String,
+    /// Each dialect that was used, with the number of rules.
+    pub dialects: Vec<(Dialect, usize)>,
+    /// How many of those rules could as well be in another dialect.
+    pub undecided: usize,
+}
+
+impl RuleSource {
+    pub(crate) fn count(&mut self, dialect: Dialect, is_undecided: bool) {
+        self.undecided += usize::from(is_undecided);
+        match self.dialects.iter_mut().find(|(other, _)| *other == dialect) {
+            Some((_, count)) => *count += 1,
+            None => self.dialects.push((dialect, 1)),
+        }
+    }
+}
+
 /// The outcome of loading rules.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -53,7 +77,14 @@ pub struct Report {
     pub skipped: Vec<Diagnostic>,
     /// Rules that gave way to another with the same gid and sid.
     pub duplicates: Vec<Diagnostic>,
-    /// Problems with what surrounds the rules, such as a missing include.
+    /// How many of the duplicates differ from the rule that stayed, although their `rev` is the same. Each
+    /// has a warning too.
+    pub conflicts: usize,
+    /// How many of the skipped rules are sound, but test for a bit to be unset whose setters were skipped.
+    pub held_back: usize,
+    /// Each path or text that held rules, with the dialects that they were read in.
+    pub sources: Vec<RuleSource>,
+    /// Problems such as a missing include, or a rule whose meaning depends on a dialect that nothing shows.
     pub warnings: Vec<Diagnostic>,
     /// Rules that loaded but may not do what their author meant.
     pub lints: Vec<Diagnostic>,

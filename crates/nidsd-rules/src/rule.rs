@@ -12,7 +12,7 @@ pub struct Rule {
     pub location: Location,
     pub dialect: Dialect,
     pub action: Action,
-    /// False for `noalert`, and for `pass` without `alert`.
+    /// False for `noalert` and `sdrop`, and for `pass` without `alert`.
     pub alerts: bool,
     pub header: Arc<Header>,
     pub directions: Directions,
@@ -38,6 +38,16 @@ impl Rule {
 
     pub fn reads_payload(&self) -> bool {
         self.sections.iter().any(|section| section.input == Input::Payload)
+    }
+
+    pub(crate) fn flow_bits_set(&self) -> impl Iterator<Item = &str> {
+        let names = self.flow_updates.iter().flat_map(|update| match update {
+            FlowUpdate::Bits {
+                bits: Bits::Named(names), change: BitChange::Set | BitChange::Toggle, ..
+            } => &names[..],
+            _ => &[],
+        });
+        names.map(|name| &**name)
     }
 }
 

@@ -13,12 +13,36 @@ const SNORT_HTTP_PORTS: &str = "[80,81,311,383,591,593,901,1220,1414,1741,1830,2
     4848,5250,6988,7000,7001,7144,7145,7510,7777,7779,8000,8008,8014,8028,8080,8085,8088,8090,8118,8123,8180,8181,\
     8243,8280,8300,8800,8888,8899,9000,9060,9080,9090,9091,9443,9999,11371,34443,34444,41080,50002,55555]";
 
-fn default_value(name: &str, dialect: Dialect) -> Option<&'static str> {
+const SNORT_AIM_SERVERS: &str = "[64.12.24.0/23,64.12.28.0/23,64.12.161.0/24,64.12.163.0/24,64.12.200.0/24,\
+    205.188.3.0/24,205.188.5.0/24,205.188.7.0/24,205.188.9.0/24,205.188.153.0/24,205.188.179.0/24,205.188.248.0/24]";
+
+/// The private, shared and link-local ranges: RFC 1918, 6598, 3927, 4193 and 4291.
+const LOCAL_NETWORKS: &str =
+    "[192.168.0.0/16,10.0.0.0/8,172.16.0.0/12,100.64.0.0/10,169.254.0.0/16,fc00::/7,fe80::/10]";
+
+/// Where a variable is used.
+#[derive(Clone, Copy)]
+struct Usage {
+    dialect: Dialect,
+    /// Inside a negation.
+    is_negated: bool,
+}
+
+impl Usage {
+    fn plain(dialect: Dialect) -> Self {
+        Self { dialect, is_negated: false }
+    }
+}
+
+fn default_value(name: &str, Usage { dialect, is_negated }: Usage) -> Option<&'static str> {
     let by_dialect = |suricata, snort| if dialect == Dialect::Suricata { suricata } else { snort };
     Some(match name {
-        "HOME_NET" => "[192.168.0.0/16,10.0.0.0/8,172.16.0.0/12]",
-        "EXTERNAL_NET" => "!$HOME_NET",
-        "AIM_SERVERS" => "$EXTERNAL_NET",
+        // Snort's `any` can't be negated, and the rule would be lost.
+        "HOME_NET" if is_negated => LOCAL_NETWORKS,
+        "EXTERNAL_NET" if is_negated => "!$HOME_NET",
+        "HOME_NET" => by_dialect(LOCAL_NETWORKS, "any"),
+        "EXTERNAL_NET" => by_dialect("!$HOME_NET", "any"),
+        "AIM_SERVERS" => by_dialect("$EXTERNAL_NET", SNORT_AIM_SERVERS),
         "HTTP_SERVERS" | "SMTP_SERVERS" | "SQL_SERVERS" | "DNS_SERVERS" | "SIP_SERVERS" | "SSH_SERVERS"
         | "FTP_SERVERS" | "TELNET_SERVERS" | "DC_SERVERS" | "DNP3_SERVER" | "DNP3_CLIENT"
         | "MODBUS_CLIENT" | "MODBUS_SERVER" | "ENIP_CLIENT" | "ENIP_SERVER" => "$HOME_NET",
@@ -65,22 +89,30 @@ impl Variables {
         self.given.get(name).or_else(|| self.from_files.get(name)).map(String::as_str)
     }
 
-    fn value(&self, name: &str, dialect: Dialect) -> Result<&str, String> {
+    fn value(&self, name: &str, usage: Usage) -> Result<&str, String> {
         match self.defined(name) {
             Some(value) => Ok(value),
-            // The default, "not HOME_NET", would be nothing at all.
-            None if name == "EXTERNAL_NET" && self.defined("HOME_NET").is_some_and(is_any) => Ok("any"),
-            None => default_value(name, dialect)
+            None if name == "EXTERNAL_NET"
+                && let Some(home) = self.defined("HOME_NET") =>
+            {
+                Ok(if is_any(home) { "any" } else { "!$HOME_NET" })
+            }
+            None if name == "AIM_SERVERS"
+                && self.defined("EXTERNAL_NET").or(self.defined("HOME_NET")).is_some() =>
+            {
+                Ok("$EXTERNAL_NET")
+            }
+            None => default_value(name, usage)
                 .ok_or_else(|| format!("${name} is not defined; set it with --var {name}=VALUE")),
         }
     }
 
     pub fn addresses(&self, text: &str, dialect: Dialect) -> Result<RangeSet<u128>, String> {
-        self.expand(text, dialect, &address_range, 0, &mut 0)
+        self.expand(text, Usage::plain(dialect), &address_range, 0, &mut 0)
     }
 
     pub fn ports(&self, text: &str, dialect: Dialect) -> Result<RangeSet<u16>, String> {
-        self.expand(text, dialect, &port_range, 0, &mut 0)
+        self.expand(text, Usage::plain(dialect), &port_range, 0, &mut 0)
     }
 
     /// Whether a list that expanded without error holds a `!`, itself or through its variables.
@@ -92,7 +124,7 @@ impl Variables {
             }
             let names = list.split('$').skip(1).filter_map(|rest| rest.split([',', ']', ' ']).next());
             let names = names.map(|name| name.trim_matches(['(', ')'])).filter(|&name| seen.insert(name));
-            lists.extend(names.filter_map(|name| self.value(name, Dialect::Suricata).ok()));
+            lists.extend(names.filter_map(|name| self.value(name, Usage::plain(Dialect::Suricata)).ok()));
         }
         false
     }
@@ -103,7 +135,7 @@ impl Variables {
     fn expand<T: Element>(
         &self,
         text: &str,
-        dialect: Dialect,
+        usage: Usage,
         single: &impl Fn(&str) -> Result<RangeSet<T>, String>,
         depth: usize,
         written: &mut usize,
@@ -118,12 +150,13 @@ impl Variables {
         let (mut included, mut excluded) = (None::<Vec<_>>, Vec::new());
         for member in members(text.trim().trim_matches('"'))? {
             let (negated, member) = member.strip_prefix('!').map_or((false, member), |rest| (true, rest));
+            let usage = Usage { is_negated: usage.is_negated || negated, ..usage };
             let set = if let Some(name) = member.strip_prefix('$') {
-                let value = self.value(name.trim_matches(['(', ')']), dialect)?;
+                let value = self.value(name.trim_matches(['(', ')']), usage)?;
                 *written += value.len();
-                self.expand(value, dialect, single, depth + 1, written)?
+                self.expand(value, usage, single, depth + 1, written)?
             } else if let Some(list) = member.strip_prefix('[').and_then(|list| list.strip_suffix(']')) {
-                self.expand(list, dialect, single, depth + 1, written)?
+                self.expand(list, usage, single, depth + 1, written)?
             } else if is_any(member) {
                 RangeSet::all()
             } else {
@@ -146,7 +179,7 @@ pub fn check_variables(given: &[(String, String)]) -> Result<(), String> {
         let reference = format!("${name}");
         let as_addresses = variables.addresses(&reference, Dialect::Suricata).map(drop);
         let as_ports = variables.ports(&reference, Dialect::Suricata).map(drop);
-        let outcome = match default_value(name, Dialect::Suricata) {
+        let outcome = match default_value(name, Usage::plain(Dialect::Suricata)) {
             Some(_) if name.ends_with("_PORTS") => as_ports,
             Some(_) => as_addresses,
             None => as_ports.or(as_addresses),
@@ -215,13 +248,18 @@ fn port_range(text: &str) -> Result<RangeSet<u16>, String> {
 /// Expanded lists by their text, so that rules share them.
 #[derive(Default)]
 pub(crate) struct ListCache {
-    addresses: HashMap<String, Arc<RangeSet<u128>>>,
+    addresses: [HashMap<String, Arc<RangeSet<u128>>>; 3],
     ports: [HashMap<String, Arc<RangeSet<u16>>>; 3],
 }
 
 impl ListCache {
-    pub fn addresses(&mut self, variables: &Variables, text: &str) -> Result<Arc<RangeSet<u128>>, String> {
-        cached(&mut self.addresses, text, || variables.addresses(text, Dialect::Suricata))
+    pub fn addresses(
+        &mut self,
+        variables: &Variables,
+        text: &str,
+        dialect: Dialect,
+    ) -> Result<Arc<RangeSet<u128>>, String> {
+        cached(&mut self.addresses[dialect as usize], text, || variables.addresses(text, dialect))
     }
 
     pub fn ports(

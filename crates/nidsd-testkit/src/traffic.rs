@@ -90,6 +90,12 @@ impl Connection {
         Self { ends: [client, server], next: [u32::MAX - 19, 5001], segment_size: 1460 }
     }
 
+    /// With these first sequence numbers, the client's and the server's.
+    #[must_use]
+    pub fn starting_at(self, next: [u32; 2]) -> Self {
+        Self { next, ..self }
+    }
+
     /// A segment that starts `ahead` of the next byte. It moves nothing on.
     pub fn segment(&self, direction: Direction, ahead: i32, flags: u8, payload: &[u8]) -> Vec<u8> {
         let (own, peer) = (direction.index(), direction.reverse().index());

@@ -85,6 +85,19 @@ impl VethPair {
         self.sensor.ip(arguments).unwrap()
     }
 
+    pub fn in_sender<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        self.sender.run(work)
+    }
+
+    pub fn sender_ip(&self, arguments: &str) -> String {
+        self.sender.ip(arguments).unwrap()
+    }
+
+    /// Its name, as `ip` takes it.
+    pub fn sensor_namespace(&self) -> &str {
+        &self.sensor.0
+    }
+
     /// Sets the MTU of both ends.
     pub fn set_mtu(&self, mtu: usize) {
         self.sensor_ip(&format!("link set {} mtu {mtu}", self.sensor_end));

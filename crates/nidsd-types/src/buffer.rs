@@ -128,6 +128,9 @@ buffers! {
     HttpServer Bytes TO_CLIENT [Http, Http2] ["http.server"];
     HttpLocation Bytes TO_CLIENT [Http, Http2] ["http.location"];
 
+    // A number: the bytes of the body as they were sent, for the logs.
+    HttpBodyLength Internal TO_CLIENT [Http, Http2] ["http body length"];
+
     // Snort normalises these differently from Suricata; docs/rules.md has the table.
     Snort2Uri Internal TO_SERVER [Http, Http2] ["snort2 http_uri"];
     Snort2Header Internal BOTH [Http, Http2] ["snort2 http_header"];
@@ -267,6 +270,25 @@ impl Buffer {
 
     pub fn from_name(name: &str) -> Option<Self> {
         Self::ALL.iter().copied().find(|buffer| buffer.names().contains(&name))
+    }
+}
+
+/// What is known of a buffer's value, besides its bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ValueInfo {
+    /// The bytes are a later stretch of the value, so offsets from its start are unknown.
+    pub lacks_start: bool,
+    /// The value has further bytes, or bytes in between, that rules can't see. They are unknown, not absent.
+    pub lacks_end: bool,
+    /// It is from a DCE/RPC message whose numbers are big-endian.
+    pub is_big_endian: bool,
+}
+
+impl ValueInfo {
+    pub const WHOLE: Self = Self::cut_if(false);
+
+    pub const fn cut_if(lacks_end: bool) -> Self {
+        Self { lacks_start: false, lacks_end, is_big_endian: false }
     }
 }
 

@@ -56,6 +56,10 @@ counters! {
     TunnelTooDeep "decoder.tunnel_too_deep" "packets nested in more tunnels than are opened (decoder.max-tunnel-depth)";
     BadChecksum "decoder.bad_checksum" "packets with a wrong checksum (--checksums ignore inspects them)";
 
+    StrayTimes "clock.stray_frames";
+    StepsForward "clock.steps_forward";
+    StepsBack "clock.steps_back";
+
     Fragments "defrag.fragments";
     Defragmented "defrag.reassembled";
     FragmentsUnfinished "defrag.unfinished" "IP fragments whose datagram was never completed";
@@ -68,6 +72,7 @@ counters! {
     FlowMemory "flow.memuse";
     FlowsInHomeNet "flow.in_home_net";
     FlowsVlanMismatch "flow.vlan_mismatch";
+    FlowsSeparated "flow.separated";
     TcpSessions "tcp.sessions";
     TcpMemory "tcp.memuse";
     ReassemblyMemory "tcp.reassembly_memuse";
@@ -85,6 +90,7 @@ counters! {
 
     Transactions "app_layer.transactions";
     BodyPastLimitBytes "app_layer.body_past_limit_bytes" "body and file bytes past http.body-limit, seen by raw rules only";
+    BodyWindows "app_layer.body_windows" "cuts in bodies and files too large to hold whole; a match can span 100 KiB across each (--memory)";
     UnparsedBytes "app_layer.unparsed_bytes" "bytes that their protocol's parser could not follow, seen by raw rules only";
     DecompressionErrors "app_layer.decompression_errors" "bodies that could not be fully decompressed";
     DecompressionLimit "app_layer.decompression_limit" "compressed bodies and headers cut off at http.body-limit or http.decompressed-limit";

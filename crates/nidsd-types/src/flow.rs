@@ -96,6 +96,12 @@ impl FlowKey {
     pub fn scope(&self) -> u32 {
         (self.rest >> 40) as u32
     }
+
+    /// Only the low 24 bits of `scope` count.
+    #[must_use]
+    pub fn with_scope(self, scope: u32) -> Self {
+        Self { rest: self.rest & ((1 << 40) - 1) | u64::from(scope) << 40, ..self }
+    }
 }
 
 /// Which way a packet travels within its flow.

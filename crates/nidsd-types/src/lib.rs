@@ -11,7 +11,7 @@ mod prefetch;
 mod slots;
 mod time;
 
-pub use buffer::{AppProtocol, Buffer, BufferKind, BufferSet};
+pub use buffer::{AppProtocol, Buffer, BufferKind, BufferSet, ValueInfo};
 pub use context::{Context, Fields, FlowTotals};
 pub use counters::{Counter, Counters};
 pub use event::{Alert, EndReason, Event, Evidence, Excerpt, FlowEnd, FlowStage, Signature, Target};

@@ -3,7 +3,7 @@
 use nids::{Engine, EngineBuilder, Report, Rules, RulesBuilder, Timestamp};
 
 use crate::config::Config;
-use crate::console::{self, counted};
+use crate::console::{self, counted, grouped};
 use crate::failure::Failure;
 
 const STARTER_RULES: &str = include_str!("../../../rules/starter.rules");
@@ -53,9 +53,26 @@ pub fn announce(config: &Config, report: &Report) -> Result<(), Failure> {
         }
     }
     not_applied(report).into_iter().for_each(console::warn);
+    dialects(config, report).for_each(console::say);
     let origin = if config.rules.is_empty() { " (the starter rules; --rules loads others)" } else { "" };
     console::say(format_args!("{}{origin}", totals(report)));
     accept(config, report)
+}
+
+/// A line for each source whose dialect nidsd had to tell.
+pub fn dialects(config: &Config, report: &Report) -> impl Iterator<Item = String> {
+    let is_told = config.dialect.is_none() && !config.rules.is_empty();
+    report.sources.iter().filter(move |_| is_told).map(|source| {
+        let parts = source
+            .dialects
+            .iter()
+            .map(|(dialect, count)| format!("{} as {dialect}", counted(*count, "rule")));
+        let doubt = match source.undecided {
+            0 => String::new(),
+            count => format!(" ({} with no clear sign of a dialect)", grouped(count as u64)),
+        };
+        format!("{}: read {}{doubt}", source.name, parts.collect::<Vec<_>>().join(", "))
+    })
 }
 
 pub fn totals(report: &Report) -> String {
@@ -76,7 +93,7 @@ pub fn not_applied(report: &Report) -> Option<String> {
 
 /// Whether these rules are good enough to go on with.
 pub fn accept(config: &Config, report: &Report) -> Result<(), Failure> {
-    if report.loaded == 0 {
+    if report.loaded + report.held_back == 0 {
         let cure = if report.skipped.is_empty() {
             "; check the path, and that its rules aren't commented out"
         } else {
@@ -89,6 +106,10 @@ pub fn accept(config: &Config, report: &Report) -> Result<(), Failure> {
             "{} skipped under --strict",
             counted(report.skipped.len(), "rule")
         )));
+    }
+    if config.strict && report.conflicts > 0 {
+        let rules = counted(report.conflicts, "rule");
+        return Err(Failure::Run(format!("{rules} dropped for another's sid and rev, under --strict")));
     }
     Ok(())
 }

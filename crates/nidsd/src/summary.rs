@@ -76,5 +76,21 @@ pub fn warnings(counters: &Counters) -> Vec<String> {
             counted(counters[Counter::FlowsVlanMismatch], "flow"),
         ));
     }
+    let times = |counter| counted(counters[counter], "time");
+    if counters[Counter::StrayTimes] > 0 {
+        warnings.push(format!(
+            "{} had a time that those around did not bear out; each was inspected, and no flow timed out for it",
+            counted(counters[Counter::StrayTimes], "frame"),
+        ));
+    }
+    if counters[Counter::StepsBack] > 0 {
+        warnings.push(format!(
+            "the clock stepped back {}; timeouts went on from there",
+            times(Counter::StepsBack)
+        ));
+    }
+    if counters[Counter::StepsForward] > 0 {
+        warnings.push(format!("the clock stepped forward {}", times(Counter::StepsForward)));
+    }
     warnings
 }

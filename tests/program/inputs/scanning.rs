@@ -112,7 +112,7 @@ fn rotated_files_are_one_stream_on_request_whatever_their_names() {
     let mut late = Capture::default();
     late.frames = early.frames.split_off(4);
     desk.write("in/dump9", early.to_pcap()).write("in/dump10", late.to_pcap());
-    assert_eq!(desk.succeed("-S a.rules -r in").out, "");
+    assert_eq!(desk.succeed("-S a.rules -r in --separate").out, "");
     for workers in [1, 2] {
         let run =
             desk.succeed(&format!("-S a.rules -r in --one-stream --alert-pcap out.pcap --workers {workers}"));
@@ -217,16 +217,24 @@ fn a_pcapng_may_mix_links_and_clocks_and_is_numbered_as_by_wireshark() {
 }
 
 #[test]
-fn a_flag_lifts_the_depth_limits() {
+fn files_have_no_depth_limits_unless_they_are_set() {
     let body = [&vec![b'.'; 2 << 20][..], b"evil bytes"].concat();
     let capture = Capture::of(connection(1).talk(&[http_get("a", "/", ""), http_response("", &body)]));
     let desk = Desk::new();
     desk.write("deep.pcap", capture.to_pcap())
         .write("a.rules", r#"alert http any any -> any any (file.data; content:"evil bytes"; sid:1;)"#);
-    let run = desk.succeed("-S a.rules -r deep.pcap");
-    assert!(run.out.is_empty() && run.err.contains("past stream.depth"), "{}", run.err);
-    let run = desk.succeed("-S a.rules -r deep.pcap --no-depth-limits");
-    assert!(sids(&run.out) == [1] && !run.err.contains("not fully inspected"), "{}", run.err);
+    for (limit, complaint) in
+        [("stream.depth=1MiB", "past stream.depth"), ("http.body-limit=1MiB", "past http.body")]
+    {
+        let run = desk.succeed(&format!("-S a.rules -r deep.pcap --set {limit}"));
+        assert!(run.out.is_empty() && run.err.contains(complaint), "{}", run.err);
+    }
+    for options in
+        ["", "--set stream.depth=0 --set http.body-limit=0", "--set stream.depth=9 --no-depth-limits"]
+    {
+        let run = desk.succeed(&format!("-S a.rules -r deep.pcap {options}"));
+        assert!(sids(&run.out) == [1] && !run.err.contains("not fully inspected"), "{}", run.err);
+    }
 }
 
 #[test]
@@ -261,4 +269,44 @@ fn only_a_terminal_gets_a_progress_bar() {
     assert!(["% of", "B/s", " left", "12 alerts"].iter().all(|part| shown.contains(part)), "{shown}");
     assert!(!on_terminal("--no-progress").unwrap().contains("B/s"));
     assert!(!desk.succeed("-r demo.pcap").err.contains("B/s"));
+}
+
+#[test]
+fn an_alerting_flow_is_kept_without_the_others_on_its_ports() {
+    let (desk, mut capture) = (desk(), Capture::default());
+    let [mine, others] = ["evil bytes", "another tenant's secret"].map(|text| connection(1).talk(&[text]));
+    for (own, other) in mine.iter().zip(&others) {
+        capture.add_frames(
+            [(own, 10), (other, 20)].map(|(packet, vlan)| wire::tagged(&wire::ethernet(packet), vlan)),
+        );
+    }
+    let expected =
+        Vec::from_iter(capture.frames.iter().step_by(2).map(|(time, frame)| (time.nanos(), frame.clone())));
+    capture.pause(100).add(connection(1).talk(&["a later secret"]));
+    desk.write("in.pcap", capture.to_pcap()).succeed("-S a.rules -r in.pcap --alert-pcap out.pcap");
+    assert_eq!(frames_in(&desk, "out.pcap"), expected);
+}
+
+#[test]
+fn links_to_folders_are_followed_once() {
+    let desk = desk();
+    desk.write("elsewhere/a.pcap", Capture::of([datagram(1, "evil bytes")]).to_pcap())
+        .write("in/b.pcap", Capture::default().to_pcap());
+    for (link, target) in [("in/first", "../elsewhere"), ("in/second", "../elsewhere"), ("in/loop", ".")] {
+        std::os::unix::fs::symlink(target, desk.path(link)).unwrap();
+    }
+    let [alert] = &events(&desk.succeed("-S a.rules -r in").out)[..] else { panic!() };
+    assert_eq!(alert["pcap_filename"], "in/first/a.pcap");
+}
+
+#[test]
+fn a_frame_after_a_long_pause_does_not_wait_for_ever_in_a_pipe() {
+    let (desk, mut capture) = (desk(), Capture::of([datagram(1, "fine"), datagram(2, "fine")]));
+    capture.pause(100).add([datagram(3, "evil bytes")]);
+    let mut command = desk.command("-S a.rules -r -");
+    let mut child =
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    child.stdin.as_ref().unwrap().write_all(&capture.to_pcap()).unwrap();
+    assert_eq!(sids(&BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap()), [1]);
+    assert!(child.wait().unwrap().success());
 }

@@ -288,10 +288,9 @@ fn dialects_mixed_in_one_file_each_keep_their_meaning() {
 }
 
 #[test]
-fn contradictory_markers_are_both_named_and_an_open_reading_is_linted() {
+fn contradictory_markers_are_both_named() {
     let reason = &report(&rule(r#"content:"a", nocase; startswith;"#)).skipped[0].reason;
     assert!(reason.contains("`content`") && reason.contains("`startswith`"), "{reason}");
-    assert!(report(&rule("dsize:1<>5;")).lints[0].reason.contains("would read it differently"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::rig::*;
 #[track_caller]
 fn survive(flood: Packets<'_>, attack_at: usize) -> Counters {
     let mut settings = Settings::default();
-    settings.memory = 16 << 20;
+    (settings.memory, settings.stream_depth, settings.body_limit) = (16 << 20, 1 << 20, 100 << 10);
     let engine = Engine::builder().settings(settings).build(load(text(hostile::RULES))).unwrap();
     let mut scanner = engine.scanner().unwrap();
     for (packet, micros) in with_attack(flood, attack_at).zip(0..) {

@@ -1,11 +1,15 @@
 //! Rules and traffic in, alerts out, through the public API.
 
 mod buffers;
+mod clock;
+mod dialect_evidence;
 mod dialects;
 mod encapsulation;
+mod event_fields;
 mod explain;
 mod hostile;
 mod keywords;
+mod large_bodies;
 mod port_groups;
 mod properties;
 mod reload;
@@ -14,3 +18,5 @@ mod rig;
 mod rule_files;
 mod state;
 mod streams;
+mod tenants;
+mod unseen_bytes;

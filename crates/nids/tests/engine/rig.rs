@@ -1,5 +1,6 @@
 //! What the tests share.
 
+use std::io::Write;
 use std::net::SocketAddr;
 
 use nids::{Alert, Counters, Dialect, Engine, EngineBuilder, Frame, Report, Rules, RulesBuilder, Settings};
@@ -94,6 +95,23 @@ pub fn sids(rules: &str, capture: &Capture) -> Vec<u32> {
 #[track_caller]
 pub fn sids_in(dialect: Dialect, rules: &str, capture: &Capture) -> Vec<u32> {
     scan_with(Engine::builder(), text(rules).dialect(dialect), capture).sids()
+}
+
+/// A rule for each of `options`, numbered from 1.
+pub fn numbered(protocol: &str, options: &[&str]) -> String {
+    let rule = |(options, sid)| format!("alert {protocol} any any -> any any ({options} sid:{sid};)\n");
+    options.iter().zip(1..).map(rule).collect()
+}
+
+/// The sids that alert, each once and in order.
+#[track_caller]
+pub fn sid_set(outcome: Outcome) -> Vec<u32> {
+    Vec::from_iter(std::collections::BTreeSet::from_iter(outcome.sids()))
+}
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::default());
+    encoder.write_all(bytes).and_then(|()| encoder.finish()).unwrap()
 }
 
 pub const NONE: [u32; 0] = [];

@@ -84,7 +84,7 @@ fn an_alert_carries_its_rules_description() {
     );
     assert_eq!(
         (&*rule.message, &*rule.category, Vec::from_iter(rule.metadata())),
-        ("m", "trojan-activity", vec![("k", "v")])
+        ("m", "A Network Trojan was detected", vec![("k", "v")])
     );
     assert_eq!(report(&crate::rig::rule("rem:\"a note\";")).loaded, 1);
 }

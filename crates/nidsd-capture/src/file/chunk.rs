@@ -23,6 +23,11 @@ impl Chunk {
         self.packets.is_empty()
     }
 
+    pub fn clear(&mut self) {
+        self.packets.clear();
+        self.numbers_skipped = 0;
+    }
+
     /// How many records just before its first frame hold no packet, but have a frame number in Wireshark.
     pub fn numbers_skipped(&self) -> u64 {
         self.numbers_skipped

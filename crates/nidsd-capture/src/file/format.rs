@@ -3,6 +3,7 @@ use super::pcapng::Pcapng;
 use super::record::{Damage, Record};
 
 /// The parser for a file's container format.
+#[derive(Clone)]
 pub enum Format {
     Pcap(Pcap),
     Pcapng(Pcapng),
@@ -18,7 +19,7 @@ impl Format {
     }
 
     /// Parses the record at the start of `bytes`. Only a whole record changes the parser's state.
-    #[inline]
+    #[inline(always)]
     pub fn parse(&mut self, bytes: &[u8], max_record: u32) -> Result<Record, Damage> {
         match self {
             Self::Pcap(pcap) => pcap.parse(bytes, max_record),

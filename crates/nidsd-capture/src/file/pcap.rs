@@ -9,7 +9,7 @@ use super::record::{ByteOrder, Damage, Packet, Record, TOO_LONG, link_type};
 
 const CAPTURED_LENGTH_AT: usize = 8;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pcap {
     header: Option<PcapHeader>,
 }

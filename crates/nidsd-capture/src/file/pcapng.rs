@@ -22,13 +22,14 @@ const MAX_INTERFACES: usize = 1 << 16;
 const PACKET_DATA_AT: u32 = 28;
 const SIMPLE_PACKET_DATA_AT: u32 = 12;
 
+#[derive(Clone)]
 struct Interface {
     link: LinkType,
     snap_length: u32,
     clock: Clock,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pcapng {
     order: ByteOrder,
     interfaces: Vec<Interface>,

@@ -1,5 +1,6 @@
 use std::fs::File;
 use std::io::Read;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::format::Format;
@@ -9,6 +10,7 @@ use super::{Chunk, FileError};
 
 /// Large enough to make system calls rare, and small enough to stay in a core's own cache.
 const CHUNK_BYTES: usize = 128 << 10;
+const TAIL_BYTES: usize = 256 << 10;
 
 /// Twice the largest packet that Linux's segmentation offload builds. A file's snap length is no guide,
 /// since many writers exceed it.
@@ -66,12 +68,39 @@ impl CaptureFile {
     ///
     /// The frames before a corrupt record are delivered first. An error ends the file.
     pub fn read(&mut self, chunk: &mut Chunk) -> Result<bool, FileError> {
-        chunk.packets.clear();
-        chunk.numbers_skipped = 0;
+        chunk.clear();
         let Some(mut format) = self.format.take() else { return Ok(false) };
         let more = self.fill(&mut format, chunk)?;
         self.format = more.then_some(format);
         Ok(more)
+    }
+
+    /// Fills `chunk` with the last frames of `file`, from which it has read a chunk already, without reading
+    /// those in between. False if that can't be done, as when the file is short, compressed or cut off.
+    pub fn read_tail(&self, file: &File, chunk: &mut Chunk) -> bool {
+        let start = file.metadata().ok().and_then(|metadata| metadata.len().checked_sub(TAIL_BYTES as u64));
+        let start = start.filter(|&start| start > self.offset && !self.is_compressed());
+        let Some((format, start)) = self.format.as_ref().zip(start) else { return false };
+        chunk.bytes.resize(chunk.bytes.len().max(TAIL_BYTES), 0);
+        if file.read_exact_at(&mut chunk.bytes[..TAIL_BYTES], start).is_err() {
+            return false;
+        }
+        // Records have no marker, but only from a true start do their lengths lead exactly to the end.
+        (0..TAIL_BYTES / 2).any(|mut at| {
+            let mut format = format.clone();
+            chunk.clear();
+            while at < TAIL_BYTES {
+                match format.parse(&chunk.bytes[at..TAIL_BYTES], self.max_record) {
+                    Ok(Record::Whole { length, packet: Some(packet) }) if packet.length > 0 => {
+                        chunk.packets.push(Packet { start: packet.start + at as u32, ..packet });
+                        at += length;
+                    }
+                    Ok(Record::Whole { length, packet: None } | Record::Numbered { length }) => at += length,
+                    _ => return false,
+                }
+            }
+            chunk.len() > 1
+        })
     }
 
     /// Where the file's last, incomplete record starts, in decompressed bytes. Known at the end.

@@ -1,11 +1,15 @@
 //! tcpdump filters, compiled and run by the system's libpcap.
 
 mod libpcap;
+#[cfg(target_os = "linux")]
+mod live;
 
 use std::ffi::CString;
 use std::sync::Arc;
 
 use libpcap::{Libpcap, Program};
+#[cfg(target_os = "linux")]
+pub use live::LiveFilter;
 use nidsd_types::{Frame, LinkType};
 
 /// Why a filter can't be used. Each message is one line.

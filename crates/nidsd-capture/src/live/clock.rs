@@ -16,6 +16,12 @@ pub fn now() -> Timestamp {
     Timestamp::default().after(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 
+/// The time of day, and the same moment on a clock that nobody can set.
+pub fn steady_now() -> (Timestamp, Timestamp) {
+    let clock = Clock::read();
+    (clock.now, Timestamp::from_nanos(clock.monotonic(clock.now)))
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Clock {
     pub now: Timestamp,

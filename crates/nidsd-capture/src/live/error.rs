@@ -17,6 +17,7 @@ pub(super) enum Problem {
     MemoryLock { mebibytes: usize },
     Taken,
     NoXdp(&'static str),
+    InUse(String),
     XdpFailed { step: &'static str, cause: String },
     Failed { step: &'static str, cause: io::Error },
 }
@@ -43,7 +44,7 @@ impl Problem {
                 "raise `ulimit -l`, grant CAP_IPC_LOCK, or use --capture packet".into()
             }
             Self::Taken => "stop that program, or use --capture packet to see the frames it lets by".into(),
-            Self::NoXdp(_) | Self::XdpFailed { .. } => "use --capture packet".into(),
+            Self::NoXdp(_) | Self::InUse(_) | Self::XdpFailed { .. } => "use --capture packet".into(),
             Self::Failed { .. } => "check free memory, `ulimit -n` and any sandbox around nidsd".into(),
         }
     }
@@ -61,6 +62,7 @@ impl fmt::Display for Problem {
             }
             Self::Taken => write!(f, "another XDP program holds it, perhaps a second nidsd"),
             Self::NoXdp(reason) => write!(f, "{reason}"),
+            Self::InUse(user) => write!(f, "{user}"),
             Self::XdpFailed { step, cause } => write!(f, "could not {step}: {cause}"),
             Self::Failed { step, cause } => write!(f, "could not {step}: {cause}"),
         }

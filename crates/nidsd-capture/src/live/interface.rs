@@ -4,14 +4,15 @@ use std::time::Duration;
 use super::error::Problem;
 use super::link::Link;
 use super::queue::Kind;
+use super::standby::Standby;
 use super::sys::Socket;
 use super::xdp::{self, FinishedFlows, Program};
-use super::{LiveError, Queue, packet};
+use super::{LiveError, Queue, Watch, packet, users};
 
 /// How frames are taken from the kernel.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Method {
-    /// AF_XDP where it works and the host has no use for the interface, and AF_PACKET elsewhere.
+    /// AF_XDP where it works and for as long as nothing else uses the interface, and AF_PACKET otherwise.
     #[default]
     Auto,
     /// AF_XDP, which takes frames away from the host.
@@ -60,6 +61,7 @@ pub struct Interface {
     link: Link,
     description: String,
     program: Option<Program>,
+    watch: Option<Watch>,
     _promiscuous: Option<Socket>,
 }
 
@@ -80,6 +82,12 @@ impl Interface {
         self.program.is_some()
     }
 
+    /// With AF_XDP, the first time. Whoever takes it has to keep looking, or else [`Method::Auto`] notices only
+    /// the host's own traffic.
+    pub fn take_watch(&mut self) -> Option<Watch> {
+        self.watch.take()
+    }
+
     /// With AF_XDP, if they were asked for.
     pub fn finished_flows(&self) -> Option<&FinishedFlows> {
         self.program.as_ref()?.finished.as_ref()
@@ -98,18 +106,8 @@ impl Interface {
         let _promiscuous = promiscuous.map_err(Problem::during("enter promiscuous mode"))?;
         let mut why_not_xdp = String::new();
         if options.method != Method::Packet {
-            match open_xdp(&link, options) {
-                Ok((program, queues)) => {
-                    let copies = queues.iter().any(|queue| !queue.is_zero_copy());
-                    let description = format!(
-                        "AF_XDP, {}, {} mode{}",
-                        counted(queues.len(), "queue"),
-                        if copies { "copy" } else { "zero-copy" },
-                        if program.is_native() { "" } else { ", generic XDP" },
-                    );
-                    let interface = Self { link, description, program: Some(program), _promiscuous };
-                    return Ok((interface, queues.into_iter().map(Kind::Xdp).map(Queue::new).collect()));
-                }
+            match Self::open_xdp(&link, options) {
+                Ok((interface, queues)) => return Ok((Self { _promiscuous, ..interface }, queues)),
                 // Behind another sensor's program, AF_PACKET would see nothing and seem to work.
                 Err(problem) if options.method == Method::Xdp || matches!(problem, Problem::Taken) => {
                     return Err(problem);
@@ -121,19 +119,42 @@ impl Interface {
             .map_err(Problem::during("set up an AF_PACKET ring"))?;
         let description = format!("AF_PACKET, {}{why_not_xdp}", counted(queues.len(), "socket"));
         Ok((
-            Self { link, description, program: None, _promiscuous },
-            queues.into_iter().map(Kind::Packet).map(Queue::new).collect(),
+            Self { link, description, program: None, watch: None, _promiscuous },
+            queues.into_iter().map(|queue| Queue::new(Kind::Packet(queue), None)).collect(),
         ))
     }
-}
 
-fn open_xdp(link: &Link, options: &Options) -> Result<(Program, Vec<xdp::XdpQueue>), Problem> {
-    if options.method == Method::Auto
-        && let Some(reason) = link.why_not_xdp().map_err(Problem::during("list its addresses"))?
-    {
-        return Err(Problem::NoXdp(reason));
+    fn open_xdp(link: &Link, options: &Options) -> Result<(Self, Vec<Queue>), Problem> {
+        if options.method == Method::Auto {
+            link.why_not_xdp().map_or(Ok(()), |reason| Err(Problem::NoXdp(reason)))?;
+            users::all(link, &[]).first().map_or(Ok(()), |user| Err(Problem::InUse(user.to_string())))?;
+        }
+        let (mut program, queues) = xdp::open(link, options)?;
+        let mut standbys = Vec::new();
+        if let Some(switch) = &program.switch {
+            let rings =
+                packet::open(link, queues.len()).map_err(Problem::during("set up an AF_PACKET ring"))?;
+            standbys.extend(rings.into_iter().map(|ring| Standby::new(ring, switch.clone())));
+        }
+        let own_sockets =
+            standbys.iter().map(|standby| standby.queue.socket.inode()).collect::<io::Result<_>>();
+        let watch = own_sockets.and_then(|own| Watch::new(link.clone(), program.switch.clone(), own));
+        let watch = Some(watch.map_err(Problem::during("watch for its other users"))?);
+        program.redirect_to(&queues)?;
+
+        let description = format!(
+            "AF_XDP, {}, {} mode{}",
+            counted(queues.len(), "queue"),
+            if queues.iter().all(|queue| queue.is_zero_copy()) { "zero-copy" } else { "copy" },
+            if program.is_native() { "" } else { ", generic XDP" },
+        );
+        let mut standbys = standbys.into_iter();
+        let queues = queues.into_iter().map(|queue| Queue::new(Kind::Xdp(queue), standbys.next())).collect();
+        Ok((
+            Self { link: link.clone(), description, program: Some(program), watch, _promiscuous: None },
+            queues,
+        ))
     }
-    xdp::open(link, options)
 }
 
 fn counted(count: usize, noun: &str) -> String {

@@ -1,4 +1,4 @@
-//! What the kernel knows of an interface, and whether the host depends on it.
+//! What the kernel knows of an interface.
 
 use std::ffi::CStr;
 use std::io;
@@ -7,8 +7,7 @@ use super::error::Problem;
 use super::netlink::{self, attribute, u16_at, u32_at};
 use super::sys;
 
-const LINK_HEADER_BYTES: usize = 16;
-const ADDRESS_HEADER_BYTES: usize = 8;
+pub const LINK_HEADER_BYTES: usize = 16;
 const IFLA_XDP_ATTACHED: u16 = 2;
 
 /// The driver's counts of frames since it was loaded.
@@ -41,11 +40,13 @@ pub struct Link {
     pub has_carrier: bool,
     pub has_xdp_program: bool,
     pub statistics: Statistics,
-    has_master: bool,
+    /// Zeros unless it is Ethernet.
+    pub address: [u8; 6],
+    master: Option<u32>,
     /// The link, in this namespace, that it is stacked on.
     parent: Option<u32>,
     /// Such as `vlan`. Empty for a card.
-    kind: String,
+    pub kind: String,
 }
 
 impl Link {
@@ -67,33 +68,26 @@ impl Link {
         self.hardware == libc::ARPHRD_ETHER || self.is_loopback()
     }
 
-    /// Why AF_XDP can't be used, or could cut the host off by taking its frames away.
-    pub fn why_not_xdp(&self) -> io::Result<Option<&'static str>> {
-        if !self.has_ethernet_headers() {
-            return Ok(Some("it is no Ethernet interface"));
+    /// Why AF_XDP doesn't suit it, whoever uses it.
+    pub fn why_not_xdp(&self) -> Option<&'static str> {
+        match () {
+            () if !self.has_ethernet_headers() => Some("it is no Ethernet interface"),
+            () => self.is_loopback().then_some("it is the loopback interface"),
         }
-        if self.is_loopback() {
-            return Ok(Some("it is the loopback interface"));
-        }
-        let is_routable = |address: &Vec<u8>| {
-            u32_at(address, 4) == Some(self.index) && address.get(3).is_some_and(|&s| s < libc::RT_SCOPE_LINK)
-        };
-        if netlink::dump(libc::RTM_GETADDR, ADDRESS_HEADER_BYTES)?.iter().any(is_routable) {
-            return Ok(Some("it has a routable address"));
-        }
-        Ok(self.is_stacked(&Self::all()?).then_some("it is part of a bond, bridge or VLAN"))
     }
 
-    fn is_stacked(&self, links: &[Self]) -> bool {
+    /// The bond, bridge or VLAN among `links` that its frames go on to, which may be itself.
+    pub fn upper<'a>(&'a self, links: &'a [Self]) -> Option<&'a Self> {
+        if matches!(&*self.kind, "bond" | "team" | "bridge" | "openvswitch" | "vlan") {
+            return Some(self);
+        }
         // A veth end names its peer as its parent.
-        let carries = |upper: &Self| upper.parent == Some(self.index) && upper.kind != "veth";
-        self.has_master
-            || matches!(&*self.kind, "bond" | "team" | "bridge" | "openvswitch" | "vlan")
-            || links.iter().any(carries)
+        let is_stacked = |upper: &Self| upper.parent == Some(self.index) && upper.kind != "veth";
+        links.iter().find(|upper| Some(upper.index) == self.master || is_stacked(upper))
     }
 
-    fn all() -> io::Result<Vec<Self>> {
-        Ok(netlink::dump(libc::RTM_GETLINK, LINK_HEADER_BYTES)?
+    pub fn all() -> io::Result<Vec<Self>> {
+        Ok(netlink::dump(libc::RTM_GETLINK, &[0; LINK_HEADER_BYTES])?
             .iter()
             .filter_map(|b| Self::parse(b))
             .collect())
@@ -117,7 +111,10 @@ impl Link {
             statistics: attribute(attributes, libc::IFLA_STATS64)
                 .and_then(Statistics::parse)
                 .unwrap_or_default(),
-            has_master: number(libc::IFLA_MASTER).is_some(),
+            address: attribute(attributes, libc::IFLA_ADDRESS)
+                .and_then(|bytes| bytes.try_into().ok())
+                .unwrap_or_default(),
+            master: number(libc::IFLA_MASTER),
             parent: number(libc::IFLA_LINK).filter(|_| number(libc::IFLA_LINK_NETNSID).is_none()),
             kind: kind().unwrap_or_default(),
         })
@@ -132,10 +129,11 @@ mod tests {
     fn bonds_bridges_and_vlans_are_stacked_but_a_veth_peer_is_not() {
         let card = Link { index: 2, ..Link::default() };
         let upper = |kind: &str| Link { index: 3, parent: Some(2), kind: kind.into(), ..Link::default() };
-        assert!(!card.is_stacked(&[upper("veth")]));
-        assert!(card.is_stacked(&[upper("vlan")]));
-        assert!(card.is_stacked(&[upper("macvlan")]));
-        assert!(upper("bridge").is_stacked(&[]));
-        assert!(Link { has_master: true, ..card }.is_stacked(&[]));
+        assert!(card.upper(&[upper("veth")]).is_none());
+        assert!(card.upper(&[upper("vlan")]).is_some());
+        assert!(card.upper(&[upper("macvlan")]).is_some());
+        assert!(upper("bridge").upper(&[]).is_some());
+        let bond = Link { index: 7, ..Link::default() };
+        assert_eq!(Link { master: Some(7), ..card }.upper(&[bond]).map(|link| link.index), Some(7));
     }
 }

@@ -1,4 +1,4 @@
-//! Just enough routing netlink to list links and addresses. Unlike `/sys`, it follows the calling
+//! Just enough routing netlink to list links, addresses and routes. Unlike `/sys`, it follows the calling
 //! thread's network namespace.
 
 use std::fs::File;
@@ -16,14 +16,34 @@ pub fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_ne_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
-/// The bodies of the replies to a dump request, whose own body is `body_bytes` of zeros.
-pub fn dump(kind: u16, body_bytes: usize) -> io::Result<Vec<Vec<u8>>> {
-    let mut socket = File::from(Socket::new(libc::AF_NETLINK, libc::SOCK_RAW, libc::NETLINK_ROUTE)?);
-    let length = HEADER_BYTES + body_bytes;
+/// A socket that never blocks, and is readable once a link, an address or a route has changed.
+pub fn notifications() -> io::Result<File> {
+    let socket = Socket::new(libc::AF_NETLINK, libc::SOCK_RAW | libc::SOCK_NONBLOCK, libc::NETLINK_ROUTE)?;
+    let addresses = libc::RTMGRP_IPV4_IFADDR | libc::RTMGRP_IPV6_IFADDR;
+    let routes = libc::RTMGRP_IPV4_ROUTE | libc::RTMGRP_IPV6_ROUTE;
+    socket.subscribe((libc::RTMGRP_LINK | addresses | routes).cast_unsigned())?;
+    Ok(socket.into())
+}
+
+/// The bodies of the replies to a dump request.
+pub fn dump(kind: u16, body: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+    exchange(Socket::new(libc::AF_NETLINK, libc::SOCK_RAW, libc::NETLINK_ROUTE)?, kind, body)
+}
+
+/// The same, where the request's attributes say which replies are wanted.
+pub fn filtered_dump(kind: u16, body: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+    let socket = Socket::new(libc::AF_NETLINK, libc::SOCK_RAW, libc::NETLINK_ROUTE)?;
+    socket.set_option(libc::SOL_NETLINK, libc::NETLINK_GET_STRICT_CHK, &1_u32)?;
+    exchange(socket, kind, body)
+}
+
+fn exchange(socket: Socket, kind: u16, body: &[u8]) -> io::Result<Vec<Vec<u8>>> {
+    let (mut socket, length) = (File::from(socket), HEADER_BYTES + body.len());
     let flags = (libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16;
     let mut request =
         [&(length as u32).to_ne_bytes()[..], &kind.to_ne_bytes(), &flags.to_ne_bytes()].concat();
-    request.resize(length, 0);
+    request.resize(HEADER_BYTES, 0);
+    request.extend_from_slice(body);
     socket.write_all(&request)?;
 
     let (mut bodies, mut buffer) = (Vec::new(), vec![0; 64 << 10]);

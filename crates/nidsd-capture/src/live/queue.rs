@@ -5,6 +5,7 @@ use nidsd_types::{Frame, LinkType, Timestamp};
 
 use super::clock::Clock;
 use super::packet::{self, PacketQueue};
+use super::standby::Standby;
 use super::xdp::{self, Hint, XdpQueue};
 
 /// A frame, with what the XDP program noted of it.
@@ -12,11 +13,15 @@ use super::xdp::{self, Hint, XdpQueue};
 pub struct Arrival<'a> {
     pub frame: Frame<'a>,
     pub hint: Option<Hint>,
+    pub is_outgoing: bool,
+    /// The kernel keeps, or would keep, the frame's outer VLAN tag apart from its bytes. Here it is in them.
+    pub is_tag_offloaded: bool,
 }
 
 /// One stream of an interface's frames, for one thread.
 pub struct Queue {
     kind: Kind,
+    standby: Option<Standby>,
     is_gone: bool,
     complete_until: Timestamp,
 }
@@ -27,8 +32,8 @@ pub(super) enum Kind {
 }
 
 impl Queue {
-    pub(super) fn new(kind: Kind) -> Self {
-        Self { kind, is_gone: false, complete_until: Timestamp::default() }
+    pub(super) fn new(kind: Kind, standby: Option<Standby>) -> Self {
+        Self { kind, standby, is_gone: false, complete_until: Timestamp::default() }
     }
 
     pub fn link_type(&self) -> LinkType {
@@ -50,12 +55,21 @@ impl Queue {
                 each(batch);
             }
         };
-        match &mut self.kind {
-            Kind::Xdp(queue) => queue.receive(clock, deliver)?,
-            Kind::Packet(queue) => queue.receive(deliver)?,
+        match (&mut self.kind, &mut self.standby) {
+            (Kind::Xdp(queue), Some(standby)) => match standby.is_next(|| queue.rings.backlog() == 0.0)? {
+                true => standby.receive(deliver)?,
+                false => queue.receive(clock, deliver)?,
+            },
+            (Kind::Xdp(queue), None) => queue.receive(clock, deliver)?,
+            (Kind::Packet(queue), _) => queue.receive(deliver)?,
         }
         if count == 0 {
             let (is_lost, delay) = match &self.kind {
+                Kind::Xdp(_) if let Some(standby) = &self.standby => {
+                    let delay =
+                        if standby.has_taken_over() { packet::LONGEST_DELAY } else { xdp::LONGEST_DELAY };
+                    (standby.queue.lost_interface()?, delay)
+                }
                 Kind::Xdp(queue) => (queue.lost_interface()?, xdp::LONGEST_DELAY),
                 Kind::Packet(queue) => (queue.lost_interface()?, packet::LONGEST_DELAY),
             };
@@ -78,6 +92,9 @@ impl Queue {
     /// The part of its ring that is waiting to be read, from 0 to 1.
     pub fn backlog(&self) -> f32 {
         match &self.kind {
+            Kind::Xdp(_) if let Some(standby) = self.standby.as_ref().filter(|it| it.has_taken_over()) => {
+                standby.queue.ring.backlog()
+            }
             Kind::Xdp(queue) => queue.rings.backlog(),
             Kind::Packet(queue) => queue.ring.backlog(),
         }
@@ -87,18 +104,19 @@ impl Queue {
     ///
     /// In zero-copy mode the card drops them itself: see [`Interface::card_drops`](super::Interface::card_drops).
     pub fn drops(&mut self) -> io::Result<u64> {
+        let on_standby = self.standby.as_mut().map_or(Ok(0), |standby| standby.queue.drops())?;
         match &mut self.kind {
-            Kind::Xdp(queue) => queue.drops(),
+            Kind::Xdp(queue) => Ok(queue.drops()? + on_standby),
             Kind::Packet(queue) => queue.drops(),
         }
     }
-}
 
-impl AsFd for Queue {
-    fn as_fd(&self) -> BorrowedFd<'_> {
-        match &self.kind {
+    /// One is readable when frames are waiting.
+    pub(super) fn sockets(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
+        let own = match &self.kind {
             Kind::Xdp(queue) => queue.socket.as_fd(),
             Kind::Packet(queue) => queue.socket.as_fd(),
-        }
+        };
+        [own].into_iter().chain(self.standby.iter().map(|standby| standby.queue.socket.as_fd()))
     }
 }

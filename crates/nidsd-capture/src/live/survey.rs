@@ -1,9 +1,8 @@
 use nidsd_pinner::card::Card;
 
-use super::LiveError;
-use super::error::Problem;
 use super::link::{Link, Statistics};
 use super::sys::XdpRings;
+use super::{LiveError, users};
 
 /// How an interface stands. Taking one changes nothing and needs no privilege.
 #[derive(Clone, Debug, Default)]
@@ -14,25 +13,26 @@ pub struct Survey {
     /// Its receive queues, or, if the driver doesn't say, the most that it could have.
     pub queues: u32,
     pub has_xdp_program: bool,
-    /// Why [`Method::Auto`](super::Method::Auto) would pass AF_XDP over.
+    /// Why AF_XDP doesn't suit it, whoever uses it.
     pub why_not_xdp: Option<&'static str>,
+    /// Whoever AF_XDP would blind, each as a clause such as "it has a routable address".
+    pub users: Vec<String>,
     pub statistics: Statistics,
 }
 
 impl Survey {
     pub fn of(name: &str) -> Result<Self, LiveError> {
-        let survey = |link: Link| {
-            Ok(Self {
-                is_up: link.is_up,
-                has_carrier: link.has_carrier,
-                mtu: link.mtu,
-                queues: stated_queues(&link).unwrap_or(link.max_queues),
-                has_xdp_program: link.has_xdp_program,
-                why_not_xdp: link.why_not_xdp().map_err(Problem::during("list its addresses"))?,
-                statistics: link.statistics,
-            })
+        let survey = |link: Link| Self {
+            is_up: link.is_up,
+            has_carrier: link.has_carrier,
+            mtu: link.mtu,
+            queues: stated_queues(&link).unwrap_or(link.max_queues),
+            has_xdp_program: link.has_xdp_program,
+            why_not_xdp: link.why_not_xdp(),
+            users: users::all(&link, &[]).iter().map(ToString::to_string).collect(),
+            statistics: link.statistics,
         };
-        Link::find(name).and_then(survey).map_err(|problem| LiveError { interface: name.to_owned(), problem })
+        Link::find(name).map(survey).map_err(|problem| LiveError { interface: name.to_owned(), problem })
     }
 
     /// The memory that AF_XDP would lock.

@@ -33,7 +33,7 @@ impl Waker {
 /// It may return sooner: on a signal, and after a second if there are queues to check on.
 pub fn wait(queues: &[Queue], waker: &Waker, timeout: Option<Duration>) -> io::Result<()> {
     let longest = if queues.is_empty() { Duration::from_secs(i32::MAX as u64) } else { LONGEST_SLEEP };
-    let fds = std::iter::once(waker.0.as_fd()).chain(queues.iter().map(Queue::as_fd));
+    let fds = std::iter::once(waker.0.as_fd()).chain(queues.iter().flat_map(Queue::sockets));
     if sys::poll_readable(fds, timeout.map_or(longest, |timeout| timeout.min(longest)))? {
         waker.reset();
     }

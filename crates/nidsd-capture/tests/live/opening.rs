@@ -29,7 +29,7 @@ fn auto_leaves_the_host_an_interface_with_a_routable_address() {
     assert!(open(&pair, Method::Auto).unwrap().0.is_xdp());
     pair.sensor_ip(&format!("address add 192.0.2.9/24 dev {}", pair.sensor_interface()));
     let description = open(&pair, Method::Auto).unwrap().0.description();
-    assert_eq!(description, "AF_PACKET, 2 sockets (not AF_XDP: it has a routable address)");
+    assert_eq!(description, "AF_PACKET, 2 sockets (not AF_XDP: it has a routable address, 192.0.2.9)");
 }
 
 #[test]

@@ -1,9 +1,12 @@
 //! Runs a section's checks over a buffer.
+//!
+//! Bytes that a value lacks are unknown: a check passes only if it would pass whatever they are.
 
 mod ber;
 mod find;
 mod number;
 mod program;
+mod retries;
 mod transform;
 
 use std::net::Ipv4Addr;
@@ -11,12 +14,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use nidsd_rules::{ByteRead, Check, JumpFrom, MathOperator, RegexSource, Value};
-use nidsd_types::Address;
+use nidsd_types::{Address, ValueInfo};
 
-use crate::regex::{LimitReached, Regexes};
+use crate::regex::{self, LimitReached, Regexes};
 use find::Needle;
 use program::{Code, Manner, Op};
-pub(crate) use program::{Program, Routine};
+pub(crate) use program::{Program, Routine, is_tied_to_start};
+use retries::Retries;
 
 /// Why checks failed, as far as it matters to the match before them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,13 +53,15 @@ struct Sought<'a> {
 pub(crate) struct Checker {
     regexes: Regexes,
     variables: [u64; Value::MOST_VARIABLES],
-    retry_limit: u32,
-    retries_left: u32,
+    retries: Retries,
+    /// Of the buffer being checked.
+    info: ValueInfo,
+    /// The address of a negated content's bytes, and where in the buffer they were last found.
+    last_negated: (usize, usize),
     /// For `ftpbounce`.
     pub sender: Address,
     pub furthest: Furthest,
     pub regex_limits_reached: u64,
-    pub retry_limits_reached: u64,
     spare_buffers: Vec<Vec<u8>>,
     /// While [`Self::locate`] runs, what has matched.
     spans: Option<Vec<Range<usize>>>,
@@ -66,21 +72,34 @@ impl Checker {
         Self {
             regexes: Regexes::new(regex_match_limit),
             variables: [0; Value::MOST_VARIABLES],
-            retry_limit,
-            retries_left: 0,
+            retries: Retries::new(retry_limit),
+            info: ValueInfo::WHOLE,
+            last_negated: (0, 0),
             sender: Address::default(),
             furthest: Furthest::default(),
             regex_limits_reached: 0,
-            retry_limits_reached: 0,
             spare_buffers: Vec::new(),
             spans: None,
         }
     }
 
+    pub fn retry_limits_reached(&self) -> u64 {
+        self.retries.limits_reached
+    }
+
+    pub fn clear_counts(&mut self) {
+        (self.regex_limits_reached, self.retries.limits_reached) = (0, 0);
+    }
+
     /// If `bytes` pass the section, how far into them its matches reach.
     #[inline]
-    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8]) -> Option<usize> {
-        self.retries_left = self.retry_limit;
+    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8], info: ValueInfo) -> Option<usize> {
+        self.retries.start(bytes.len());
+        (self.info, self.last_negated.0) = (info, 0);
+        if (info.lacks_start && section.head.needs_start) || (info.lacks_end && section.head.needs_end) {
+            self.furthest = Furthest { checks_left: section.code().ops.len(), cursor: 0 };
+            return None;
+        }
         self.furthest = Furthest { checks_left: usize::MAX, cursor: 0 };
         if section.head.transforms.is_empty() {
             return self.run(section.code(), bytes, 0).ok();
@@ -91,10 +110,11 @@ impl Checker {
         reach.map(|_| bytes.len())
     }
 
-    /// For bytes that pass the section, what they are after its transforms, and the parts that matched.
+    /// For bytes that have just passed the section, what they are after its transforms, and the parts that matched.
     pub fn locate(&mut self, section: Routine<'_>, bytes: &[u8]) -> (Vec<u8>, Vec<Range<usize>>) {
         let transformed = self.transformed(section, bytes);
-        (self.retries_left, self.spans) = (self.retry_limit, Some(Vec::new()));
+        self.retries.start(bytes.len());
+        self.spans = Some(Vec::new());
         let _ = self.run(section.code(), &transformed, 0);
         let mut spans = self.spans.take().unwrap_or_default();
         spans.reverse();
@@ -175,12 +195,6 @@ impl Checker {
         self.content(sought, rest, bytes, cursor)
     }
 
-    fn may_retry(&mut self) -> bool {
-        self.retry_limits_reached += u64::from(self.retries_left == 1);
-        self.retries_left = self.retries_left.saturating_sub(1);
-        self.retries_left > 0
-    }
-
     #[inline(always)]
     fn content(&mut self, sought: Sought<'_>, rest: Code<'_>, bytes: &[u8], cursor: usize) -> Outcome {
         let Sought { manner: Manner { nocase, negated, relative, at_end }, length, is_variable, .. } = sought;
@@ -190,6 +204,9 @@ impl Checker {
         let clamp = |offset: i64| offset.clamp(0, bytes.len() as i64) as usize;
         let (mut from, window) = (clamp(start), &bytes[..clamp(end)]);
         if at_end {
+            if self.info.lacks_end {
+                return Err(Failure::Anywhere);
+            }
             from = from.max(bytes.len().saturating_sub(needle.bytes.len()));
         }
 
@@ -197,17 +214,18 @@ impl Checker {
         let window_moves = relative && (length.is_some() || negated);
         let mut failure = if window_moves || is_variable { Failure::Here } else { Failure::Anywhere };
         if negated {
-            return if find::find(needle, window, from).is_some() {
+            let is_unknown = self.info.lacks_end && end > bytes.len() as i64;
+            return if is_unknown || self.finds_negated(needle, window, from) {
                 Err(failure)
             } else {
                 self.run(rest, bytes, cursor)
             };
         }
-        while let Some(at) = find::find(needle, window, from) {
+        while let Some(at) = self.find(needle, window, from) {
             let end = at + needle.bytes.len();
             match self.run(rest, bytes, end) {
                 Ok(reach) => return self.accept(at..end, reach),
-                Err(Failure::Here) if self.may_retry() => from = at + 1,
+                Err(Failure::Here) if self.retries.may_retry() => from = at + 1,
                 Err(_) => return Err(if is_variable { Failure::Here } else { Failure::Anywhere }),
             }
             if failure == Failure::Anywhere && rest.reads_variables() {
@@ -215,6 +233,23 @@ impl Checker {
             }
         }
         Err(failure)
+    }
+
+    #[inline(always)]
+    fn find(&mut self, needle: Needle<'_>, window: &[u8], from: usize) -> Option<usize> {
+        let found = find::find(needle, window, from);
+        self.retries.add_search(found.unwrap_or(window.len()).saturating_sub(from));
+        found
+    }
+
+    /// Each retry would find the same occurrence again, so the last is remembered.
+    #[inline]
+    fn finds_negated(&mut self, needle: Needle<'_>, window: &[u8], from: usize) -> bool {
+        let (address, (known, at)) = (needle.bytes.as_ptr().addr(), self.last_negated);
+        if known == address && from <= at && at + needle.bytes.len() <= window.len() {
+            return true;
+        }
+        self.find(needle, window, from).inspect(|&at| self.last_negated = (address, at)).is_some()
     }
 
     #[inline(never)]
@@ -231,18 +266,31 @@ impl Checker {
         let failure = if relative || rest.reads_variables() { Failure::Here } else { Failure::Anywhere };
         let subject = &bytes[base..];
         let next_user = rest.ops.iter().find(|op| op.is_relative() || op.moves_cursor());
-        if self.spans.is_none() && !next_user.is_some_and(Op::is_relative) {
+        let is_retried = relative && self.retries.are_many();
+        if is_retried && self.regexes.fails_at_once(source, subject) {
+            return Err(failure);
+        }
+        let no_match = match is_retried && self.regexes.ignores_start(source) && !rest.reads_variables() {
+            true => Failure::Anywhere,
+            false => failure,
+        };
+        let may_depend_on_end = self.info.lacks_end && !regex::survives_more_bytes(source);
+        if self.spans.is_none() && !may_depend_on_end && !next_user.is_some_and(Op::is_relative) {
             let found = self.regexes.any_end(source, subject);
-            let end = base + self.unless_stopped(found).flatten().ok_or(failure)?;
+            let end = base + self.unless_stopped(found).flatten().ok_or(no_match)?;
             return self.run(rest, bytes, end).map(|reach| reach.max(end)).map_err(|_| failure);
         }
         let mut from = 0;
         loop {
-            let found = self.regexes.find(source, subject, from);
-            let found = self.unless_stopped(found).flatten().ok_or(failure)?;
+            let found = match may_depend_on_end {
+                true => self.regexes.find_in_prefix(source, subject, from),
+                false => self.regexes.find(source, subject, from),
+            };
+            let found =
+                self.unless_stopped(found).flatten().ok_or(if from == 0 { no_match } else { failure })?;
             match self.run(rest, bytes, base + found.end) {
                 Ok(reach) => return self.accept(base + found.start..base + found.end, reach),
-                Err(Failure::Here) if found.start < subject.len() && self.may_retry() => {
+                Err(Failure::Here) if found.start < subject.len() && self.retries.may_retry() => {
                     from = found.start + 1
                 }
                 Err(_) => return Err(failure),
@@ -251,6 +299,7 @@ impl Checker {
     }
 
     fn unless_stopped<T>(&mut self, result: Result<T, LimitReached>) -> Option<T> {
+        self.retries.add_regex(std::mem::take(&mut self.regexes.searched_bytes));
         self.regex_limits_reached += u64::from(result.is_err());
         result.ok()
     }
@@ -258,7 +307,7 @@ impl Checker {
     /// The number, and the offset after it.
     fn read(&self, read: &ByteRead, bytes: &[u8], cursor: usize) -> Option<(u64, usize)> {
         let at = self.value(read.offset).checked_add(if read.relative { cursor as i64 } else { 0 })?;
-        number::read(read, bytes, at, usize::try_from(self.value(read.length)).ok()?)
+        number::read(read, bytes, at, usize::try_from(self.value(read.length)).ok()?, self.info)
     }
 
     /// Runs a check that has one way to pass, and gives the cursor after it.
@@ -268,28 +317,39 @@ impl Checker {
             Op::Literal(_) | Op::Regex { negated: false, .. } => {
                 unreachable!("these can pass in several ways")
             }
+            Op::Regex { source, .. } if self.info.lacks_end => {
+                let is_ruled_out = self.regexes.is_ruled_out_by_prefix(source, left);
+                self.unless_stopped(is_ruled_out)?
+            }
             Op::Regex { source, .. } => {
                 let found = self.regexes.any_end(source, left);
                 self.unless_stopped(found)?.is_none()
             }
-            Op::Length { least, most, .. } => (*least..=*most).contains(&(left.len() as u64)),
+            Op::Length { least, most, .. } => self.has_length(left, *least, *most),
             Op::Base64(base64) => {
                 let encoded = transform::span(left, base64.offset, base64.length);
-                self.passes_decoded(Code { ops: &base64.then, text }, encoded)
+                let is_cut = self.info.lacks_end && encoded.as_ptr_range().end == left.as_ptr_range().end;
+                self.passes_decoded(Code { ops: &base64.then, text }, encoded, is_cut)
             }
             Op::Other(check) => return self.other_step(check, bytes, cursor),
         };
         passes.then_some(cursor)
     }
 
+    fn has_length(&self, bytes: &[u8], least: u64, most: u64) -> bool {
+        least <= bytes.len() as u64 && most >= if self.info.lacks_end { u64::MAX } else { bytes.len() as u64 }
+    }
+
     #[inline(never)]
-    fn passes_decoded(&mut self, code: Code<'_>, base64: &[u8]) -> bool {
+    fn passes_decoded(&mut self, code: Code<'_>, base64: &[u8], is_cut: bool) -> bool {
+        self.retries.add_regex(base64.len());
         let mut decoded = self.spare_buffers.pop().unwrap_or_default();
         decoded.clear();
         transform::decode_base64(base64, false, &mut decoded);
-        let outer = (self.furthest, self.spans.take());
+        let outer = (self.furthest, self.spans.take(), self.info, self.last_negated);
+        (self.info, self.last_negated.0) = (ValueInfo::cut_if(is_cut), 0);
         let passes = !decoded.is_empty() && self.run(code, &decoded, 0).is_ok();
-        (self.furthest, self.spans) = outer;
+        (self.furthest, self.spans, self.info, self.last_negated) = outer;
         self.spare_buffers.push(decoded);
         passes
     }
@@ -302,10 +362,19 @@ impl Checker {
             Check::Content(_) | Check::Regex { .. } | Check::Base64 { .. } => {
                 unreachable!("these run elsewhere")
             }
+            Check::BytesLeft { negated: true, .. }
+            | Check::ByteJump { from: JumpFrom::End, .. }
+            | Check::Member { .. }
+                if self.info.lacks_end =>
+            {
+                false
+            }
             Check::BytesLeft { count, extra, negated, .. } => {
                 (left.len() as i64 >= self.value(*count).saturating_add((*extra).into())) != *negated
             }
-            Check::Length { lengths, .. } => lengths.contains(left.len() as u64),
+            Check::Length { lengths, .. } => {
+                lengths.ranges().iter().any(|&(least, most)| self.has_length(left, least, most))
+            }
             Check::ByteTest { read, comparison, value, negated } => {
                 comparison.holds(self.read(read, bytes, cursor)?.0, self.bits(*value)) != *negated
             }

@@ -1,9 +1,16 @@
 //! Reads the numbers of the `byte_*` keywords.
 
 use nidsd_rules::{ByteRead, Encoding};
+use nidsd_types::ValueInfo;
 
 /// The number of `length` bytes at `at`, and the offset after it.
-pub(super) fn read(read: &ByteRead, bytes: &[u8], at: i64, length: usize) -> Option<(u64, usize)> {
+pub(super) fn read(
+    read: &ByteRead,
+    bytes: &[u8],
+    at: i64,
+    length: usize,
+    info: ValueInfo,
+) -> Option<(u64, usize)> {
     // A jump that reads nothing needs no bytes, so it may start anywhere.
     if length == 0 && !matches!(read.encoding, Encoding::Text(_)) {
         return Some((0, at.max(0) as usize));
@@ -13,7 +20,10 @@ pub(super) fn read(read: &ByteRead, bytes: &[u8], at: i64, length: usize) -> Opt
     let shift_in = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
     let (number, used) = match read.encoding {
         Encoding::BigEndian => (rest.get(..length)?.iter().fold(0, shift_in), length),
-        Encoding::LittleEndian => (rest.get(..length)?.iter().rev().fold(0, shift_in), length),
+        Encoding::OfMessage if info.is_big_endian => (rest.get(..length)?.iter().fold(0, shift_in), length),
+        Encoding::LittleEndian | Encoding::OfMessage => {
+            (rest.get(..length)?.iter().rev().fold(0, shift_in), length)
+        }
         Encoding::Text(base) if length == 0 => digits(rest, base).unwrap_or((0, 0)),
         Encoding::Text(base) => digits(rest.get(..length)?, base)?,
     };

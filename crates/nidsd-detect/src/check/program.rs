@@ -22,6 +22,9 @@ pub(crate) struct Head {
     pub input: Input,
     pub side: Option<Direction>,
     pub passes_if_absent: bool,
+    /// It can't be checked on a value that lacks its start, or its end.
+    pub(super) needs_start: bool,
+    pub(super) needs_end: bool,
     pub(super) transforms: Box<[Transform]>,
     ops: Range<u32>,
 }
@@ -89,6 +92,10 @@ impl Program {
                 input,
                 side,
                 passes_if_absent,
+                needs_start: is_tied_to_start(checks)
+                    || checks.iter().any(negates_from_start)
+                    || transforms.iter().any(needs_whole_value),
+                needs_end: transforms.iter().any(needs_whole_value),
                 transforms: transforms[..].into(),
                 ops: first..ops.len() as u32,
             }
@@ -201,4 +208,37 @@ impl Code<'_> {
     pub fn reads_variables(self) -> bool {
         self.ops.iter().any(Op::reads_variables)
     }
+}
+
+/// Whether any check measures from the buffer's start.
+pub(crate) fn is_tied_to_start(checks: &[Check]) -> bool {
+    let first_move = checks.iter().position(Check::moves_cursor).unwrap_or(checks.len());
+    checks.iter().enumerate().any(|(at, check)| {
+        let counts_from_start = !check.is_relative() || at <= first_move;
+        match check {
+            Check::Content(content) => {
+                counts_from_start && (content.length.is_some() || content.start.constant() != Some(0))
+            }
+            Check::Regex { source, .. } => {
+                counts_from_start
+                    && (source.anchored || (source.pattern.starts_with(b"^") && !source.multi_line))
+            }
+            Check::ByteJump { from: nidsd_rules::JumpFrom::Start, .. } => true,
+            _ => counts_from_start,
+        }
+    })
+}
+
+/// Whether a check that passes could be undone by bytes anywhere before the buffer.
+fn negates_from_start(check: &Check) -> bool {
+    matches!(check, Check::Content(Content { negated: true, .. }) | Check::Regex { negated: true, .. })
+        && !check.is_relative()
+}
+
+/// Whether what it makes of a value's first bytes is no start of what it makes of the whole.
+fn needs_whole_value(transform: &Transform) -> bool {
+    matches!(
+        transform,
+        Transform::Md5 | Transform::Sha1 | Transform::Sha256 | Transform::Domain | Transform::Tld
+    )
 }

@@ -7,7 +7,7 @@ use nidsd_types::{BufferSet, Signature, prefetch};
 
 use super::fast_pattern::{self, FastPattern};
 use super::{FlowProgram, buffer_of, is_own_and_required};
-use crate::check::Program;
+use crate::check::{Program, is_tied_to_start};
 
 /// The bytes of an `Arc`'s counts, which lie before its value.
 const ARC_COUNTS: usize = 2 * size_of::<usize>();
@@ -117,22 +117,4 @@ fn survives_more_bytes(check: &Check) -> bool {
         | Check::Ber { .. } => true,
         _ => false,
     }
-}
-
-fn is_tied_to_start(checks: &[Check]) -> bool {
-    let first_move = checks.iter().position(Check::moves_cursor).unwrap_or(checks.len());
-    checks.iter().enumerate().any(|(at, check)| {
-        let counts_from_start = !check.is_relative() || at <= first_move;
-        match check {
-            Check::Content(content) => {
-                counts_from_start && (content.length.is_some() || content.start.constant() != Some(0))
-            }
-            Check::Regex { source, .. } => {
-                counts_from_start
-                    && (source.anchored || (source.pattern.starts_with(b"^") && !source.multi_line))
-            }
-            Check::ByteJump { from: nidsd_rules::JumpFrom::Start, .. } => true,
-            _ => counts_from_start,
-        }
-    })
 }

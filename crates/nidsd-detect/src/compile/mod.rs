@@ -212,7 +212,7 @@ impl Ruleset {
         plan.is_listed
             || self.packet_group(plan, direction).inspects(
                 packet_class(packet, place),
-                packet.payload.len(),
+                packet.payload_size(),
                 is_first,
             )
     }

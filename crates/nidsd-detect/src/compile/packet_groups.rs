@@ -27,7 +27,7 @@ const CLASSES: usize = 64;
 #[inline(always)]
 pub(crate) fn packet_class(packet: &Packet<'_>, place: Place) -> usize {
     let flags = if let Transport::Tcp(tcp) = packet.transport { tcp.flags() & CLASS_FLAGS } else { 0 };
-    usize::from(flags) << 1 | usize::from(place != Place::Hidden && !packet.payload.is_empty())
+    usize::from(flags) << 1 | usize::from(place != Place::Hidden && packet.payload_size() > 0)
 }
 
 /// A rule with no fast pattern, and the payload sizes that it allows.

@@ -14,13 +14,15 @@ use nidsd_rules::RegexSource;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, WhichCaptures};
 use regex_automata::{Anchored, Input, MatchKind};
-use regex_syntax::hir::Hir;
+use regex_syntax::hir::{Hir, Look};
 
 pub(crate) use guard::{Demand, Origin};
-use pcre2::{Pcre2, Workspace};
+use pcre2::{Pcre2, Prefix, Workspace};
 
 const LARGEST_NFA: usize = 64 << 10;
 const DFA_CACHE: usize = 256 << 10;
+/// An anchored regex that fails mostly does so within this many bytes.
+const GLANCE: usize = 256;
 
 /// A search was stopped at the match limit.
 #[derive(Debug, PartialEq, Eq)]
@@ -71,13 +73,23 @@ struct Compiled {
     reverse: Option<Box<LazyDfa>>,
     /// The DFA takes in a final newline that PCRE's `$` only looks at.
     end_is_exact: bool,
+    /// It has no anchor or assertion that sees where the subject starts.
+    ignores_start: bool,
+    /// Since [`Regexes::searched_bytes`] last took them.
+    searched_bytes: usize,
     pcre2: Option<Pcre2>,
 }
 
 impl Compiled {
     fn new(source: &Arc<RegexSource>) -> Self {
         let translation = translate::translate(source);
+        let looks_only_ahead = |hir: &Hir| {
+            hir.properties().look_set().iter().all(|look| matches!(look, Look::End | Look::EndLF))
+        };
         Self {
+            ignores_start: !source.anchored
+                && translation.as_ref().is_some_and(|it| looks_only_ahead(&it.hir)),
+            searched_bytes: 0,
             source: source.clone(),
             forward: translation.as_ref().and_then(|translation| LazyDfa::new(&translation.hir, false)),
             reverse: None,
@@ -93,6 +105,18 @@ impl Compiled {
         self.pcre2.as_ref().ok_or(LimitReached)
     }
 
+    fn pcre2_find(
+        &mut self,
+        subject: &[u8],
+        from: usize,
+        workspace: &mut Workspace,
+    ) -> Result<Option<Range<usize>>, LimitReached> {
+        let found = self.pcre2()?.find(subject, from, 0, workspace);
+        let end = if let Ok(Some(found)) = &found { found.end } else { subject.len() };
+        self.searched_bytes += end.saturating_sub(from);
+        found
+    }
+
     fn input<'a>(&self, subject: &'a [u8], from: usize) -> Input<'a> {
         Input::new(subject).range(from..).anchored(if self.source.anchored {
             Anchored::Yes
@@ -104,7 +128,10 @@ impl Compiled {
     /// The outer `None` means that the DFA gave up.
     fn dfa_end(&mut self, input: &Input<'_>) -> Option<Option<usize>> {
         let LazyDfa(dfa, cache) = self.forward.as_deref_mut()?;
+        let before = cache.search_total_len();
         let found = dfa.try_search_fwd(cache, input).ok();
+        // The count starts again when the cache is cleared.
+        self.searched_bytes += cache.search_total_len().checked_sub(before).unwrap_or(input.get_span().len());
         if found.is_none() {
             self.forward = None;
         }
@@ -134,6 +161,8 @@ pub struct Regexes {
     by_source: HashMap<Arc<RegexSource>, usize>,
     compiled: Vec<Compiled>,
     workspace: Workspace,
+    /// Roughly how many bytes were searched since the caller last cleared it.
+    pub searched_bytes: usize,
 }
 
 impl Regexes {
@@ -143,6 +172,7 @@ impl Regexes {
             by_source: HashMap::default(),
             compiled: Vec::new(),
             workspace: Workspace::new(match_limit),
+            searched_bytes: 0,
         }
     }
 
@@ -163,10 +193,13 @@ impl Regexes {
         subject: &[u8],
     ) -> Result<Option<usize>, LimitReached> {
         let (regex, workspace) = self.get(source);
-        match regex.dfa_end(&regex.input(subject, 0).earliest(true)) {
+        let end = match regex.dfa_end(&regex.input(subject, 0).earliest(true)) {
             Some(end) => Ok(end),
-            None => Ok(regex.pcre2()?.find(subject, 0, 0, workspace)?.map(|found| found.end)),
-        }
+            None => regex.pcre2_find(subject, 0, workspace).map(|found| found.map(|found| found.end)),
+        };
+        let searched = std::mem::take(&mut regex.searched_bytes);
+        self.searched_bytes += searched;
+        end
     }
 
     /// The match that PCRE would give when started at `from`.
@@ -177,7 +210,55 @@ impl Regexes {
         from: usize,
     ) -> Result<Option<Range<usize>>, LimitReached> {
         let (regex, workspace) = self.get(source);
-        regex.dfa_find(subject, from).map_or_else(|| regex.pcre2()?.find(subject, from, 0, workspace), Ok)
+        let found =
+            regex.dfa_find(subject, from).map_or_else(|| regex.pcre2_find(subject, from, workspace), Ok);
+        let searched = std::mem::take(&mut regex.searched_bytes);
+        self.searched_bytes += searched;
+        found
+    }
+
+    /// A match in the start of a subject that stays one whatever follows.
+    pub fn find_in_prefix(
+        &mut self,
+        source: &Arc<RegexSource>,
+        prefix: &[u8],
+        from: usize,
+    ) -> Result<Option<Range<usize>>, LimitReached> {
+        let Some(found) = self.find(source, prefix, from)? else { return Ok(None) };
+        // Only a look-ahead sees past a match's end, or `$` past one newline.
+        let looks_ahead = source.pattern.windows(3).any(|text| matches!(text, b"(?=" | b"(?!"));
+        if !looks_ahead && !matches!(&prefix[found.end..], b"" | b"\n") {
+            return Ok(Some(found));
+        }
+        let (regex, workspace) = self.get(source);
+        Ok(match regex.pcre2()?.find_in_prefix(prefix, from, workspace)? {
+            Prefix::Match(found) => Some(found),
+            Prefix::NoMatch | Prefix::Undecided => None,
+        })
+    }
+
+    /// Whether no subject that starts with `prefix` can match.
+    pub fn is_ruled_out_by_prefix(
+        &mut self,
+        source: &Arc<RegexSource>,
+        prefix: &[u8],
+    ) -> Result<bool, LimitReached> {
+        let (regex, workspace) = self.get(source);
+        let pcre2 = regex.pcre2()?;
+        Ok(pcre2.is_anchored() && matches!(pcre2.find_in_prefix(prefix, 0, workspace)?, Prefix::NoMatch))
+    }
+
+    /// Whether the subject's first bytes rule a match out. PCRE2 doesn't say how far it has read, so this is
+    /// how its searches are known to be cheap.
+    pub fn fails_at_once(&mut self, source: &Arc<RegexSource>, subject: &[u8]) -> bool {
+        self.get(source).0.forward.is_none()
+            && subject.len() > GLANCE
+            && self.is_ruled_out_by_prefix(source, &subject[..GLANCE]) == Ok(true)
+    }
+
+    /// Whether a subject with no match has none in any of its suffixes either.
+    pub fn ignores_start(&mut self, source: &Arc<RegexSource>) -> bool {
+        self.get(source).0.ignores_start
     }
 
     pub fn first_group(

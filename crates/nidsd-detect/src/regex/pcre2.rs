@@ -15,6 +15,16 @@ const KEPT_GROUPS: u32 = 2;
 
 pub(super) struct Pcre2(NonNull<pcre2_code_8>);
 
+/// What the first bytes of a subject show.
+pub(super) enum Prefix {
+    /// The search found this without looking at their end.
+    Match(Range<usize>),
+    /// No match starts in them.
+    NoMatch,
+    /// The search reached their end.
+    Undecided,
+}
+
 // SAFETY: compiled code belongs to no thread, and this value owns it alone.
 unsafe impl Send for Pcre2 {}
 
@@ -75,24 +85,47 @@ impl Pcre2 {
         group: usize,
         workspace: &mut Workspace,
     ) -> Result<Option<Range<usize>>, LimitReached> {
+        match self.search(subject, from, 0, workspace) {
+            PCRE2_ERROR_NOMATCH => Ok(None),
+            ..=-1 => Err(LimitReached),
+            // Zero means that there were more groups than are kept.
+            found @ 1.. if group >= found as usize => Ok(None),
+            _ => Ok(workspace.group(group, subject)),
+        }
+    }
+
+    /// As [`Self::find`], where `prefix` is only the start of the subject.
+    pub fn find_in_prefix(
+        &self,
+        prefix: &[u8],
+        from: usize,
+        workspace: &mut Workspace,
+    ) -> Result<Prefix, LimitReached> {
+        // SAFETY: the code is live, and this thread's alone. A second call does nothing.
+        unsafe { pcre2_jit_compile_8(self.0.as_ptr(), PCRE2_JIT_PARTIAL_HARD) };
+        match self.search(prefix, from, PCRE2_PARTIAL_HARD, workspace) {
+            // PCRE2 gives no partial match until it has looked at a byte.
+            PCRE2_ERROR_NOMATCH if from < prefix.len() => Ok(Prefix::NoMatch),
+            PCRE2_ERROR_NOMATCH | PCRE2_ERROR_PARTIAL => Ok(Prefix::Undecided),
+            ..=-1 => Err(LimitReached),
+            _ => Ok(workspace.group(0, prefix).map_or(Prefix::Undecided, Prefix::Match)),
+        }
+    }
+
+    /// Whether a match can start only where the search does.
+    pub fn is_anchored(&self) -> bool {
+        let mut options = 0_u32;
+        // SAFETY: the code is live, and this request writes one 32-bit number.
+        unsafe { pcre2_pattern_info_8(self.0.as_ptr(), PCRE2_INFO_ALLOPTIONS, (&raw mut options).cast()) };
+        options & PCRE2_ANCHORED != 0
+    }
+
+    fn search(&self, subject: &[u8], from: usize, options: u32, workspace: &mut Workspace) -> i32 {
         let Workspace { data, context, .. } = *workspace;
         // SAFETY: the subject's pointer and length agree, PCRE2 checks `from`, and the workspace is ours alone.
-        let found = unsafe {
-            pcre2_match_8(self.0.as_ptr(), subject.as_ptr(), subject.len(), from, 0, data, context)
-        };
-        match found {
-            PCRE2_ERROR_NOMATCH => return Ok(None),
-            ..=-1 => return Err(LimitReached),
-            // Zero means that there were more groups than are kept.
-            1.. if group >= found as usize => return Ok(None),
-            _ => {}
+        unsafe {
+            pcre2_match_8(self.0.as_ptr(), subject.as_ptr(), subject.len(), from, options, data, context)
         }
-        // SAFETY: the match data was created with this many pairs, and the match has just filled it.
-        let offsets = unsafe {
-            std::slice::from_raw_parts(pcre2_get_ovector_pointer_8(data), 2 * KEPT_GROUPS as usize)
-        };
-        let range = offsets[2 * group]..offsets[2 * group + 1];
-        Ok(subject.get(range.clone()).map(|_| range))
     }
 }
 
@@ -126,6 +159,16 @@ impl Workspace {
             pcre2_set_match_limit_8(context, match_limit);
             Self { data, context, stack }
         }
+    }
+
+    /// Call it only after a search of `subject` has matched.
+    fn group(&self, group: usize, subject: &[u8]) -> Option<Range<usize>> {
+        // SAFETY: the match data was created with this many pairs, and the match has just filled it.
+        let offsets = unsafe {
+            std::slice::from_raw_parts(pcre2_get_ovector_pointer_8(self.data), 2 * KEPT_GROUPS as usize)
+        };
+        let range = offsets[2 * group]..offsets[2 * group + 1];
+        subject.get(range.clone()).map(|_| range)
     }
 }
 

@@ -9,6 +9,8 @@ use crate::{Logs, Reporting};
 
 /// Unanswered requests beyond this are logged without their responses.
 const MOST_OPEN: usize = 64;
+/// More messages than fit in a window.
+const MOST_UNSETTLED: usize = 512;
 const LONGEST_VALUE: u32 = 8 << 10;
 
 /// A [`Reporting`], in the form that each job consults.
@@ -33,6 +35,8 @@ struct Entry {
     transaction: u64,
     has_begun: [bool; 2],
     has_ended: [bool; 2],
+    /// The stream's offset after the message, once it has ended.
+    stream_ends: [Option<u64>; 2],
     is_logged: bool,
     fields: Fields,
 }
@@ -47,7 +51,7 @@ impl Entry {
 
 #[derive(Default)]
 pub(super) struct Dossier {
-    /// The open transactions and the latest, oldest first.
+    /// The open transactions, those that raw rules may yet alert on, and the latest. Oldest first.
     entries: Vec<Entry>,
     /// By direction, the last frame that had a payload: a stream's alerts may be settled after it.
     frames: Option<Box<[Option<KeptFrame>; 2]>>,
@@ -73,7 +77,7 @@ impl Dossier {
         };
         let at = match self.entries.iter().rposition(|entry| entry.transaction == part.transaction) {
             Some(at) => at,
-            None if values().next().is_none() => return,
+            None if values().all(|(buffer, _)| buffer == Buffer::HttpBodyLength) => return,
             None => {
                 self.entries.reserve_exact(usize::from(self.entries.len() < 2));
                 self.entries.push(Entry { transaction: part.transaction, ..Entry::default() });
@@ -83,17 +87,25 @@ impl Dossier {
         let entry = &mut self.entries[at];
         entry.has_begun[part.direction.index()] = true;
         entry.has_ended[part.direction.index()] |= part.last;
+        entry.stream_ends[part.direction.index()] = part.last.then_some(part.stream_end);
         entry.fields.reserve(values().map(|(_, value)| value.len()));
         values().for_each(|(buffer, value)| entry.fields.push(buffer, &arena[value]));
     }
 
-    /// The alert's own transaction, or for a rule on raw bytes the latest that way.
-    fn fields_for(&self, alert: &Context) -> Option<&Fields> {
-        let fits = |entry: &&Entry| match alert.transaction {
-            Some(transaction) => entry.transaction == transaction,
-            None => entry.has_begun[alert.direction.index()],
+    /// The alert's own transaction, or for a rule on raw bytes the one that those bytes belong to.
+    fn fields_for(&self, alert: &Context, stream_offset: Option<u64>) -> Option<&Fields> {
+        let way = alert.direction.index();
+        let mut begun = self.entries.iter().filter(|entry| entry.has_begun[way]);
+        let entry = match (alert.transaction, alert.app_protocol, stream_offset) {
+            (Some(transaction), ..) => self.entries.iter().rfind(|entry| entry.transaction == transaction),
+            (None, Some(AppProtocol::Http), Some(offset)) => {
+                begun.find(|entry| entry.stream_ends[way].is_none_or(|end| offset < end))
+            }
+            // The frames of several streams interleave, so only a lone one is sure.
+            (None, Some(AppProtocol::Http2), _) => begun.next().filter(|_| begun.next().is_none()),
+            (None, ..) => begun.next_back(),
         };
-        self.entries.iter().rfind(fits).map(|entry| &entry.fields)
+        entry.map(|entry| &entry.fields)
     }
 }
 
@@ -170,7 +182,8 @@ impl<'a> Round<'a, '_> {
                 };
                 let message =
                     self.dns_messages(steps).find(|(part, _)| fits(part)).map(|(_, message)| message);
-                let fields = message.or_else(|| self.flow.dossier.fields_for(alert).cloned());
+                let fields =
+                    message.or_else(|| self.flow.dossier.fields_for(alert, finding.stream_offset).cloned());
                 alert.context.fields = fields.unwrap_or_default();
             }
             let own = frame.as_ref().filter(|_| alert.packet_number == self.job.stamp.packet_number);
@@ -191,6 +204,7 @@ impl<'a> Round<'a, '_> {
         let mut later = entries.len();
         // Where the server is never heard, no request need wait for its response.
         let most_open = if self.job.facts.packets[Direction::ToClient.index()] == 0 { 1 } else { MOST_OPEN };
+        let unsettled = Direction::BOTH.map(|direction| self.flow.windows.unsettled_from(direction));
         entries.retain_mut(|entry| {
             later -= 1;
             let is_over = is_flow_over || later >= most_open || entry.is_complete();
@@ -200,7 +214,9 @@ impl<'a> Round<'a, '_> {
             {
                 self.log_transaction(Direction::ToServer, entry.transaction, entry.fields.clone());
             }
-            !is_over || (keeps_latest && later == 0)
+            let may_alert =
+                entry.stream_ends.iter().zip(unsettled).any(|(end, from)| end.is_some_and(|end| from < end));
+            !is_over || (keeps_latest && later == 0) || (may_alert && !is_flow_over && later < MOST_UNSETTLED)
         });
         if !entries.is_empty() {
             self.flow.dossier.entries = entries;
@@ -218,6 +234,7 @@ impl<'a> Round<'a, '_> {
     }
 
     fn log(&mut self, event: Event) {
-        self.judge.findings.push(Finding { order: self.job.order, event, rule: None });
+        let (order, clock) = (self.job.order, self.job.stamp.clock);
+        self.judge.findings.push(Finding { order, event, clock, stream_offset: None, rule: None });
     }
 }

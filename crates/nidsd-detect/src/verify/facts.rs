@@ -18,7 +18,7 @@ pub(super) fn transport_header<'a>(scene: &Scene<'a>) -> &'a [u8] {
 pub(super) fn transport<'a>(scene: &Scene<'a>) -> Transport<'a> {
     let header = transport_header(scene);
     match scene.job.protocol {
-        ip_protocol::TCP => Tcp::parse(header).map(|(tcp, _)| Transport::Tcp(tcp)),
+        ip_protocol::TCP => Tcp::of_cut_header(header, u16::MAX).map(Transport::Tcp),
         protocol @ (ip_protocol::ICMP | ip_protocol::ICMPV6) => {
             Icmp::parse(header, protocol == ip_protocol::ICMPV6).map(|(icmp, _)| Transport::Icmp(icmp))
         }

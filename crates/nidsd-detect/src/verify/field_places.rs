@@ -46,8 +46,10 @@ mod tests {
         let (filler, once, twice) = (Buffer::HttpCookie, Buffer::HttpMethod, Buffer::FileData);
         for before in (0..3).chain(250..260) {
             let buffers = std::iter::repeat_n(filler, before).chain([once, twice, filler, twice]);
-            let fields: Vec<_> =
-                (0..).zip(buffers).map(|(start, buffer)| Field { buffer, start, end: start }).collect();
+            let fields: Vec<_> = (0..)
+                .zip(buffers)
+                .map(|(start, buffer)| Field { buffer, info: Default::default(), start, end: start })
+                .collect();
             let places = FieldPlaces::new(&fields);
             for (buffer, count) in [(filler, before + 1), (once, 1), (twice, 2), (Buffer::DnsMessage, 0)] {
                 let found = places.stretch(&fields, buffer).iter().filter(|field| field.buffer == buffer);

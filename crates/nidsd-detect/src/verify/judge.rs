@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nidsd_packet::Transport;
 use nidsd_rules::{Action, Input, Reach, Rule};
-use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
+use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event, ValueInfo, ip_protocol};
 
 use super::evidence::Witness;
 use super::explain::Explainer;
@@ -110,6 +110,10 @@ pub(super) struct Judge<'a> {
     stream_start: usize,
     packet_is_passed: bool,
     is_explaining: bool,
+    /// How far into its bytes the last section that passed reached.
+    reach: usize,
+    /// For [`Finding::stream_offset`].
+    stream_offset: Option<u64>,
 }
 
 #[inline]
@@ -143,6 +147,8 @@ impl<'a> Judge<'a> {
             stream_start: 0,
             packet_is_passed: false,
             is_explaining: false,
+            reach: 0,
+            stream_offset: None,
         }
     }
 
@@ -249,6 +255,7 @@ impl<'a> Judge<'a> {
             return false;
         }
         self.counters[Counter::Candidates] += 1;
+        (self.reach, self.stream_offset) = (0, None);
         self.checker.sender = scene.source().address;
         self.witness.iter_mut().for_each(Witness::begin_rule);
         let sections_pass = sections(self);
@@ -260,8 +267,9 @@ impl<'a> Judge<'a> {
 
     /// If `bytes` pass the section, how far into them its matches reach.
     #[inline]
-    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8]) -> Option<usize> {
-        let reach = self.checker.section(section, bytes);
+    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8], info: ValueInfo) -> Option<usize> {
+        let reach = self.checker.section(section, bytes, info);
+        self.reach = reach.unwrap_or(0);
         if let (Some(_), Some(witness)) = (reach, &mut self.witness) {
             witness.note_section(section, bytes, self.checker);
         }
@@ -269,6 +277,12 @@ impl<'a> Judge<'a> {
             self.note_failed_section(section, bytes);
         }
         reach
+    }
+
+    /// Notes that the bytes which have just matched start at this offset of their stream.
+    #[inline]
+    pub fn place_match(&mut self, start: u64) {
+        self.stream_offset = Some(start + (self.reach as u64).saturating_sub(1));
     }
 
     #[cold]
@@ -287,11 +301,16 @@ impl<'a> Judge<'a> {
 
     /// If `bytes` pass all the rule's sections on the payload, how far its matches reach.
     #[inline]
-    pub fn payload_sections(&mut self, compiled: &CompiledRule, bytes: &[u8]) -> Option<usize> {
+    pub fn payload_sections(
+        &mut self,
+        compiled: &CompiledRule,
+        bytes: &[u8],
+        info: ValueInfo,
+    ) -> Option<usize> {
         let mut on_payload =
             compiled.program.routines().filter(|section| section.head.input == Input::Payload);
         on_payload
-            .try_fold(0, |reach, section| Some(self.section(section, bytes)?.max(reach)))
+            .try_fold(0, |reach, section| Some(self.section(section, bytes, info)?.max(reach)))
             .filter(|_| !bytes.is_empty())
     }
 
@@ -314,7 +333,14 @@ impl<'a> Judge<'a> {
             Input::DestinationAddress => &address(scene.destination()),
             Input::Buffer(_) => &[],
         };
-        !bytes.is_empty() && self.section(section, bytes).is_some()
+        let is_cut = match section.head.input {
+            Input::Payload => scene.packet.is_some_and(|packet| packet.is_cut),
+            Input::TransportHeader => {
+                matches!(facts::transport(scene), Transport::Tcp(tcp) if tcp.missing() > 0)
+            }
+            _ => false,
+        };
+        !bytes.is_empty() && self.section(section, bytes, ValueInfo::cut_if(is_cut)).is_some()
     }
 
     /// Acts on a match. A `pass` reaches the whole flow only if the match `is_about_flow`. `payload` is what
@@ -354,6 +380,7 @@ impl<'a> Judge<'a> {
         let mut alert = Alert::new(signature.clone(), scene.context(transaction));
         alert.evidence = self.witness.as_mut().map(|witness| witness.evidence(payload));
         let rule = Some((self.shared_rules.clone(), id));
-        self.findings.push(Finding { order: scene.job.order, event: Event::Alert(alert), rule });
+        let (order, clock, stream_offset) = (scene.job.order, scene.stamp.clock, self.stream_offset);
+        self.findings.push(Finding { order, event: Event::Alert(alert), clock, stream_offset, rule });
     }
 }

@@ -50,6 +50,10 @@ pub struct Limits {
 pub struct Finding {
     pub order: Order,
     pub event: Event,
+    /// The engine's time at the event's packet, by which thresholds and host bits expire.
+    pub clock: Timestamp,
+    /// For a match on the raw bytes of a stream, the offset of its last byte.
+    stream_offset: Option<u64>,
     /// For an alert. It holds its own generation of rules, since workers reload one after another.
     rule: Option<(Arc<Ruleset>, RuleId)>,
 }
@@ -224,8 +228,9 @@ impl Verifier {
             }
             self.memory += flow.charged as usize;
         }
-        counters[Counter::RegexLimit] += std::mem::take(&mut self.checker.regex_limits_reached);
-        counters[Counter::RetryLimit] += std::mem::take(&mut self.checker.retry_limits_reached);
+        counters[Counter::RegexLimit] += self.checker.regex_limits_reached;
+        counters[Counter::RetryLimit] += self.checker.retry_limits_reached();
+        self.checker.clear_counts();
         counters[Counter::SearchedBytes] +=
             jobs.batch.searches().iter().map(|search| search.range.len() as u64).sum::<u64>();
     }
@@ -327,6 +332,7 @@ impl<'a> Round<'a, '_> {
                     let packet = self.job.packet.as_ref().filter(|_| *is_payload);
                     self.stream_bytes(*direction, span, packet, self.shortlist.of_step(number));
                 }
+                Step::Cut(direction) => self.flow.windows.cut(*direction),
                 Step::Break { direction, gap } => self.stream_break(*direction, *gap),
                 Step::Part { part, .. } => {
                     self.part(&self.jobs.parts[*part as usize], self.shortlist.of_step(number))
@@ -409,6 +415,9 @@ impl<'a> Round<'a, '_> {
             .attempt(id, &scene, &self.flow.verdicts, |judge| judge.packet_sections(compiled, &scene))
         {
             let is_about_flow = !compiled.reads_payload || offset.is_some() || compiled.rule.apps.is_some();
+            if let Place::Stream(start) = packet.place {
+                self.judge.place_match(start);
+            }
             self.judge.fire(id, &scene, None, is_about_flow, scene.payload(), &mut self.flow.verdicts);
             if let Some(offset) = offset {
                 self.flow.windows.get_mut(packet.direction).note_alert(id, offset);

@@ -35,6 +35,7 @@ impl Round<'_, '_> {
         let window = self.flow.windows.get_mut(direction);
         window.is_one_packet = packet.is_some() && !window.has_new_bytes() && span.bytes.len() as u64 <= size;
         window.limit = window.start + size;
+        window.is_cut = self.job.packet.as_ref().is_some_and(|own| own.is_cut && own.direction == direction);
         window.extend(self.jobs.bytes(&span.bytes), size);
         (window.stamp, window.facts) = (self.job.stamp, self.job.facts);
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use nidsd_protocols::{Field, Part};
 use nidsd_rules::Input;
-use nidsd_types::{Buffer, BufferSet, Counter, Direction};
+use nidsd_types::{Buffer, BufferSet, Counter, Direction, ValueInfo};
 
 use super::Round;
 use super::field_places::FieldPlaces;
@@ -18,21 +18,33 @@ use crate::check::Routine;
 use crate::compile::{Heirs, Route};
 
 const MOST_OPEN: usize = 128;
-/// Room for a head and two files at the default limit. Later files are checked with their own part only.
+/// Room for a head and two files of 100 KiB. Later files are checked with their own part only.
 const MOST_KEPT_BYTES: usize = 256 << 10;
+const LONGEST_KEPT_VALUE: u32 = 128 << 10;
+/// A cut value this long is a body's window, which the next one replaces.
+const LONGEST_KEPT_WINDOW: u32 = 64 << 10;
+
+struct KeptField {
+    buffer: Buffer,
+    /// A response may keep buffers of its request.
+    direction: Direction,
+    info: ValueInfo,
+    bytes: Range<u32>,
+}
 
 /// One direction of an unfinished transaction.
 pub(super) struct Transaction {
     id: u64,
     direction: Direction,
     bytes: Vec<u8>,
-    /// With the direction that each came in: a response may keep buffers of its request.
-    fields: Vec<(Buffer, Direction, Range<u32>)>,
+    fields: Vec<KeptField>,
     present: BufferSet,
     pending: Vec<RuleId>,
     settled: Vec<RuleId>,
     /// Its last part is in. It is held for rules whose raw bytes may follow in the same turn.
     is_finished: bool,
+    /// Some of it was not seen, so no buffer is known to be absent.
+    is_cut: bool,
 }
 
 impl Transaction {
@@ -47,6 +59,7 @@ impl Transaction {
             pending: Vec::new(),
             settled: Vec::new(),
             is_finished: false,
+            is_cut: false,
         }
     }
 
@@ -56,13 +69,13 @@ impl Transaction {
         self.fields.clear();
         self.pending.clear();
         self.settled.clear();
-        Self { id, direction, present: BufferSet::default(), is_finished: false, ..self }
+        Self { id, direction, present: BufferSet::default(), is_finished: false, is_cut: false, ..self }
     }
 
     #[inline]
     pub fn memory(&self) -> usize {
         self.bytes.capacity()
-            + self.fields.capacity() * size_of::<(Buffer, Direction, Range<u32>)>()
+            + self.fields.capacity() * size_of::<KeptField>()
             + (self.pending.capacity() + self.settled.capacity()) * size_of::<RuleId>()
     }
 
@@ -83,12 +96,30 @@ impl Transaction {
         else {
             return;
         };
+        if (end - start) as usize <= MOST_KEPT_BYTES {
+            self.fields.reserve(fields.clone().count());
+            return self.keep_stretch(start..end, fields.copied(), direction, arena);
+        }
+        for &field in fields {
+            let end = field.end.min(field.start + LONGEST_KEPT_VALUE);
+            let info = ValueInfo { lacks_end: field.info.lacks_end || end < field.end, ..field.info };
+            self.keep_stretch(field.start..end, [Field { end, info, ..field }], direction, arena);
+        }
+    }
+
+    fn keep_stretch(
+        &mut self,
+        Range { start, end }: Range<u32>,
+        fields: impl IntoIterator<Item = Field>,
+        direction: Direction,
+        arena: &[u8],
+    ) {
         let base = self.bytes.len() as u32;
         if self.bytes.len() + size_of_val(&self.fields[..]) < MOST_KEPT_BYTES {
             self.bytes.extend_from_slice(&arena[start as usize..end as usize]);
-            self.fields.reserve(fields.clone().count());
-            self.fields.extend(fields.map(|field| {
-                (field.buffer, direction, field.start - start + base..field.end - start + base)
+            self.fields.extend(fields.into_iter().map(|field| {
+                let bytes = field.start - start + base..field.end - start + base;
+                KeptField { buffer: field.buffer, direction, info: field.info, bytes }
             }));
         }
     }
@@ -121,26 +152,31 @@ struct View<'a> {
 impl View<'_> {
     #[inline]
     fn passes(&self, judge: &mut Judge<'_>, section: Routine<'_>, buffer: Buffer) -> bool {
-        let Transaction { direction, bytes, fields: old, .. } = self.earlier;
+        let Transaction { direction, bytes, fields: old, present, is_cut, .. } = self.earlier;
         let side = section.head.side.unwrap_or(*direction);
         let new = if side == *direction { self.places.stretch(self.fields, buffer) } else { &[] };
-        let mut is_present = false;
+        let mut is_present = side == *direction && present.contains(buffer);
         for field in new.iter().filter(|field| field.buffer == buffer) {
             is_present = true;
-            if judge.section(section, &self.arena[field.start as usize..field.end as usize]).is_some() {
+            if judge
+                .section(section, &self.arena[field.start as usize..field.end as usize], field.info)
+                .is_some()
+            {
                 return true;
             }
         }
-        for (.., range) in old.iter().filter(|field| field.0 == buffer && field.1 == side) {
+        for KeptField { info, bytes: range, .. } in
+            old.iter().filter(|field| field.buffer == buffer && field.direction == side)
+        {
             is_present = true;
-            if judge.section(section, &bytes[range.start as usize..range.end as usize]).is_some() {
+            if judge.section(section, &bytes[range.start as usize..range.end as usize], *info).is_some() {
                 return true;
             }
         }
         if !is_present && !section.head.passes_if_absent {
             judge.note_absent_buffer(section.number);
         }
-        !is_present && section.head.passes_if_absent
+        !is_present && !is_cut && section.head.passes_if_absent
     }
 }
 
@@ -155,6 +191,7 @@ impl Round<'_, '_> {
 
         let mut transaction = self.take_transaction(part.transaction, direction);
         fields.iter().for_each(|field| transaction.present.insert(field.buffer));
+        transaction.is_cut |= part.is_cut;
         let widened = self.widen(shortlisted, &mut transaction);
         let candidates = widened.as_deref().unwrap_or(shortlisted);
         let places = FieldPlaces::new(if candidates.is_empty() { &[] } else { fields });
@@ -194,7 +231,12 @@ impl Round<'_, '_> {
             self.hold(response);
         }
         if !part.last {
-            transaction.keep(fields.iter(), direction, arena);
+            let is_kept = |field: &&Field| {
+                !field.info.lacks_end
+                    || field.end - field.start <= LONGEST_KEPT_WINDOW
+                    || rules.kept_for_turn.contains(field.buffer)
+            };
+            transaction.keep(fields.iter().filter(is_kept), direction, arena);
             self.hold(transaction);
         } else if transaction.present.intersects(&rules.kept_for_turn)
             && self.flow.windows.with_new_bytes(direction).is_some()

@@ -1,7 +1,7 @@
 //! The bytes of a stream that raw rules see, and the rules that wait on them.
 
 use nidsd_rules::Reach;
-use nidsd_types::{Direction, prefetch};
+use nidsd_types::{Direction, ValueInfo, prefetch};
 
 use super::judge::Judge;
 use crate::compile::{CompiledRule, Heirs};
@@ -43,6 +43,8 @@ pub(super) struct Window {
     pub pending: Vec<Pending>,
     /// The window is exactly one packet's payload, on which packet rules have been checked.
     pub is_one_packet: bool,
+    /// Its bytes so far are followed by unseen ones.
+    pub is_cut: bool,
     /// It began because the last was full, not because a message did.
     pub continues: bool,
     /// The turn's first window, for rules that read both the raw stream and a body that ends much later.
@@ -92,6 +94,15 @@ impl Windows {
                 + window.pending.capacity() * size_of::<Pending>()
         };
         self.open.as_deref().map_or(0, |windows| size_of_val(windows) + held(&windows[0]) + held(&windows[1]))
+    }
+
+    pub fn cut(&mut self, direction: Direction) {
+        self.open.iter_mut().for_each(|windows| windows[direction.index()].is_cut = true);
+    }
+
+    /// The stream's first offset on which a raw rule may yet alert.
+    pub fn unsettled_from(&self, direction: Direction) -> u64 {
+        self.with_new_bytes(direction).map_or(u64::MAX, |window| window.start)
     }
 
     pub fn renumber(&mut self, heirs: &Heirs) {
@@ -238,14 +249,16 @@ impl Window {
         let may_look_back = old > 0
             && (!compiled.is_tied_to_start || self.look_back_start == 0)
             && (self.continues || !is_mixed);
-        (may_be_alone && judge.payload_sections(compiled, self.view(self.start)).is_some())
+        let info = ValueInfo::cut_if(self.is_cut && self.end() <= self.limit);
+        let mut reach_from = |start| {
+            judge.payload_sections(compiled, self.view(start), info).inspect(|_| judge.place_match(start))
+        };
+        (may_be_alone && reach_from(self.start).is_some())
             || (may_look_back
-                && judge
-                    .payload_sections(compiled, self.view(self.look_back_start))
-                    .is_some_and(|reach| is_mixed || reach > old))
+                && reach_from(self.look_back_start).is_some_and(|reach| is_mixed || reach > old))
             || (is_mixed
                 && !self.opening.is_empty()
-                && judge.payload_sections(compiled, &self.opening).is_some())
+                && judge.payload_sections(compiled, &self.opening, ValueInfo::WHOLE).is_some())
     }
 
     /// Starts the next window, with up to `look_back` bytes behind it.

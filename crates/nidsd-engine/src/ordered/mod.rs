@@ -84,7 +84,7 @@ impl OrderedStage {
     /// The finding's event, if it is to be raised.
     pub fn decide(&mut self, mut finding: Finding) -> Option<Event> {
         if let Event::Alert(alert) = &finding.event {
-            if finding.conditional_rule().is_some_and(|rule| !self.raises(rule, alert)) {
+            if finding.conditional_rule().is_some_and(|rule| !self.raises(rule, alert, finding.clock)) {
                 return None;
             }
             self.counters[Counter::Alerts] += 1;
@@ -97,18 +97,18 @@ impl OrderedStage {
         Some(finding.event)
     }
 
-    fn raises(&mut self, rule: &Rule, alert: &Alert) -> bool {
+    fn raises(&mut self, rule: &Rule, alert: &Alert, now: Timestamp) -> bool {
         let key = |bit: &HostBit| (bit.name.clone(), subject(bit.track, alert));
-        let fails = |bit: &HostBit| matches!(bit.operation, HostBitOperation::Test { set } if self.bits.contains(&key(bit), alert.time) != set);
+        let fails = |bit: &HostBit| matches!(bit.operation, HostBitOperation::Test { set } if self.bits.contains(&key(bit), now) != set);
         if rule.host_bits.iter().any(fails) {
             return false;
         }
         for bit in &rule.host_bits {
             let HostBitOperation::Change(change) = bit.operation else { continue };
-            let was_set = self.bits.contains(&key(bit), alert.time);
+            let was_set = self.bits.contains(&key(bit), now);
             self.bits.remove(&key(bit));
             if change == BitChange::Set || (change == BitChange::Toggle && !was_set) {
-                self.bits.entry(key(bit), alert.time, after(alert.time, bit.expire_seconds));
+                self.bits.entry(key(bit), now, after(now, bit.expire_seconds));
             }
         }
         if !rule.alerts {
@@ -122,7 +122,7 @@ impl OrderedStage {
             .any(|by| by.sources.contains(source.0) || by.destinations.contains(destination.0));
         let mut passes = |(at, limit): (usize, &RateLimit)| {
             let key = ([rule.signature.gid, rule.signature.sid, at as u32], subject(limit.track, alert));
-            let passes = self.tallies.entry(key, alert.time, after(alert.time, limit.seconds)).count(limit);
+            let passes = self.tallies.entry(key, now, after(now, limit.seconds)).count(limit);
             // The next match starts a new period.
             if passes && limit.kind == RateKind::Threshold {
                 self.tallies.remove(&key);

@@ -7,8 +7,8 @@ use nidsd_types::{PacketEvent, PacketEvents, ip_protocol};
 pub(super) fn of_headers(packet: &Packet<'_>, events: &mut PacketEvents) {
     let (ip, length) = (&packet.ip, packet.ip.body.len());
     let event = match packet.transport {
-        _ if ip.is_cut_off && ip.is_v6() => PacketEvent::Ipv6CutOff,
-        _ if ip.is_cut_off => PacketEvent::Ipv4CutOff,
+        _ if ip.missing > 0 && ip.is_v6() => PacketEvent::Ipv6CutOff,
+        _ if ip.missing > 0 => PacketEvent::Ipv4CutOff,
         Transport::Udp(header) => match usize::from(u16::from_be_bytes([header[4], header[5]])) {
             stated if stated > length => PacketEvent::UdpTooSmall,
             ..8 => PacketEvent::UdpLength,

@@ -7,6 +7,7 @@ use nidsd_reassembly::{Slot, Stream};
 use nidsd_types::{Direction, FlowKey, FlowStage, Timestamp, ip_protocol};
 
 use super::planner::Planner;
+use super::tenants::Network;
 use crate::{Ticket, Timeouts};
 
 /// JavaScript's numbers hold 53 bits; EVE's consumers expect 51.
@@ -27,7 +28,9 @@ pub(super) struct Side {
     /// Its segments are no longer reassembled.
     pub is_bypassed: bool,
     pub had_right_checksum: bool,
-    pub vlan: Option<u16>,
+    /// Those of its first packet.
+    pub network: Network,
+    pub hop_limit: u8,
 }
 
 pub(super) struct Flow {
@@ -39,12 +42,13 @@ pub(super) struct Flow {
     pub generation: u16,
     /// Its part of the tracker's `memory`.
     pub charged: u32,
-    id: u64,
+    pub id: u64,
     started: Timestamp,
     stamp: Stamp,
     /// The last packet's place in the order.
     pub last_packet: u64,
-    pub settle_at: Option<Timestamp>,
+    /// It is among the tracker's `unsettled`.
+    pub is_unsettled: bool,
     /// The first sequence number of a new connection that a SYN proposed in the midst of this one.
     pub proposed_origin: Option<u32>,
     client_side: u8,
@@ -54,6 +58,8 @@ pub(super) struct Flow {
     pub is_established: bool,
     pub is_encrypted: bool,
     pub was_reset: bool,
+    /// Another tenant has, or had, a connection with the same addresses and ports.
+    pub shares_endpoints: bool,
 }
 
 const _: () = assert!(size_of::<Flow>() <= 312, "with its key and deadline it should fit six cache lines");
@@ -81,7 +87,7 @@ impl Flow {
             started: ticket.stamp.time,
             stamp: ticket.stamp,
             last_packet: 0,
-            settle_at: None,
+            is_unsettled: false,
             proposed_origin: None,
             client_side: client_side as u8,
             is_ipv6: false,
@@ -90,6 +96,7 @@ impl Flow {
             is_established: false,
             is_encrypted: false,
             was_reset: false,
+            shares_endpoints: false,
         }
     }
 
@@ -111,13 +118,22 @@ impl Flow {
     }
 
     #[inline(always)]
-    pub fn note_packet(&mut self, packet: &Packet<'_>, ticket: &Ticket, side: usize, order: Order) {
+    pub fn note_packet(
+        &mut self,
+        packet: &Packet<'_>,
+        ticket: &Ticket,
+        side: usize,
+        network: Network,
+        order: Order,
+    ) {
         let length = (packet.ip.header().len() + packet.ip.body.len()) as u32;
         (self.stamp, self.last_packet) = (Stamp { length, ..ticket.stamp }, order.packet);
         let side = &mut self.sides[side];
+        if side.packets == 0 {
+            (side.network, side.hop_limit) = (network, packet.ip.hop_limit());
+        }
         side.packets = side.packets.saturating_add(1);
         side.bytes += u64::from(ticket.wire_length);
-        side.vlan = ticket.stamp.vlans.ids().first().copied();
     }
 
     #[inline]
@@ -143,8 +159,13 @@ impl Flow {
         }
     }
 
+    /// The engine's time at its last packet.
+    pub fn last_seen(&self) -> Timestamp {
+        self.stamp.clock
+    }
+
     pub fn idle_seconds(&self, now: Timestamp) -> u64 {
-        now.since(self.stamp.time).as_secs()
+        now.since(self.stamp.clock).as_secs()
     }
 
     #[inline]

@@ -7,13 +7,15 @@ mod foresight;
 mod memory;
 mod planner;
 mod tcp;
+mod tenants;
 
 use std::collections::VecDeque;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use nidsd_detect::{Job, Jobs, Order, Place, Ruleset};
 use nidsd_packet::{Checksum, Packet, Transport, internet_checksum};
-use nidsd_protocols::{Config, Expectation, Output, Session};
+use nidsd_protocols::{Config, Expectation, Output, SMALLEST_BODY_WINDOW, Session};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
 use nidsd_types::{
@@ -26,13 +28,20 @@ use flow::{Flow, mix};
 pub(crate) use foresight::ANTICIPATED;
 use foresight::Foresight;
 use planner::Planner;
+use tenants::{Network, Segment, Tenants};
+
+/// A flow that holds more has its bodies cut into small windows, so that its size fits 32 bits.
+const LARGEST_FLOW: u32 = 1 << 30;
 
 pub(crate) struct Tracker {
     planner: Planner,
     pub settings: Settings,
     allowances: Allowances,
     parsing: Config,
+    largest_body_window: usize,
     flows: FlowTable<Flow>,
+    tenants: Tenants,
+    last_slot: Option<Slot>,
     foresight: Foresight,
     expectations: Expectations,
     announced: Vec<Expectation>,
@@ -54,6 +63,7 @@ struct Visit<'a> {
     rules: &'a Ruleset,
     settings: &'a Settings,
     parsing: &'a Config,
+    body_window: usize,
     expectations: &'a mut Expectations,
     announced: &'a mut Vec<Expectation>,
     stream_memory: &'a mut usize,
@@ -65,7 +75,18 @@ struct Visit<'a> {
 
 fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
     let wanted = rules.wanted_buffers().union(&settings.reporting.wanted_buffers());
-    Config { wanted, body_limit: settings.body_limit, limits: settings.protocol_limits }
+    let body_limit = if settings.body_limit == 0 { usize::MAX } else { settings.body_limit };
+    Config { wanted, body_limit, arena_limit: settings.arena_limit(), limits: settings.protocol_limits }
+}
+
+/// Where a layer of a packet stands among its tunnels.
+#[derive(Clone, Copy, Default)]
+struct Nesting {
+    depth: u8,
+    /// If it is a tunnel, a hash of the addresses inside.
+    tunnel: u32,
+    /// A hash of the VNIs around it.
+    overlay: u32,
 }
 
 /// What tells flows with the same endpoints apart, in the bits that a key has for it.
@@ -80,10 +101,16 @@ impl Tracker {
     pub fn new(
         rules: Arc<Ruleset>,
         home_net: RangeSet<u128>,
-        settings: Settings,
+        mut settings: Settings,
         allowances: Allowances,
     ) -> Self {
+        if settings.stream_depth == 0 {
+            settings.stream_depth = u64::MAX;
+        }
         Self {
+            largest_body_window: settings.body_window(),
+            tenants: Tenants::default(),
+            last_slot: None,
             parsing: parsing(&rules, &settings),
             planner: Planner {
                 rules,
@@ -120,6 +147,7 @@ impl Tracker {
 
     #[inline(always)]
     fn visit(&mut self, slot: Slot) -> Visit<'_> {
+        let body_window = self.body_window();
         let (key, flow) = self.flows.get_mut(slot);
         if flow.generation != self.planner.generation {
             (flow.plan, flow.generation) =
@@ -134,6 +162,7 @@ impl Tracker {
             memory: &mut self.memory,
             settings: &self.settings,
             parsing: &self.parsing,
+            body_window,
             expectations: &mut self.expectations,
             announced: &mut self.announced,
             stream_memory: &mut self.stream_memory,
@@ -146,7 +175,7 @@ impl Tracker {
     #[inline(always)]
     pub fn track(&mut self, admitted: &Admitted<'_>) {
         match admitted.tunnel_addresses {
-            None => self.track_layer(&admitted.packet, admitted.bytes, &admitted.ticket, 0, 0),
+            None => self.track_layer(&admitted.packet, admitted.bytes, &admitted.ticket, Nesting::default()),
             Some(addresses) => self.track_tunnel(admitted, addresses),
         }
     }
@@ -157,29 +186,36 @@ impl Tracker {
         let mut layers = std::iter::successors(Some(admitted.packet), Packet::inner)
             .zip(0..=admitted.ticket.tunnels)
             .peekable();
+        let mut overlay = 0;
         while let Some((packet, depth)) = layers.next() {
             let mut ticket = admitted.ticket;
             if !ticket.is_rebuilt() {
                 ticket.stamp.vlans = packet.vlans;
             }
-            self.track_layer(
-                &packet,
-                admitted.bytes,
-                &ticket,
-                depth,
-                if layers.peek().is_some() { outer_scope } else { 0 },
-            );
+            let tunnel = if layers.peek().is_some() { outer_scope } else { 0 };
+            self.track_layer(&packet, admitted.bytes, &ticket, Nesting { depth, tunnel, overlay });
+            overlay = packet.network_id().map_or(overlay, |id| mix(overlay.into(), id.into()) as u32);
         }
     }
 
     #[inline(always)]
-    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, depth: u8, tunnel: u32) {
+    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, nesting: Nesting) {
+        let Nesting { depth, tunnel, overlay } = nesting;
         let scope = scope_of(&self.settings, tunnel, ticket.stamp.vlans.ids(), packet.ip.is_v6());
         let (source, destination) = packet.endpoints();
         let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
         let order = ticket.order(depth);
         let likely = self.foresight.likely_slot().filter(|&slot| self.flows.holds(slot, &key));
-        let mut found = likely.or_else(|| self.flows.find(&key));
+        let first = likely.or_else(|| self.flows.find(&key));
+        let network = Network::new(&ticket.stamp.vlans, overlay);
+        let (mut found, mut new_key, mut is_in_doubt) = (first, key, false);
+        if let Transport::Tcp(tcp) = packet.transport
+            && self.tenants.is_in_doubt(first.and_then(|slot| self.flows.peek(slot)), &tcp, side, network)
+        {
+            let segment = Segment { tcp, side, network, hop_limit: packet.ip.hop_limit() };
+            let outcome = self.tenants.find(&self.flows, key, first, segment);
+            (found, new_key, is_in_doubt) = (outcome.ok(), outcome.err().unwrap_or(key), true);
+        }
 
         let flow = found.map(|slot| self.flows.get_mut(slot).1);
         let checksum = match self.settings.checksums {
@@ -202,30 +238,62 @@ impl Tracker {
             && flow.is_replaced_by(tcp, side)
             && let Some(slot) = found.take()
         {
+            new_key = *self.flows.get_mut(slot).0;
             self.end_flow(slot, order, EndReason::Reused);
         }
 
         let is_syn_ack = || matches!(&packet.transport, Transport::Tcp(tcp) if tcp::is_syn_ack(tcp));
         let slot = found.unwrap_or_else(|| {
-            self.start_flow(key, side ^ usize::from(is_syn_ack()), packet.ip.is_v6(), *ticket, order)
+            let slot =
+                self.start_flow(new_key, side ^ usize::from(is_syn_ack()), packet.ip.is_v6(), *ticket, order);
+            if is_in_doubt {
+                self.add_tenant(key, slot);
+            }
+            slot
         });
+        self.last_slot = Some(slot);
         let mut visit = self.visit(slot);
         visit.flow.sides[side].had_right_checksum |= checksum == Checksum::Right;
+        visit.flow.note_packet(packet, ticket, side, network, order);
         visit.packet(packet, frame, ticket, side, order);
-        let deadline = ticket.clock.seconds()
+        let deadline = ticket.stamp.clock.seconds()
             + 1
             + u64::from(visit.flow.timeout(key.protocol(), &visit.settings.timeouts));
         if let Some(pause) = visit
             .settings
             .settle_after
             .filter(|_| key.protocol() == ip_protocol::TCP && !packet.payload.is_empty())
+            && !std::mem::replace(&mut visit.flow.is_unsettled, true)
         {
-            let due = ticket.clock.after(pause);
-            if visit.flow.settle_at.replace(due).is_none() {
-                self.unsettled.push_back((due, key));
-            }
+            let key = *visit.key;
+            self.unsettled.push_back((ticket.stamp.clock.after(pause), key));
         }
         self.flows.set_deadline(slot, deadline);
+    }
+
+    /// `key` is that of the new flow's endpoints, with no tag in it.
+    #[cold]
+    fn add_tenant(&mut self, key: FlowKey, slot: Slot) {
+        let (own_key, flow) = self.flows.get_mut(slot);
+        let is_separated = *own_key != key;
+        flow.shares_endpoints = self.tenants.add(key, slot, is_separated);
+        if is_separated {
+            // Both may have begun at the same instant.
+            flow.id ^= u64::from(own_key.scope());
+            self.counters[Counter::FlowsSeparated] += 1;
+            if let Some(first) = self.flows.find(&key) {
+                self.flows.get_mut(first).1.shares_endpoints = true;
+            }
+        }
+    }
+
+    /// Whether several tenants have a connection between these endpoints.
+    pub fn shares_endpoints(&self, ends: [SocketAddr; 2]) -> bool {
+        self.tenants.has_family(ends)
+    }
+
+    pub fn take_last_flow_id(&mut self) -> Option<u64> {
+        Some(self.flows.peek(self.last_slot.take()?)?.id)
     }
 
     #[inline(never)]
@@ -248,11 +316,15 @@ impl Tracker {
         let mut flow = Flow::new(&key, client_side, &ticket, &self.planner);
         flow.is_ipv6 = is_ipv6;
         let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
-        self.flows.insert(key, ticket.clock.seconds() + 1 + u64::from(timeout), flow)
+        self.flows.insert(key, ticket.stamp.clock.seconds() + 1 + u64::from(timeout), flow)
     }
 
     fn end_flow(&mut self, slot: Slot, order: Order, reason: EndReason) {
-        self.visit(slot).end(order, reason);
+        let mut visit = self.visit(slot);
+        visit.end(order, reason);
+        if visit.flow.shares_endpoints {
+            self.tenants.remove(slot);
+        }
         self.flows.remove(slot);
     }
 
@@ -281,12 +353,11 @@ impl Tracker {
         let Some((due, key)) = self.unsettled.pop_front_if(|(due, _)| *due <= now) else { return false };
         if let Some(slot) = self.flows.find(&key) {
             let mut visit = self.visit(slot);
-            match visit.flow.settle_at.take_if(|latest| *latest <= now) {
-                Some(_) => visit.settle(Order { time: due, packet: 0, tie_break: visit.flow.last_packet }),
-                None => {
-                    let latest = visit.flow.settle_at;
-                    self.unsettled.extend(latest.map(|latest| (latest, key)));
-                }
+            let latest = visit.flow.last_seen().after(visit.settings.settle_after.unwrap_or_default());
+            if now < latest {
+                self.unsettled.push_back((latest, key));
+            } else if std::mem::take(&mut visit.flow.is_unsettled) {
+                visit.settle(Order { time: due, packet: 0, tie_break: visit.flow.last_packet });
             }
         }
         true
@@ -296,27 +367,33 @@ impl Tracker {
 impl Visit<'_> {
     #[inline(always)]
     fn packet(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, side: usize, order: Order) {
-        self.flow.note_packet(packet, ticket, side, order);
         anomalies::of_headers(packet, &mut self.events);
         if !self.flow.has_payload
             && !packet.payload.is_empty()
             && matches!(packet.transport, Transport::Tcp(_) | Transport::Udp(_))
         {
-            self.first_payload(packet.transport.ports(), packet.payload, side, ticket.clock);
+            self.first_payload(packet.transport.ports(), packet.payload, side, ticket.stamp.clock);
         }
         let direction = self.flow.direction_of(side);
         let place = match &packet.transport {
-            Transport::Tcp(tcp) => self.segment(tcp, packet.payload, side),
+            Transport::Tcp(tcp) => {
+                // Only the capture's own record shows that bytes were really sent. A header can claim any.
+                let snapped = (ticket.wire_length as usize).saturating_sub(frame.len());
+                self.segment(tcp, packet.payload, packet.missing_payload().min(snapped), side)
+            }
             transport => {
                 self.flow.is_established = self.flow.sides.iter().all(|side| side.packets > 0);
                 if matches!(transport, Transport::Udp(_)) && !packet.payload.is_empty() {
-                    self.parse(|session, out| session.feed(direction, packet.payload, out));
+                    self.parse(|session, out| match packet.missing_payload() {
+                        0 => session.feed(direction, packet.payload, out),
+                        _ => session.feed_cut_datagram(direction, packet.payload, out),
+                    });
                 }
                 if packet.ip.fragment.is_some() { Place::Hidden } else { Place::Alone }
             }
         };
         if !self.announced.is_empty() {
-            self.expect_announced(ticket.clock);
+            self.expect_announced(ticket.stamp.clock);
         }
 
         let has_steps = self.jobs.has_loose_steps();
@@ -373,8 +450,18 @@ impl Visit<'_> {
     #[inline]
     fn parse(&mut self, call: impl FnOnce(&mut Session, &mut Output<'_>)) {
         let Jobs { batch, fields, parts, .. } = &mut *self.jobs;
+        let client = self.flow.client_side();
         let mut out = Output {
             config: self.parsing,
+            body_window: if self.flow.charged > LARGEST_FLOW {
+                SMALLEST_BODY_WINDOW
+            } else {
+                self.body_window
+            },
+            stream_ends: [
+                self.flow.sides[client].stream.delivered(),
+                self.flow.sides[1 - client].stream.delivered(),
+            ],
             bytes: batch.bytes_mut(),
             fields,
             parts,
@@ -392,14 +479,15 @@ impl Visit<'_> {
 
     fn end(&mut self, order: Order, reason: EndReason) {
         match self.key.protocol() {
-            ip_protocol::TCP => self.end_connection(),
+            ip_protocol::TCP => self.end_connection(reason),
             _ => Direction::BOTH
                 .into_iter()
-                .for_each(|direction| self.parse(|session, out| session.close(direction, out))),
+                .for_each(|direction| self.parse(|session, out| session.close(direction, true, out))),
         }
         let [first, second] = &self.flow.sides;
-        self.counters[Counter::FlowsVlanMismatch] +=
-            u64::from(first.packets > 0 && second.packets > 0 && first.vlan != second.vlan);
+        self.counters[Counter::FlowsVlanMismatch] += u64::from(
+            first.packets > 0 && second.packets > 0 && !first.network.has_outer_tag_of(second.network),
+        );
         self.announced.clear();
         *self.memory -= self.flow.charged as usize;
         self.jobs.add_flow_end(FlowEnd { stage: self.flow.stage(), reason, has_alerted: false });

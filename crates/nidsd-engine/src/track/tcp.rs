@@ -5,10 +5,24 @@ use nidsd_detect::Place;
 use nidsd_packet::Tcp;
 use nidsd_packet::tcp_flag::{ACK, FIN, RST, SYN};
 use nidsd_reassembly::{Arrival, Delivery, Stream};
-use nidsd_types::{Counter, PacketEvent};
+use nidsd_types::{Counter, EndReason, PacketEvent};
 
 use super::Visit;
 use super::flow::{Flow, Side};
+
+/// Hosts don't hold this much behind a hole, so the hole is the capture's.
+const LARGEST_WINDOW: usize = 32 << 20;
+
+/// Why a direction is no longer reassembled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Ending {
+    /// Its sender has no more to say in the clear.
+    Sent,
+    /// The flow is over, with no sign of whether more was sent.
+    Silence,
+    /// More was sent, or will be.
+    Cut,
+}
 
 pub(super) fn is_syn_ack(tcp: &Tcp<'_>) -> bool {
     tcp.flags() & (SYN | ACK) == SYN | ACK
@@ -29,8 +43,9 @@ impl Flow {
 }
 
 impl Visit<'_> {
+    /// `snapped` bytes followed `payload`, and were cut off by the capture.
     #[inline(always)]
-    pub(super) fn segment(&mut self, tcp: &Tcp<'_>, payload: &[u8], side: usize) -> Place {
+    pub(super) fn segment(&mut self, tcp: &Tcp<'_>, payload: &[u8], snapped: usize, side: usize) -> Place {
         let flags = tcp.flags();
         let sequence = tcp.sequence().wrapping_add(u32::from(flags & SYN != 0));
         if flags & SYN != 0 {
@@ -42,6 +57,10 @@ impl Visit<'_> {
             if peer.has_stored_bytes() {
                 peer.acknowledge(tcp.acknowledgement());
                 self.deliver_stored(1 - side);
+            }
+            // A reply ends the other side's turn, and shows whether all of that was seen. A FIN counts as one.
+            if !payload.is_empty() && self.flow.sides[1 - side].stream.ahead_by(tcp.acknowledgement()) > 1 {
+                self.cut(1 - side);
             }
         }
         if let Some(at) = tcp.urgent_at() {
@@ -56,11 +75,42 @@ impl Visit<'_> {
             }
             _ => self.payload(sequence, payload, side),
         };
+        let end = sequence.wrapping_add(payload.len() as u32);
+        if snapped > 0 && flags & RST == 0 {
+            self.lose_snapped(end, snapped as u64, side);
+        }
         if flags & (FIN | RST) != 0 {
-            self.closing(flags, sequence.wrapping_add(payload.len() as u32), side);
+            self.closing(flags, end.wrapping_add(snapped as u32), side);
         }
         self.close_at_fin(side);
         place
+    }
+
+    #[cold]
+    fn lose_snapped(&mut self, sequence: u32, length: u64, side: usize) {
+        let sender = &mut self.flow.sides[side];
+        if sender.is_bypassed {
+            sender.stream.skip_to(sequence.wrapping_add(length as u32));
+        } else if sender.stream.origin().is_some()
+            && sender.stream.lose(sequence, length)
+            && self.flow.has_payload
+        {
+            self.gap(side, length);
+        }
+    }
+
+    /// Has rules take the end of the bytes so far for unknown.
+    fn cut(&mut self, side: usize) {
+        if self.flow.plan.reads_stream && !self.flow.sides[side].is_bypassed {
+            self.jobs.add_cut(self.flow.direction_of(side));
+        }
+    }
+
+    fn gap(&mut self, side: usize, length: u64) {
+        let direction = self.flow.direction_of(side);
+        self.cut(side);
+        self.parse(|session, out| session.gap(direction, length, out));
+        self.jobs.add_break(direction, &mut self.flow.sides[side].tail, length);
     }
 
     fn synchronise(&mut self, tcp: Tcp<'_>, origin: u32, side: usize) {
@@ -126,7 +176,9 @@ impl Visit<'_> {
             }
             Arrival::Stored { repeated } => {
                 *self.stream_memory += sender.stream.memory() - held;
-                if *self.stream_memory > self.settings.stream_memory {
+                if *self.stream_memory > self.settings.stream_memory
+                    || sender.stream.memory() > LARGEST_WINDOW
+                {
                     self.counters[Counter::TcpHolesAbandoned] += 1;
                     sender.stream.give_up_holes();
                 } else if sender.stream.limit_holes(self.settings.max_holes) {
@@ -184,15 +236,14 @@ impl Visit<'_> {
     }
 
     fn deliver_stored(&mut self, side: usize) {
-        let (direction, held) = (self.flow.direction_of(side), self.flow.sides[side].stream.memory());
+        let held = self.flow.sides[side].stream.memory();
         while let Some(delivery) = self.flow.sides[side].stream.next_delivery() {
             match delivery {
                 Delivery::Bytes(bytes) => self.deliver(side, &bytes, false),
                 Delivery::Gap(length) => {
                     self.events.insert(PacketEvent::SequenceGap);
                     self.counters[Counter::TcpGapBytes] += length;
-                    self.parse(|session, out| session.gap(direction, length, out));
-                    self.jobs.add_break(direction, &mut self.flow.sides[side].tail, length);
+                    self.gap(side, length);
                 }
             }
         }
@@ -205,13 +256,13 @@ impl Visit<'_> {
     fn stop_if_done(&mut self, side: usize) {
         if !self.settings.inspect_encrypted && self.flow.session.is_encrypted() {
             for side in [side, 1 - side] {
-                self.close(side);
+                self.close(side, Ending::Sent);
                 self.flow.sides[side].is_bypassed = true;
             }
             self.flow.is_encrypted = true;
         } else if self.flow.sides[side].stream.delivered() >= self.settings.stream_depth {
             self.events.insert(PacketEvent::DepthReached);
-            self.close(side);
+            self.close(side, Ending::Cut);
             self.flow.sides[side].is_bypassed = true;
         }
     }
@@ -231,7 +282,7 @@ impl Visit<'_> {
             0.. if !is_reset => sender.fin_at = Some(sequence),
             ahead if is_reset && (ahead == 0 || ahead == i64::from(sender.sent_fin)) => {
                 self.flow.was_reset = true;
-                self.close_both();
+                self.close_both(Ending::Sent);
             }
             _ => {}
         }
@@ -242,12 +293,12 @@ impl Visit<'_> {
         let sender = &mut self.flow.sides[side];
         if sender.fin_at.take_if(|fin| sender.stream.ahead_by(*fin) <= 0).is_some() {
             sender.sent_fin = true;
-            self.close(side);
+            self.close(side, Ending::Sent);
         }
     }
 
     /// Has all that is held of one direction inspected now.
-    fn close(&mut self, side: usize) {
+    fn close(&mut self, side: usize, ending: Ending) {
         if !self.flow.has_payload || self.flow.sides[side].is_bypassed {
             return;
         }
@@ -256,18 +307,23 @@ impl Visit<'_> {
             self.deliver_stored(side);
         }
         let direction = self.flow.direction_of(side);
-        self.parse(|session, out| session.close(direction, out));
+        // A FIN that the stream never reached shows that its last bytes were lost.
+        let ending = if self.flow.sides[side].fin_at.is_some() { Ending::Cut } else { ending };
+        if ending == Ending::Cut {
+            self.cut(side);
+        }
+        self.parse(|session, out| session.close(direction, ending != Ending::Sent, out));
         self.jobs.add_break(direction, &mut self.flow.sides[side].tail, 0);
     }
 
-    fn close_both(&mut self) {
+    fn close_both(&mut self, ending: Ending) {
         let client = self.flow.client_side();
-        self.close(client);
-        self.close(1 - client);
+        self.close(client, ending);
+        self.close(1 - client, ending);
     }
 
-    pub(super) fn end_connection(&mut self) {
-        self.close_both();
+    pub(super) fn end_connection(&mut self, reason: EndReason) {
+        self.close_both(if reason == EndReason::Evicted { Ending::Cut } else { Ending::Silence });
         if self.flow.has_payload {
             self.counters[Counter::TcpSessions] += 1;
             self.counters[Counter::TcpMidstream] += u64::from(!self.flow.saw_handshake);

@@ -21,11 +21,14 @@ pub fn add(object: &mut Object<'_>, fields: &Fields) {
         let without_parameters = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
         object.bytes("http_content_type", without_parameters);
     }
-    for (key, buffer) in [("status", Buffer::HttpStatusCode), ("length", Buffer::HttpContentLength)] {
-        let digits = fields.get(buffer).and_then(|digits| str::from_utf8(digits).ok());
+    let status = fields
+        .get(Buffer::HttpStatusCode)
+        .and_then(|digits| str::from_utf8(digits).ok()?.trim().parse().ok());
+    let length =
+        fields.get(Buffer::HttpBodyLength).and_then(|bytes| Some(u64::from_be_bytes(bytes.try_into().ok()?)));
+    for (key, number) in [("status", status), ("length", length)] {
         // Indexers keep these as signed 64-bit numbers, and refuse a whole event for one that isn't.
-        if let Some(number) = digits.and_then(|digits| u64::try_from(digits.trim().parse::<i64>().ok()?).ok())
-        {
+        if let Some(number) = number.filter(|&number| i64::try_from(number).is_ok()) {
             object.number(key, number);
         }
     }

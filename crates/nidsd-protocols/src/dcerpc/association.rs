@@ -66,6 +66,9 @@ impl Association {
         if let Some(start) = self.records[direction.index()].gap(length, sink) {
             self.read_pdu(direction, &start, transactions, sink);
         }
+        if sink.is_interrupted {
+            self.calls.lose(direction);
+        }
     }
 
     pub fn close(&mut self, direction: Direction, transactions: &mut Transactions, sink: &mut Sink<'_>) {
@@ -103,6 +106,7 @@ impl Association {
                         operation: order.u16(pdu, 22).filter(|_| kind == REQUEST),
                     },
                     stub: pdu.get(STUB_OFFSET..)?,
+                    info: order.info(sink.is_interrupted && pdu.len() < order.u16(pdu, 8)?.into()),
                 };
                 self.calls.read(direction, &fragment, transactions, sink);
             }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use nidsd_types::{Buffer, Counter, Direction};
+use nidsd_types::{Buffer, Counter, Direction, ValueInfo};
 
 use crate::output::Sink;
 use crate::parser::Transactions;
@@ -29,12 +29,14 @@ pub(super) struct Fragment<'a> {
     pub is_last: bool,
     pub procedure: Procedure,
     pub stub: &'a [u8],
+    pub info: ValueInfo,
 }
 
 struct Message {
     call: u32,
     transaction: u64,
     stub: Vec<u8>,
+    info: ValueInfo,
 }
 
 #[derive(Default)]
@@ -56,13 +58,14 @@ impl Calls {
             self.finish(direction, sink);
             let transaction = self.open(direction, fragment, transactions, sink);
             self.unfinished[direction.index()] =
-                Some(Message { call: fragment.call, transaction, stub: Vec::new() });
+                Some(Message { call: fragment.call, transaction, stub: Vec::new(), info: fragment.info });
         }
         if let Some(message) = &mut self.unfinished[direction.index()]
             && sink.wants(Buffer::DcerpcStubData)
         {
-            let kept = fragment.stub.len().min(sink.body_limit.saturating_sub(message.stub.len()));
+            let kept = fragment.stub.len().min(sink.whole_body_limit().saturating_sub(message.stub.len()));
             message.stub.extend_from_slice(&fragment.stub[..kept]);
+            message.info.lacks_end |= fragment.info.lacks_end || kept < fragment.stub.len();
             sink.count(Counter::BodyPastLimitBytes, fragment.stub.len() - kept);
         }
         if fragment.is_last {
@@ -105,10 +108,21 @@ impl Calls {
         transaction
     }
 
+    /// Notes that fragments may be lost.
+    pub fn lose(&mut self, direction: Direction) {
+        if let Some(message) = &mut self.unfinished[direction.index()] {
+            message.info.lacks_end = true;
+        }
+    }
+
     pub fn finish(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         if let Some(message) = self.unfinished[direction.index()].take() {
             if !message.stub.is_empty() {
-                sink.put(Buffer::DcerpcStubData, &message.stub);
+                let stub = sink.store(&message.stub);
+                sink.point_with(Buffer::DcerpcStubData, stub, message.info);
+            }
+            if message.info.lacks_end {
+                sink.cut_part();
             }
             sink.end_part(message.transaction, direction, true);
         }

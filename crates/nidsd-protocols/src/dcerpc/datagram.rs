@@ -30,6 +30,7 @@ fn parse(datagram: &[u8]) -> Option<Fragment<'_>> {
         is_last: flags & FRAGMENTED == 0 || flags & LAST_FRAGMENT != 0,
         procedure: Procedure { interface: Some(interface), operation: order.u16(datagram, 68) },
         stub: datagram.get(HEADER_SIZE..)?,
+        info: order.info(false),
     })
 }
 
@@ -47,7 +48,8 @@ impl DcerpcDatagrams {
 impl Parser for DcerpcDatagrams {
     fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         match parse(bytes) {
-            Some(fragment) if matches!(bytes[1], REQUEST | RESPONSE) => {
+            Some(mut fragment) if matches!(bytes[1], REQUEST | RESPONSE) => {
+                fragment.info.lacks_end = sink.is_interrupted;
                 self.calls.read(direction, &fragment, &mut self.transactions, sink);
             }
             Some(_) => {}
@@ -57,6 +59,9 @@ impl Parser for DcerpcDatagrams {
     }
 
     fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        if sink.is_interrupted {
+            self.calls.lose(direction);
+        }
         self.calls.finish(direction, sink);
     }
 

@@ -4,7 +4,7 @@ mod association;
 mod calls;
 mod datagram;
 
-use nidsd_types::Direction;
+use nidsd_types::{Direction, ValueInfo};
 
 pub(crate) use self::association::{Association, measure};
 pub(crate) use self::datagram::{DcerpcDatagrams, probe as probe_datagram};
@@ -23,6 +23,10 @@ struct ByteOrder {
 impl ByteOrder {
     fn new(representation: u8) -> Self {
         Self { is_little: representation & 0x10 != 0 }
+    }
+
+    fn info(self, is_cut: bool) -> ValueInfo {
+        ValueInfo { is_big_endian: !self.is_little, ..ValueInfo::cut_if(is_cut) }
     }
 
     /// The field of `N` bytes at `at`, most significant byte first.

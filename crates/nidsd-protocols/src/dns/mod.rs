@@ -72,6 +72,10 @@ impl DnsDatagrams {
 impl Parser for DnsDatagrams {
     fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         message::emit(bytes, direction, sink);
+        // Only whole names are emitted, so no value is cut.
+        if sink.is_interrupted {
+            sink.cut_part();
+        }
         self.0.emit(direction, sink);
         None
     }

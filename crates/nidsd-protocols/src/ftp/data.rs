@@ -10,11 +10,12 @@ use crate::parser::{Handover, Parser, Transactions};
 pub(crate) struct FtpData {
     expectation: Expectation,
     file: Option<(Direction, File)>,
+    has_lost_start: bool,
 }
 
 impl FtpData {
     pub fn new(expectation: Expectation) -> Self {
-        Self { expectation, file: None }
+        Self { expectation, file: None, has_lost_start: false }
     }
 }
 
@@ -28,12 +29,23 @@ impl Parser for FtpData {
             sink.word(Buffer::FtpDataCommand, self.expectation.command);
             (direction, File::open(transaction, direction, &self.expectation.file_name, sink))
         });
+        if self.has_lost_start {
+            file.lose();
+        }
         if *sender == direction {
-            file.push(bytes, sink);
+            file.push(None, bytes, sink);
         } else {
             sink.unparsed(bytes.len());
         }
         None
+    }
+
+    fn gap(&mut self, direction: Direction, _length: u64, _sink: &mut Sink<'_>) {
+        match &mut self.file {
+            Some((sender, file)) if *sender == direction => file.lose(),
+            Some(_) => {}
+            None => self.has_lost_start = true,
+        }
     }
 
     fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {

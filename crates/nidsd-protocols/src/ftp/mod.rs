@@ -79,11 +79,20 @@ impl Ftp {
                 "ftp.response_command_too_long",
             ));
         }
-        if direction == Direction::ToServer {
-            self.read_command(chomp(line), sink);
-            return false;
+        let mark = sink.mark();
+        let is_tls_next = match direction {
+            Direction::ToServer => {
+                self.read_command(chomp(line), sink);
+                false
+            }
+            Direction::ToClient => self.read_reply(chomp(line), sink),
+        };
+        if is_cut || sink.is_interrupted {
+            let has_first_word = line.contains(&b' ');
+            let is_first_word = |buffer| matches!(buffer, Buffer::FtpCommand | Buffer::FtpCompletionCode);
+            sink.cut_some_since(mark, |field| !(has_first_word && is_first_word(field.buffer)));
         }
-        self.read_reply(chomp(line), sink)
+        is_tls_next
     }
 
     fn read_command(&mut self, line: &[u8], sink: &mut Sink<'_>) {

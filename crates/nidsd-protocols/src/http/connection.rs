@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::mem;
 
-use nidsd_types::{AppProtocol, Counter, Direction};
+use nidsd_types::{AppProtocol, Buffer, Counter, Direction};
 
 use super::body::{Body, Content};
 use super::head::{Framing, Head, Method, Request};
@@ -60,7 +60,6 @@ impl Http {
             }
             State::Head => {
                 let head = side.assembler.head(input, sink.header_limit())?;
-                sink.note_head(&head);
                 return self.read_head(direction, &head, sink);
             }
             State::Sized(remaining) => {
@@ -84,8 +83,7 @@ impl Http {
             }
             State::Trailers => {
                 let block = side.assembler.head(input, sink.header_limit())?;
-                sink.note_head(&block);
-                side.read_trailers(direction, &block[1..], sink);
+                side.read_trailers(direction, &block[1..], sink.note_head(&block), sink);
             }
             State::Tunnel => {
                 side.assembler.hold(take(input, (EARLY_LIMIT - side.assembler.held().len()) as u64));
@@ -122,7 +120,10 @@ impl Http {
         if start.is_some() {
             if direction == Direction::ToClient && mem::take(&mut self.is_headless) {
                 match side.body.take() {
-                    Some(body) if body.is_emitted() => drop(self.next_unanswered()),
+                    Some(mut body) if body.is_long(sink) => {
+                        body.finish(false, sink);
+                        self.next_unanswered();
+                    }
                     junk => sink.unparsed(junk.map_or(0, |body| body.len())),
                 }
             }
@@ -149,8 +150,9 @@ impl Http {
     }
 
     fn read_head(&mut self, direction: Direction, text: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        let may_be_cut = sink.note_head(text) || sink.is_interrupted;
         if direction == Direction::ToServer {
-            self.read_request(&Head::emit(text, direction, sink), sink);
+            self.read_request(&Head::emit(text, direction, may_be_cut, sink), sink);
             return None;
         }
         match leading_number(StatusLine::parse(text).code, 10) {
@@ -159,7 +161,7 @@ impl Http {
                 self.sides[direction.index()].state = State::Start;
                 None
             }
-            status => self.read_response(&Head::emit(text, direction, sink), status, sink),
+            status => self.read_response(&Head::emit(text, direction, may_be_cut, sink), status, sink),
         }
     }
 
@@ -178,6 +180,7 @@ impl Http {
         side.state = state;
         side.body =
             has_body.then(|| Body::new(transaction, Direction::ToServer, head.content(&request, sink)));
+        head.note_cut(sink);
         sink.end_part(transaction, Direction::ToServer, !has_body);
 
         if self.unanswered.len() == UNANSWERED_LIMIT {
@@ -219,6 +222,10 @@ impl Http {
         let side = &mut self.sides[direction.index()];
         side.state = state;
         side.body = has_body.then(|| Body::new(transaction, direction, head.content(&request, sink)));
+        head.note_cut(sink);
+        if !has_body {
+            sink.number(Buffer::HttpBodyLength, 0_u64);
+        }
         sink.end_part(transaction, direction, !has_body);
 
         if is_switch {
@@ -264,7 +271,10 @@ impl Parser for Http {
             self.flush_simple_request(sink);
         }
         while !bytes.is_empty() {
-            if let Some(handover) = self.step(direction, &mut bytes, sink) {
+            let mark = sink.mark();
+            let handover = self.step(direction, &mut bytes, sink);
+            sink.place_since(mark, direction, bytes.len());
+            if let Some(handover) = handover {
                 return Some(Handover { unread: bytes.len(), ..handover });
             }
         }
@@ -273,6 +283,11 @@ impl Parser for Http {
 
     fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
         let side = &mut self.sides[direction.index()];
+        match side.state {
+            State::Sized(remaining) | State::Chunk(remaining) => side.lose(length.min(remaining), sink),
+            State::UntilClose => side.lose(length, sink),
+            _ => {}
+        }
         match &mut side.state {
             State::Sized(remaining) | State::Chunk(remaining) if length < *remaining => *remaining -= length,
             State::Sized(remaining) if length == *remaining => side.end_body(State::Start, sink),
@@ -295,7 +310,7 @@ impl Parser for Http {
                 }
             }
             State::Head => drop(self.read_head(direction, &held, sink)),
-            State::Trailers => side.read_trailers(direction, &held[1..], sink),
+            State::Trailers => side.read_trailers(direction, &held[1..], sink.is_interrupted, sink),
             _ => sink.unparsed(held.len()),
         }
         self.sides[direction.index()].end_body(State::Start, sink);

@@ -1,17 +1,20 @@
-//! Content codings: gzip, deflate and Brotli, up to two layers.
+//! Content codings, undone piece by piece: gzip, deflate and Brotli, up to two layers.
 
-use std::io::Read;
-
+use brotli_decompressor::{BrotliDecompressStream, BrotliResult, BrotliState, StandardAlloc};
 use flate2::{Decompress, FlushDecompress, Status};
-use nidsd_types::Counter;
 
-use crate::output::{Sink, Span};
+use crate::assembler::take;
 use crate::reader::little_endian;
 use crate::text::{is, split_once};
 
+/// The most that one call yields. With room for a whole body, the inflater need not keep a window.
+const PIECE: usize = 128 << 10;
 const GZIP_TRAILER_SIZE: usize = 8;
-/// Each member of a gzip file takes a new inflater, however small it is.
-const MEMBER_LIMIT: usize = 16;
+/// A gzip header's extra field has up to 64 KiB. Its name and comment have no limit of their own.
+const GZIP_HEADER_LIMIT: usize = 128 << 10;
+const INFLATER_BYTES: usize = 48 << 10;
+/// Its tables, at their largest.
+const BROTLI_BYTES: usize = 512 << 10;
 
 #[derive(Clone, Copy)]
 enum Coding {
@@ -31,7 +34,7 @@ pub(super) struct Codings {
 
 impl Codings {
     pub fn parse(header: &[u8]) -> Self {
-        let mut codings = header.rsplit(|&byte| byte == b',' || byte == b' ').filter_map(|name| {
+        let mut codings = header.rsplit(|byte| b", \t".contains(byte)).filter_map(|name| {
             if ["gzip", "deflate", "x-gzip", "x-deflate"].iter().any(|flate| is(name, flate)) {
                 Some(Coding::Flate { is_called_gzip: is(name, "gzip") || is(name, "x-gzip") })
             } else {
@@ -46,81 +49,255 @@ impl Codings {
     }
 }
 
-/// Stores `sent` with its codings undone, up to the body limit and the flow's allowance.
-pub(super) fn decompress(codings: Codings, sent: &[u8], sink: &mut Sink<'_>) -> Span {
-    let Some(outer) = codings.outer.filter(|_| !sent.is_empty()) else { return sink.store(sent) };
-    let limit = sink.allowance(sent.len()).min(sink.body_limit);
-    let (mut is_sound, mut middle) = (true, Vec::new());
-    let body = sink.write(|arena| match codings.inner {
-        None => is_sound = undo(outer, sent, limit, arena),
-        Some(inner) => {
-            is_sound =
-                undo(outer, sent, limit.saturating_mul(2), &mut middle) & undo(inner, &middle, limit, arena);
-        }
-    });
-    sink.decompressed += body.len().max(middle.len() / 2);
-    sink.count(Counter::DecompressionLimit, (body.len() == limit).into());
-    if !is_sound {
-        sink.count(Counter::DecompressionErrors, 1);
-        sink.event("http.gzip_decompression_failed");
-    }
-    body
+/// Undoes a body's codings.
+pub(super) struct Decompressor {
+    outer: Layer,
+    /// With the outer layer's output, and how much of that it has read.
+    inner: Option<(Layer, Vec<u8>, usize)>,
 }
 
-/// Appends up to `limit` bytes. Returns false if the data is corrupt; data that is merely cut short is not.
-fn undo(coding: Coding, data: &[u8], limit: usize, plain: &mut Vec<u8>) -> bool {
-    let start = plain.len();
-    let end = start.saturating_add(limit);
-    let is_sound = match (coding, data) {
-        (Coding::Brotli, _) => unbrotli(data, limit, plain).is_some() || plain.len() > start,
-        (Coding::Flate { .. }, [0x1f, 0x8b, ..]) => gunzip(data, end, plain),
-        (Coding::Flate { .. }, &[method, flags, ref stream @ ..])
-            if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
-        {
-            inflate(stream, end, plain).is_some()
-        }
-        (Coding::Flate { is_called_gzip }, _) => {
-            let is_sound = inflate(data, end, plain).is_some();
-            // Plain text often passes for a few bytes of bare deflate.
-            if is_called_gzip && !is_sound {
-                plain.truncate(start);
-            }
-            is_sound && plain.len() > start
-        }
-    };
-    if !is_sound && plain.len() == start {
-        // A body that only claims to be compressed is inspected as it is.
-        plain.extend_from_slice(&data[..data.len().min(limit)]);
+impl Decompressor {
+    /// No more than `most` bytes will be asked of it.
+    pub fn new(Codings { outer, inner }: Codings, most: usize) -> Option<Self> {
+        let outer = Layer::new(outer?, if inner.is_some() { most.saturating_mul(2) } else { most });
+        Some(Self { outer, inner: inner.map(|inner| (Layer::new(inner, most), Vec::new(), 0)) })
     }
-    is_sound
+
+    /// Replaces `plain` with up to `room` of the next bytes, reading from the front of `input`. Returns the work
+    /// done, in bytes, which is 0 only once `input` is used up. The first input should be long, since it shows
+    /// the format.
+    pub fn read(&mut self, input: &mut &[u8], room: usize, plain: &mut Vec<u8>) -> usize {
+        let room = room.min(PIECE);
+        let Some((inner, middle, read)) = &mut self.inner else {
+            self.outer.read(input, room, plain);
+            return plain.len();
+        };
+        let mut rest = &middle[*read..];
+        inner.read(&mut rest, room, plain);
+        *read = middle.len() - rest.len();
+        if !plain.is_empty() {
+            return plain.len();
+        }
+        *read = 0;
+        self.outer.read(input, PIECE, middle);
+        // An inner layer that yields nothing must not make the outer one's work free.
+        middle.len().div_ceil(16)
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Layer> {
+        [&self.outer].into_iter().chain(self.inner.iter().map(|(inner, ..)| inner))
+    }
+
+    /// Data that is merely cut short is not corrupt.
+    pub fn is_corrupt(&self) -> bool {
+        self.layers().any(|layer| matches!(layer.state, State::Corrupt | State::Plain))
+    }
+
+    /// Whether corrupt data has hidden the rest of the body.
+    pub fn has_given_up(&self) -> bool {
+        self.layers().any(|layer| matches!(layer.state, State::Corrupt))
+    }
+
+    pub fn memory(&self) -> usize {
+        let middle = self.inner.as_ref().map_or(0, |(_, middle, _)| middle.capacity());
+        self.layers().map(Layer::memory).sum::<usize>() + middle
+    }
+}
+
+type Brotli = BrotliState<StandardAlloc, StandardAlloc, StandardAlloc>;
+
+enum State {
+    Unread(Coding),
+    /// Between gzip members, with the bytes of a header that is not yet whole and how many to skip before it.
+    GzipHeader(Vec<u8>, usize),
+    Inflating {
+        is_gzip: bool,
+    },
+    Brotli(Box<Brotli>),
+    /// It only claims to be compressed, and is inspected as it is.
+    Plain,
+    Ended,
+    Corrupt,
+}
+
+struct Layer {
+    state: State,
+    most: usize,
+    /// Kept from one gzip member to the next, however many there are.
+    inflater: Option<Decompress>,
+}
+
+impl Layer {
+    fn new(coding: Coding, most: usize) -> Self {
+        Self { state: State::Unread(coding), most, inflater: None }
+    }
+
+    /// Leaves `plain` empty only if `input` is used up.
+    fn read(&mut self, input: &mut &[u8], room: usize, plain: &mut Vec<u8>) {
+        plain.clear();
+        let State::Unread(coding) = self.state else { return self.fill(input, room, plain) };
+        if input.is_empty() {
+            return;
+        }
+        let whole = *input;
+        let is_guess = self.start(coding, input);
+        self.fill(input, room, plain);
+        let is_corrupt = matches!(self.state, State::Corrupt);
+        // Plain text often passes for a few bytes of bare deflate.
+        let is_called_gzip = matches!(coding, Coding::Flate { is_called_gzip: true });
+        if (plain.is_empty() && (is_corrupt || is_guess)) || (is_corrupt && is_guess && is_called_gzip) {
+            (self.state, *input) = (State::Plain, whole);
+            plain.clear();
+            self.fill(input, room, plain);
+        }
+    }
+
+    /// Returns whether the format is a guess, with no header to show it.
+    fn start(&mut self, coding: Coding, input: &mut &[u8]) -> bool {
+        self.state = match (coding, *input) {
+            (Coding::Brotli, _) => start_brotli(input, self.most).map_or(State::Corrupt, State::Brotli),
+            (Coding::Flate { .. }, [0x1f, 0x8b, ..]) => State::GzipHeader(Vec::new(), 0),
+            (Coding::Flate { .. }, &[method, flags, ref stream @ ..])
+                if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
+            {
+                *input = stream;
+                State::Inflating { is_gzip: false }
+            }
+            (Coding::Flate { .. }, _) => {
+                self.state = State::Inflating { is_gzip: false };
+                return true;
+            }
+        };
+        false
+    }
+
+    /// Appends to `plain` until it has `room` bytes, or all of `input` is read.
+    fn fill(&mut self, input: &mut &[u8], room: usize, plain: &mut Vec<u8>) {
+        // The space is zeroed, so it starts at what most bodies need.
+        let (mut filled, mut space) = (0, (input.len() * 5).max(256).min(room));
+        while filled < room {
+            if filled == space {
+                space = (2 * space).min(room);
+            }
+            plain.resize(space, 0);
+            let (unread, was_header) = (input.len(), matches!(self.state, State::GzipHeader(..)));
+            let written = self.step(input, &mut plain[filled..]);
+            filled += written;
+            if input.is_empty() && filled < space {
+                break;
+            }
+            let is_decoding = !was_header && matches!(self.state, State::Inflating { .. } | State::Brotli(_));
+            if is_decoding && written == 0 && input.len() == unread {
+                self.state = State::Corrupt;
+            }
+        }
+        plain.truncate(filled);
+    }
+
+    /// Returns how many bytes it wrote.
+    fn step(&mut self, input: &mut &[u8], out: &mut [u8]) -> usize {
+        match &mut self.state {
+            State::Unread(_) | State::Ended | State::Corrupt => {
+                *input = &[];
+                0
+            }
+            State::Plain => {
+                let bytes = take(input, out.len() as u64);
+                out[..bytes.len()].copy_from_slice(bytes);
+                bytes.len()
+            }
+            State::GzipHeader(held, skip) => {
+                *skip -= take(input, *skip as u64).len();
+                if let Some(next) = read_gzip_header(held, input) {
+                    self.state = next;
+                }
+                0
+            }
+            // Checksums are passed over: they cost time, and a wrong one would not change what is inspected.
+            &mut State::Inflating { is_gzip } => {
+                let inflater = self.inflater.get_or_insert_with(|| Decompress::new(false));
+                let (read, written) = (inflater.total_in(), inflater.total_out());
+                let status = inflater.decompress(input, out, FlushDecompress::None);
+                take(input, inflater.total_in() - read);
+                let written = (inflater.total_out() - written) as usize;
+                match status {
+                    Ok(Status::StreamEnd) if is_gzip => {
+                        inflater.reset(false);
+                        self.state = State::GzipHeader(Vec::new(), GZIP_TRAILER_SIZE);
+                    }
+                    Ok(Status::StreamEnd) => self.state = State::Ended,
+                    Ok(_) => {}
+                    Err(_) => self.state = State::Corrupt,
+                }
+                written
+            }
+            State::Brotli(state) => {
+                let (result, written) = unbrotli(state, input, out);
+                match result {
+                    BrotliResult::ResultSuccess => self.state = State::Ended,
+                    BrotliResult::ResultFailure => self.state = State::Corrupt,
+                    BrotliResult::NeedsMoreInput | BrotliResult::NeedsMoreOutput => {}
+                }
+                written
+            }
+        }
+    }
+
+    fn memory(&self) -> usize {
+        let own = match &self.state {
+            State::GzipHeader(held, _) => held.capacity(),
+            State::Brotli(state) => BROTLI_BYTES + state.ringbuffer_size.max(0) as usize,
+            _ => 0,
+        };
+        own + self.inflater.as_ref().map_or(0, |_| INFLATER_BYTES)
+    }
 }
 
 /// The decoder fills its whole window before it yields a byte, so the stream is given the smallest one that
-/// holds `limit` bytes. Those bytes come out the same (RFC 7932, 9.1).
-fn unbrotli(data: &[u8], limit: usize, plain: &mut Vec<u8>) -> Option<usize> {
-    const LARGE_WINDOW: u8 = 0x11;
+/// holds `most` bytes. Those bytes come out the same (RFC 7932, 9.1).
+fn start_brotli(input: &mut &[u8], most: usize) -> Option<Box<Brotli>> {
     const WINDOW_BITS: u8 = 0x0e;
-    // Windows of up to 1 GiB are no part of the `br` coding.
-    let (&first, rest) = data.split_first().filter(|(first, _)| *first & 0x7f != LARGE_WINDOW)?;
-    let needed = (1..7).find(|&code| (1 << (17 + code)) - 16 >= limit).unwrap_or(7) << 1;
+    let first = *input.split_off_first()?;
+    let needed = (1..7).find(|&code| (1 << (17 + code)) - 16 >= most).unwrap_or(7) << 1;
     let is_too_wide = first & 1 == 1 && first & WINDOW_BITS > needed;
     let first = [if is_too_wide { first & !WINDOW_BITS | needed } else { first }];
-    brotli_decompressor::Decompressor::new(first.chain(rest), 4096).take(limit as u64).read_to_end(plain).ok()
+    // Strictly, since windows of up to 1 GiB are no part of the `br` coding.
+    let mut state = Box::new(Brotli::new_strict(StandardAlloc {}, StandardAlloc {}, StandardAlloc {}));
+    let (result, _) = unbrotli(&mut state, &mut &first[..], &mut []);
+    (!matches!(result, BrotliResult::ResultFailure)).then_some(state)
 }
 
-/// Checksums are passed over: they cost time, and a wrong one would not change what is inspected.
-fn gunzip(mut data: &[u8], end: usize, plain: &mut Vec<u8>) -> bool {
-    for _ in 0..MEMBER_LIMIT {
-        let Some(stream) = skip_gzip_header(data) else { return true };
-        let Some(rest) = inflate(stream, end, plain) else { return false };
-        data = rest.get(GZIP_TRAILER_SIZE..).unwrap_or_default();
+/// With how many bytes it wrote.
+fn unbrotli(state: &mut Brotli, input: &mut &[u8], out: &mut [u8]) -> (BrotliResult, usize) {
+    let (mut unread, mut read, mut room, mut written) = (input.len(), 0, out.len(), 0);
+    let result =
+        BrotliDecompressStream(&mut unread, &mut read, input, &mut room, &mut written, out, &mut 0, state);
+    take(input, read as u64);
+    (result, written)
+}
+
+/// The state after the header that starts with `held`, or `None` if `input` runs out first.
+fn read_gzip_header(held: &mut Vec<u8>, input: &mut &[u8]) -> Option<State> {
+    let before = held.len();
+    if before > 0 {
+        held.extend_from_slice(input);
     }
-    data.is_empty()
+    let header = if before > 0 { &held[..] } else { *input };
+    if !header.iter().zip([0x1f, 0x8b]).all(|(&found, magic)| found == magic) {
+        return Some(State::Ended);
+    }
+    if let Some(rest) = skip_gzip_header(header) {
+        take(input, (header.len() - rest.len() - before) as u64);
+        return Some(State::Inflating { is_gzip: true });
+    }
+    let rest = std::mem::take(input);
+    held.extend_from_slice(if before > 0 { &[] } else { rest });
+    (held.len() > GZIP_HEADER_LIMIT).then_some(State::Corrupt)
 }
 
 /// RFC 1952, section 2.3.
 fn skip_gzip_header(data: &[u8]) -> Option<&[u8]> {
-    let ([0x1f, 0x8b, _, flags, ..], mut rest) = data.split_first_chunk::<10>()? else { return None };
+    let ([_, _, _, flags, ..], mut rest) = data.split_first_chunk::<10>()?;
     let [has_checksum, has_extra, has_name, has_comment] = [2, 4, 8, 16].map(|bit| flags & bit != 0);
     if has_extra {
         rest = rest.get(2 + little_endian::<2>(rest, 0)?..)?;
@@ -129,25 +306,4 @@ fn skip_gzip_header(data: &[u8]) -> Option<&[u8]> {
         rest = split_once(rest, 0)?.1;
     }
     rest.get(if has_checksum { 2 } else { 0 }..)
-}
-
-/// Grows `plain` to `end` at most. Returns what follows the deflate stream, or `None` if it is corrupt.
-fn inflate<'a>(stream: &'a [u8], end: usize, plain: &mut Vec<u8>) -> Option<&'a [u8]> {
-    let (mut inflater, start) = (Decompress::new(false), plain.len());
-    // Room for most bodies at once, which spares the inflater from keeping a window.
-    let mut room = (stream.len() * 5).clamp(256, 128 * 1024);
-    loop {
-        let (read, written) = (inflater.total_in() as usize, plain.len());
-        let room_end = end.min(written + room);
-        plain.resize(room_end, 0);
-        let status = inflater.decompress(&stream[read..], &mut plain[written..], FlushDecompress::None);
-        plain.truncate(start + inflater.total_out() as usize);
-        if status.ok()? == Status::StreamEnd {
-            return Some(&stream[inflater.total_in() as usize..]);
-        }
-        if plain.len() < room_end || plain.len() == end {
-            return Some(&[]);
-        }
-        room *= 2;
-    }
 }

@@ -6,9 +6,9 @@ use super::body::Content;
 use super::headers::{Headers, Known, emit_snort3_header};
 use super::start_line::{RequestLine, StatusLine};
 use super::uri::{Target, host_of};
-use crate::output::{Sink, Span};
+use crate::output::{Mark, Sink, Span};
 use crate::parser::by_direction;
-use crate::text::{after, chomp, find, is, leading_number, lines};
+use crate::text::{after, chomp, find, is, leading_number, lines, unfinished_from};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Framing {
@@ -91,15 +91,21 @@ pub(super) struct Head<'a> {
     line: &'a [u8],
     direction: Direction,
     pub headers: Headers,
+    mark: Mark,
+    /// If the head was cut short, the place in the arena before which values are whole.
+    unfinished_from: Option<usize>,
 }
 
 impl<'a> Head<'a> {
     /// Adds the buffers that requests and responses have in common.
-    pub fn emit(text: &'a [u8], direction: Direction, sink: &mut Sink<'_>) -> Self {
-        let stored = sink.store(text);
+    pub fn emit(text: &'a [u8], direction: Direction, may_be_cut: bool, sink: &mut Sink<'_>) -> Self {
+        let (mark, stored) = (sink.mark(), sink.store(text));
+        let unfinished_from =
+            may_be_cut.then(|| unfinished_from(text)).flatten().map(|at| stored.range().start + at);
         let whole_line = lines(text).next().unwrap_or_default();
         let (line, block) = (chomp(whole_line), &text[whole_line.len()..]);
-        let mut head = Self { text, stored, line, direction, headers: Headers::default() };
+        let mut head =
+            Self { text, stored, line, direction, headers: Headers::default(), mark, unfinished_from };
         let (stored_line, stored_block) = (head.locate(line), head.locate(block));
         head.headers.parse(direction, block, stored_block, sink);
         head.headers.emit(direction, sink);
@@ -123,6 +129,24 @@ impl<'a> Head<'a> {
             });
         }
         head
+    }
+
+    /// Call it once all the head's fields are added.
+    #[inline]
+    pub fn note_cut(&self, sink: &mut Sink<'_>) {
+        let Some(unfinished) = self.unfinished_from else { return };
+        let reaches_cut = |span: Span| span.range().end >= unfinished;
+        let target = RequestLine::parse(self.line).target;
+        let is_target_cut = reaches_cut(self.locate(target));
+        let is_host_cut = is_target_cut || self.headers.get(Known::Host).is_some_and(reaches_cut);
+        // Buffers that were built lie after the head, so they count as cut unless their source is known.
+        sink.cut_some_since(self.mark, |field| match field.buffer {
+            Buffer::HttpUri | Buffer::Snort2Uri | Buffer::Snort3Uri => is_target_cut,
+            Buffer::HttpHost | Buffer::HttpRawHost => is_host_cut,
+            Buffer::HttpHeader | Buffer::HttpCookie => true,
+            _ => field.end as usize >= unfinished,
+        });
+        sink.cut_part();
     }
 
     fn locate(&self, piece: &[u8]) -> Span {

@@ -5,7 +5,6 @@ mod connection;
 mod decompress;
 mod head;
 mod headers;
-mod hoard;
 mod multipart;
 mod side;
 mod start_line;

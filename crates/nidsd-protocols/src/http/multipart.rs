@@ -1,30 +1,62 @@
 //! The files in a `multipart/form-data` body (RFC 7578).
 
 use memchr::memmem;
-use nidsd_types::Buffer;
+use nidsd_types::{Buffer, ValueInfo};
 use smallvec::SmallVec;
 
-use crate::output::{Sink, Span};
+use crate::body_buffer::Window;
+use crate::output::Sink;
 use crate::text::{after, chomp, lines, parameter};
 
-/// Adds the name and data of each part that has a file name. `delimiter` is `--` and the boundary.
-pub(super) fn emit_files(stored: Span, delimiter: &[u8], sink: &mut Sink<'_>) {
-    if !sink.wants_any(&[Buffer::FileData, Buffer::FileName]) {
-        return;
+pub(super) struct Multipart {
+    /// `--` and the boundary.
+    delimiter: Vec<u8>,
+    /// The name of the file that the next window starts in, if it is in one.
+    open_file: Option<Vec<u8>>,
+}
+
+impl Multipart {
+    pub fn new(boundary: &[u8]) -> Self {
+        Self { delimiter: [b"--", boundary].concat(), open_file: None }
     }
-    let body = sink.get(stored);
-    let mut starts =
-        memmem::find_iter(body, delimiter).filter(|&at| at == 0 || body[at - 1] == b'\n').peekable();
-    let mut files = SmallVec::<[(Span, Span); 2]>::new();
-    while let Some(start) = starts.next() {
-        let part = starts.peek().map_or(&body[start..], |&end| chomp(&body[start..end]));
-        if let Some((name, data)) = file_of(part) {
-            files.push((stored.locate(body, name), stored.locate(body, data)));
+
+    /// Adds the name and data of each part that has a file name.
+    pub fn emit_files(&mut self, Window { span, info, has_holes, advance }: Window, sink: &mut Sink<'_>) {
+        if !sink.wants_any(&[Buffer::FileData, Buffer::FileName]) {
+            return;
+        }
+        let carried = self.open_file.as_deref().map(|name| sink.store(name));
+        let body = sink.get(span);
+        let is_at_line_start = |&at: &usize| at == 0 || body[at - 1] == b'\n';
+        let mut delimiters = memmem::find_iter(body, &self.delimiter).filter(is_at_line_start).peekable();
+        let (mut files, mut start) = (SmallVec::<[_; 2]>::new(), None);
+        loop {
+            let end = delimiters.peek().copied();
+            let rest = &body[start.unwrap_or(0)..];
+            let part = end.map_or(rest, |end| chomp(&rest[..end - start.unwrap_or(0)]));
+            let file = match start {
+                None => carried.map(|name| (name, part)),
+                Some(_) => file_of(part).map(|(name, data)| (span.locate(body, name), data)),
+            };
+            if start.is_some_and(|start| start < advance) {
+                self.open_file = file.map(|(name, _)| sink.get(name).to_vec());
+            }
+            let is_cut = has_holes || (end.is_none() && info.lacks_end);
+            let info = ValueInfo { lacks_start: start.is_none(), ..ValueInfo::cut_if(is_cut) };
+            files.extend(file.map(|(name, data)| (name, span.locate(body, data), info)));
+            start = delimiters.next();
+            if start.is_none() {
+                break;
+            }
+        }
+        for (name, data, info) in files {
+            sink.point(Buffer::FileName, name);
+            sink.point_with(Buffer::FileData, data, info);
         }
     }
-    for (name, data) in files {
-        sink.point(Buffer::FileName, name);
-        sink.point(Buffer::FileData, data);
+
+    pub fn memory(&self) -> usize {
+        size_of::<Self>() + self.delimiter.capacity() + self.open_file.as_ref().map_or(0, Vec::capacity)
     }
 }
 

@@ -46,9 +46,16 @@ impl Side {
     }
 
     pub fn end_body(&mut self, next: State, sink: &mut Sink<'_>) {
+        let is_cut = sink.is_interrupted && !matches!(self.state, State::Start | State::Trailers);
         (self.state, self.has_chunk_extension) = (next, false);
         if let Some(mut body) = self.body.take() {
-            body.finish(sink);
+            body.finish(is_cut, sink);
+        }
+    }
+
+    pub fn lose(&mut self, length: u64, sink: &mut Sink<'_>) {
+        if let Some(body) = &mut self.body {
+            body.lose(length, sink);
         }
     }
 
@@ -65,7 +72,11 @@ impl Side {
                 by_direction(direction, "http.request_chunk_extension", "http.response_chunk_extension");
             self.annotate(sink, |sink| sink.event(event));
         }
-        match leading_number(text, 16) {
+        let size = leading_number(text, 16);
+        if let Some(body) = self.body.as_mut().filter(|_| size.is_some() || text.is_empty()) {
+            body.count_framing(line.len());
+        }
+        match size {
             Some(0) => {
                 // Trailers end as a head does, at an empty line after another line.
                 self.assembler.hold(b"\n");
@@ -86,12 +97,15 @@ impl Side {
         }
     }
 
-    pub fn read_trailers(&mut self, direction: Direction, block: &[u8], sink: &mut Sink<'_>) {
+    pub fn read_trailers(&mut self, direction: Direction, block: &[u8], is_cut: bool, sink: &mut Sink<'_>) {
         if !block.trim_ascii().is_empty() {
             self.annotate(sink, |sink| {
-                let (mut trailers, stored) = (Headers::default(), sink.store(block));
+                let (mut trailers, mark, stored) = (Headers::default(), sink.mark(), sink.store(block));
                 trailers.parse(direction, block, stored, sink);
                 trailers.emit_lines(direction, sink);
+                if is_cut {
+                    sink.cut_since(mark);
+                }
             });
         }
         self.end_body(State::Start, sink);

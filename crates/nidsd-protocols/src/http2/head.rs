@@ -7,6 +7,15 @@ use crate::http::{Headers, Known, Request, emit_snort3_header};
 use crate::output::{Sink, Span};
 
 const PROTOCOL: &[u8] = b"HTTP/2";
+const JOINED: &[Buffer] = &[
+    Buffer::HttpHeader,
+    Buffer::HttpRawHeader,
+    Buffer::HttpHeaderNames,
+    Buffer::HttpCookie,
+    Buffer::Snort2Header,
+    Buffer::Snort3Header,
+    Buffer::Snort3Cookie,
+];
 
 /// Pseudo-headers are among `headers` too, as in Suricata.
 #[derive(Default)]
@@ -17,6 +26,8 @@ pub(super) struct Head {
     authority: Option<Span>,
     status: Option<Span>,
     is_malformed: bool,
+    /// Some of its headers are unknown.
+    is_cut: bool,
 }
 
 impl Head {
@@ -33,6 +44,7 @@ impl Head {
             }
             head.headers.add(name, value, sink);
         });
+        head.is_cut = result != Some(true) || sink.is_interrupted;
         if result.is_none() {
             head.is_malformed = true;
             sink.unparsed(block.len());
@@ -49,6 +61,7 @@ impl Head {
         if self.is_malformed {
             sink.event("http2.invalid_frame_data");
         }
+        let mark = sink.mark();
         self.headers.emit(direction, sink);
         sink.put(Buffer::HttpProtocol, PROTOCOL);
         if sink.wants_any(&[Buffer::HttpRawHeader, Buffer::Snort2Header, Buffer::Snort3Header]) {
@@ -57,6 +70,10 @@ impl Head {
             sink.point(Buffer::Snort2Header, lines);
             let block = sink.get(lines).to_vec();
             emit_snort3_header(&block, sink);
+        }
+        if self.is_cut {
+            // Each header has its length, so only the buffers that join several are cut.
+            sink.cut_some_since(mark, |field| JOINED.contains(&field.buffer));
         }
         if let (Some(status), Direction::ToClient) = (self.status, direction) {
             sink.point(Buffer::HttpStatusCode, status);

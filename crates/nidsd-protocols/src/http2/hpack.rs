@@ -6,12 +6,14 @@ use httlib_huffman::DecoderSpeed;
 
 use nidsd_types::Counter;
 
-use crate::output::{Sink, Span};
+use crate::output::{FAIR_RATIO, Sink, Span};
 use crate::reader::Reader;
 
 const DEFAULT_TABLE_SIZE: usize = 4096;
 const TABLE_LIMIT: usize = 64 * 1024;
 const ENTRY_OVERHEAD: usize = 32;
+/// With no body limit the flow's allowance is four times as large, for the sake of bodies alone.
+const WEIGHT_WITHOUT_BODY_LIMIT: usize = 4;
 
 #[rustfmt::skip]
 const STATIC_TABLE: [(&str, &str); 61] = [
@@ -44,18 +46,22 @@ impl Default for Decoder {
 }
 
 impl Decoder {
-    /// Calls `found` with each header's name and value. `None` means that the rest of the block was bad.
+    /// Calls `found` with each header's name and value, and returns whether that was all of them. `None`
+    /// means that the rest of the block was bad.
     pub fn decode(
         &mut self,
         block: &[u8],
         sink: &mut Sink<'_>,
         mut found: impl FnMut(Span, Span, &mut Sink<'_>),
-    ) -> Option<()> {
+    ) -> Option<bool> {
         let reader = &mut Reader(block);
         // One byte can stand for a whole table entry.
-        let (mut expansion, limit) = (0, sink.allowance(block.len()).min(sink.header_limit()));
+        let weight = if sink.body_limit == usize::MAX { WEIGHT_WITHOUT_BODY_LIMIT } else { 1 };
+        let allowance = sink.allowance(block.len(), weight * FAIR_RATIO) / weight;
+        let (mut expansion, limit) = (0, allowance.min(sink.header_limit()));
         let mut is_cut = block.len() == sink.header_limit();
         sink.count(Counter::HeaderLimit, is_cut.into());
+        let mut has_unknown_entry = false;
         while let Some(first) = reader.u8() {
             if first & 0xe0 == 0x20 {
                 self.capacity = integer(first, 5, reader)?.min(TABLE_LIMIT);
@@ -88,7 +94,7 @@ impl Decoder {
             let value =
                 if is_indexed { sink.store(entry.unwrap_or_default().1) } else { string(reader, sink)? };
             expansion += name.len() + value.len();
-            sink.decompressed += name.len() + value.len();
+            sink.decompressed += weight * (name.len() + value.len());
             if is_added {
                 self.size += name.len() + value.len() + ENTRY_OVERHEAD;
                 self.table.push_front(([sink.get(name), sink.get(value)].concat(), name.len()));
@@ -97,10 +103,11 @@ impl Decoder {
             if name.len() > 0 {
                 found(name, value, sink);
             } else {
+                has_unknown_entry = true;
                 sink.unparsed(1 + value.len());
             }
         }
-        Some(())
+        Some(!is_cut && !has_unknown_entry)
     }
 
     fn entry(&self, index: usize) -> Option<(&[u8], &[u8])> {

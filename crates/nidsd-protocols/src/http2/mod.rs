@@ -187,6 +187,9 @@ impl Parser for Http2 {
         if let Some(start) = side.records.gap(length, sink) {
             self.read_frame(direction, &start, sink);
         }
+        if sink.is_interrupted {
+            self.streams.lose(direction);
+        }
         self.end_block(direction, sink);
     }
 

@@ -1,6 +1,6 @@
 //! The open streams of an HTTP/2 connection. Each is a transaction.
 
-use nidsd_types::{Counter, Direction};
+use nidsd_types::{Buffer, Counter, Direction};
 
 use super::head::Head;
 use crate::http::{Body, Content, Request};
@@ -21,7 +21,7 @@ impl Stream {
     fn end(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         self.has_ended[direction.index()] = true;
         if let Some(mut body) = self.bodies[direction.index()].take() {
-            body.finish(sink);
+            body.finish(sink.is_interrupted, sink);
         }
     }
 
@@ -90,6 +90,9 @@ impl Streams {
                     if let Some(request) = head.emit(direction, sink) {
                         stream.request = request;
                     }
+                    if is_end && direction == Direction::ToClient {
+                        sink.number(Buffer::HttpBodyLength, 0_u64);
+                    }
                     sink.end_part(stream.transaction, direction, is_end);
                     let content = || Content::new(direction, &head.headers, &stream.request, sink);
                     *body = (!is_end).then(|| Body::new(stream.transaction, direction, content()));
@@ -115,7 +118,7 @@ impl Streams {
             }
             stream.bodies[direction.index()]
                 .get_or_insert_with(|| Body::new(stream.transaction, direction, Content::bare(Vec::new())))
-                .push(data, is_end, sink);
+                .push(data, is_end && !sink.is_interrupted, sink);
             if is_end {
                 stream.end(direction, sink);
             }
@@ -128,6 +131,14 @@ impl Streams {
                 Direction::BOTH.into_iter().for_each(|direction| stream.end(direction, sink))
             });
         }
+    }
+
+    /// Notes that frames were lost, which may be those of any open body.
+    pub fn lose(&mut self, direction: Direction) {
+        self.open
+            .iter_mut()
+            .filter_map(|stream| stream.bodies[direction.index()].as_mut())
+            .for_each(Body::doubt);
     }
 
     pub fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {

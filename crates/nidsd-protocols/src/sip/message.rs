@@ -4,7 +4,7 @@ use nidsd_types::Buffer;
 
 use super::sdp;
 use crate::output::Sink;
-use crate::text::{after, chomp, is, leading_number, lines, split_once, split_word};
+use crate::text::{after, chomp, is, leading_number, lines, split_once, split_word, unfinished_from};
 
 /// Each header with a buffer: its name and its compact name.
 const HEADERS: &[(&str, &str, Buffer)] = &[
@@ -22,14 +22,14 @@ fn is_start_line(line: &[u8]) -> bool {
 }
 
 /// Returns the announced length of the body, or `None` if `text` holds no start line.
-pub(super) fn emit_head(text: &[u8], sink: &mut Sink<'_>) -> Option<u64> {
+pub(super) fn emit_head(text: &[u8], may_be_cut: bool, sink: &mut Sink<'_>) -> Option<u64> {
     let (skipped, head) =
         text.split_at(lines(text).take_while(|line| !is_start_line(line)).map(<[u8]>::len).sum());
     // Empty lines keep a connection alive.
     sink.unparsed(skipped.trim_ascii().len());
     let whole_line = lines(head).next()?;
     let (line, block) = (chomp(whole_line), &head[whole_line.len()..]);
-    let stored = sink.store(head);
+    let (mark, stored) = (sink.mark(), sink.store(head));
     let mut point = |buffer, piece| sink.point(buffer, stored.locate(head, piece));
 
     let (first, rest) = split_word(line);
@@ -53,12 +53,21 @@ pub(super) fn emit_head(text: &[u8], sink: &mut Sink<'_>) -> Option<u64> {
             }
         }
     }
+    if may_be_cut && let Some(unfinished) = unfinished_from(head) {
+        let unfinished = stored.range().start + unfinished;
+        sink.cut_some_since(mark, |field| field.end as usize >= unfinished);
+    }
     Some(length)
 }
 
-pub(super) fn emit_body(body: &[u8], sink: &mut Sink<'_>) {
+pub(super) fn emit_body(body: &[u8], is_cut: bool, sink: &mut Sink<'_>) {
+    let mark = sink.mark();
     if !body.is_empty() {
         sink.put(Buffer::SipBody, body);
         sdp::emit(body, sink);
+    }
+    if is_cut {
+        sink.cut_since(mark);
+        sink.cut_part();
     }
 }

@@ -38,8 +38,8 @@ impl Parser for SipDatagrams {
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         let whole = bytes;
         let head = Assembler::default().head(&mut bytes, usize::MAX).unwrap_or(whole.into());
-        if message::emit_head(&head, sink).is_some() {
-            message::emit_body(bytes, sink);
+        if message::emit_head(&head, sink.is_interrupted, sink).is_some() {
+            message::emit_body(bytes, sink.is_interrupted, sink);
             self.0.emit(direction, sink);
         }
         None
@@ -55,12 +55,14 @@ struct Side {
     assembler: Assembler,
     /// The transaction whose body is being read, and how much of that is still to come.
     body: Option<(u64, u64)>,
+    is_body_cut: bool,
 }
 
 impl Side {
     fn end_body(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         if let Some((transaction, _)) = self.body.take() {
-            message::emit_body(&self.assembler.take(), sink);
+            let is_cut = std::mem::take(&mut self.is_body_cut) || sink.is_interrupted;
+            message::emit_body(&self.assembler.take(), is_cut, sink);
             sink.end_part(transaction, direction, true);
         }
     }
@@ -77,7 +79,8 @@ impl SipStream {
     }
 
     fn read_head(&mut self, direction: Direction, head: &[u8], sink: &mut Sink<'_>) {
-        if let Some(length) = message::emit_head(head, sink) {
+        let may_be_cut = sink.note_head(head) || sink.is_interrupted;
+        if let Some(length) = message::emit_head(head, may_be_cut, sink) {
             let transaction = self.transactions.open(sink);
             sink.end_part(transaction, direction, length == 0);
             self.sides[direction.index()].body = (length > 0).then_some((transaction, length));
@@ -91,13 +94,13 @@ impl Parser for SipStream {
             let side = &mut self.sides[direction.index()];
             let Some((_, remaining)) = &mut side.body else {
                 let head = side.assembler.head(&mut bytes, sink.header_limit())?;
-                sink.note_head(&head);
                 self.read_head(direction, &head, sink);
                 continue;
             };
             let piece = take_counted(&mut bytes, remaining);
-            let kept = piece.len().min(sink.body_limit.saturating_sub(side.assembler.held().len()));
+            let kept = piece.len().min(sink.whole_body_limit().saturating_sub(side.assembler.held().len()));
             side.assembler.hold(&piece[..kept]);
+            side.is_body_cut |= kept < piece.len();
             sink.count(Counter::BodyPastLimitBytes, piece.len() - kept);
             if *remaining == 0 {
                 side.end_body(direction, sink);
@@ -107,8 +110,11 @@ impl Parser for SipStream {
     }
 
     fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
-        match &mut self.sides[direction.index()].body {
-            Some((_, remaining)) if length < *remaining => *remaining -= length,
+        let side = &mut self.sides[direction.index()];
+        match &mut side.body {
+            Some((_, remaining)) if length < *remaining => {
+                (*remaining, side.is_body_cut) = (*remaining - length, true)
+            }
             _ => self.close(direction, sink),
         }
     }

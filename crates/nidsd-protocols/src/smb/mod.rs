@@ -4,7 +4,7 @@ mod operations;
 mod smb1;
 mod smb2;
 
-use nidsd_types::{Counter, Direction};
+use nidsd_types::{Buffer, Counter, Direction};
 
 use self::operations::Operations;
 use crate::output::Sink;
@@ -93,7 +93,14 @@ impl Parser for Smb {
     fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
         self.is_lost[direction.index()] = true;
         if let Some(start) = self.records[direction.index()].gap(length, sink) {
+            let mark = sink.mark();
             self.read_record(direction, &start, sink);
+            if sink.is_interrupted {
+                sink.cut_some_since(mark, |field| field.buffer != Buffer::FileName);
+            }
+        }
+        if sink.is_interrupted {
+            self.operations.lose(direction, sink);
         }
     }
 

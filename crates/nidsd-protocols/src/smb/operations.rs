@@ -20,13 +20,19 @@ const HANDLE_LIMIT: usize = 64;
 /// A request whose response needs it.
 pub(super) enum Request {
     ConnectToPipes,
-    Open { name: Vec<u8> },
-    Read { handle: u128 },
+    Open {
+        name: Vec<u8>,
+    },
+    /// A pipe has no offset.
+    Read {
+        handle: u128,
+        offset: Option<u64>,
+    },
 }
 
 enum Contents {
     Untouched,
-    Files([Option<File>; 2]),
+    Files(Box<[Option<File>; 2]>),
     Pipe(Box<Association>),
 }
 
@@ -48,7 +54,9 @@ impl Handle {
     fn memory(&self) -> usize {
         let contents = match &self.contents {
             Contents::Untouched => 0,
-            Contents::Files(files) => files.iter().flatten().map(File::memory).sum(),
+            Contents::Files(files) => {
+                size_of_val(&**files) + files.iter().flatten().map(File::memory).sum::<usize>()
+            }
             Contents::Pipe(association) => size_of::<Association>() + association.memory(),
         };
         self.name.capacity() + contents
@@ -152,7 +160,14 @@ impl Operations {
     }
 
     /// Takes bytes that were written to a handle or read from it.
-    pub fn transfer(&mut self, envelope: Envelope, id: u128, data: &[u8], sink: &mut Sink<'_>) {
+    pub fn transfer(
+        &mut self,
+        envelope: Envelope,
+        id: u128,
+        offset: Option<u64>,
+        data: &[u8],
+        sink: &mut Sink<'_>,
+    ) {
         if data.is_empty() {
             return;
         }
@@ -166,7 +181,7 @@ impl Operations {
             let is_pipe = self.pipe_tree == Some(envelope.tree)
                 || data.first_chunk().and_then(dcerpc::measure).is_some();
             handle.contents =
-                if is_pipe { Contents::Pipe(Box::default()) } else { Contents::Files([None, None]) };
+                if is_pipe { Contents::Pipe(Box::default()) } else { Contents::Files(Box::default()) };
         }
         match &mut handle.contents {
             Contents::Untouched => {}
@@ -175,9 +190,23 @@ impl Operations {
                 .get_or_insert_with(|| {
                     File::open(self.transactions.open(sink), direction, &handle.name, sink)
                 })
-                .push(data, sink),
+                .push(offset, data, sink),
         }
         self.handle_memory += handle.memory();
+    }
+
+    /// Notes that bytes were lost, which may be those of any open file or pipe.
+    pub fn lose(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        for handle in &mut self.handles {
+            match &mut handle.contents {
+                Contents::Untouched => {}
+                Contents::Files(files) => files[direction.index()].iter_mut().for_each(File::lose),
+                Contents::Pipe(association) => {
+                    association.gap(direction, u64::MAX, &mut self.transactions, sink)
+                }
+            }
+        }
+        self.handle_memory = self.handles.iter().map(Handle::memory).sum();
     }
 
     pub fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {

@@ -39,6 +39,12 @@ impl<'a> Command<'a> {
         self.word(at).map(|id| id as u128)
     }
 
+    /// Of a read or a write, whose longer form has the upper half at `upper_at`.
+    fn file_offset(&self, upper_at: usize) -> Option<u64> {
+        let upper = little_endian::<4>(self.words, upper_at).unwrap_or(0) as u64;
+        Some(upper << 32 | little_endian::<4>(self.words, 6)? as u64)
+    }
+
     /// The zero-terminated string that comes `skip` bytes into the command's bytes.
     fn string(&self, skip: usize) -> Option<&'a [u8]> {
         let width = if little_endian::<2>(self.message, 10)? & UNICODE == 0 { 1 } else { 2 };
@@ -86,21 +92,23 @@ fn read_request(
         SESSION_SETUP => operations.log_in(command.message.get(command.bytes_offset..)?, sink),
         TREE_CONNECT => operations.connect(envelope, command.string(command.word(6)?)?, sink),
         OPEN | CREATE => operations.ask(envelope, Request::Open { name: name_from(command.string(0)?) }),
-        READ => operations.ask(envelope, Request::Read { handle: command.handle(4)? }),
+        READ => operations
+            .ask(envelope, Request::Read { handle: command.handle(4)?, offset: command.file_offset(20) }),
         WRITE => {
             let data =
                 data_at(command.message, command.word(22)?, command.word(18)? << 16 | command.word(20)?)?;
-            operations.transfer(envelope, command.handle(4)?, data, sink);
+            operations.transfer(envelope, command.handle(4)?, command.file_offset(24), data, sink);
         }
         TRANSACTION if command.word(28) == Some(TRANSACT_NAMED_PIPE) => {
             let handle = command.handle(30)?;
             operations.transfer(
                 envelope,
                 handle,
+                None,
                 data_at(command.message, command.word(24)?, command.word(22)?)?,
                 sink,
             );
-            operations.ask(envelope, Request::Read { handle });
+            operations.ask(envelope, Request::Read { handle, offset: None });
         }
         CLOSE => operations.release(command.handle(0)?, sink),
         _ => {}
@@ -122,15 +130,16 @@ fn read_response(
         _ if command.words.is_empty() => {}
         (OPEN, Some(Request::Open { name })) => operations.open(command.handle(4)?, name, sink),
         (CREATE, Some(Request::Open { name })) => operations.open(command.handle(5)?, name, sink),
-        (READ, Some(Request::Read { handle })) => {
+        (READ, Some(Request::Read { handle, offset })) => {
             let data =
                 data_at(command.message, command.word(12)?, command.word(14)? << 16 | command.word(10)?)?;
-            operations.transfer(envelope, handle, data, sink);
+            operations.transfer(envelope, handle, offset, data, sink);
         }
-        (TRANSACTION, Some(Request::Read { handle })) => {
+        (TRANSACTION, Some(Request::Read { handle, .. })) => {
             operations.transfer(
                 envelope,
                 handle,
+                None,
                 data_at(command.message, command.word(14)?, command.word(12)?)?,
                 sink,
             );

@@ -32,6 +32,12 @@ impl<'a> Command<'a> {
         self.0.get(HEADER_SIZE + at..)?.first_chunk().copied().map(u128::from_le_bytes)
     }
 
+    /// Of a read or a write. The two highest values mean the end of the file and its current position.
+    fn file_offset(&self) -> Option<u64> {
+        let bytes = self.0.get(HEADER_SIZE + 8..)?.first_chunk()?;
+        Some(u64::from_le_bytes(*bytes)).filter(|&offset| offset < u64::MAX - 1)
+    }
+
     /// The bytes that an offset field of `OFFSET` bytes and a length field of `LENGTH` bytes describe.
     fn data<const OFFSET: usize, const LENGTH: usize>(
         &self,
@@ -75,12 +81,19 @@ fn read_request(
         SESSION_SETUP => operations.log_in(command.0, sink),
         TREE_CONNECT => operations.connect(envelope, command.data::<2, 2>(4, 6)?, sink),
         CREATE => operations.ask(envelope, Request::Open { name: name_from(command.data::<2, 2>(44, 46)?) }),
-        READ => operations.ask(envelope, Request::Read { handle: command.handle(16)? }),
-        WRITE => operations.transfer(envelope, command.handle(16)?, command.data::<2, 4>(2, 4)?, sink),
+        READ => operations
+            .ask(envelope, Request::Read { handle: command.handle(16)?, offset: command.file_offset() }),
+        WRITE => operations.transfer(
+            envelope,
+            command.handle(16)?,
+            command.file_offset(),
+            command.data::<2, 4>(2, 4)?,
+            sink,
+        ),
         IOCTL if command.field::<4>(4)? == PIPE_TRANSCEIVE => {
             let handle = command.handle(8)?;
-            operations.transfer(envelope, handle, command.data::<4, 4>(24, 28)?, sink);
-            operations.ask(envelope, Request::Read { handle });
+            operations.transfer(envelope, handle, None, command.data::<4, 4>(24, 28)?, sink);
+            operations.ask(envelope, Request::Read { handle, offset: None });
         }
         CLOSE => operations.release(command.handle(8)?, sink),
         _ => {}
@@ -102,11 +115,11 @@ fn read_response(
     match (code, operations.answer(envelope)) {
         _ if status != 0 && status != STATUS_BUFFER_OVERFLOW => {}
         (CREATE, Some(Request::Open { name })) => operations.open(command.handle(64)?, name, sink),
-        (READ, Some(Request::Read { handle })) => {
-            operations.transfer(envelope, handle, command.data::<1, 4>(2, 4)?, sink)
+        (READ, Some(Request::Read { handle, offset })) => {
+            operations.transfer(envelope, handle, offset, command.data::<1, 4>(2, 4)?, sink)
         }
-        (IOCTL, Some(Request::Read { handle })) => {
-            operations.transfer(envelope, handle, command.data::<4, 4>(32, 36)?, sink)
+        (IOCTL, Some(Request::Read { handle, .. })) => {
+            operations.transfer(envelope, handle, None, command.data::<4, 4>(32, 36)?, sink)
         }
         (READ, _) => return None,
         _ => {}

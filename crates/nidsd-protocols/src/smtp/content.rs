@@ -4,8 +4,9 @@ use base64::Engine;
 use base64::alphabet::STANDARD;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use memchr::memmem;
-use nidsd_types::{Buffer, Counter};
+use nidsd_types::{Buffer, Counter, ValueInfo};
 
+use crate::body_buffer::{BodyBuffer, Window};
 use crate::output::Sink;
 use crate::text::{chomp, hex_byte, is};
 
@@ -38,10 +39,11 @@ impl Encoding {
 pub(super) struct Content {
     file_name: Option<Vec<u8>>,
     encoding: Encoding,
+    buffer: BodyBuffer,
+    /// The latest line. Its ending waits here for the next, since the last one belongs to the boundary.
     decoded: Vec<u8>,
     /// Base64 digits that don't make a group of four yet.
     digits: Vec<u8>,
-    is_emitted: bool,
 }
 
 impl Content {
@@ -52,14 +54,14 @@ impl Content {
         sink.wants_any(buffers).then(|| Self {
             file_name: file_name.map(<[u8]>::to_vec),
             encoding,
+            buffer: BodyBuffer::default(),
             decoded: Vec::new(),
             digits: Vec::new(),
-            is_emitted: false,
         })
     }
 
     pub fn push(&mut self, line: &[u8], sink: &mut Sink<'_>) {
-        if self.is_emitted {
+        if self.buffer.is_closed() {
             return sink.count(Counter::BodyPastLimitBytes, line.len());
         }
         match self.encoding {
@@ -67,11 +69,20 @@ impl Content {
             Encoding::Base64 => self.push_base64(chomp(line)),
             Encoding::QuotedPrintable => self.push_quoted(line),
         }
-        if self.decoded.len() >= sink.body_limit {
-            sink.count(Counter::BodyPastLimitBytes, self.decoded.len() - sink.body_limit);
-            self.decoded.truncate(sink.body_limit);
-            self.emit(sink);
-        }
+        self.pass_on(sink);
+    }
+
+    fn pass_on(&mut self, sink: &mut Sink<'_>) {
+        let ready = if self.encoding == Encoding::Base64 { &self.decoded } else { chomp(&self.decoded) };
+        let name = self.file_name.as_deref();
+        let excess = self.buffer.push(ready, usize::MAX, sink, |window, sink| emit(name, window, sink));
+        sink.count(Counter::BodyPastLimitBytes, excess);
+        self.decoded.drain(..ready.len());
+    }
+
+    /// Notes that bytes are missing here.
+    pub fn lose(&mut self) {
+        self.buffer.lose();
     }
 
     fn push_base64(&mut self, line: &[u8]) {
@@ -110,33 +121,34 @@ impl Content {
     }
 
     pub fn finish(&mut self, sink: &mut Sink<'_>) {
-        if self.is_emitted {
-            return;
+        if self.encoding == Encoding::Base64 {
+            self.flush_digits();
+            self.pass_on(sink);
         }
-        match self.encoding {
-            Encoding::Base64 => self.flush_digits(),
-            // The last line ending belongs to the boundary.
-            _ => self.decoded.truncate(chomp(&self.decoded).len()),
-        }
-        self.emit(sink);
-    }
-
-    fn emit(&mut self, sink: &mut Sink<'_>) {
-        self.is_emitted = true;
-        let mut decoded = std::mem::take(&mut self.decoded);
-        if let Some(name) = &self.file_name {
-            sink.put(Buffer::FileName, name);
-            return sink.put(Buffer::FileData, &decoded);
-        }
-        decoded.make_ascii_lowercase();
-        for word in decoded.split(|byte| byte.is_ascii_whitespace() || b"\"'<>]".contains(byte)) {
-            if let Some(at) = memmem::find(word, b"http://") {
-                sink.put(Buffer::EmailUrl, &word[at + "http://".len()..]);
-            }
+        if let Some(window) = self.buffer.finish(&[], sink.is_interrupted, sink) {
+            emit(self.file_name.as_deref(), window, sink);
         }
     }
 
     pub fn memory(&self) -> usize {
-        self.decoded.capacity() + self.file_name.as_ref().map_or(0, Vec::capacity)
+        self.buffer.memory() + self.decoded.capacity() + self.file_name.as_ref().map_or(0, Vec::capacity)
+    }
+}
+
+fn emit(file_name: Option<&[u8]>, Window { span, info, .. }: Window, sink: &mut Sink<'_>) {
+    if let Some(name) = file_name {
+        sink.put(Buffer::FileName, name);
+        return sink.point_with(Buffer::FileData, span, info);
+    }
+    sink.arena[span.range()].make_ascii_lowercase();
+    let text = sink.get(span);
+    let words = text.split(|byte| byte.is_ascii_whitespace() || b"\"'<>]".contains(byte));
+    let links = words.filter_map(|word| Some(&word[memmem::find(word, b"http://")? + "http://".len()..]));
+    for link in links.map(|link| span.locate(text, link)).collect::<Vec<_>>() {
+        sink.point_with(
+            Buffer::EmailUrl,
+            link,
+            ValueInfo::cut_if(info.lacks_end && link.range().end == span.range().end),
+        );
     }
 }

@@ -63,7 +63,9 @@ impl Message {
 
     fn read_headers(&mut self, sink: &mut Sink<'_>) {
         let block = std::mem::take(&mut self.headers);
-        self.has_cut_headers = false;
+        if std::mem::take(&mut self.has_cut_headers) {
+            sink.cut_part();
+        }
         let headers = || {
             lines(&block)
                 .filter_map(|line| split_once(line, b':'))
@@ -93,10 +95,19 @@ impl Message {
         }
     }
 
+    /// Notes that bytes are missing here.
+    pub fn lose(&mut self) {
+        self.content.iter_mut().for_each(Content::lose);
+    }
+
     /// Ends the current entity.
     pub fn finish(&mut self, sink: &mut Sink<'_>) {
         if !self.headers.is_empty() {
+            let mark = sink.mark();
             self.read_headers(sink);
+            if sink.is_interrupted {
+                sink.cut_since(mark);
+            }
         }
         if let Some(mut content) = self.content.take() {
             content.finish(sink);

@@ -52,6 +52,8 @@ pub(crate) struct Smtp {
     transaction: Option<u64>,
     /// How many parts `transaction` has had.
     parts: usize,
+    /// Bytes were lost since the last transaction ended.
+    has_unseen_bytes: bool,
     transactions: Transactions,
 }
 
@@ -66,6 +68,7 @@ impl Smtp {
             message: Message::default(),
             transaction: None,
             parts: 0,
+            has_unseen_bytes: false,
             transactions,
         }
     }
@@ -86,6 +89,9 @@ impl Smtp {
             let mut message = std::mem::take(&mut self.message);
             message.read_line(&self.chunk_line.take(), sink);
             message.finish(sink);
+            if std::mem::take(&mut self.has_unseen_bytes) || sink.is_interrupted {
+                sink.cut_part();
+            }
             sink.end_part(transaction, Direction::ToServer, true);
         }
     }
@@ -186,7 +192,12 @@ impl Parser for Smtp {
 
     fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
         sink.unparsed(self.lines[direction.index()].take().len());
-        if let (State::Chunk { remaining, .. }, Direction::ToServer) = (&mut self.state, direction) {
+        if direction == Direction::ToClient {
+            return;
+        }
+        self.has_unseen_bytes = true;
+        self.message.lose();
+        if let State::Chunk { remaining, .. } = &mut self.state {
             *remaining = remaining.saturating_sub(length);
         }
     }
@@ -195,7 +206,11 @@ impl Parser for Smtp {
         let held = self.lines[direction.index()].take();
         if direction == Direction::ToServer {
             if !held.is_empty() {
+                let mark = sink.mark();
                 self.read_client_line(&held, sink);
+                if sink.is_interrupted {
+                    sink.cut_since(mark);
+                }
             }
             self.end_transaction(sink);
         }

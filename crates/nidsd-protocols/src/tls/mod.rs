@@ -55,6 +55,7 @@ struct Side {
     has_changed_cipher: bool,
     /// Records are being searched for, so only the strict form of a header counts.
     is_lost: bool,
+    has_unseen_bytes: bool,
     events: u8,
     is_open: bool,
     is_finished: bool,
@@ -76,6 +77,9 @@ impl Tls {
         let transaction = *self.transaction.get_or_insert_with(|| self.transactions.open(sink));
         let side = &mut self.sides[direction.index()];
         (side.is_open, side.is_finished) = (!last, last);
+        if side.has_unseen_bytes {
+            sink.cut_part();
+        }
         sink.end_part(transaction, direction, last);
     }
 
@@ -167,6 +171,8 @@ impl Parser for Tls {
     fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
         let side = &mut self.sides[direction.index()];
         let is_inside_record = length <= side.remaining;
+        // A stream that only ends between records has lost nothing that it began.
+        side.has_unseen_bytes |= sink.is_interrupted && (length != u64::MAX || side.remaining > 0);
         if side.kind == HANDSHAKE || !is_inside_record {
             let is_aligned = side.handshake.gap(if is_inside_record { length } else { u64::MAX }, sink);
             side.kind = if is_aligned { side.kind } else { SKIPPED };

@@ -143,7 +143,7 @@ fn brotli_gives_the_same_bytes_in_a_narrowed_window_and_may_not_ask_for_a_huge_o
         let outcome =
             Case::tcp("bomb", 80, AppProtocol::Http).server(response("br", bomb)).body_limit(limit).run();
         assert!(
-            outcome.values(Buffer::FileData) == [Vec::from_iter(sentence.bytes().cycle().take(limit))],
+            outcome.values(Buffer::FileData).pop() == Some(sentence.bytes().cycle().take(limit).collect()),
             "{limit}"
         );
     }

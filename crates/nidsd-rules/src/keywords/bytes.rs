@@ -53,17 +53,14 @@ fn read(
 ) -> Lowered<Box<ByteRead>> {
     const BASES: [(&str, u32); 3] = [("hex", 16), ("dec", 10), ("oct", 8)];
     let named_base = BASES.iter().find(|(name, _)| settings.flag(name)).map(|&(_, base)| base);
-    let order = settings
-        .take("endian")
-        .map(|order| choice(order, &[("big", false), ("little", true), ("dce", true)]));
-    // DCE/RPC lets a sender choose, but Windows and every known exploit send little-endian.
-    let is_little = order.transpose()?.unwrap_or(false) | settings.flag("little") | settings.flag("dce");
-    settings.flag("big");
+    const ORDERS: [(&str, Encoding); 3] =
+        [("big", Encoding::BigEndian), ("little", Encoding::LittleEndian), ("dce", Encoding::OfMessage)];
+    let named_order = settings.take("endian").map(|order| choice(order, &ORDERS)).transpose()?;
+    let order = ORDERS.iter().filter(|(name, _)| settings.flag(name)).fold(named_order, |_, row| Some(row.1));
     let encoding = match settings.take("string") {
         Some("") => Encoding::Text(named_base.unwrap_or(0)),
         Some(base) => Encoding::Text(choice(base, &BASES)?),
-        None if is_little => Encoding::LittleEndian,
-        None => Encoding::BigEndian,
+        None => order.unwrap_or(Encoding::BigEndian),
     };
     let length = rule.value(length)?;
     let longest = if matches!(encoding, Encoding::Text(_)) { 23 } else { 8 };

@@ -1,7 +1,7 @@
 //! `dataset`: tests against a list in a file.
 
 use std::net::IpAddr;
-use std::path::{Component, Path};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -16,8 +16,13 @@ use crate::dialect::Dialects;
 type Members = Arc<HashSet<Box<[u8]>>>;
 type ParseLine = fn(&str) -> Option<Vec<u8>>;
 
-/// The sets loaded so far, by name.
-pub(crate) type Datasets = HashMap<String, Members>;
+/// The sets loaded so far.
+#[derive(Default)]
+pub(crate) struct Datasets {
+    /// By name.
+    pub sets: HashMap<String, Members>,
+    pub files: Vec<PathBuf>,
+}
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let help = "`isset` or `isnotset`: the buffer is in a file of base64 strings, hashes or addresses, beside the rules.";
@@ -33,14 +38,17 @@ fn dataset(rule: &mut Builder<'_>, value: &str) -> Lowered {
     // These size the peer's hash table.
     let _ = (settings.take("memcap"), settings.take("hashsize"));
     settings.finish()?;
-    let set = match (rule.surroundings.datasets.get(name), kind.zip(file)) {
+    let set = match (rule.surroundings.datasets.sets.get(name), kind.zip(file)) {
         (Some(set), _) => set.clone(),
-        (None, Some((kind, file))) => load(rule.surroundings.folder, Path::new(file), kind)?,
+        (None, Some((kind, file))) => {
+            rule.surroundings.datasets.files.push(rule.surroundings.folder.join(file));
+            load(rule.surroundings.folder, Path::new(file), kind)?
+        }
         (None, None) => {
             return Err(format!("the first use of `{name}` must give its `type` and the file to `load`"));
         }
     };
-    rule.surroundings.datasets.insert(name.to_owned(), set.clone());
+    rule.surroundings.datasets.sets.insert(name.to_owned(), set.clone());
     rule.push(Check::Member { set, negated })
 }
 

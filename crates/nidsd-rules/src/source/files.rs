@@ -41,15 +41,29 @@ fn is_rule_file(path: &Path) -> bool {
 
 /// The companion files that exist beside or inside `path`.
 pub(crate) fn companions(path: &Path) -> Vec<PathBuf> {
-    let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-    COMPANIONS.iter().map(|name| folder.join(name)).filter(|path| path.is_file()).collect()
+    COMPANIONS.iter().map(|name| folder_at(path).join(name)).filter(|path| path.is_file()).collect()
+}
+
+/// Emerging Threats puts an empty file in each feed, named after its edition.
+pub(crate) fn has_et_snort_label(path: &Path) -> bool {
+    let is_label = |name: &str| name.starts_with("snort-2.") && name.ends_with(".txt");
+    let entries = fs::read_dir(folder_at(path).join(".")).into_iter().flatten().flatten();
+    entries.map(|entry| entry.file_name()).any(|name| name.to_str().is_some_and(is_label))
+}
+
+fn folder_at(path: &Path) -> &Path {
+    if path.is_dir() { path } else { path.parent().unwrap_or(path) }
 }
 
 /// A file, the `*.rules` of a folder, or the rule files and companions in a `.tar.gz`.
-/// An error comes with the path that caused it.
-pub(crate) fn read_path(path: &Path) -> Result<Vec<SourceFile>, (PathBuf, io::Error)> {
+/// Each file that is opened joins `opened`. An error comes with the path that caused it.
+pub(crate) fn read_path(
+    path: &Path,
+    opened: &mut Vec<PathBuf>,
+) -> Result<Vec<SourceFile>, (PathBuf, io::Error)> {
     let blame = |error| (path.to_owned(), error);
     if !path.is_dir() {
+        opened.push(path.into());
         return read_file(path).map_err(blame);
     }
     let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
@@ -58,7 +72,7 @@ pub(crate) fn read_path(path: &Path) -> Result<Vec<SourceFile>, (PathBuf, io::Er
     paths.sort();
     Ok(paths
         .iter()
-        .map(|path| read_path(path))
+        .map(|path| read_path(path, opened))
         .collect::<Result<Vec<_>, _>>()?
         .into_iter()
         .flatten()

@@ -1,6 +1,6 @@
 //! `nidsd check`.
 
-use nids::{Diagnostic, Report};
+use nids::{Diagnostic, Dialect, Report, RuleSource};
 use serde_json::{Value, json};
 
 use crate::config::Config;
@@ -12,7 +12,7 @@ pub fn check(config: &Config, as_json: bool) -> Result<(), Failure> {
     let report = loaded.report();
     match as_json {
         true => console::print_verbatim(&format!("{}\n", to_json(report))),
-        false => console::print(&to_text(report)),
+        false => console::print(&to_text(config, report)),
     }?;
     rules::accept(config, report)
 }
@@ -25,10 +25,18 @@ fn to_json(report: &Report) -> Value {
         "skipped": report.skipped.iter().map(describe).collect::<Value>(),
         "warnings": report.warnings.iter().chain(&report.lints).map(describe).collect::<Value>(),
         "not_applied": report.not_applied,
+        "sources": report.sources.iter().map(source_to_json).collect::<Value>(),
     })
 }
 
-fn to_text(report: &Report) -> String {
+fn source_to_json(source: &RuleSource) -> Value {
+    // As `--dialect` spells it.
+    let name = |dialect: &Dialect| dialect.to_string().to_lowercase().replace(' ', "");
+    let dialects: Value = source.dialects.iter().map(|(dialect, count)| (name(dialect), *count)).collect();
+    json!({"path": source.name, "dialects": dialects, "undecided": source.undecided})
+}
+
+fn to_text(config: &Config, report: &Report) -> String {
     let kinds = [
         ("duplicate", &report.duplicates),
         ("warning", &report.warnings),
@@ -36,5 +44,6 @@ fn to_text(report: &Report) -> String {
         ("skipped", &report.skipped),
     ];
     let remarks = kinds.iter().flat_map(|(kind, all)| all.iter().map(move |one| format!("{kind}: {one}")));
-    remarks.chain(rules::not_applied(report)).chain([rules::totals(report)]).map(|line| line + "\n").collect()
+    let notes = rules::not_applied(report).into_iter().chain(rules::dialects(config, report));
+    remarks.chain(notes).chain([rules::totals(report)]).map(|line| line + "\n").collect()
 }

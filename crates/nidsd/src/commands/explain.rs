@@ -28,7 +28,8 @@ pub fn explain(config: &Config, sid: u32, most_flows: usize) -> Result<(), Failu
     lines.splice(..0, [title, format!("at {}, read as {}", rule.location, rule.dialect)]);
 
     let mut sink = Sink::discarding();
-    let scan = files::scan(&engine, config, 1, filter, &mut sink)?;
+    let scan = files::Scan { captures: files::list(&config.captures), workers: 1, filter, alert_pcap: None };
+    let scan = scan.run(&engine, config, &mut sink)?;
     let alerts = sink.tally.get(&(signature.gid, sid)).map_or(0, |(_, count)| *count);
     let mut flows = scan.near_misses;
     flows.sort_by_key(|flow| std::cmp::Reverse(flow.nearness));
@@ -66,6 +67,7 @@ fn remarks(report: &Report, sid: u32) -> Vec<String> {
     let kinds = [
         ("The rule was skipped", &report.skipped),
         ("A duplicate was dropped", &report.duplicates),
+        ("Warning", &report.warnings),
         ("Warning", &report.lints),
     ];
     let of_kind = |(kind, all): (&'static str, &Vec<nids::Diagnostic>)| -> Vec<_> {
@@ -79,7 +81,8 @@ fn remarks(report: &Report, sid: u32) -> Vec<String> {
 fn restraints(rule: &Rule) -> Vec<String> {
     let mut lines = Vec::new();
     if !rule.alerts {
-        let why = if rule.action <= Action::PassPacket { "is a `pass` rule" } else { "has `noalert`" };
+        let why =
+            if rule.action <= Action::PassPacket { "is a `pass` rule" } else { "has `noalert` or `sdrop`" };
         lines.push(format!("It {why}."));
     }
     lines.extend(rule.suppressions.iter().map(|by| format!("It is suppressed by {}.", by.location)));

@@ -75,7 +75,7 @@ choices! {
 #[derive(Args)]
 #[command(next_help_heading = "Live capture")]
 pub struct CaptureOptions {
-    /// AF_XDP or AF_PACKET; auto takes AF_XDP only where the host has no use for the interface
+    /// AF_XDP or AF_PACKET; auto takes AF_XDP only while nothing else uses the interface
     #[arg(long, value_name = "auto|xdp|packet", global = true)]
     capture: Option<String>,
 }

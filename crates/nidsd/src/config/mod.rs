@@ -22,6 +22,7 @@ use crate::sink::Address;
 pub use capture::{Capture, CaptureOptions, Reorder};
 pub use events::EventOptions;
 use events::Events;
+use inspection::Depths;
 pub use scan::{Scan, ScanOptions};
 use search::Search;
 use service::Service;
@@ -51,7 +52,10 @@ pub struct Config {
     pub stats: Option<PathBuf>,
     pub strict: bool,
     pub profile_rules: bool,
+    pub depths: Depths,
     pub engine: Settings,
+    /// The settings file.
+    pub file: Option<PathBuf>,
 }
 
 impl Config {
@@ -65,6 +69,7 @@ impl Config {
         let blame = |reason: String| format!("{}: {reason}", path.display());
         let bytes = std::fs::read(path).map_err(|error| blame(format!("can't read it: {error}")))?;
         self.read_toml(&nidsd_rules::decode_text(bytes)).map_err(blame)?;
+        self.file = Some(path.into());
         let folder = path.parent().unwrap_or(Path::new(""));
         let lists = self.rules.iter_mut().chain(&mut self.captures).chain(self.scan.paths());
         let file = self.output.as_mut().filter(|path| !Address::parse(path).is_socket());
@@ -172,7 +177,7 @@ mod tests {
             var = { HOME_NET = ["10.0.0.0/8", "!10.1.1.1"], HTTP_PORTS = 8080 }"#,
         )
         .unwrap();
-        assert_eq!(changed.engine.stream_depth, 4 << 20);
+        assert_eq!(changed.depths.stream, Some(4 << 20));
         let (hosts, policy) = &changed.engine.host_policies[0];
         assert_eq!((hosts.end().to_string(), *policy), ("10.255.255.255".into(), OverlapPolicy::Linux));
         assert_eq!(changed.variables[0], ("HOME_NET".into(), "[10.0.0.0/8,!10.1.1.1]".into()));

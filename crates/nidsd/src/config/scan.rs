@@ -9,14 +9,10 @@ use super::Config;
 use super::table::settings;
 use crate::failure::Failure;
 
-/// Further than any capture goes, and still a TOML integer.
-const ENDLESS_STREAM: u64 = 1 << 60;
-/// A body is held in memory until it is inspected, so it keeps a limit.
-const LARGEST_BODY: usize = 64 << 20;
-
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scan {
     pub one_stream: bool,
+    pub separate: bool,
     pub alert_pcap: Option<PathBuf>,
     pub progress: bool,
     pub max_record: u32,
@@ -24,7 +20,13 @@ pub struct Scan {
 
 impl Default for Scan {
     fn default() -> Self {
-        Self { one_stream: false, alert_pcap: None, progress: true, max_record: DEFAULT_MAX_RECORD }
+        Self {
+            one_stream: false,
+            separate: false,
+            alert_pcap: None,
+            progress: true,
+            max_record: DEFAULT_MAX_RECORD,
+        }
     }
 }
 
@@ -37,7 +39,8 @@ impl Scan {
 
 settings! {
     "pcap" captures "Capture files or folders to scan.";
-    "scan.one-stream" scan.one_stream "Take the files as one capture that was rotated, in the order of their first frames.";
+    "scan.one-stream" scan.one_stream "Take the files as one capture that was rotated, in the order of their first frames. Without it, pieces are recognised.";
+    "scan.separate" scan.separate "Take the files as unrelated, even if they look like the pieces of one capture.";
     "scan.alert-pcap" scan.alert_pcap "The pcap file, or by its name pcapng, that the alerting flows are written to.";
     "scan.progress" scan.progress "Show a progress bar when standard error is a terminal.";
     "scan.max-record" scan.max_record "Bytes in one packet's record. A longer one is taken for damage.";
@@ -46,13 +49,16 @@ settings! {
 #[derive(Args)]
 #[command(next_help_heading = "Scanning files")]
 pub struct ScanOptions {
-    /// Take the files as one capture that was rotated, so that flows run on from one to the next
+    /// Take the files as one capture that was rotated, so that flows run on from one to the next [default: pieces are recognised]
     #[arg(long, global = true)]
     one_stream: bool,
+    /// Take the files as unrelated, even if they look like the pieces of one capture
+    #[arg(long, global = true, conflicts_with = "one_stream")]
+    separate: bool,
     /// Write every frame of the flows that alert to this pcap or .pcapng file
     #[arg(long, value_name = "PATH")]
     alert_pcap: Option<PathBuf>,
-    /// Reassemble streams to their end, and inspect up to 64 MiB of each body
+    /// Lift stream.depth and http.body-limit, which only a sensor has by default
     #[arg(long, global = true)]
     no_depth_limits: bool,
     /// Show no progress bar
@@ -61,14 +67,18 @@ pub struct ScanOptions {
 }
 
 impl ScanOptions {
-    pub fn apply(self, Config { scan, engine, interfaces, .. }: &mut Config) -> Result<(), Failure> {
-        scan.one_stream |= self.one_stream;
+    pub fn apply(self, Config { scan, depths, interfaces, .. }: &mut Config) -> Result<(), Failure> {
+        if self.one_stream || self.separate {
+            (scan.one_stream, scan.separate) = (self.one_stream, self.separate);
+        }
+        if scan.one_stream && scan.separate {
+            return Err(Failure::Usage("scan.one-stream and scan.separate rule each other out".into()));
+        }
         scan.alert_pcap = self.alert_pcap.or(scan.alert_pcap.take());
         scan.progress &= !self.no_progress;
         if self.no_depth_limits {
-            engine.stream_depth = ENDLESS_STREAM;
-            engine.body_limit = engine.body_limit.max(LARGEST_BODY);
-            engine.protocol_limits.decompressed = engine.protocol_limits.decompressed.max(LARGEST_BODY);
+            (depths.stream, depths.body) = (Some(0), Some(0));
+            depths.decompressed = depths.decompressed.map(|bytes| bytes.max(64 << 20));
         }
         match &scan.alert_pcap {
             Some(_) if !interfaces.is_empty() => {

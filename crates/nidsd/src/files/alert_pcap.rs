@@ -2,51 +2,54 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Seek};
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use foldhash::HashSet;
-use nids::{Alert, Frame, LinkType, Settings};
+use nids::{Alert, Counter, Counters, Engine, Frame, RulesBuilder};
+use nidsd_capture::Filter;
 use nidsd_capture::file::{CaptureFile, CaptureWriter, Chunk, FileError};
-use nidsd_engine::Intake;
+use nidsd_engine::{Admitted, Intake};
 use nidsd_packet::Packet;
 use nidsd_types::{Address, Endpoint, FlowKey};
 
-use super::Listed;
 use super::report::Opened;
 use crate::config::Config;
 use crate::console::counted;
 use crate::failure::Failure;
+use crate::replacement::Replacement;
 
 /// What the fragments of one datagram share: their addresses and id.
 type Datagram = (Address, Address, u32);
 
 pub(super) struct AlertPcap {
+    file: Replacement,
     writer: CaptureWriter<BufWriter<File>>,
-    name: String,
-    settings: Settings,
-    max_record: u32,
-    /// Those of the current input that have alerted.
+    reader: Rereader,
+    /// The endpoints and ids of the current input's flows that have alerted.
     flows: HashSet<FlowKey>,
+    flow_ids: HashSet<u64>,
     frames_left_out: u64,
 }
 
+/// Reads an input as the scan did.
+struct Rereader {
+    /// It has no rules, and only tells flows apart.
+    engine: Engine,
+    filter: Option<Filter>,
+    max_record: u32,
+}
+
 impl AlertPcap {
-    pub fn create(path: &Path, config: &Config, inputs: &[Listed]) -> Result<Self, Failure> {
-        let name = path.display().to_string();
-        let identity = |path: &Path| path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()));
-        let own = identity(path);
-        if own.is_some() && inputs.iter().any(|input| identity(input.stored_at()) == own) {
-            return Err(Failure::Usage(format!("--alert-pcap would overwrite {name}, which is an input")));
-        }
-        let file = BufWriter::new(File::create(path).map_err(|error| Failure::of_write(&name, &error))?);
-        let is_pcapng = path.extension().is_some_and(|extension| extension == "pcapng");
+    pub fn new(file: Replacement, config: &Config, filter: Option<Filter>) -> Result<Self, Failure> {
+        let is_pcapng = Path::new(file.name()).extension().is_some_and(|extension| extension == "pcapng");
+        let out = BufWriter::new(file.file()?);
+        let engine = Engine::builder().settings(config.engine.clone()).build(RulesBuilder::new().load()?)?;
         Ok(Self {
-            writer: if is_pcapng { CaptureWriter::pcapng(file) } else { CaptureWriter::pcap(file) },
-            name,
-            settings: config.engine.clone(),
-            max_record: config.scan.max_record,
+            file,
+            writer: if is_pcapng { CaptureWriter::pcapng(out) } else { CaptureWriter::pcap(out) },
+            reader: Rereader { engine, filter, max_record: config.scan.max_record },
             flows: HashSet::default(),
+            flow_ids: HashSet::default(),
             frames_left_out: 0,
         })
     }
@@ -55,11 +58,12 @@ impl AlertPcap {
         let [source, destination] = [alert.source, alert.destination]
             .map(|end| Endpoint { address: end.ip().into(), port: end.port() });
         self.flows.insert(FlowKey::new(alert.protocol, source, destination, 0).0);
+        self.flow_ids.insert(alert.flow_id);
     }
 
-    /// Writes the frames of the flows added since the last call, which came from `files`.
-    pub fn copy_flows(&mut self, files: &[Opened], has_fragments: bool) -> Result<(), Failure> {
-        let flows = std::mem::take(&mut self.flows);
+    /// Writes the frames of the flows added since the last call, which came from `files` and gave `counters`.
+    pub fn copy_flows(&mut self, files: &[Opened], counters: &Counters) -> Result<(), Failure> {
+        let (flows, ids) = (std::mem::take(&mut self.flows), std::mem::take(&mut self.flow_ids));
         if flows.is_empty() {
             return Ok(());
         }
@@ -67,83 +71,109 @@ impl AlertPcap {
             let (source, destination) = packet.endpoints();
             flows.contains(&FlowKey::new(packet.ip.protocol, source, destination, 0).0)
         };
-        let datagrams =
-            if has_fragments { self.find_datagrams(files, is_alerting)? } else { HashSet::default() };
-        let is_wanted = |packet: Packet<'_>| {
-            is_alerting(&packet) || datagram(packet).is_some_and(|id| datagrams.contains(&id))
+        let datagrams = match counters[Counter::Defragmented] {
+            0 => HashSet::default(),
+            _ => self.reader.find_datagrams(files, is_alerting)?,
         };
-        read_again(files, self.max_record, |frame| {
-            if layers(frame.link, frame.bytes).any(is_wanted) {
-                let is_written =
-                    self.writer.write(frame).map_err(|error| Failure::of_write(&self.name, &error))?;
+        // Other connections may have the same endpoints, earlier, later or on another VLAN. Following them again
+        // tells them apart, unless the scan ended some early, which can't be repeated.
+        let are_ids_repeatable = counters[Counter::FlowsEvicted] + counters[Counter::FlowsShed] == 0;
+        let mut worker = self.reader.engine.worker(1)?;
+        self.reader.read(files, |packet| {
+            let frame = packet.frame();
+            let mut is_wanted = layers(frame).filter_map(datagram).any(|id| datagrams.contains(&id));
+            if let Some(layer) = layers(frame).find(is_alerting) {
+                worker.inspect(packet);
+                worker.take_findings();
+                let is_another = worker.last_flow_id().is_some_and(|id| !ids.contains(&id));
+                is_wanted |= !(is_another && are_ids_repeatable && layer.inner().is_none());
+            }
+            if is_wanted && !packet.ticket.is_rebuilt() {
+                let is_written = self.writer.write(frame).map_err(|error| self.file.blame(&error))?;
                 self.frames_left_out += u64::from(!is_written);
             }
             Ok(())
         })
     }
 
-    /// A fragment doesn't show its flow, so this joins them to learn which datagrams belong to which.
-    fn find_datagrams(
-        &self,
-        files: &[Opened],
-        is_alerting: impl Fn(&Packet<'_>) -> bool,
-    ) -> Result<HashSet<Datagram>, Failure> {
-        let (mut intake, mut datagrams) = (Intake::new(&self.settings), HashSet::default());
-        read_again(files, self.max_record, |frame| {
-            let mut completed = Vec::new();
-            intake.admit(frame, |packet| {
-                let is_rebuilt = packet.ticket.is_rebuilt();
-                for layer in layers(if is_rebuilt { LinkType::RAW } else { frame.link }, packet.bytes) {
-                    if is_rebuilt && is_alerting(&layer) {
-                        datagrams.extend(completed.drain(..));
-                    }
-                    completed.extend(datagram(layer));
-                }
-            });
-            Ok(())
-        })?;
-        Ok(datagrams)
-    }
-
     pub fn finish(self) -> Result<(), Failure> {
-        self.writer.finish().map_err(|error| Failure::of_write(&self.name, &error))?;
+        self.writer.finish().map_err(|error| self.file.blame(&error))?;
+        let name = self.file.name().to_owned();
+        self.file.commit()?;
         match self.frames_left_out {
             0 => Ok(()),
             count => Err(Failure::Run(format!(
-                "{} lacks {} of other link types than its first; a name that ends in .pcapng holds them all",
-                self.name,
+                "{name} lacks {} of other link types than its first; a name that ends in .pcapng holds them all",
                 counted(count, "frame")
             ))),
         }
     }
 }
 
-fn layers(link: LinkType, bytes: &[u8]) -> impl Iterator<Item = Packet<'_>> {
-    std::iter::successors(Packet::parse(link, bytes).ok(), Packet::inner)
+impl Rereader {
+    /// A fragment doesn't show its flow, so this joins them to learn which datagrams belong to which.
+    fn find_datagrams(
+        &mut self,
+        files: &[Opened],
+        is_alerting: impl Fn(&Packet<'_>) -> bool,
+    ) -> Result<HashSet<Datagram>, Failure> {
+        let (mut datagrams, mut completed) = (HashSet::default(), Vec::new());
+        self.read(files, |packet| {
+            let is_rebuilt = packet.ticket.is_rebuilt();
+            if !is_rebuilt {
+                completed.clear();
+            }
+            for layer in layers(packet.frame()) {
+                if is_rebuilt && is_alerting(&layer) {
+                    datagrams.extend(completed.drain(..));
+                }
+                completed.extend(datagram(layer));
+            }
+            Ok(())
+        })?;
+        Ok(datagrams)
+    }
+
+    fn read(
+        &mut self,
+        files: &[Opened],
+        mut each: impl FnMut(&Admitted<'_>) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
+        let (mut intake, mut chunk, mut outcome) =
+            (Intake::new(self.engine.settings()), Chunk::default(), Ok(()));
+        let mut each = |packet: &Admitted<'_>| {
+            if outcome.is_ok() {
+                outcome = each(packet);
+            }
+        };
+        for Opened { path, copy, .. } in files {
+            let file = match copy.as_ref() {
+                Some(mut copy) => copy.rewind().and_then(|()| copy.try_clone()),
+                None => File::open(path),
+            };
+            let capture = file.map_err(FileError::Open).and_then(CaptureFile::from_reader);
+            let blame =
+                |error| Failure::Run(format!("{}, read again for --alert-pcap: {error}", path.display()));
+            let mut capture = capture.map_err(blame)?.with_max_record(self.max_record);
+            // The scan stopped at the same damage, and has reported it.
+            while capture.read(&mut chunk).unwrap_or(false) {
+                for frame in chunk.frames() {
+                    match self.filter.as_mut().is_none_or(|filter| filter.matches(&frame).unwrap_or(false)) {
+                        true => intake.admit(frame, &mut each),
+                        false => intake.skip(frame, &mut each),
+                    }
+                }
+            }
+        }
+        intake.flush(&mut each);
+        outcome
+    }
+}
+
+fn layers(frame: Frame<'_>) -> impl Iterator<Item = Packet<'_>> {
+    std::iter::successors(Packet::parse(frame.link, frame.bytes).ok(), Packet::inner)
 }
 
 fn datagram(packet: Packet<'_>) -> Option<Datagram> {
     Some((packet.ip.source(), packet.ip.destination(), packet.ip.fragment?.id))
-}
-
-fn read_again(
-    files: &[Opened],
-    max_record: u32,
-    mut each: impl FnMut(Frame<'_>) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    let mut chunk = Chunk::default();
-    for Opened { path, copy, .. } in files {
-        let file = match copy.as_ref() {
-            Some(mut copy) => copy.rewind().and_then(|()| copy.try_clone()),
-            None => File::open(path),
-        };
-        let capture = file.map_err(FileError::Open).and_then(CaptureFile::from_reader);
-        let blame = |error| Failure::Run(format!("{}, read again for --alert-pcap: {error}", path.display()));
-        let mut capture = capture.map_err(blame)?.with_max_record(max_record);
-        // The scan stopped at the same damage, and has reported it.
-        while capture.read(&mut chunk).unwrap_or(false) {
-            chunk.frames().try_for_each(&mut each)?;
-        }
-    }
-    Ok(())
 }

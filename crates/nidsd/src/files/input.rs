@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::slice;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -10,16 +11,21 @@ use nids::{Counter, Frame, Settings};
 use nidsd_capture::Filter;
 use nidsd_capture::file::{CaptureFile, Chunk, FileError};
 use nidsd_engine::{Admitted, Intake, Order};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::listing::is_standard_input;
 use super::report::{Opened, Tell};
 use super::{Listed, Progress, Report};
-use crate::config::Scan;
 use crate::harvest::Harvest;
+
+/// Frames that wait for later ones go on once a pipe has been silent for this long.
+const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
 
 /// How every input of a run is read.
 pub(super) struct Reading<'a> {
-    pub scan: &'a Scan,
+    pub max_record: u32,
+    /// Pipes are copied to a file as they are read, to be read again.
+    pub keeps_pipes: bool,
     pub settings: &'a Settings,
     pub filter: Option<Filter>,
     pub progress: &'a Progress,
@@ -44,6 +50,9 @@ pub(super) struct Input<'a> {
     intake: Intake,
     filter: Option<Filter>,
     filter_error: Option<String>,
+    /// The current file, if it is a pipe.
+    pipe: Option<File>,
+    is_flush_due: bool,
     pub tell: Tell<'a>,
 }
 
@@ -58,6 +67,8 @@ impl<'a> Input<'a> {
             intake: Intake::new(&reading.settings.share(at_once)),
             filter: reading.filter.clone(),
             filter_error: None,
+            pipe: None,
+            is_flush_due: false,
             tell,
         }
     }
@@ -67,8 +78,27 @@ impl<'a> Input<'a> {
         Self { given: Some(Box::new(reader)), ..self }
     }
 
-    /// Refills `chunk`. False at the end of the last file.
+    /// Refills `chunk`, perhaps with nothing. False at the end of the last file. Once its frames are admitted,
+    /// call [`Self::flush_if_due`].
     pub fn read(&mut self, chunk: &mut Chunk) -> bool {
+        let is_silent = |pipe| poll(&mut [PollFd::new(pipe, PollFlags::IN)], Some(&PATIENCE)) == Ok(0);
+        let has_waiting_frames = self.intake.has_waiting_frames();
+        if !(has_waiting_frames && self.pipe.as_ref().is_some_and(is_silent)) && self.read_frames(chunk) {
+            return true;
+        }
+        chunk.clear();
+        self.is_flush_due = has_waiting_frames;
+        has_waiting_frames
+    }
+
+    /// Admits the frames that wait for later ones, if none is coming.
+    pub fn flush_if_due(&mut self, each: impl FnMut(&Admitted<'_>)) {
+        if std::mem::take(&mut self.is_flush_due) {
+            self.intake.flush(each);
+        }
+    }
+
+    fn read_frames(&mut self, chunk: &mut Chunk) -> bool {
         while self.reading.is_wanted.load(Relaxed) {
             let Some(current) = &mut self.current else {
                 let Some(listed) = self.coming.next() else { break };
@@ -92,7 +122,7 @@ impl<'a> Input<'a> {
     pub fn admit(&mut self, frame: Frame<'_>, each: impl FnMut(&Admitted<'_>)) {
         match self.filter.as_mut().map(|filter| filter.matches(&frame)) {
             None | Some(Ok(true)) => self.intake.admit(frame, each),
-            Some(Ok(false)) => self.intake.skip(frame),
+            Some(Ok(false)) => self.intake.skip(frame, each),
             Some(Err(error)) => self.filter_error = Some(error.to_string()),
         }
     }
@@ -120,19 +150,21 @@ impl<'a> Input<'a> {
         let file = CaptureFile::from_reader(reader).map_err(|error| error.to_string())?;
         let packets_before = self.intake.last_number();
         (self.tell)(Report::Opened(Opened { path: listed.path.clone(), packets_before, copy }));
-        let file = file.with_max_record(self.reading.scan.max_record);
+        let file = file.with_max_record(self.reading.max_record);
         Ok(Current { listed, file, links_before: self.links() })
     }
 
     /// With the file in which a pipe's bytes will be kept.
-    fn reader_of(&self, listed: &Listed) -> Result<(Box<dyn Read + Send>, Option<File>), String> {
+    fn reader_of(&mut self, listed: &Listed) -> Result<(Box<dyn Read + Send>, Option<File>), String> {
         listed.fault.clone().map_or(Ok(()), Err)?;
-        let mut reader: Box<dyn Read + Send> = match is_standard_input(&listed.path) {
-            true => Box::new(io::stdin()),
-            false => Box::new(File::open(&listed.path).map_err(|error| FileError::Open(error).to_string())?),
+        let file = match is_standard_input(&listed.path) {
+            true => io::stdin().as_fd().try_clone_to_owned().map(File::from),
+            false => File::open(&listed.path),
         };
-        let mut copy = None;
-        if listed.size.is_none() && self.reading.scan.alert_pcap.is_some() {
+        let file = file.map_err(|error| FileError::Open(error).to_string())?;
+        self.pipe = listed.size.is_none().then(|| file.try_clone().ok()).flatten();
+        let (mut reader, mut copy): (Box<dyn Read + Send>, _) = (Box::new(file), None);
+        if listed.size.is_none() && self.reading.keeps_pipes {
             let blame = |error| copy_error(&error).to_string();
             let file = tempfile::tempfile().map_err(blame)?;
             copy = Some(file.try_clone().map_err(blame)?);
@@ -148,6 +180,7 @@ impl<'a> Input<'a> {
     }
 
     fn close(&mut self, error: Option<String>) {
+        self.pipe = None;
         let Some(Current { listed, file, links_before }) = self.current.take() else { return };
         if let Some(offset) = file.cut_off_at() {
             (self.tell)(Report::Warning(format!(

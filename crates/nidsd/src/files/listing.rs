@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use nids::Timestamp;
 use nidsd_capture::file::{CaptureFile, Chunk, capture_files};
 
-pub(super) struct Listed {
+pub struct Listed {
     pub path: PathBuf,
     /// `None` for standard input or another pipe, which may stall and can be read only once.
     pub size: Option<u64>,
@@ -33,7 +33,7 @@ pub(super) fn is_standard_input(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-pub(super) fn list(paths: &[PathBuf]) -> Vec<Listed> {
+pub fn list(paths: &[PathBuf]) -> Vec<Listed> {
     let behind = |path: &PathBuf| {
         let fault = match capture_files(path) {
             Ok(files) if files.is_empty() => "the folder holds no files".into(),

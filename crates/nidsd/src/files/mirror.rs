@@ -22,25 +22,41 @@ use crate::harvest::Harvest;
 /// With more, reading would be most of each one's work.
 pub(super) const MOST_WORKERS: usize = 4;
 
-/// Reads a file as it was when opened. Clones read the same bytes, even if it grows or is replaced.
+/// Reads a file up to where it ends when the first clone gets there. So clones read the same bytes, even if it
+/// grows or is replaced.
 #[derive(Clone)]
 pub(super) struct Snapshot {
     file: Arc<File>,
     offset: u64,
+    /// How far it is known to reach.
     size: u64,
+    final_size: Arc<Mutex<Option<u64>>>,
 }
 
 impl Snapshot {
     /// `None` unless it is a capture in an uncompressed regular file.
     pub fn of(listed: &Listed) -> Option<Self> {
         let file = listed.size.and_then(|_| File::open(&listed.path).ok())?;
-        let snapshot = Self { size: file.metadata().ok()?.len(), file: Arc::new(file), offset: 0 };
+        let snapshot = Self {
+            size: file.metadata().ok()?.len(),
+            file: Arc::new(file),
+            offset: 0,
+            final_size: Arc::default(),
+        };
         CaptureFile::from_reader(snapshot.clone()).is_ok_and(|file| !file.is_compressed()).then_some(snapshot)
     }
 }
 
 impl Read for Snapshot {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.offset == self.size {
+            let mut final_size = self.final_size.lock().unwrap_or_else(PoisonError::into_inner);
+            self.size =
+                final_size.map_or_else(|| self.file.metadata().map(|now| now.len()), Ok)?.max(self.offset);
+            if self.offset == self.size {
+                *final_size = Some(self.size);
+            }
+        }
         let wanted = (self.size - self.offset).min(buffer.len() as u64) as usize;
         let count = self.file.read_at(&mut buffer[..wanted], self.offset)?;
         self.offset += count as u64;

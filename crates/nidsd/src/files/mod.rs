@@ -13,6 +13,7 @@ mod pace;
 mod pool;
 mod progress;
 mod report;
+mod rotation;
 mod share;
 mod solo;
 mod team;
@@ -27,66 +28,86 @@ use nidsd_engine::Worker;
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
+use crate::replacement::Replacement;
 use crate::sink::Sink;
 use alert_pcap::AlertPcap;
 use input::{Input, Reading};
-use listing::Listed;
+pub use listing::{Listed, list};
 use mirror::Snapshot;
 use outlet::Outlet;
 use progress::Progress;
-use report::Report;
+use report::{Report, Tell};
 
 /// A larger file keeps a team busy, and its findings might be too many to hold until their turn.
 const LARGEST_POOLED: u64 = 32 << 20;
 
-/// A file that can't be read is reported, and the others are still scanned.
-pub fn scan(
-    engine: &Engine,
-    config: &Config,
-    workers: usize,
-    filter: Option<Filter>,
-    sink: &mut Sink,
-) -> Result<Harvest, Failure> {
-    let mut files = listing::list(&config.captures);
-    if config.scan.one_stream {
-        listing::sort_by_time(&mut files);
+/// A scan that is ready to run.
+pub struct Scan {
+    pub captures: Vec<Listed>,
+    pub workers: usize,
+    pub filter: Option<Filter>,
+    pub alert_pcap: Option<Replacement>,
+}
+
+impl Scan {
+    /// A file that can't be read is reported, and the others are still scanned.
+    pub fn run(self, engine: &Engine, config: &Config, sink: &mut Sink) -> Result<Harvest, Failure> {
+        let Self { mut captures, workers, filter, alert_pcap } = self;
+        let streams = if config.scan.one_stream {
+            listing::sort_by_time(&mut captures);
+            vec![captures.len()]
+        } else if config.scan.separate {
+            vec![1; captures.len()]
+        } else {
+            rotation::join_pieces(&mut captures, config.scan.max_record, workers)
+        };
+        let progress = Progress::new(&captures, config.scan.progress);
+        let keeps_pipes = alert_pcap.is_some();
+        let alert_pcap = alert_pcap.map(|file| AlertPcap::new(file, config, filter.clone())).transpose()?;
+        let mut workers: Vec<_> = (0..workers).map(|_| engine.worker(workers)).collect::<Result<_, _>>()?;
+        let outlet = Outlet::new(engine, sink, &progress, alert_pcap);
+        let reading = Reading {
+            max_record: config.scan.max_record,
+            keeps_pipes,
+            settings: engine.settings(),
+            filter,
+            progress: &progress,
+            is_wanted: &outlet.is_open,
+        };
+        let mut rest = &captures[..];
+        let streams: Vec<_> = streams.into_iter().filter_map(|length| rest.split_off(..length)).collect();
+        inspect(&mut workers, &streams, &reading, &|report| outlet.take(report))?;
+        Ok(outlet.finish())
     }
-    let alert_pcap =
-        config.scan.alert_pcap.as_deref().map(|path| AlertPcap::create(path, config, &files)).transpose()?;
-    let mut workers: Vec<_> = (0..workers).map(|_| engine.worker(workers)).collect::<Result<_, _>>()?;
-    let progress = Progress::new(&files, config.scan.progress);
-    let outlet = Outlet::new(engine, sink, &progress, alert_pcap);
-    let reading = Reading {
-        scan: &config.scan,
-        settings: engine.settings(),
-        filter,
-        progress: &progress,
-        is_wanted: &outlet.is_open,
-    };
+}
 
-    // A pool is as slow as its largest file, so that must be well under one worker's share.
-    let share = files.iter().filter_map(|file| file.size).sum::<u64>() / (2 * workers.len() as u64);
-    let may_pool = workers.len() > 1 && !config.scan.one_stream;
-    let is_pooled =
-        |file: &Listed| may_pool && file.size.is_some_and(|size| size <= share.min(LARGEST_POOLED));
-    let groups = files.chunk_by(|a, b| config.scan.one_stream || (is_pooled(a) && is_pooled(b)));
-
-    let (tell, chunk) = (|report| outlet.take(report), &mut Chunk::default());
-    for group in groups {
-        match &mut workers[..] {
-            [worker] => solo::inspect(worker, chunk, Input::new(group, &reading, 1, &tell)),
-            workers if is_pooled(&group[0]) => pool::inspect(workers, group, &reading, &tell)?,
-            workers
-                if let [file] = group
-                    && workers.len() <= mirror::MOST_WORKERS
+/// Each stream is a file, or the pieces of one capture.
+fn inspect(
+    workers: &mut [Worker],
+    streams: &[&[Listed]],
+    reading: &Reading<'_>,
+    tell: Tell<'_>,
+) -> Result<(), Failure> {
+    let size = |stream: &[Listed]| stream.iter().map(|file| file.size).sum::<Option<u64>>();
+    // A pool is as slow as its largest stream, so that must be well under one worker's share.
+    let share = streams.iter().filter_map(|stream| size(stream)).sum::<u64>() / (2 * workers.len() as u64);
+    let may_pool = workers.len() > 1;
+    let is_pooled = |stream| may_pool && size(stream).is_some_and(|size| size <= share.min(LARGEST_POOLED));
+    let chunk = &mut Chunk::default();
+    for group in streams.chunk_by(|a, b| is_pooled(a) && is_pooled(b)) {
+        match (&mut *workers, group[0]) {
+            ([worker], stream) => solo::inspect(worker, chunk, Input::new(stream, reading, 1, tell)),
+            (workers, stream) if is_pooled(stream) => pool::inspect(workers, group, reading, tell)?,
+            (workers, [file])
+                if workers.len() <= mirror::MOST_WORKERS
                     && let Some(snapshot) = Snapshot::of(file) =>
             {
-                mirror::inspect(workers, file, &snapshot, &reading, &tell)?
+                mirror::inspect(workers, file, &snapshot, reading, tell)?
             }
-            workers => team::inspect(workers, Input::new(group, &reading, 1, &tell))?,
+            (workers, stream) => team::inspect(workers, Input::new(stream, reading, 1, tell))?,
         }
     }
-    Ok(outlet.finish())
+    Ok(())
 }
 
 /// Has `worker` inspect `count` frames, with their flows fetched ahead of time.

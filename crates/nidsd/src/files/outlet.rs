@@ -64,7 +64,9 @@ impl<'a> Outlet<'a> {
 
     pub fn finish(self) -> Harvest {
         let State { alert_pcap, total, .. } = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
-        let failure = alert_pcap.and_then(|pcap| pcap.finish().err());
+        let has_decoded_frames = total.counters[Counter::Frames] > total.counters[Counter::UnknownLink];
+        let has_result = self.is_open.into_inner() && (has_decoded_frames || total.failure.is_none());
+        let failure = alert_pcap.filter(|_| has_result).and_then(|pcap| pcap.finish().err());
         Harvest { failure: failure.or(total.failure), ..total }
     }
 }
@@ -82,12 +84,12 @@ impl State<'_> {
                 self.total.failure = Some(Failure::Reported);
             }
             Report::End(harvest) => {
-                let has_fragments = harvest.counters[Counter::Defragmented] > 0;
+                let counters = harvest.counters.clone();
                 self.total.add(*harvest);
                 self.total.counters += &self.ordered.finish();
                 let files = std::mem::take(&mut self.files);
                 if let Some(pcap) = &mut self.alert_pcap {
-                    pcap.copy_flows(&files, has_fragments)?;
+                    pcap.copy_flows(&files, &counters)?;
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Many small files: each worker reads and inspects whole ones, and their reports are passed on in order.
 
 use std::collections::VecDeque;
-use std::{slice, thread};
+use std::thread;
 
 use crossbeam::channel::{self, Receiver, Sender};
 use nidsd_capture::file::Chunk;
@@ -18,7 +18,7 @@ const HELD_REPORTS: usize = 256;
 
 pub(super) fn inspect(
     workers: &mut [Worker],
-    files: &[Listed],
+    files: &[&[Listed]],
     reading: &Reading<'_>,
     tell: Tell<'_>,
 ) -> Result<(), Failure> {
@@ -31,7 +31,7 @@ pub(super) fn inspect(
         }
         drop(queued);
         // Files are taken in order, so the one whose turn it is always has a worker.
-        let mut inboxes = files.iter().map(|file| {
+        let mut inboxes = files.iter().map(|&file| {
             let (outbox, inbox) = channel::bounded(HELD_REPORTS);
             assert!(queue.send((file, outbox)).is_ok(), "workers outlive their queue");
             inbox
@@ -47,7 +47,7 @@ pub(super) fn inspect(
 
 fn work(
     worker: &mut Worker,
-    queued: &Receiver<(&Listed, Sender<Report>)>,
+    queued: &Receiver<(&[Listed], Sender<Report>)>,
     reading: &Reading<'_>,
     at_once: usize,
 ) {
@@ -58,6 +58,6 @@ fn work(
             Report::Findings(found) if found.findings.is_empty() && !found.may_stall => {}
             report => drop(outbox.send(report)),
         };
-        solo::inspect(worker, &mut chunk, Input::new(slice::from_ref(file), reading, at_once, &tell));
+        solo::inspect(worker, &mut chunk, Input::new(file, reading, at_once, &tell));
     }
 }

@@ -15,7 +15,8 @@ const HEADER_BYTES: usize = 128;
 enum Bytes {
     /// The chunk's frame of this number.
     Frame(usize),
-    Rebuilt(Box<[u8]>),
+    /// A joined datagram, or a frame of an earlier chunk.
+    Copied(Box<[u8]>),
 }
 
 pub(super) struct Share(Vec<(Ticket, Bytes)>);
@@ -43,6 +44,7 @@ pub(super) fn deal(
             |packet| each(owner(packet.addresses(), workers), packet, number),
         );
     }
+    input.flush_if_due(|packet| each(owner(packet.addresses(), workers), packet, 0));
 }
 
 impl Share {
@@ -52,8 +54,11 @@ impl Share {
 
     #[inline(always)]
     pub fn add(&mut self, packet: &Admitted<'_>, number: usize) {
-        let is_rebuilt = packet.ticket.is_rebuilt();
-        let bytes = if is_rebuilt { Bytes::Rebuilt(packet.bytes.into()) } else { Bytes::Frame(number) };
+        let bytes = if packet.ticket.is_in_frame() {
+            Bytes::Frame(number)
+        } else {
+            Bytes::Copied(packet.bytes.into())
+        };
         self.0.push((packet.ticket, bytes));
     }
 
@@ -72,7 +77,7 @@ impl Share {
         let packets = &self.0;
         let frame = |at: usize| match &packets[at].1 {
             Bytes::Frame(number) => chunk.frame(*number),
-            Bytes::Rebuilt(bytes) => Frame::new(LinkType::RAW, position.time, bytes),
+            Bytes::Copied(bytes) => Frame::new(LinkType::RAW, position.time, bytes),
         };
         look_ahead(worker, packets.len(), frame, |worker, at| {
             if let Some(next) = (at + 1 < packets.len()).then(|| frame(at + 1).bytes) {

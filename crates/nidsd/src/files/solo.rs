@@ -18,6 +18,7 @@ pub(super) fn inspect(worker: &mut Worker, chunk: &mut Chunk, mut input: Input<'
                 |packet| worker.inspect(packet),
             );
         });
+        input.flush_if_due(|packet| worker.inspect(packet));
         tell_findings(tell, 0, worker, input.position(), input.may_stall());
     }
     input.finish(finish_worker(tell, 0, worker));

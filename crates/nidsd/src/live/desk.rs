@@ -2,9 +2,9 @@
 
 use std::time::Instant;
 
-use nids::{Counter, Counters, Engine, Frame};
-use nidsd_capture::Filter;
-use nidsd_capture::live::Arrival;
+use nids::{Counter, Counters, Engine, Frame, Timestamp};
+use nidsd_capture::LiveFilter;
+use nidsd_capture::live::{Arrival, steady_now};
 use nidsd_engine::{Intake, Worker};
 use nidsd_pinner::{Pinner, Spiller};
 use nidsd_types::prefetch;
@@ -20,7 +20,8 @@ pub(super) struct Desk<'a> {
     taps: &'a Taps,
     index: usize,
     pinner: Pinner,
-    filter: Option<Filter>,
+    /// By interface, or none.
+    filters: Vec<LiveFilter>,
     pub intake: Intake,
     pub worker: Worker,
     pub router: Router,
@@ -62,14 +63,14 @@ impl<'a> Desk<'a> {
         taps: &'a Taps,
         index: usize,
         engine: &Engine,
-        filter: Option<Filter>,
+        filters: Vec<LiveFilter>,
     ) -> Result<Self, Failure> {
         let workers = taps.post.mailboxes.len();
         Ok(Self {
             taps,
             index,
             pinner: Pinner::new(workers),
-            filter,
+            filters,
             intake: Intake::new(&engine.settings().share(workers)),
             worker: engine.worker(workers)?,
             router: Router {
@@ -82,8 +83,19 @@ impl<'a> Desk<'a> {
         })
     }
 
+    /// Call it before frames are admitted, so that setting the host's clock ends no flow and keeps none alive.
+    pub fn keep_time(&mut self) -> Timestamp {
+        let (time_of_day, steady) = steady_now();
+        // Every worker sees the same step.
+        if let Some(step) = self.intake.keep_to(time_of_day, steady).filter(|_| self.index == 0) {
+            self.router.counters[step] += 1;
+        }
+        time_of_day
+    }
+
     /// Takes a batch from a queue. Another core wrote it, so frames are fetched ahead of their flows.
     pub fn receive(&mut self, batch: &[Arrival<'_>], source: Source) {
+        self.keep_time();
         for step in 0..batch.len() + 2 * Worker::ANTICIPATED {
             let arrival = |behind: usize| batch.get(step.wrapping_sub(behind * Worker::ANTICIPATED));
             if let Some(arrival) = arrival(0) {
@@ -101,8 +113,9 @@ impl<'a> Desk<'a> {
     #[inline]
     fn arrive(&mut self, arrival: &Arrival<'_>, source: Source) {
         let frame = arrival.frame.with_input(source.interface);
-        if self.filter.as_mut().is_some_and(|filter| matches!(filter.matches(&frame), Ok(false))) {
-            return self.intake.skip(frame);
+        if self.filters.get_mut(usize::from(source.interface)).is_some_and(|filter| !filter.matches(arrival))
+        {
+            return self.intake.skip(frame, |_| {});
         }
         if source.may_split {
             self.router.counters[Counter::SplitFlows] += u64::from(self.taps.notice_split(&frame, source));
@@ -117,7 +130,7 @@ impl<'a> Desk<'a> {
     }
 
     #[inline]
-    fn home_of(&self, Arrival { frame, hint }: &Arrival<'_>) -> (usize, Option<Pair>) {
+    fn home_of(&self, Arrival { frame, hint, .. }: &Arrival<'_>) -> (usize, Option<Pair>) {
         if self.taps.post.mailboxes.len() == 1 {
             return (0, None);
         }

@@ -27,6 +27,7 @@ use crate::config::Config;
 use crate::console;
 use crate::failure::Failure;
 use crate::harvest::Harvest;
+use crate::replacement::Replacement;
 use crate::rules::Generation;
 use crate::sink::Sink;
 use control::{Doors, Sensor};
@@ -47,12 +48,20 @@ pub fn watch(
     config: &Config,
     filter: Option<Filter>,
     sink: &mut Sink,
+    stats: Option<&mut Replacement>,
 ) -> Result<Harvest, Failure> {
     let identity = Identity::find(config)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Failure::run)?;
     let doors = runtime.block_on(async { Doors::open(config, &identity) })?;
     let _pid_file = config.service.pid_file.as_deref().map(PidFile::create).transpose()?;
-    let (taps, berths) = Taps::open(config)?;
+    let (mut taps, berths) = Taps::open(config, filter.as_ref())?;
+    let mut watches = taps.take_watches();
+    // Programs can be named only while the privileges last.
+    watches.retain_mut(|(interface, watch)| taps.tell_changes(*interface, watch));
+    if config.service.user.is_some() {
+        stats.map(Replacement::reserve).transpose()?;
+        sink.hand_new_file_to(identity.uid().map(Into::into), identity.group.map(Into::into))?;
+    }
     identity.assume()?;
     identity.warn_of_lost_access(config);
 
@@ -60,7 +69,7 @@ pub fn watch(
     let (to_scribe, dispatches) = channel::bounded(QUEUED_FINDINGS);
     let (duties, to_workers): (Vec<_>, _) = berths.iter().map(|_| Duty::new(stop.clone())).unzip();
     let stations = (berths.into_iter().zip(duties))
-        .map(|(berth, duty)| taps.staff(berth, &rules.engine, filter.clone(), duty, to_scribe.clone()))
+        .map(|(berth, duty)| taps.staff(berth, &rules.engine, duty, to_scribe.clone()))
         .collect::<Result<Vec<_>, _>>()?;
     let output = sink.spool();
     let scribe = Scribe { ordered: rules.engine.ordered_stage(), interfaces: &config.interfaces, sink };
@@ -69,6 +78,10 @@ pub fn watch(
     Ok(thread::scope(|scope| {
         let mut threads = vec![scope.spawn(|| scribe.run(dispatches))];
         threads.extend(stations.into_iter().map(|station| scope.spawn(station)));
+        for (interface, watch) in watches {
+            let taps = &taps;
+            scope.spawn(move || taps.keep_watch(interface, watch));
+        }
         console::say(format_args!("capturing on {}", taps.description()));
         tell_systemd(NotifyState::Ready);
         let counters = runtime.block_on(doors.serve(Arc::new(sensor)));

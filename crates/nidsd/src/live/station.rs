@@ -194,8 +194,9 @@ impl<'a> Station<'a> {
 
     /// Brings the engine's clock up to the frames that are still to come, and has all before them verified.
     fn tidy(&mut self) {
-        let now = self.mailbox.watermark().min(nidsd_capture::live::now());
-        self.desk.worker.advance(self.sequencer.earliest().map_or(now, |held| held.min(now)));
+        let now = self.mailbox.watermark().min(self.desk.keep_time());
+        let now = self.sequencer.earliest().map_or(now, |held| held.min(now));
+        self.desk.worker.advance(self.desk.intake.clock_at(now));
         self.desk.worker.flush();
         self.report();
         self.last_tidied = Instant::now();
@@ -203,6 +204,7 @@ impl<'a> Station<'a> {
 
     /// Returns how many frames it dealt with.
     fn read_mail(&mut self) -> usize {
+        self.desk.keep_time();
         // Read before the mail, which then has every frame up to it.
         let watermarks = self.taps.post.mailboxes.iter().map(|other| other.watermark());
         let horizon = self.taps.reorders.then(|| watermarks.min()).flatten();

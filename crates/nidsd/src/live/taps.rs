@@ -5,9 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crossbeam::channel::Sender;
-use nids::{Counter, Engine, Frame, Timestamp};
-use nidsd_capture::Filter;
-use nidsd_capture::live::{FinishedFlows, Interface, Options, Queue, Survey};
+use nids::{Counter, Engine, Frame};
+use nidsd_capture::live::{Change, FinishedFlows, Interface, Options, Queue, Survey, Watch};
+use nidsd_capture::{Filter, LiveFilter};
 use nidsd_engine::Worker;
 use nidsd_pinner::card::{Card, Steering};
 use nidsd_pinner::{SpillPolicy, with_memory_on};
@@ -32,6 +32,8 @@ const EXPECTATION_SECONDS: u32 = 300;
 pub(super) struct Taps {
     pub names: Vec<String>,
     interfaces: Vec<Interface>,
+    /// By interface, or none.
+    filters: Vec<LiveFilter>,
     pub post: Post,
     pub is_stopping: AtomicBool,
     /// Whether frames are merged by arrival time before they are inspected.
@@ -65,7 +67,7 @@ pub(super) struct Berth {
 }
 
 impl Taps {
-    pub fn open(config: &Config) -> Result<(Self, Vec<Berth>), Failure> {
+    pub fn open(config: &Config, filter: Option<&Filter>) -> Result<(Self, Vec<Berth>), Failure> {
         check(config)?;
         let names = config.interfaces.clone();
         names.iter().try_for_each(|name| Survey::of(name).map(drop)).map_err(Failure::run)?;
@@ -73,9 +75,12 @@ impl Taps {
         let seating = Seating::for_interfaces(&names);
         let workers = config.workers.map(|workers| usize::from(workers.get()));
 
-        let (mut interfaces, mut queues) = (Vec::new(), Vec::new());
+        let (mut interfaces, mut queues, mut filters) = (Vec::new(), Vec::new(), Vec::new());
         for (number, name) in (0..).zip(&names) {
             let (interface, own) = open(config, number, name, workers.unwrap_or(seating.near))?;
+            let own_filter =
+                filter.map(|filter| LiveFilter::new(filter, name, own[0].1.link_type())).transpose();
+            filters.extend(own_filter.map_err(|error| Failure::Usage(format!("{name}: {error}")))?);
             interfaces.push(interface);
             queues.extend(own);
         }
@@ -98,6 +103,7 @@ impl Taps {
             split_warnings: names.iter().map(|_| Once::new()).collect(),
             names,
             interfaces,
+            filters,
             post,
             is_stopping: false.into(),
             reorders,
@@ -114,21 +120,49 @@ impl Taps {
         &self,
         berth: Berth,
         engine: &Engine,
-        mut filter: Option<Filter>,
         duty: Duty,
         findings: Sender<Dispatch>,
     ) -> Result<impl FnOnce() -> Harvest + Send + use<'_>, Failure> {
-        for (source, queue) in &berth.queues {
-            let blame =
-                |error| Failure::Usage(format!("{}: {error}", self.names[usize::from(source.interface)]));
-            let sample = Frame::new(queue.link_type(), Timestamp::default(), &[]);
-            filter.as_mut().map(|filter| filter.matches(&sample)).transpose().map_err(blame)?;
-        }
-        let (core, mut desk) = (berth.core, Desk::new(self, berth.index, engine, filter)?);
+        let (core, mut desk) = (berth.core, Desk::new(self, berth.index, engine, self.filters.clone())?);
         // The worker notes finished flows only once it has been asked.
         self.drop_finished_flows(&mut desk.worker);
         let station = Station::new(self, berth, desk, duty, findings);
         Ok(move || station.run(core))
+    }
+
+    /// The watches on the interfaces that AF_XDP has, each with its interface's place.
+    pub fn take_watches(&mut self) -> Vec<(usize, Watch)> {
+        self.interfaces
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(at, open)| Some((at, open.take_watch()?)))
+            .collect()
+    }
+
+    /// The work of one thread, which tells of an interface's other users until the run ends or makes way for them.
+    pub fn keep_watch(&self, interface: usize, mut watch: Watch) {
+        while !self.is_stopping.load(Ordering::Relaxed) {
+            watch.wait();
+            if !self.tell_changes(interface, &mut watch) {
+                return;
+            }
+        }
+    }
+
+    /// Looks once, and returns whether AF_XDP still has the interface.
+    pub fn tell_changes(&self, interface: usize, watch: &mut Watch) -> bool {
+        let (name, changes) = (&self.names[interface], watch.look());
+        for change in &changes {
+            match change {
+                Change::Moved(reason) => {
+                    console::say(format_args!("{name}: moved to AF_PACKET, since {reason}"))
+                }
+                Change::Blinded(user) => console::warn(format_args!(
+                    "{name}: {user}, and AF_XDP takes those frames away; --capture auto would share them"
+                )),
+            }
+        }
+        !matches!(changes[..], [Change::Moved(_)])
     }
 
     /// Each interface with how it is captured.

@@ -4,6 +4,7 @@ use std::fmt;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Seek, Write};
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::{OpenOptionsExt, fchown};
 use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::path::{Path, PathBuf};
 
@@ -69,11 +70,24 @@ enum Link {
 pub(super) struct Destination {
     pub address: Address,
     link: Option<Link>,
+    /// That of a file which it makes.
+    mode: u32,
+    /// The file was not there at the start.
+    is_new: bool,
 }
 
 impl Destination {
-    pub fn new(address: Address) -> Self {
-        Self { address, link: None }
+    pub fn new(address: Address, mode: u32) -> Self {
+        let is_new = matches!(&address, Address::File(path) if !path.exists());
+        Self { address, link: None, mode, is_new }
+    }
+
+    /// Gives a file that it has made to its new owners, who could otherwise neither read nor reopen it.
+    pub fn hand_new_file_to(&self, user: Option<u32>, group: Option<u32>) -> io::Result<()> {
+        match &self.link {
+            Some(Link::Disk(file)) if self.is_new => fchown(file, user, group),
+            _ => Ok(()),
+        }
     }
 
     /// Opens it anew. After an error, any earlier link still stands.
@@ -86,7 +100,9 @@ impl Destination {
         };
         self.link = Some(match &self.address {
             Address::StandardOutput => of_file(io::stdout().as_fd().try_clone_to_owned()?.into()),
-            Address::File(path) => of_file(OpenOptions::new().create(true).append(true).open(path)?),
+            Address::File(path) => {
+                of_file(OpenOptions::new().create(true).append(true).mode(self.mode).open(path)?)
+            }
             Address::Stream(path) => Ok(Link::Stream(OwnedFd::from(UnixStream::connect(path)?).into())),
             Address::Datagrams(path) => datagrams(path, String::new()),
             Address::Syslog(path) => {

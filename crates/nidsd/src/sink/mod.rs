@@ -7,12 +7,13 @@ use std::io::{self, IsTerminal};
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use nids::{Alert, Counter, Counters, Signature, Timestamp};
+use nids::{Alert, Counter, Counters, Reporting, Signature, Timestamp};
 use nidsd_output::{Format, Formatter, Source, Style};
 use nidsd_types::{Event, prefetch};
 
 use crate::config::Config;
 use crate::failure::Failure;
+use crate::replacement::{LOG_MODE, PACKET_MODE};
 pub use destination::Address;
 use destination::Destination;
 pub use spool::Health;
@@ -54,7 +55,9 @@ fn count_lines(lines: &[u8]) -> u64 {
 
 impl Sink {
     pub fn open(config: &Config) -> Result<Self, Failure> {
-        let mut destination = Destination::new(Address::of(config));
+        let Reporting { payload, packet, excerpts, .. } = config.engine.reporting;
+        let mode = if payload || packet || excerpts { PACKET_MODE } else { LOG_MODE };
+        let mut destination = Destination::new(Address::of(config), mode);
         let is_live = !config.interfaces.is_empty();
         match destination.connect() {
             // A sensor may well start before its log shipper.
@@ -69,6 +72,16 @@ impl Sink {
             is_coloured: config.events.colour.0.unwrap_or_else(|| is_terminal(config) && wants_colour()),
         };
         Ok(Self::new(Route::Direct(destination), Formatter::new(format(config), style)))
+    }
+
+    /// For a run that is about to become this user and group.
+    pub fn hand_new_file_to(&self, user: Option<u32>, group: Option<u32>) -> Result<(), Failure> {
+        let Route::Direct(destination) = &self.route else { return Ok(()) };
+        // Without the right to do this, changing the user fails next, with a better message.
+        match destination.hand_new_file_to(user, group) {
+            Err(error) if error.kind() != io::ErrorKind::PermissionDenied => Err(destination.blame(&error)),
+            _ => Ok(()),
+        }
     }
 
     /// Only counts.

@@ -33,11 +33,18 @@ impl PacketQueue {
         Ok(Self { ring: BlockRing::new(&socket)?, socket, link, frames_read: 0, offset: 0, drops: 0 })
     }
 
-    pub fn receive(&mut self, each: impl FnOnce(&[Arrival<'_>])) -> io::Result<()> {
-        let malformed = || io::Error::other("the kernel gave a malformed AF_PACKET record");
+    pub fn has_frames(&mut self) -> io::Result<bool> {
         // An older kernel closes empty blocks too, and stopping at one would pass for an empty ring.
         while self.ring.block()?.is_some_and(|(frames, _)| frames == 0) {
             self.ring.give_back()?;
+        }
+        Ok(self.ring.block()?.is_some_and(|(frames, _)| frames > 0))
+    }
+
+    pub fn receive(&mut self, each: impl FnOnce(&[Arrival<'_>])) -> io::Result<()> {
+        let malformed = || io::Error::other("the kernel gave a malformed AF_PACKET record");
+        if !self.has_frames()? {
+            return Ok(());
         }
         let Some((frames, block)) = self.ring.block()? else { return Ok(()) };
         let count = (frames - self.frames_read).min(BATCH);
@@ -46,7 +53,7 @@ impl PacketQueue {
         for _ in 0..count {
             let record = record::split_off(&mut rest).ok_or_else(malformed)?;
             self.offset += record.len();
-            batch.push(Arrival { frame: record::read(record, self.link).ok_or_else(malformed)?, hint: None });
+            batch.push(record::read(record, self.link).ok_or_else(malformed)?);
         }
         each(&batch);
         self.frames_read += count;

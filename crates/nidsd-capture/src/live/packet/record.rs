@@ -5,6 +5,7 @@ use std::mem::offset_of;
 use libc::{sockaddr_ll, tpacket3_hdr};
 use nidsd_types::{Frame, LinkType, Timestamp};
 
+use crate::live::Arrival;
 use crate::live::netlink::{u16_at, u32_at};
 
 /// Room for a VLAN tag or a cooked header.
@@ -22,24 +23,26 @@ pub fn split_off<'a>(bytes: &mut &'a mut [u8]) -> Option<&'a mut [u8]> {
 
 /// The frame, with the headers that the kernel took off put back.
 #[inline]
-pub fn read(record: &mut [u8], link: LinkType) -> Option<Frame<'_>> {
+pub fn read(record: &mut [u8], link: LinkType) -> Option<Arrival<'_>> {
     let seconds = u32_at(record, offset_of!(tpacket3_hdr, tp_sec))?;
     let nanos = u32_at(record, offset_of!(tpacket3_hdr, tp_nsec))?;
     let length = u32_at(record, offset_of!(tpacket3_hdr, tp_snaplen))?;
     let wire_length = u32_at(record, offset_of!(tpacket3_hdr, tp_len))?;
     let status = u32_at(record, offset_of!(tpacket3_hdr, tp_status))?;
     let start = usize::from(u16_at(record, offset_of!(tpacket3_hdr, tp_mac))?);
+    let is_outgoing =
+        *record.get(ADDRESS_AT + offset_of!(sockaddr_ll, sll_pkttype))? == libc::PACKET_OUTGOING;
+    let is_tag_offloaded = link == LinkType::ETHERNET && status & libc::TP_STATUS_VLAN_VALID != 0;
 
     let added = match link {
-        LinkType::ETHERNET if status & libc::TP_STATUS_VLAN_VALID != 0 => {
-            restore_vlan_tag(record, start, status)?
-        }
+        _ if is_tag_offloaded => restore_vlan_tag(record, start, status)?,
         LinkType::LINUX_SLL => add_cooked_header(record, start)?,
         _ => 0,
     };
     let time = Timestamp::from_nanos(u64::from(seconds) * 1_000_000_000 + u64::from(nanos));
     let frame = Frame::new(link, time, record.get(start - added..start + length as usize)?);
-    Some(frame.with_wire_length(wire_length.saturating_add(added as u32)))
+    let frame = frame.with_wire_length(wire_length.saturating_add(added as u32));
+    Some(Arrival { frame, hint: None, is_outgoing, is_tag_offloaded })
 }
 
 fn restore_vlan_tag(record: &mut [u8], start: usize, status: u32) -> Option<usize> {
@@ -82,8 +85,8 @@ mod tests {
         set(ADDRESS_AT + offset_of!(sockaddr_ll, sll_pkttype), &[libc::PACKET_OUTGOING, 1, 9]);
         set(96, b"data");
 
-        assert_eq!(read(&mut record, LinkType::RAW).unwrap().bytes, b"data");
-        let frame = read(&mut record, LinkType::LINUX_SLL).unwrap();
+        assert_eq!(read(&mut record, LinkType::RAW).unwrap().frame.bytes, b"data");
+        let frame = read(&mut record, LinkType::LINUX_SLL).unwrap().frame;
         assert_eq!(frame.bytes, b"\0\x04\x02\0\0\x01\x09\0\0\0\0\0\0\0\x08\0data");
         assert_eq!(frame.wire_length, 56);
     }

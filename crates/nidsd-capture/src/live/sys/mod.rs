@@ -5,6 +5,7 @@ mod block_ring;
 mod mapping;
 mod poll;
 mod socket;
+mod switch;
 mod xdp_rings;
 
 use std::io;
@@ -12,6 +13,7 @@ use std::io;
 pub use block_ring::BlockRing;
 pub use poll::{event_counter, poll_readable};
 pub use socket::{Socket, interface_index};
+pub use switch::{Cause, Switch};
 pub use xdp_rings::{Part, XdpRings};
 
 /// The clock that the XDP program reads.

@@ -1,6 +1,7 @@
 use std::ffi::CString;
 use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
+use std::os::unix::fs::MetadataExt;
 
 use libc::{c_int, socklen_t};
 
@@ -18,7 +19,15 @@ macro_rules! plain {
         unsafe impl Plain for $type {}
     )*};
 }
-plain!(c_int, u32, libc::tpacket_stats_v3, libc::xdp_mmap_offsets, libc::xdp_statistics, libc::sockaddr_ll);
+plain!(
+    c_int,
+    u32,
+    libc::tpacket_stats_v3,
+    libc::xdp_mmap_offsets,
+    libc::xdp_statistics,
+    libc::sockaddr_ll,
+    libc::sockaddr_nl
+);
 
 pub fn interface_index(name: &str) -> io::Result<u32> {
     let name = CString::new(name).map_err(|_| io::Error::from_raw_os_error(libc::ENODEV))?;
@@ -70,6 +79,18 @@ impl Socket {
     pub fn bound_address<T: Plain>(&self) -> io::Result<T> {
         // SAFETY: `filled` passes a buffer and its size.
         filled(|address: *mut T, size| unsafe { libc::getsockname(self.0.as_raw_fd(), address.cast(), size) })
+    }
+
+    /// The number by which `/proc` lists it.
+    pub fn inode(&self) -> io::Result<u64> {
+        Ok(std::fs::File::from(self.0.try_clone()?).metadata()?.ino())
+    }
+
+    /// Joins netlink's multicast groups, which are given as a mask.
+    pub fn subscribe(&self, groups: u32) -> io::Result<()> {
+        let mut address: libc::sockaddr_nl = self.bound_address()?;
+        address.nl_groups = groups;
+        self.bind(&address)
     }
 
     /// The pending error number, or 0. Reading clears it.

@@ -23,6 +23,7 @@ use super::sys::XdpRings;
 /// What fits a 2,048-byte buffer after the kernel's headroom, a note, an Ethernet header and two VLAN tags.
 const MAX_ORDINARY_MTU: u32 = 2048 - 256 - note::BYTES as u32 - 22;
 
+/// No frame is redirected until [`Program::redirect_to`].
 pub fn open(link: &Link, options: &Options) -> Result<(Program, Vec<XdpQueue>), Problem> {
     if !link.has_ethernet_headers() {
         return Err(Problem::NoXdp("AF_XDP needs an Ethernet interface"));
@@ -30,7 +31,7 @@ pub fn open(link: &Link, options: &Options) -> Result<(Program, Vec<XdpQueue>), 
     let is_jumbo = link.mtu > MAX_ORDINARY_MTU;
     let stated = stated_queues(link);
     let count = stated.unwrap_or(link.max_queues);
-    let mut program = Program::attach(link, count, is_jumbo, options)?;
+    let program = Program::attach(link, count, is_jumbo, options)?;
 
     let mut queues = Vec::new();
     for index in 0..count {
@@ -49,7 +50,6 @@ pub fn open(link: &Link, options: &Options) -> Result<(Program, Vec<XdpQueue>), 
         }
         queues.push(queue);
     }
-    program.redirect_to(&queues)?;
     Ok((program, queues))
 }
 

@@ -1,17 +1,20 @@
 use std::os::fd::AsFd;
+use std::sync::Arc;
 
-use aya::maps::XskMap;
+use aya::maps::{Map, XskMap};
 use aya::programs::{Xdp, XdpMode};
 use aya::util::KernelVersion;
 use aya::{Ebpf, EbpfLoader};
 
 use super::finished::{FLOW_ENTRIES, FLOW_MAP, FinishedFlows, SYN_ENTRIES, SYN_MAP};
 use super::{XdpQueue, problem, while_busy};
-use crate::live::Options;
 use crate::live::error::Problem;
 use crate::live::link::Link;
+use crate::live::sys::Switch;
+use crate::live::{Method, Options};
 
 const SOCKET_MAP: &str = "nidsd_sockets";
+const SWITCH_MAP: &str = "nidsd_switch";
 const DAMAGED: Problem = Problem::NoXdp("the built-in XDP object is damaged");
 
 /// The attached program. A `bpf_link` holds it, so it goes with the process even on SIGKILL.
@@ -19,6 +22,8 @@ pub struct Program {
     object: Ebpf,
     is_native: bool,
     pub finished: Option<FinishedFlows>,
+    /// Under [`Method::Auto`].
+    pub switch: Option<Arc<Switch>>,
 }
 
 impl Program {
@@ -27,12 +32,14 @@ impl Program {
         if KernelVersion::current().is_ok_and(|version| version < KernelVersion::new(5, 9, 0)) {
             return Err(Problem::NoXdp("AF_XDP capture needs Linux 5.9"));
         }
-        let [times, hints] = [options.writes_times(), options.hints].map(u32::from);
+        let is_auto = options.method == Method::Auto;
+        let [times, hints, spares_host] = [options.writes_times(), options.hints, is_auto].map(u32::from);
         let lifetime = options.drop_finished.map_or(0, |lifetime| lifetime.as_nanos() as u64);
         let if_dropping = |entries| if lifetime > 0 { entries } else { 1 };
         let mut object = EbpfLoader::new()
             .override_global("writes_times", &times, true)
             .override_global("writes_hints", &hints, true)
+            .override_global("spares_host", &spares_host, true)
             .override_global("lifetime_nanos", &lifetime, true)
             .map_max_entries(FLOW_MAP, if_dropping(FLOW_ENTRIES))
             .map_max_entries(SYN_MAP, if_dropping(SYN_ENTRIES))
@@ -42,6 +49,11 @@ impl Program {
                 "/../../kernels/xdp_redirect.o"
             )))
             .map_err(|error| problem("load the XDP program", &error))?;
+        let Some(Map::Array(array)) = object.map(SWITCH_MAP) else { return Err(DAMAGED) };
+        let switch = is_auto.then(|| Switch::map(array.fd())).transpose();
+        let switch =
+            switch.map_err(|error| problem("share memory with the XDP program", &error))?.map(Arc::new);
+        switch.iter().for_each(|switch| switch.set_address(link.address));
         let name = if is_jumbo { "nidsd_jumbo" } else { "nidsd_redirect" };
         let program: &mut Xdp =
             object.program_mut(name).and_then(|any| any.try_into().ok()).ok_or(DAMAGED)?;
@@ -57,7 +69,7 @@ impl Program {
         };
         let finished =
             (lifetime > 0).then(|| FinishedFlows::take_from(&mut object).ok_or(DAMAGED)).transpose()?;
-        Ok(Self { object, is_native, finished })
+        Ok(Self { object, is_native, finished, switch })
     }
 
     /// Whether the driver runs it, rather than the kernel's slower generic hook.

@@ -84,6 +84,16 @@ impl Doctor<'_> {
             let cure = format!("ip link set {name} xdp off  # or stop the process that holds it");
             self.find(Harm::Blind, "an XDP program, perhaps a running nidsd's, takes its frames first", cure);
         }
+        // The outline names the first, as the reason why `auto` passes AF_XDP over.
+        let (harm, named) = match self.capture.method {
+            Method::Xdp => (Harm::Blind, 0),
+            Method::Auto if survey.why_not_xdp.is_none() => (Harm::Note, 1),
+            _ => (Harm::Note, usize::MAX),
+        };
+        for user in survey.users.iter().skip(named) {
+            let cure = "# --capture auto uses AF_PACKET here, which shares them".into();
+            self.find(harm, format!("{user}, and AF_XDP would take those frames away"), cure);
+        }
         if survey.statistics.wrong_length > 0 && survey.mtu < JUMBO_MTU {
             let frames = counted(survey.statistics.wrong_length, "frame");
             let problem =

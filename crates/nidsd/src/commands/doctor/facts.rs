@@ -78,11 +78,15 @@ impl Facts {
 
     /// Whether AF_XDP is the method to aim for, given the privileges.
     pub fn wants_xdp(&self, capture: &Capture) -> bool {
-        capture.method == Method::Xdp || capture.method == Method::Auto && self.survey.why_not_xdp.is_none()
+        capture.method == Method::Xdp || capture.method == Method::Auto && self.why_not_xdp().is_none()
+    }
+
+    fn why_not_xdp(&self) -> Option<&str> {
+        self.survey.why_not_xdp.or(self.survey.users.first().map(String::as_str))
     }
 
     pub fn outline(&self, capture: &Capture) -> String {
-        let method = match (self.wants_xdp(capture), self.survey.why_not_xdp) {
+        let method = match (self.wants_xdp(capture), self.why_not_xdp()) {
             (true, _) => "AF_XDP".into(),
             (false, Some(reason)) if capture.method == Method::Auto => format!("AF_PACKET, since {reason}"),
             (false, _) => "AF_PACKET".into(),

@@ -1,4 +1,4 @@
-//! Bytes that arrive piece by piece and are read once.
+//! Bytes that arrive piece by piece and are read seldom.
 
 use std::borrow::Cow;
 
@@ -6,20 +6,22 @@ use std::borrow::Cow;
 const LARGEST_BLOCK: usize = 16 << 10;
 
 #[derive(Default)]
-pub(super) struct Hoard {
+pub(crate) struct Blocks {
     /// All but the last are full.
     blocks: Vec<Vec<u8>>,
     /// The blocks' capacities.
     capacity: usize,
+    length: usize,
 }
 
-impl Hoard {
-    pub fn is_empty(&self) -> bool {
-        self.blocks.is_empty()
+impl Blocks {
+    pub fn len(&self) -> usize {
+        self.length
     }
 
     /// `coming` is how many more bytes are likely to follow, at most.
     pub fn push(&mut self, mut bytes: &[u8], coming: usize) {
+        self.length += bytes.len();
         if let Some(last) = self.blocks.last_mut() {
             let (fitting, rest) = bytes.split_at(bytes.len().min(last.capacity() - last.len()));
             last.extend_from_slice(fitting);
@@ -60,15 +62,15 @@ mod tests {
     fn pieces_come_back_whole_and_take_little_more_room() {
         let mut random = fastrand::Rng::with_seed(1);
         for longest in [1, 10, 1500, 40_000] {
-            let (mut hoard, mut whole) = (Hoard::default(), Vec::new());
+            let (mut blocks, mut whole) = (Blocks::default(), Vec::new());
             for _ in 0..50 {
                 let piece = Vec::from_iter((0..random.usize(..=longest)).map(|_| random.u8(..)));
-                hoard.push(&piece, random.choice([0, 7, usize::MAX]).unwrap());
+                blocks.push(&piece, random.choice([0, 7, usize::MAX]).unwrap());
                 whole.extend(piece);
                 let mut appended = vec![1];
-                hoard.append_to(&mut appended);
-                assert!(hoard.joined() == whole && appended[1..] == whole);
-                assert!(hoard.capacity <= (4 * whole.len()).min(whole.len() + LARGEST_BLOCK));
+                blocks.append_to(&mut appended);
+                assert!(blocks.joined() == whole && appended[1..] == whole);
+                assert!(blocks.capacity <= (4 * whole.len()).min(whole.len() + LARGEST_BLOCK));
             }
         }
     }

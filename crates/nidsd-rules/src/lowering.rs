@@ -1,0 +1,225 @@
+//! The second pass of loading: statements into rules, and which of those stay in force.
+
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use foldhash::quality::FixedState;
+use foldhash::{HashMap, HashSet};
+
+use crate::builder::{self, Remarks, Surroundings};
+use crate::classification::Classes;
+use crate::directives::{AlertFilter, SNORT_DIRECTIVES, first_word};
+use crate::evidence::{self, Choice, Evidence};
+use crate::header::HeaderParser;
+use crate::keywords::Datasets;
+use crate::report::Fault;
+use crate::source::{self, SourceFile, Statement};
+use crate::syntax::{RuleSyntax, find_sid, starts_rule};
+use crate::unknown_state::SkippedSetters;
+use crate::variables::Variables;
+use crate::{Diagnostic, Dialect, Location, RegexValidator, Report, Rule, dialect, lint};
+
+pub(crate) struct Lowering<'a> {
+    dialect: Option<Dialect>,
+    validate_regex: RegexValidator,
+    variables: &'a Variables,
+    classes: &'a Classes,
+    report: Report,
+    headers: HeaderParser,
+    datasets: Datasets,
+    rules: Vec<Rule>,
+    /// By gid and sid, the rule's place and the hash of its text.
+    by_id: HashMap<(u32, u32), (usize, u64)>,
+    filters: Vec<AlertFilter>,
+    metadata: HashSet<Arc<str>>,
+    unknown_classes: HashSet<String>,
+    skipped_setters: SkippedSetters,
+    /// Warnings on dialects. They may be many, so they go last.
+    ambiguities: Vec<Diagnostic>,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(
+        dialect: Option<Dialect>,
+        validate_regex: RegexValidator,
+        variables: &'a Variables,
+        classes: &'a Classes,
+        report: Report,
+    ) -> Self {
+        Self {
+            dialect,
+            validate_regex,
+            variables,
+            classes,
+            report,
+            headers: HeaderParser::default(),
+            datasets: Datasets::default(),
+            rules: Vec::new(),
+            by_id: HashMap::default(),
+            filters: Vec::new(),
+            metadata: HashSet::default(),
+            unknown_classes: HashSet::default(),
+            skipped_setters: SkippedSetters::default(),
+            ambiguities: Vec::new(),
+        }
+    }
+
+    /// `feed` is its place among the report's sources. `evidence` is the file's, then the feed's.
+    pub fn add_file(&mut self, file: &SourceFile, feed: usize, evidence: [&Evidence; 2]) {
+        let longest = self.variables.limits.size;
+        for statement in source::statements(&file.bytes) {
+            let outcome = match starts_rule(&statement.text) {
+                _ if statement.text.len() > longest => Err(Fault {
+                    offset: 0,
+                    reason: format!("it is longer than {longest} bytes (rule.max-size)"),
+                }),
+                true => self
+                    .add_rule(&statement, file, evidence)
+                    .map(|choice| self.report.sources[feed].count(choice.dialect, choice.is_open)),
+                false => self.add_directive(&statement, file),
+            };
+            if let Err(Fault { offset, reason }) = outcome {
+                let location = statement.locate(&file.name, offset);
+                self.report.skipped.push(Diagnostic { location, sid: find_sid(&statement.text), reason });
+                self.skipped_setters.add(&statement.text);
+            }
+        }
+    }
+
+    pub fn finish(self) -> (Vec<Rule>, Report, Datasets) {
+        let Self { mut rules, mut report, filters, datasets, skipped_setters, ambiguities, .. } = self;
+        let mut is_kept = vec![true; rules.len()];
+        for (at, reason) in skipped_setters.rule_out(&mut rules) {
+            is_kept[at] = false;
+            report.held_back += 1;
+            report.skipped.push(remark(&rules[at], reason));
+        }
+        let mut is_kept = is_kept.into_iter();
+        rules.retain(|_| is_kept.next() == Some(true));
+        for filter in &filters {
+            rules.iter_mut().for_each(|rule| filter.apply(rule));
+        }
+        report.warnings.extend(ambiguities);
+        report.sources.retain(|source| !source.dialects.is_empty());
+        report.loaded = rules.len();
+        (rules, report, datasets)
+    }
+
+    fn add_directive(&mut self, statement: &Statement<'_>, file: &SourceFile) -> Result<(), Fault> {
+        let text = &*statement.text;
+        match first_word(text) {
+            ("var" | "ipvar" | "portvar" | "include", _) => {}
+            ("config", setting)
+                if setting.starts_with("classification") || setting.starts_with("reference") => {}
+            (word @ ("suppress" | "threshold" | "event_filter"), arguments) => {
+                let filter =
+                    AlertFilter::parse(word, arguments, statement.locate(&file.name, 0), self.variables);
+                self.filters
+                    .push(filter.map_err(|reason| Fault::at(text, word, format!("{word}: {reason}")))?);
+            }
+            (word, _) if SNORT_DIRECTIVES.contains(&word) => {
+                *self.report.not_applied.entry(word.into()).or_default() += 1
+            }
+            (word, _) => {
+                let word: String = word.chars().take(40).collect();
+                let reason = format!("expected a rule's action, such as `alert`, found `{word}`");
+                return Err(Fault::at(text, text.trim_start(), reason));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_rule(
+        &mut self,
+        statement: &Statement<'_>,
+        file: &SourceFile,
+        [of_file, of_feed]: [&Evidence; 2],
+    ) -> Result<Choice, Fault> {
+        let syntax = RuleSyntax::parse(&statement.text)?;
+        let (choice, alternatives) = match self.dialect {
+            Some(dialect) => (Choice { dialect, is_open: false }, None),
+            None => {
+                let possible = dialect::possible(&syntax)?;
+                let choice = evidence::choose(&syntax, possible, of_file, of_feed);
+                (choice, choice.is_open.then(|| of_file.narrow(possible)))
+            }
+        };
+        let mut read_as = |dialect, validate_regex| {
+            let head = self.headers.parse(&syntax, dialect, self.variables)?;
+            let surroundings = Surroundings {
+                classes: self.classes,
+                datasets: &mut self.datasets,
+                folder: &file.folder,
+                is_latin1: statement.is_latin1,
+                validate_regex,
+            };
+            builder::lower(&syntax, head, dialect, statement.locate(&file.name, 0), surroundings)
+        };
+        let (rule, remarks) = read_as(choice.dialect, self.validate_regex)?;
+        let mut others =
+            alternatives.into_iter().flat_map(|all| all.iter()).filter(|&other| other != rule.dialect);
+        let difference = others
+            .find_map(|other| Some((other, lint::difference(&rule, &read_as(other, |_| Ok(())).ok()?.0)?)));
+        if let Some((other, what)) = difference {
+            let reason = format!(
+                "read as {}, but nothing rules out {other}, which differs in {what}; --dialect chooses",
+                rule.dialect
+            );
+            self.ambiguities.push(remark(&rule, reason));
+        }
+        self.note(&rule, remarks);
+        self.keep(rule, text_hash(&syntax));
+        Ok(choice)
+    }
+
+    fn note(&mut self, rule: &Rule, remarks: Remarks) {
+        for keyword in remarks.not_applied {
+            *self.report.not_applied.entry(keyword.into()).or_default() += 1;
+        }
+        if let Some(class) = remarks.unknown_class.filter(|class| self.unknown_classes.insert(class.clone()))
+        {
+            let reason = format!(
+                "the classtype `{class}` is unknown; a classification.config beside the rules can define it"
+            );
+            self.report.warnings.push(remark(rule, reason));
+        }
+    }
+
+    /// Of two rules with one gid and sid, one stays.
+    fn keep(&mut self, mut rule: Rule, text: u64) {
+        if let Some(signature) = Arc::get_mut(&mut rule.signature) {
+            signature.share_metadata(&mut self.metadata);
+        }
+        let id = (rule.signature.gid, rule.signature.sid);
+        let (at, kept_text) = self.by_id.entry(id).or_insert((self.rules.len(), text));
+        let Some(kept) = self.rules.get_mut(*at) else { return self.rules.push(rule) };
+        let is_tie = rule.signature.rev == kept.signature.rev;
+        let is_conflict = is_tie && text != *kept_text;
+        if rule.signature.rev > kept.signature.rev || (is_tie && rule.dialect == Dialect::Snort3) {
+            std::mem::swap(kept, &mut rule);
+            *kept_text = text;
+        }
+        let (Location { file, line, .. }, rev) = (&kept.location, rule.signature.rev);
+        let reason = format!("rev {rev} gives way to rev {} at {file}:{line}", kept.signature.rev);
+        self.report.duplicates.push(remark(&rule, reason));
+        if is_conflict {
+            let reason = format!(
+                "it is dropped, since a different rule at {file}:{line} has the same sid and rev; give one a new sid"
+            );
+            self.report.conflicts += 1;
+            self.report.warnings.push(remark(&rule, reason));
+        }
+    }
+}
+
+/// The same for texts that differ only in the space between words and options.
+fn text_hash(rule: &RuleSyntax<'_>) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    rule.header.hash(&mut hasher);
+    rule.options.iter().for_each(|option| (option.name, option.value).hash(&mut hasher));
+    hasher.finish()
+}
+
+fn remark(rule: &Rule, reason: String) -> Diagnostic {
+    Diagnostic { location: rule.location.clone(), sid: Some(rule.signature.sid), reason }
+}
