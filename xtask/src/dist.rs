@@ -15,7 +15,7 @@ const GENERATED: [(&str, &str); 4] = [
     ("zsh", "share/zsh/site-functions/_nidsd"),
     ("fish", "share/fish/vendor_completions.d/nidsd.fish"),
 ];
-const DOCUMENTS: [&str; 4] = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"];
+const DOCUMENTS: [&str; 5] = ["README.md", "CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"];
 
 #[derive(clap::Args)]
 pub struct Dist {
