@@ -2,7 +2,7 @@
 
 use nidsd_testkit::veth::VethPair;
 
-use crate::rig::{Desk, PROGRAM, Run};
+use crate::rig::{PROGRAM, Run, Workdir};
 use crate::sensor_rig::{Sensor, eventually};
 
 const TUNING: &str = "--set card.queues=2 --set card.disable-offloads=true";
@@ -34,9 +34,9 @@ fn doctor(pair: &VethPair, options: &str) -> Run {
 #[test]
 fn the_card_is_set_while_the_sensor_runs_and_put_back_however_it_ends() {
     let Some(pair) = card() else { return };
-    let (desk, before) = (Desk::new(), settings(&pair));
+    let (dir, before) = (Workdir::new(), settings(&pair));
     let start = || {
-        let sensor = Sensor::start(&pair, &desk, &format!("{TUNING} --user nobody"));
+        let sensor = Sensor::start(&pair, &dir, &format!("{TUNING} --user nobody"));
         assert!(sensor.banner.contains("AF_XDP, 2 queues"), "{}", sensor.banner);
         let now = settings(&pair);
         assert!(
@@ -59,14 +59,14 @@ fn the_card_is_set_while_the_sensor_runs_and_put_back_however_it_ends() {
 #[test]
 fn what_a_card_cannot_do_is_refused_and_leaves_it_as_it_was() {
     let Some(pair) = card() else { return };
-    let (desk, before) = (Desk::new(), settings(&pair));
+    let (dir, before) = (Workdir::new(), settings(&pair));
     for (setting, complaint) in [
         ("card.symmetric-rss=true", "sensor0: its driver has no RSS key to set"),
         ("card.irq-affinity=true", "sensor0: it has no interrupts"),
         ("card.queues=5", "sensor0: it can have from 1 to 4 queues"),
     ] {
         let run =
-            Run::from(Sensor::command(&pair, &desk, &format!("{TUNING} --set {setting}")).output().unwrap());
+            Run::from(Sensor::command(&pair, &dir, &format!("{TUNING} --set {setting}")).output().unwrap());
         assert!(run.status == 1 && run.err.contains(complaint), "{}", run.err);
         assert_eq!(settings(&pair), before);
     }
@@ -108,8 +108,8 @@ fn the_doctors_commands_mend_what_it_finds() {
 #[test]
 fn the_doctor_names_a_running_sensor_a_dead_link_and_a_wrong_name() {
     let Some(pair) = VethPair::new(1) else { return };
-    let desk = Desk::new();
-    let _sensor = Sensor::start(&pair, &desk, "");
+    let dir = Workdir::new();
+    let _sensor = Sensor::start(&pair, &dir, "");
     assert!(
         pair.sender_command("ip")
             .args(["link", "set", pair.sender_interface(), "down"])

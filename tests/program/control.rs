@@ -5,18 +5,18 @@ use std::os::unix::net::UnixStream;
 
 use serde_json::{Value, json};
 
-use crate::rig::Desk;
+use crate::rig::Workdir;
 
 pub struct Control(BufReader<UnixStream>);
 
 impl Control {
     /// Connects to the socket `control`, and says nothing yet.
-    pub fn open(desk: &Desk) -> Self {
-        Self(BufReader::new(UnixStream::connect(desk.path("control")).unwrap()))
+    pub fn open(dir: &Workdir) -> Self {
+        Self(BufReader::new(UnixStream::connect(dir.path("control")).unwrap()))
     }
 
-    pub fn connect(desk: &Desk) -> Self {
-        let mut control = Self::open(desk);
+    pub fn connect(dir: &Workdir) -> Self {
+        let mut control = Self::open(dir);
         assert_eq!(control.exchange(r#"{"version": "0.1"}"#), json!({"return": "OK"}));
         control
     }

@@ -6,7 +6,7 @@ use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::wire;
 use serde_json::{Value, json};
 
-use crate::rig::{Desk, events};
+use crate::rig::{Workdir, events};
 
 const CERTIFICATE: &[u8] = include_bytes!("../../crates/nidsd-conversations/src/certificate.der");
 
@@ -15,9 +15,9 @@ fn talk(port: u16, turns: &[Vec<u8>]) -> Vec<Vec<u8>> {
 }
 
 fn output(packets: Vec<Vec<u8>>, rule_options: &str, options: &str) -> String {
-    let desk = Desk::new();
-    desk.write("a.rules", format!("alert ip any any -> any any (msg:\"m\"; {rule_options} sid:1;)"));
-    desk.write("a.pcap", Capture::of(packets).to_pcap())
+    let dir = Workdir::new();
+    dir.write("a.rules", format!("alert ip any any -> any any (msg:\"m\"; {rule_options} sid:1;)"));
+    dir.write("a.pcap", Capture::of(packets).to_pcap())
         .succeed(&format!("-S a.rules -r a.pcap {options}"))
         .out
 }
@@ -130,10 +130,10 @@ fn dns_comes_in_either_shape() {
 fn every_flow_is_logged_once_with_how_it_ended() {
     let mut capture = Capture::of(talk(9, &[b"evil".into()]));
     capture.pause(100).add([wire::udp(end("10.0.0.1:1"), end("10.0.0.2:2"), b"calm")]);
-    let desk = Desk::new();
-    desk.write("a.rules", r#"alert tcp any any -> any any (content:"evil"; sid:1;)"#)
+    let dir = Workdir::new();
+    dir.write("a.rules", r#"alert tcp any any -> any any (content:"evil"; sid:1;)"#)
         .write("a.pcap", capture.to_pcap());
-    let events = events(&desk.succeed("-S a.rules -r a.pcap --log flow --set eve.host=probe").out);
+    let events = events(&dir.succeed("-S a.rules -r a.pcap --log flow --set eve.host=probe").out);
     let [tcp, udp] = of_type(&events, "flow")[..] else { panic!("{events:?}") };
     let expected = json!({
         "pkts_toserver": 5, "pkts_toclient": 2, "bytes_toserver": 5 * 54 + 8 + 4, "bytes_toclient": 2 * 54 + 8,
@@ -212,20 +212,20 @@ fn bytes_from_the_wire_break_no_line_and_steer_no_terminal() {
 
 #[test]
 fn what_a_format_cannot_show_is_refused() {
-    let run = Desk::new().run("-r demo.pcap --format fast --log dns");
+    let run = Workdir::new().run("-r demo.pcap --format fast --log dns");
     assert_eq!((run.status, &*run.err), (2, "error: --log needs --format eve\n"));
 }
 
 #[test]
 fn lengths_services_and_tags_are_those_that_consumers_expect() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let to = |port| Connection::new("10.0.0.1:1".parse().unwrap(), ([10, 0, 0, 2], port).into());
     let short = [http_get("h", "/", ""), b"HTTP/1.1 200 OK\r\nContent-Length: 999\r\n\r\nfive!".into()];
     let capture = Capture::of([to(80).talk(&short), to(443).talk(&[tls_client_hello("a.example")])].concat());
-    desk.write("in.pcap", capture.to_pcap())
+    dir.write("in.pcap", capture.to_pcap())
         .write("a.rules", r#"alert tls any any -> any any (tls.sni; content:"a."; sid:1;)"#);
-    let logged = events(&desk.succeed("-S a.rules -r in.pcap --log http").out);
+    let logged = events(&dir.succeed("-S a.rules -r in.pcap --log http").out);
     assert_eq!(logged.iter().find(|event| event["event_type"] == "http").unwrap()["http"]["length"], 5);
-    let alert = events(&desk.succeed("-S a.rules -r in.pcap --format snort-json").out).remove(0);
+    let alert = events(&dir.succeed("-S a.rules -r in.pcap --format snort-json").out).remove(0);
     assert_eq!((&alert["service"], &alert["vlan"]), (&"ssl".into(), &0.into()));
 }

@@ -10,24 +10,24 @@ use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::{messages, wire};
 
 use crate::determinism::{self, BATCH_BYTES, SCAN, reference};
-use crate::rig::{Desk, Run, sids};
+use crate::rig::{Run, Workdir, sids};
 
 const WARNING: &str = "the CPU takes over";
 
 /// Runs the program with the stand-in's `settings`, or skips the test.
-fn run(desk: &Desk, arguments: &str, settings: &[(&str, &str)]) -> Option<Run> {
+fn run(dir: &Workdir, arguments: &str, settings: &[(&str, &str)]) -> Option<Run> {
     let Some(driver) = stand_in_driver::directory() else {
         nidsd_testkit::skip("the stand-in driver needs cc");
         return None;
     };
-    let mut command = desk.command(arguments);
+    let mut command = dir.command(arguments);
     command.envs(settings.iter().map(|(name, value)| (format!("NIDSD_STAND_IN_{name}"), value)));
     Some(command.env("LD_LIBRARY_PATH", driver).output().unwrap().into())
 }
 
 /// The bytes searched on the CPU and on the GPU, and the matches that regexes dropped there.
-fn tally(desk: &Desk) -> [u64; 3] {
-    let counters = &desk.json("stats.json")["detect"];
+fn tally(dir: &Workdir) -> [u64; 3] {
+    let counters = &dir.json("stats.json")["detect"];
     let [all, cpu, gpu, dropped] =
         ["searched_bytes", "cpu_searched_bytes", "gpu_searched_bytes", "gpu_regex_filtered"]
             .map(|name| counters[name].as_u64().unwrap());
@@ -37,8 +37,8 @@ fn tally(desk: &Desk) -> [u64; 3] {
 
 #[test]
 fn the_output_is_the_cpus_for_any_devices_workers_layout_and_batch_size() {
-    let desk = determinism::desk();
-    let expected = reference(&desk);
+    let dir = determinism::dir();
+    let expected = reference(&dir);
     for (workers, devices) in [(1, "2"), (2, "1"), (8, "2")] {
         // A round trip for each packet would take long.
         for (bytes, layout) in
@@ -46,30 +46,30 @@ fn the_output_is_the_cpus_for_any_devices_workers_layout_and_batch_size() {
         {
             let options = format!("--workers {workers} --layout {layout} --set batch-bytes={bytes}");
             let arguments = format!("{SCAN} --backend cuda --stats stats.json {options}");
-            let Some(run) = run(&desk, &arguments, &[("DEVICES", devices)]) else { return };
+            let Some(run) = run(&dir, &arguments, &[("DEVICES", devices)]) else { return };
             assert!(
                 run.status == 0 && run.out == expected && !run.err.contains(WARNING),
                 "{options}: {}",
                 run.err
             );
-            assert!(matches!(tally(&desk), [0, on_gpu, _] if on_gpu > 100_000), "{options}");
+            assert!(matches!(tally(&dir), [0, on_gpu, _] if on_gpu > 100_000), "{options}");
         }
     }
 }
 
 #[test]
 fn a_failure_in_any_kind_of_driver_call_costs_one_warning_and_no_alert() {
-    let desk = determinism::desk();
-    let expected = reference(&desk);
+    let dir = determinism::dir();
+    let expected = reference(&dir);
     let scan = |backend| format!("{SCAN} --workers 3 --set batch-bytes=20000 --backend {backend}");
     for (count, devices) in [(1, "1"), (2, "2")] {
         // A scan exits without closing its GPUs.
         for (call, effect) in failures(count).iter().filter(|(_, effect)| *effect != Effect::Leak) {
             let settings = [("DEVICES", devices), ("FAIL", call)];
-            let Some(mut run) = run(&desk, &scan("cuda"), &settings) else { return };
+            let Some(mut run) = run(&dir, &scan("cuda"), &settings) else { return };
             if *effect == Effect::NoStart {
                 assert!(run.status == 1 && run.err.contains("error: CUDA failed to "), "{call}: {}", run.err);
-                run = self::run(&desk, &scan("auto"), &settings).unwrap();
+                run = self::run(&dir, &scan("auto"), &settings).unwrap();
             }
             assert!(
                 run.status == 0 && run.out == expected && run.err.contains(call),
@@ -87,34 +87,34 @@ fn a_failure_in_any_kind_of_driver_call_costs_one_warning_and_no_alert() {
 
 #[test]
 fn auto_sends_only_long_buffers_and_is_silent_without_a_gpu() {
-    let desk = determinism::desk();
-    let expected = reference(&desk);
+    let dir = determinism::dir();
+    let expected = reference(&dir);
     let scan = |options| format!("{SCAN} --workers 1 --stats stats.json {options}");
     let mut tallies = Vec::new();
     for (options, devices) in
         [("--set gpu.min-bytes=0", "2"), ("--set gpu.min-bytes=40", "1"), ("", "0"), ("", "1")]
     {
-        let Some(run) = run(&desk, &scan(options), &[("DEVICES", devices)]) else { return };
+        let Some(run) = run(&dir, &scan(options), &[("DEVICES", devices)]) else { return };
         assert!(
             run.out == expected && !run.err.contains("CUDA") && !run.err.contains(WARNING),
             "{}",
             run.err
         );
-        tallies.push(tally(&desk));
+        tallies.push(tally(&dir));
     }
     assert!(tallies[0][1] > tallies[1][1] && tallies[1][1] > 0 && tallies[2][1] == 0, "{tallies:?}");
 }
 
 #[test]
 fn a_gpu_that_is_asked_for_and_missing_is_an_error() {
-    let desk = Desk::new();
+    let dir = Workdir::new();
     for (arguments, devices, status, words) in [
         ("-r demo.pcap --backend cuda", "0", 1, "no CUDA device"),
         ("bench-gpu", "0", 1, "no CUDA device"),
         ("-r demo.pcap --set gpu.devices=[0,2]", "2", 1, "there is no CUDA device 2"),
         ("-r demo.pcap --set gpu.devices=first", "2", 2, "gpu.devices: expected all"),
     ] {
-        let Some(run) = run(&desk, arguments, &[("DEVICES", devices)]) else { return };
+        let Some(run) = run(&dir, arguments, &[("DEVICES", devices)]) else { return };
         assert!(run.status == status && run.err.contains(words), "{arguments}: {}", run.err);
     }
 }
@@ -173,22 +173,22 @@ fn regexes_on_the_gpu_drop_matches_and_change_no_alert() {
             ]),
         );
     }
-    let desk = Desk::new();
-    desk.write("regex.rules", rules.collect::<String>()).write("regex.pcap", capture.to_pcap());
+    let dir = Workdir::new();
+    dir.write("regex.rules", rules.collect::<String>()).write("regex.pcap", capture.to_pcap());
 
     let scan = |options: &str| format!("-S regex.rules -r regex.pcap --strict --stats stats.json {options}");
-    let expected = desk.succeed(&scan("--backend cpu")).out;
+    let expected = dir.succeed(&scan("--backend cpu")).out;
     let fired = sids(&expected);
     assert_eq!((1..=REGEX_RULES.len() as u32).find(|sid| !fired.contains(sid)), None);
     for (regexes, dropped) in [("true", 2000..u64::MAX), ("false", 0..1)] {
         let options = format!("--backend cuda --set gpu.regexes={regexes}");
-        let Some(run) = run(&desk, &scan(&options), &[]) else { return };
+        let Some(run) = run(&dir, &scan(&options), &[]) else { return };
         assert!(run.out == expected, "{}", run.err);
-        assert!(dropped.contains(&tally(&desk)[2]), "{:?}", tally(&desk));
+        assert!(dropped.contains(&tally(&dir)[2]), "{:?}", tally(&dir));
     }
 
     let explain = |backend| format!("explain 2 -S regex.rules -r regex.pcap --backend {backend}");
-    assert_eq!(run(&desk, &explain("cuda"), &[]).unwrap().out, desk.succeed(&explain("cpu")).out);
+    assert_eq!(run(&dir, &explain("cuda"), &[]).unwrap().out, dir.succeed(&explain("cpu")).out);
 }
 
 fn engine_for(word: &str, previous: Option<&Engine>) -> Engine {
@@ -247,14 +247,14 @@ fn a_reload_swaps_the_tables_and_frees_the_old_ones() {
 
 #[test]
 fn bench_gpu_checks_each_device_and_prints_every_table() {
-    let (desk, bench) = (Desk::new(), "bench-gpu --millis 0 --largest 1 --workers 1");
-    let Some(run) = run(&desk, &format!("{bench} --set gpu.devices=1"), &[("DEVICES", "2")]) else { return };
+    let (dir, bench) = (Workdir::new(), "bench-gpu --millis 0 --largest 1 --workers 1");
+    let Some(run) = run(&dir, &format!("{bench} --set gpu.devices=1"), &[("DEVICES", "2")]) else { return };
     assert_eq!(run.status, 0, "{}", run.err);
     let lines_with = |words| run.out.lines().filter(|line| line.contains(words)).count();
     let counts = ["GPU 1 (Stand-in device 1)", "GPU 0", "  full  ", "  compact  ", "  cuda  ", "  cpu  "]
         .map(lines_with);
     assert_eq!(counts, [2, 0, 3, 3, 1, 1], "{}", run.out);
 
-    let faulty = self::run(&desk, bench, &[("CORRUPT", "1")]).unwrap();
+    let faulty = self::run(&dir, bench, &[("CORRUPT", "1")]).unwrap();
     assert!(faulty.status == 1 && faulty.err.contains("GPU 0 disagrees with the CPU"), "{}", faulty.err);
 }

@@ -9,12 +9,12 @@ use nidsd_testkit::veth::VethPair;
 use nidsd_testkit::{demo, wire};
 use serde_json::Value;
 
-use crate::rig::{Desk, Run, events};
+use crate::rig::{Run, Workdir, events};
 use crate::sensor_rig::{Sensor, alerts_so_far, essence, eventually, two_queues};
 
 /// Copies of the demo, and the alerts that they give as a file.
 struct Traffic {
-    desk: Desk,
+    dir: Workdir,
     capture: Capture,
     expected: Vec<String>,
 }
@@ -27,17 +27,17 @@ impl Traffic {
     }
 
     fn wrapped(wrap: impl FnMut(Vec<u8>) -> Vec<Vec<u8>>) -> Self {
-        let (desk, capture) = (Desk::new(), Capture::of((0..20).flat_map(demo::packets).flat_map(wrap)));
-        let expected = essence(&desk.write("many.pcap", capture.to_pcap()).succeed("-r many.pcap").out);
+        let (dir, capture) = (Workdir::new(), Capture::of((0..20).flat_map(demo::packets).flat_map(wrap)));
+        let expected = essence(&dir.write("many.pcap", capture.to_pcap()).succeed("-r many.pcap").out);
         assert_eq!(expected.len(), 20 * demo::SIDS.len());
-        Self { desk, capture, expected }
+        Self { dir, capture, expected }
     }
 
     /// Checks the alerts and the frames of a sensor that has ended, and returns its `capture` counters.
     #[track_caller]
     fn check(&self) -> Value {
-        assert_eq!(essence(&self.desk.read("live.json")), self.expected);
-        let (stats, sent) = (self.desk.json("stats.json"), self.capture.frames.len());
+        assert_eq!(essence(&self.dir.read("live.json")), self.expected);
+        let (stats, sent) = (self.dir.json("stats.json"), self.capture.frames.len());
         let counts = [
             &stats["capture"]["kernel_packets"],
             &stats["decoder"]["pkts"],
@@ -67,13 +67,13 @@ fn all_at_once(sensor: &Sensor, send: impl FnOnce()) {
 /// Replays the traffic, each frame to the queue that `queue` picks. Returns what was said, and the counters.
 fn replay(pair: &VethPair, options: &str, signal: &str, queue: fn(Frame<'_>) -> usize) -> (String, Value) {
     let traffic = Traffic::new();
-    let sensor = Sensor::start(pair, &traffic.desk, options);
+    let sensor = Sensor::start(pair, &traffic.dir, options);
     let banner = sensor.banner.clone();
     assert_eq!(pair.has_xdp_program(), banner.contains("(AF_XDP"));
     all_at_once(&sensor, || pair.send(traffic.capture.frames().map(|frame| (queue(frame), frame.bytes))));
     let said = banner + &sensor.stop(signal);
     assert!(!pair.has_xdp_program());
-    assert_eq!(events(&traffic.desk.read("live.json"))[0]["in_iface"], pair.sensor_interface());
+    assert_eq!(events(&traffic.dir.read("live.json"))[0]["in_iface"], pair.sensor_interface());
     (said, traffic.check())
 }
 
@@ -109,19 +109,19 @@ fn a_taps_two_halves_give_the_files_alerts() {
     let halves = [pair.twin(), pair];
     for method in ["xdp", "packet"] {
         let traffic = Traffic::new();
-        let sensor = Sensor::start(&halves[1], &traffic.desk, &format!("-i sensor1 --capture {method}"));
+        let sensor = Sensor::start(&halves[1], &traffic.dir, &format!("-i sensor1 --capture {method}"));
         let frames: Vec<_> = traffic.capture.frames().collect();
         all_at_once(&sensor, || {
             for run in frames.chunk_by(|a, b| direction(*a) == direction(*b)) {
                 halves[direction(run[0])].send(run.iter().map(|frame| (0, frame.bytes)));
             }
         });
-        let has_all_alerts = || alerts_so_far(&traffic.desk) >= traffic.expected.len();
+        let has_all_alerts = || alerts_so_far(&traffic.dir) >= traffic.expected.len();
         let were_prompt = eventually(has_all_alerts);
         sensor.stop("INT");
         assert_eq!(traffic.check()["split_flows"], 0);
         assert!(were_prompt, "{method}: no frame is held until the end");
-        let log = traffic.desk.read("live.json");
+        let log = traffic.dir.read("live.json");
         assert!(halves.iter().all(|half| log.contains(half.sensor_interface())));
     }
 }
@@ -143,16 +143,15 @@ fn a_rule_that_follows_a_dialogue_needs_the_merge_and_gets_it() {
         ("--capture xdp", 20),
         ("-i sensor1 --workers 1 --set reorder=never", 0),
     ] {
-        let desk = Desk::new();
-        let sensor =
-            Sensor::start(&halves[1], desk.write("a.rules", RULES), &format!("-S a.rules {options}"));
+        let dir = Workdir::new();
+        let sensor = Sensor::start(&halves[1], dir.write("a.rules", RULES), &format!("-S a.rules {options}"));
         let send = |frame: Frame<'_>| match options.contains("sensor1") {
             true => halves[direction(frame)].send([(0, frame.bytes)].into_iter()),
             false => halves[1].send([(direction(frame), frame.bytes)].into_iter()),
         };
         sensor.paused(|| capture.frames().for_each(send));
         sensor.stop("INT");
-        assert_eq!(alerts_so_far(&desk), alerts, "{options}");
+        assert_eq!(alerts_so_far(&dir), alerts, "{options}");
     }
 }
 
@@ -171,7 +170,7 @@ fn a_tunnel_in_fragments_reaches_the_workers_of_its_inner_flows() {
     let traffic = Traffic::wrapped(|packet| {
         wire::fragments(&wire::ip(near, far, 4, &packet), (packet.len() / 2).next_multiple_of(8))
     });
-    let sensor = Sensor::start(&pair, &traffic.desk, "--capture packet --workers 3");
+    let sensor = Sensor::start(&pair, &traffic.dir, "--capture packet --workers 3");
     pair.send(traffic.capture.frames().map(|frame| (0, frame.bytes)));
     sensor.stop("INT");
     traffic.check();
@@ -181,15 +180,15 @@ fn a_tunnel_in_fragments_reaches_the_workers_of_its_inner_flows() {
 fn a_filter_leaves_frames_out_and_counts_them() {
     let Some(pair) = VethPair::new(1) else { return };
     for method in ["xdp", "packet"] {
-        let desk = Desk::new();
-        let from_file = desk.succeed("-r demo.pcap --filter udp --stats file.json").out;
-        let sensor = Sensor::start(&pair, &desk, &format!("--filter udp --capture {method}"));
+        let dir = Workdir::new();
+        let from_file = dir.succeed("-r demo.pcap --filter udp --stats file.json").out;
+        let sensor = Sensor::start(&pair, &dir, &format!("--filter udp --capture {method}"));
         pair.send(demo::capture().frames().map(|frame| (0, frame.bytes)));
         sensor.stop("INT");
-        assert_eq!((essence(&desk.read("live.json")), events(&from_file).len()), (essence(&from_file), 1));
+        assert_eq!((essence(&dir.read("live.json")), events(&from_file).len()), (essence(&from_file), 1));
         assert_eq!(
-            desk.json("stats.json")["capture"]["filtered"],
-            desk.json("file.json")["capture"]["filtered"]
+            dir.json("stats.json")["capture"]["filtered"],
+            dir.json("file.json")["capture"]["filtered"]
         );
     }
 }
@@ -203,7 +202,7 @@ fn settings_that_cannot_work_are_refused() {
         ("--set xdp.drop-finished=true --set flow.vlan-tracking=true", "can't tell VLANs apart"),
         ("--filter atalkx", "the filter is not valid"),
     ] {
-        let run = Run::from(Sensor::command(&pair, &Desk::new(), options).output().unwrap());
+        let run = Run::from(Sensor::command(&pair, &Workdir::new(), options).output().unwrap());
         assert!(run.status == 2 && run.err.contains(complaint), "{options}: {}", run.err);
     }
 }
@@ -212,25 +211,25 @@ fn settings_that_cannot_work_are_refused() {
 fn sigkill_leaves_no_program_and_a_restart_works_at_once() {
     let Some(pair) = VethPair::new(2) else { return };
     for _ in 0..2 {
-        drop(Sensor::start(&pair, &Desk::new(), "--capture xdp"));
+        drop(Sensor::start(&pair, &Workdir::new(), "--capture xdp"));
         assert!(!pair.has_xdp_program());
         assert!(pair.sensor_ip("-details link show sensor0").contains("promiscuity 0"));
     }
-    drop(Sensor::start(&pair, &Desk::new(), "--capture xdp"));
+    drop(Sensor::start(&pair, &Workdir::new(), "--capture xdp"));
     replay(&pair, "--capture xdp", "TERM", |_| 0);
 }
 
 #[test]
 fn a_finished_flow_is_dropped_and_counted_and_its_successor_is_inspected() {
     let Some(pair) = VethPair::new(1) else { return };
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let rules = [
         r#"pass tcp any any -> any any (content:"trusted"; sid:1;)"#,
         r#"alert tcp any any -> any any (content:"evil"; sid:2;)"#,
     ];
     let sensor = Sensor::start(
         &pair,
-        desk.write("a.rules", rules.join("\n")),
+        dir.write("a.rules", rules.join("\n")),
         "-S a.rules --dialect suricata --set xdp.drop-finished=true",
     );
     let mut sent = 0;
@@ -244,7 +243,7 @@ fn a_finished_flow_is_dropped_and_counted_and_its_successor_is_inspected() {
     // The second alert comes from a later turn than the verdict.
     for (alerts, client) in [(1, "10.0.0.1:1"), (2, "10.0.0.1:2")] {
         send(connect(client).talk(&["evil"]));
-        assert!(eventually(|| alerts_so_far(&desk) == alerts));
+        assert!(eventually(|| alerts_so_far(&dir) == alerts));
     }
     send((0..100).flat_map(|_| trusted.send(ToServer, b"evil")).collect());
     send(trusted.close());
@@ -252,42 +251,42 @@ fn a_finished_flow_is_dropped_and_counted_and_its_successor_is_inspected() {
     send(trusted.talk(&["evil"]));
     sensor.stop("INT");
 
-    let stats = desk.json("stats.json");
+    let stats = dir.json("stats.json");
     let [arrived, bypassed, read] =
         [&stats["capture"]["kernel_packets"], &stats["capture"]["bypassed"], &stats["decoder"]["pkts"]]
             .map(|count| count.as_u64().unwrap() as usize);
     // One goes through every few seconds.
     assert!((90..=100).contains(&bypassed), "{bypassed}");
     assert_eq!((arrived, read + bypassed), (sent, sent));
-    assert_eq!(crate::rig::sids(&desk.read("live.json")), [2, 2, 2]);
+    assert_eq!(crate::rig::sids(&dir.read("live.json")), [2, 2, 2]);
 }
 
 #[test]
 fn a_rule_that_waits_for_more_bytes_is_settled_when_its_flow_goes_quiet() {
     let Some(pair) = VethPair::new(1) else { return };
-    let desk = Desk::new();
-    desk.write("a.rules", r#"alert tcp any any -> any any (content:"evil"; content:!"excuse"; sid:1;)"#);
+    let dir = Workdir::new();
+    dir.write("a.rules", r#"alert tcp any any -> any any (content:"evil"; content:!"excuse"; sid:1;)"#);
     let mut capture = Capture::of(Connection::new(end("10.0.0.1:1025"), end("10.0.0.2:9")).talk(&["evil"]));
     capture.frames.truncate(4);
-    let sensor = Sensor::start(&pair, &desk, "-S a.rules");
+    let sensor = Sensor::start(&pair, &dir, "-S a.rules");
     pair.send(capture.frames().map(|frame| (0, frame.bytes)));
-    assert!(eventually(|| desk.read("live.json").ends_with('\n')), "the alert comes while the sensor runs");
+    assert!(eventually(|| dir.read("live.json").ends_with('\n')), "the alert comes while the sensor runs");
     sensor.stop("INT");
-    assert_eq!(crate::rig::sids(&desk.read("live.json")), [1]);
+    assert_eq!(crate::rig::sids(&dir.read("live.json")), [1]);
 }
 
 #[test]
 fn sighup_starts_a_new_log_after_rotation() {
     let Some(pair) = VethPair::new(1) else { return };
-    let desk = Desk::new();
-    let sensor = Sensor::start(&pair, &desk, "");
-    std::fs::rename(desk.path("live.json"), desk.path("old.json")).unwrap();
+    let dir = Workdir::new();
+    let sensor = Sensor::start(&pair, &dir, "");
+    std::fs::rename(dir.path("live.json"), dir.path("old.json")).unwrap();
     sensor.signal("HUP");
-    assert!(eventually(|| desk.path("live.json").exists()));
+    assert!(eventually(|| dir.path("live.json").exists()));
     pair.send(demo::capture().frames().map(|frame| (0, frame.bytes)));
     sensor.stop("TERM");
     assert_eq!(
-        (desk.read("old.json").len(), crate::rig::sids(&desk.read("live.json"))),
+        (dir.read("old.json").len(), crate::rig::sids(&dir.read("live.json"))),
         (0, demo::SIDS.into())
     );
 }

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use nidsd_testkit::hostile;
 use nidsd_testkit::traffic::write_pcap;
 
-use crate::rig::{Desk, Run, process_status, sids};
+use crate::rig::{Run, Workdir, process_status, sids};
 
 #[test]
 fn floods_stay_within_the_budget_and_are_reported() {
@@ -21,9 +21,9 @@ fn floods_stay_within_the_least_budget_that_has_huge_pages() {
 /// `scale` multiplies the floods and a budget of 128 MiB.
 fn flood(workers: usize, scale: usize) {
     let budget_kib = scale * (128 << 10);
-    let desk = Desk::new();
-    desk.write("a.rules", hostile::RULES);
-    let mut command = desk.command(&format!("-S a.rules -r - --workers {workers} --memory {budget_kib}KiB"));
+    let dir = Workdir::new();
+    dir.write("a.rules", hostile::RULES);
+    let mut command = dir.command(&format!("-S a.rules -r - --workers {workers} --memory {budget_kib}KiB"));
     let mut child =
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     let floods = hostile::unfinished_bodies(scale * 2000)

@@ -10,28 +10,28 @@ use nidsd_testkit::veth::VethPair;
 use nidsd_testkit::wire;
 
 use crate::control::Control;
-use crate::rig::{Desk, PROGRAM, events, sids};
+use crate::rig::{PROGRAM, Workdir, events, sids};
 use crate::sensor_rig::{Sensor, eventually};
 
 #[test]
 fn a_stream_socket_gets_every_line() {
-    let desk = Desk::new();
-    let (listener, mut lines) = (UnixListener::bind(desk.path("s")).unwrap(), String::new());
-    desk.succeed("-r demo.pcap -o unix:s");
+    let dir = Workdir::new();
+    let (listener, mut lines) = (UnixListener::bind(dir.path("s")).unwrap(), String::new());
+    dir.succeed("-r demo.pcap -o unix:s");
     listener.accept().unwrap().0.read_to_string(&mut lines).unwrap();
     assert_eq!(sids(&lines), demo::SIDS);
 
-    let run = desk.run("-r demo.pcap -o unix:nobody");
+    let run = dir.run("-r demo.pcap -o unix:nobody");
     assert!(run.status == 1 && run.err.contains("can't write to the socket nobody"), "{}", run.err);
 }
 
 #[test]
 fn datagrams_and_syslog_get_a_line_each() {
     for scheme in ["unix-dgram", "syslog"] {
-        let (desk, mut message) = (Desk::new(), [0; 4096]);
-        let socket = UnixDatagram::bind(desk.path("s")).unwrap();
+        let (dir, mut message) = (Workdir::new(), [0; 4096]);
+        let socket = UnixDatagram::bind(dir.path("s")).unwrap();
         let mut child =
-            desk.command(&format!("-r demo.pcap -o {scheme}:s")).stderr(Stdio::null()).spawn().unwrap();
+            dir.command(&format!("-r demo.pcap -o {scheme}:s")).stderr(Stdio::null()).spawn().unwrap();
         let prefix = if scheme == "syslog" { format!("<174>nidsd[{}]: ", child.id()) } else { String::new() };
         for sid in demo::SIDS {
             let length = socket.recv(&mut message).unwrap();
@@ -44,11 +44,11 @@ fn datagrams_and_syslog_get_a_line_each() {
     }
 }
 
-fn sensor_to(pair: &VethPair, desk: &Desk, launcher: &[&str], options: &str) -> Command {
+fn sensor_to(pair: &VethPair, dir: &Workdir, launcher: &[&str], options: &str) -> Command {
     let mut command = pair.sensor_command("env");
     command.args(launcher).args([PROGRAM, "-i", pair.sensor_interface(), "--stats", "stats.json"]);
     command.args(["--control-socket", "control", "--set", "eve.stats-interval=0"]);
-    command.args(options.split_whitespace()).current_dir(desk.path(""));
+    command.args(options.split_whitespace()).current_dir(dir.path(""));
     command
 }
 
@@ -59,11 +59,11 @@ fn send_demo(pair: &VethPair) {
 #[test]
 fn events_wait_for_a_collector_that_starts_late() {
     let Some(pair) = VethPair::new(1) else { return };
-    let (desk, mut lines) = (Desk::new(), String::new());
-    let mut sensor = Sensor::spawn(sensor_to(&pair, &desk, &[], "-o unix:late"));
+    let (dir, mut lines) = (Workdir::new(), String::new());
+    let mut sensor = Sensor::spawn(sensor_to(&pair, &dir, &[], "-o unix:late"));
     send_demo(&pair);
     sensor.read_until("can't write to the socket late");
-    let listener = UnixListener::bind(desk.path("late")).unwrap();
+    let listener = UnixListener::bind(dir.path("late")).unwrap();
     sensor.read_until("the output works again");
     sensor.stop("TERM");
     listener.accept().unwrap().0.read_to_string(&mut lines).unwrap();
@@ -73,15 +73,15 @@ fn events_wait_for_a_collector_that_starts_late() {
 #[test]
 fn a_full_disk_leaves_whole_lines_and_is_counted() {
     let Some(pair) = VethPair::new(1) else { return };
-    let desk = Desk::new();
+    let dir = Workdir::new();
     // To a writer, a limit on file sizes is a disk that fills in the middle of a line.
-    let mut sensor = Sensor::spawn(sensor_to(&pair, &desk, &["prlimit", "--fsize=4000"], "-o live.json"));
+    let mut sensor = Sensor::spawn(sensor_to(&pair, &dir, &["prlimit", "--fsize=4000"], "-o live.json"));
     send_demo(&pair);
     sensor.read_until("can't write to live.json");
     send_demo(&pair);
     sensor.signal("TERM");
     sensor.read_until("events not written: can't write to live.json");
-    let (kept, stats) = (events(&desk.read("live.json")).len() as u64, desk.json("stats.json"));
+    let (kept, stats) = (events(&dir.read("live.json")).len() as u64, dir.json("stats.json"));
     assert_eq!(stats["decoder"]["pkts"], 2 * demo::capture().frames.len());
     assert!(kept > 0 && stats["output"]["events"] == kept);
     assert_eq!(stats["output"]["dropped"], stats["detect"]["alert"].as_u64().unwrap() - kept);
@@ -92,23 +92,23 @@ fn a_stalled_reader_costs_events_but_no_frames() {
     const FRAMES: u64 = 200;
     const RULES: u64 = 60;
     let Some(pair) = VethPair::new(1) else { return };
-    let desk = Desk::new();
+    let dir = Workdir::new();
     let rule = |sid| format!("alert udp any any -> any any (content:\"x\"; sid:{sid};)\n");
-    desk.write("a.rules", String::from_iter((1..=RULES).map(rule)));
-    let listener = UnixListener::bind(desk.path("stalled")).unwrap();
-    let mut sensor = Sensor::spawn(sensor_to(&pair, &desk, &[], "-S a.rules -o unix:stalled --payload"));
+    dir.write("a.rules", String::from_iter((1..=RULES).map(rule)));
+    let listener = UnixListener::bind(dir.path("stalled")).unwrap();
+    let mut sensor = Sensor::spawn(sensor_to(&pair, &dir, &[], "-S a.rules -o unix:stalled --payload"));
     let frames =
         Capture::of((0..FRAMES).map(|_| wire::udp(end("10.0.0.1:1"), end("10.0.0.2:2"), &[b'x'; 1400])));
     pair.send(frames.frames().map(|frame| (0, frame.bytes)));
     sensor.read_until("the output is full or stalled");
-    let mut control = Control::connect(&desk);
+    let mut control = Control::connect(&dir);
     assert!(eventually(|| control.ask("dump-counters")["detect"]["alert"] == FRAMES * RULES));
 
     let mut reader = listener.accept().unwrap().0;
     let reading = std::thread::spawn(move || std::io::read_to_string(&mut reader).unwrap());
     sensor.signal("TERM");
     sensor.read_until("events not written");
-    let (arrived, stats) = (events(&reading.join().unwrap()).len() as u64, desk.json("stats.json"));
+    let (arrived, stats) = (events(&reading.join().unwrap()).len() as u64, dir.json("stats.json"));
     assert_eq!([&stats["decoder"]["pkts"], &stats["capture"]["kernel_drops"]], [FRAMES, 0]);
     assert_eq!(
         [&stats["output"]["events"], &stats["output"]["dropped"]],

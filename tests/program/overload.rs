@@ -8,7 +8,7 @@ use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::veth::VethPair;
 use nidsd_testkit::wire;
 
-use crate::rig::Desk;
+use crate::rig::Workdir;
 use crate::sensor_rig::{Sensor, alerts_so_far, eventually};
 
 const SERVER: &str = "192.0.2.1:9";
@@ -21,12 +21,12 @@ fn clients_of(worker: usize, workers: usize) -> impl Iterator<Item = SocketAddr>
     clients.filter(move |client| pinner.owner(client.ip().into(), server) == worker)
 }
 
-fn count(desk: &Desk, name: &str) -> usize {
-    desk.json("stats.json").pointer(name).unwrap().as_u64().unwrap() as usize
+fn count(dir: &Workdir, name: &str) -> usize {
+    dir.json("stats.json").pointer(name).unwrap().as_u64().unwrap() as usize
 }
 
 /// Overfills both queues of a paused sensor, and then of the running one, with frames for its last worker.
-fn flood(pair: &VethPair, desk: &Desk, workers: usize, options: &str) {
+fn flood(pair: &VethPair, dir: &Workdir, workers: usize, options: &str) {
     const SENT: usize = 60_000;
     let clients = clients_of(workers - 1, workers).take(100);
     let frames = Capture::of(clients.map(|client| wire::udp(client, end(SERVER), &[7; 1400]))).frames;
@@ -35,12 +35,12 @@ fn flood(pair: &VethPair, desk: &Desk, workers: usize, options: &str) {
             frames.iter().cycle().take(SENT).enumerate().map(|(at, frame)| (at * 2 / SENT, &frame.1[..])),
         )
     };
-    let sensor = Sensor::start(pair, desk, &format!("--workers {workers} {options}"));
+    let sensor = Sensor::start(pair, dir, &format!("--workers {workers} {options}"));
     sensor.paused(send);
     send();
     let summary = sensor.stop("TERM");
     let [arrived, read, dropped] =
-        ["/capture/kernel_packets", "/decoder/pkts", "/capture/kernel_drops"].map(|name| count(desk, name));
+        ["/capture/kernel_packets", "/decoder/pkts", "/capture/kernel_drops"].map(|name| count(dir, name));
     assert!(read > 0 && dropped > 0 && summary.contains("frames dropped"), "{options}: {summary}");
     assert_eq!((arrived, read + dropped), (2 * SENT, 2 * SENT), "{options}");
 }
@@ -49,7 +49,7 @@ fn flood(pair: &VethPair, desk: &Desk, workers: usize, options: &str) {
 fn every_frame_is_inspected_or_counted_as_dropped() {
     let Some(pair) = VethPair::new(2) else { return };
     for options in ["--capture xdp", "--capture xdp --set reorder=never", "--capture packet"] {
-        flood(&pair, &Desk::new(), 2, options);
+        flood(&pair, &Workdir::new(), 2, options);
     }
 }
 
@@ -64,9 +64,9 @@ fn so_is_every_frame_for_a_worker_that_cannot_keep_up_even_at_the_stop() {
     };
     let rules: String = (10..30).map(slow).collect();
     for (workers, options) in [(3, "--set reorder=never"), (1, "--capture packet")] {
-        let desk = Desk::new();
-        flood(&pair, desk.write("slow.rules", &rules), workers, &format!("-S slow.rules {options}"));
-        assert_eq!(count(&desk, "/capture/hand_over_drops") > 0, workers > 1);
+        let dir = Workdir::new();
+        flood(&pair, dir.write("slow.rules", &rules), workers, &format!("-S slow.rules {options}"));
+        assert_eq!(count(&dir, "/capture/hand_over_drops") > 0, workers > 1);
     }
 }
 
@@ -76,11 +76,11 @@ fn new_pairs_are_spilled_and_no_flow_moves() {
     let Some(pair) = VethPair::new(2) else { return };
     for (options, spills) in [("", true), ("--set reorder=never", true), ("--set spill.enabled=false", false)]
     {
-        let desk = Desk::new();
-        let sensor = Sensor::start(&pair, desk.write("a.rules", RULE), &format!("-S a.rules {options}"));
+        let dir = Workdir::new();
+        let sensor = Sensor::start(&pair, dir.write("a.rules", RULE), &format!("-S a.rules {options}"));
         let send =
             |packets: Vec<Vec<u8>>| pair.send(Capture::of(packets).frames().map(|frame| (0, frame.bytes)));
-        let alerts = |count| assert!(eventually(|| alerts_so_far(&desk) == count), "{options}");
+        let alerts = |count| assert!(eventually(|| alerts_so_far(&dir) == count), "{options}");
         let begin = |connection: &mut Connection| {
             [connection.handshake(), connection.send(ToServer, b"two h")].concat()
         };
@@ -105,13 +105,13 @@ fn new_pairs_are_spilled_and_no_flow_moves() {
         alerts(20 + PAIRS);
         sensor.stop("TERM");
 
-        let spilled = count(&desk, "/capture/spilled_pairs");
+        let spilled = count(&dir, "/capture/spilled_pairs");
         assert!(if spills { spilled > PAIRS / 2 } else { spilled == 0 }, "{options}: {spilled}");
-        assert!(count(&desk, "/capture/spilled") >= 9 * spilled);
+        assert!(count(&dir, "/capture/spilled") >= 9 * spilled);
         assert_eq!(
-            ["/tcp/sessions", "/tcp/midstream_pickups"].map(|name| count(&desk, name)),
+            ["/tcp/sessions", "/tcp/midstream_pickups"].map(|name| count(&dir, name)),
             [20 + PAIRS, 0]
         );
-        assert_eq!(count(&desk, "/decoder/pkts"), 9 * (20 + PAIRS));
+        assert_eq!(count(&dir, "/decoder/pkts"), 9 * (20 + PAIRS));
     }
 }

@@ -8,7 +8,7 @@ use serde_json::Value;
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_nidsd");
 
 /// A temporary folder that holds `demo.pcap`.
-pub struct Desk(tempfile::TempDir);
+pub struct Workdir(tempfile::TempDir);
 
 pub struct Run {
     pub status: i32,
@@ -40,11 +40,11 @@ pub fn process_status(id: u32, key: &str) -> String {
     line.split_whitespace().next().unwrap().into()
 }
 
-impl Desk {
+impl Workdir {
     pub fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
-        desk.write("demo.pcap", include_bytes!("../../examples/demo.pcap"));
-        desk
+        let dir = Self(tempfile::tempdir().unwrap());
+        dir.write("demo.pcap", include_bytes!("../../examples/demo.pcap"));
+        dir
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use nidsd_testkit::veth::VethPair;
 use serde_json::Value;
 
-use crate::rig::{Desk, PROGRAM, events};
+use crate::rig::{PROGRAM, Workdir, events};
 
 /// A running sensor, which writes `live.json` and, at exit, `stats.json`. It is killed on drop.
 pub struct Sensor {
@@ -19,16 +19,16 @@ pub struct Sensor {
 
 impl Sensor {
     /// `options` are split at spaces.
-    pub fn start(pair: &VethPair, desk: &Desk, options: &str) -> Self {
-        Self::spawn(Self::command(pair, desk, options))
+    pub fn start(pair: &VethPair, dir: &Workdir, options: &str) -> Self {
+        Self::spawn(Self::command(pair, dir, options))
     }
 
-    pub fn command(pair: &VethPair, desk: &Desk, options: &str) -> Command {
+    pub fn command(pair: &VethPair, dir: &Workdir, options: &str) -> Command {
         let mut command = pair.sensor_command(PROGRAM);
         command.args(["-i", pair.sensor_interface(), "-o", "live.json", "--stats", "stats.json"]);
         // A slow machine must not change what is in the log. `options` may ask for them again.
         command.arg("--set=eve.stats-interval=0");
-        command.args(options.split_whitespace()).current_dir(desk.path(""));
+        command.args(options.split_whitespace()).current_dir(dir.path(""));
         command
     }
 
@@ -101,8 +101,8 @@ pub fn eventually(mut holds: impl FnMut() -> bool) -> bool {
     })
 }
 
-pub fn alerts_so_far(desk: &Desk) -> usize {
-    desk.read("live.json").lines().count()
+pub fn alerts_so_far(dir: &Workdir) -> usize {
+    dir.read("live.json").lines().count()
 }
 
 /// What stays the same of each alert between a file and the wire.

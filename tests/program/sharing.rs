@@ -11,7 +11,7 @@ use nidsd_testkit::traffic::{Connection, end};
 use nidsd_testkit::veth::VethPair;
 use nidsd_testkit::wire::{self, ethernet, tagged};
 
-use crate::rig::{Desk, PROGRAM, Run, events, sids};
+use crate::rig::{PROGRAM, Run, Workdir, events, sids};
 use crate::sensor_rig::{Sensor, alerts_so_far, eventually};
 
 const RULES: &str = r#"
@@ -20,10 +20,10 @@ const RULES: &str = r#"
     alert http any any -> any any (flowbits:isset,asked; file.data; content:"answer"; sid:3;)"#;
 const DATAGRAMS: usize = 20;
 
-fn start(pair: &VethPair, options: &str) -> (Desk, Sensor) {
-    let desk = Desk::new();
-    let sensor = Sensor::start(pair, desk.write("a.rules", RULES), &format!("-S a.rules {options}"));
-    (desk, sensor)
+fn start(pair: &VethPair, options: &str) -> (Workdir, Sensor) {
+    let dir = Workdir::new();
+    let sensor = Sensor::start(pair, dir.write("a.rules", RULES), &format!("-S a.rules {options}"));
+    (dir, sensor)
 }
 
 fn marker(port: u16) -> Vec<u8> {
@@ -105,25 +105,25 @@ fn the_host_and_its_containers_get_their_datagrams_whether_they_come_before_the_
     for ((reason, set_up), is_early) in USERS.into_iter().flat_map(|user| [(user, true), (user, false)]) {
         let (Some(pair), Some(container)) = (VethPair::new(1), VethPair::new(1)) else { return };
         let early = is_early.then(|| set_up(&pair, &container));
-        let (desk, mut sensor) = start(&pair, "");
+        let (dir, mut sensor) = start(&pair, "");
         assert_eq!(sensor.banner.contains("(AF_XDP"), !is_early, "{}", sensor.banner);
         let receiver = early.unwrap_or_else(|| set_up(&pair, &container));
         let said = if is_early { sensor.banner.clone() } else { sensor.read_until("moved to AF_PACKET") };
         assert!(said.contains(reason), "{said}");
         assert_eq!(delivered(&pair, &receiver), DATAGRAMS, "{reason}");
         sensor.stop("INT");
-        assert_eq!(sids(&desk.read("live.json")), [1; DATAGRAMS], "{reason}");
+        assert_eq!(sids(&dir.read("live.json")), [1; DATAGRAMS], "{reason}");
     }
 }
 
 #[test]
 fn not_one_frame_for_the_host_is_lost_even_while_the_sensor_cannot_look() {
     let Some(pair) = VethPair::new(1) else { return };
-    let (desk, mut sensor) = start(&pair, "--user nobody");
+    let (dir, mut sensor) = start(&pair, "--user nobody");
     sensor.paused(|| assert_eq!(delivered(&pair, &USERS[0].1(&pair, &pair)), DATAGRAMS));
     sensor.read_until("moved to AF_PACKET");
     sensor.stop("INT");
-    assert_eq!(sids(&desk.read("live.json")), [1; DATAGRAMS]);
+    assert_eq!(sids(&dir.read("live.json")), [1; DATAGRAMS]);
 }
 
 #[test]
@@ -131,7 +131,7 @@ fn a_sniffer_sees_every_frame_and_the_sensors_flows_go_on() {
     let Some(pair) = VethPair::new(2) else { return };
     let mut connection = Connection::new(end("10.0.0.1:7"), end("10.0.0.2:80"));
     let frames = |packets: Vec<Vec<u8>>| Vec::from_iter(packets.iter().map(|packet| ethernet(packet)));
-    let (desk, mut sensor) = start(&pair, "");
+    let (dir, mut sensor) = start(&pair, "");
     assert!(sensor.banner.contains("(AF_XDP"), "{}", sensor.banner);
     send(
         &pair,
@@ -144,9 +144,9 @@ fn a_sniffer_sees_every_frame_and_the_sensors_flows_go_on() {
     send(&pair, &[marker(1), marker(2)]);
     assert_eq!(tcpdump.ports_until(2), [1]);
     sensor.stop("INT");
-    let mut found = sids(&desk.read("live.json"));
+    let mut found = sids(&dir.read("live.json"));
     found.sort_unstable();
-    assert_eq!((found, &desk.json("stats.json")["decoder"]["pkts"]), (vec![1, 1, 2, 3], &7.into()));
+    assert_eq!((found, &dir.json("stats.json")["decoder"]["pkts"]), (vec![1, 1, 2, 3], &7.into()));
 
     let named = format!("tcpdump (pid {})", tcpdump.0.id());
     let banner = start(&pair, "").1.banner.clone();
@@ -166,28 +166,28 @@ fn a_sniffer_sees_every_frame_and_the_sensors_flows_go_on() {
 #[test]
 fn frames_that_leave_by_the_interface_are_inspected() {
     let Some(pair) = VethPair::new(1) else { return };
-    let (desk, sensor) = start(&pair, "");
+    let (dir, sensor) = start(&pair, "");
     let mut capture = nidsd_testkit::traffic::Capture::default();
-    desk.write("out.pcap", capture.add_frames((1..=DATAGRAMS as u16).map(marker)).to_pcap());
+    dir.write("out.pcap", capture.add_frames((1..=DATAGRAMS as u16).map(marker)).to_pcap());
     let mut replay = pair.sensor_command("tcpreplay");
     assert!(
-        replay.args(["-t", "-i", "sensor0"]).arg(desk.path("out.pcap")).output().unwrap().status.success()
+        replay.args(["-t", "-i", "sensor0"]).arg(dir.path("out.pcap")).output().unwrap().status.success()
     );
-    assert!(eventually(|| alerts_so_far(&desk) == DATAGRAMS));
+    assert!(eventually(|| alerts_so_far(&dir) == DATAGRAMS));
     sensor.stop("INT");
 }
 
 #[test]
 fn a_port_that_nothing_uses_keeps_af_xdp_through_broadcasts_and_its_own_ipv6_chatter() {
     let Some(pair) = VethPair::new(1) else { return };
-    let (desk, sensor) = start(&pair, "--set eve.stats-interval=1");
+    let (dir, sensor) = start(&pair, "--set eve.stats-interval=1");
     pair.in_sensor(|| std::fs::write("/proc/sys/net/ipv6/conf/sensor0/disable_ipv6", "0")).unwrap();
-    assert!(eventually(|| desk
+    assert!(eventually(|| dir
         .read("live.json")
         .lines()
         .any(|line| line.contains("\"ipv6\":") && !line.contains("\"ipv6\":0"))));
     send(&pair, &[[&[0xff; 6], &marker(1)[6..]].concat(), marker(2)]);
-    assert!(eventually(|| events(&desk.read("live.json")).len() == 2));
+    assert!(eventually(|| events(&dir.read("live.json")).len() == 2));
     let said = sensor.stop("INT");
     assert!(!said.contains("moved"), "{said}");
 }
@@ -222,10 +222,10 @@ fn a_filter_keeps_what_it_keeps_in_tcpdump_on_a_trunk() {
         assert!(expected.len() > 1 && expected.len() < frames.len(), "{filter}: {expected:?}");
         drop(tcpdump);
         for method in ["xdp", "packet"] {
-            let desk = Desk::new();
+            let dir = Workdir::new();
             let mut command = Sensor::command(
                 &pair,
-                desk.write("a.rules", RULES),
+                dir.write("a.rules", RULES),
                 &format!("-S a.rules --workers 1 --capture {method}"),
             );
             command.args(["--filter", &filter]);
@@ -233,9 +233,7 @@ fn a_filter_keeps_what_it_keeps_in_tcpdump_on_a_trunk() {
             send(&pair, &frames);
             sensor.stop("INT");
             let ports = Vec::from_iter(
-                events(&desk.read("live.json"))
-                    .iter()
-                    .map(|event| event["src_port"].as_u64().unwrap() as u16),
+                events(&dir.read("live.json")).iter().map(|event| event["src_port"].as_u64().unwrap() as u16),
             );
             assert_eq!(ports, expected, "{filter} on {method}");
         }

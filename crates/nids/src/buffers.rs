@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nidsd_automaton::{Backend, BackendError, Batch, Match};
 use nidsd_detect::BufferVerifier;
-use nidsd_engine::Equipment;
+use nidsd_engine::DetectEngine;
 use nidsd_rules::Input;
 use nidsd_types::BufferKind;
 
@@ -69,7 +69,7 @@ impl BufferEngine {
 
     /// Scratch space for one thread. None of the present back ends can fail here.
     pub fn scanner(&self) -> Result<BufferScanner, Error> {
-        let Equipment { rules, backend, fallback, .. } = self.engine.equipment()?;
+        let DetectEngine { rules, backend, fallback, .. } = self.engine.detect_engine()?;
         let verifier = BufferVerifier::new(rules, self.engine.settings().check_limits());
         Ok(BufferScanner { verifier, backend, fallback, matches: Vec::new(), backend_failures: 0 })
     }

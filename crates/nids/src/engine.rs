@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nidsd_detect::Ruleset;
-use nidsd_engine::{Budget, Equipment, OrderedStage, Worker};
+use nidsd_engine::{Budget, DetectEngine, OrderedStage, Worker};
 use nidsd_rules::RangeSet;
 
 use crate::backend::{Choices, Matchers};
@@ -85,8 +85,12 @@ impl Engine {
 
     /// A scanner with flows of its own, for one thread. None of the present back ends can fail here.
     pub fn scanner(&self) -> Result<Scanner, Error> {
-        let worker =
-            Worker::new(self.equipment()?, &self.settings, Budget::new(&self.settings).share(1), self.clock);
+        let worker = Worker::new(
+            self.detect_engine()?,
+            &self.settings,
+            Budget::new(&self.settings).share(1),
+            self.clock,
+        );
         Ok(Scanner::new(&self.settings, worker, self.ordered_stage()))
     }
 
@@ -98,14 +102,14 @@ impl Engine {
     /// Not public API: one of `workers` that share the memory, for a program that spreads them over threads.
     #[doc(hidden)]
     pub fn worker(&self, workers: usize) -> Result<Worker, Error> {
-        Ok(Worker::new(self.equipment()?, &self.settings, self.budget.share(workers), self.clock))
+        Ok(Worker::new(self.detect_engine()?, &self.settings, self.budget.share(workers), self.clock))
     }
 
     /// Not public API.
     #[doc(hidden)]
-    pub fn equipment(&self) -> Result<Equipment, Error> {
+    pub fn detect_engine(&self) -> Result<DetectEngine, Error> {
         let (backend, fallback) = self.matchers.backends()?;
-        Ok(Equipment { rules: self.rules.clone(), home_net: self.home_net.clone(), backend, fallback })
+        Ok(DetectEngine { rules: self.rules.clone(), home_net: self.home_net.clone(), backend, fallback })
     }
 
     /// Not public API.

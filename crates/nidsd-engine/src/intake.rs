@@ -19,7 +19,7 @@ const DEEPEST_DEFRAGMENTATION: u8 = 4;
 
 /// All that a worker needs to know of a packet besides its bytes.
 #[derive(Clone, Copy, Debug)]
-pub struct Ticket {
+pub struct PacketMeta {
     pub(crate) stamp: Stamp,
     pub(crate) wire_length: u32,
     /// How many times fragments were joined to get it.
@@ -31,7 +31,7 @@ pub struct Ticket {
     is_late: bool,
 }
 
-impl Ticket {
+impl PacketMeta {
     /// Whether its bytes are a joined datagram rather than the frame's own.
     pub fn is_rebuilt(&self) -> bool {
         self.rebuilt > 0
@@ -46,7 +46,7 @@ impl Ticket {
     #[inline(always)]
     pub fn redeem(self, bytes: &[u8], mut each: impl FnMut(&Admitted<'_>)) {
         match Packet::parse_common(self.link, bytes) {
-            Some(packet) => each(&Admitted { ticket: self, bytes, packet, tunnel_addresses: None }),
+            Some(packet) => each(&Admitted { meta: self, bytes, packet, tunnel_addresses: None }),
             None => self.redeem_uncommon(bytes, &mut each),
         }
     }
@@ -55,7 +55,7 @@ impl Ticket {
     fn redeem_uncommon(self, bytes: &[u8], each: &mut impl FnMut(&Admitted<'_>)) {
         let packet = Packet::parse(self.link, bytes).expect("the intake decoded the same bytes");
         let tunnel_addresses = innermost(&packet, self.tunnels).map(|(inner, _)| addresses(&inner));
-        each(&Admitted { ticket: self, bytes, packet, tunnel_addresses });
+        each(&Admitted { meta: self, bytes, packet, tunnel_addresses });
     }
 
     #[inline(always)]
@@ -70,7 +70,7 @@ impl Ticket {
 
 /// An IP packet on its way to a worker.
 pub struct Admitted<'a> {
-    pub ticket: Ticket,
+    pub meta: PacketMeta,
     pub bytes: &'a [u8],
     pub(crate) packet: Packet<'a>,
     pub(crate) tunnel_addresses: Option<(Address, Address)>,
@@ -79,7 +79,7 @@ pub struct Admitted<'a> {
 impl<'a> Admitted<'a> {
     /// The frame, or for a joined datagram a raw one that stands for it.
     pub fn frame(&self) -> Frame<'a> {
-        let Ticket { stamp, link, wire_length, .. } = self.ticket;
+        let PacketMeta { stamp, link, wire_length, .. } = self.meta;
         Frame::new(link, stamp.time, self.bytes).with_wire_length(wire_length).with_input(stamp.input)
     }
 
@@ -220,7 +220,7 @@ impl Intake {
             vlans: packet.vlans,
             input: frame.input,
         };
-        let ticket = Ticket {
+        let meta = PacketMeta {
             stamp,
             is_late: late_number.is_some(),
             wire_length: frame.wire_length,
@@ -229,22 +229,22 @@ impl Intake {
             link: frame.link,
         };
         self.counters[Counter::Vlan] += u64::from(packet.vlans.layers() > 0);
-        let mut admitted = Admitted { ticket, bytes: frame.bytes, packet, tunnel_addresses: None };
+        let mut admitted = Admitted { meta, bytes: frame.bytes, packet, tunnel_addresses: None };
         if let Some(datagram) = self.pass_on(&mut admitted, each) {
-            self.admit_rebuilt(ticket, datagram, each);
+            self.admit_rebuilt(meta, datagram, each);
         }
     }
 
     #[cold]
-    fn admit_rebuilt(&mut self, ticket: Ticket, datagram: Vec<u8>, each: &mut dyn FnMut(&Admitted<'_>)) {
+    fn admit_rebuilt(&mut self, meta: PacketMeta, datagram: Vec<u8>, each: &mut dyn FnMut(&Admitted<'_>)) {
         let wire_length = datagram.len() as u32;
-        let ticket = Ticket { rebuilt: ticket.rebuilt + 1, link: LinkType::RAW, wire_length, ..ticket };
+        let meta = PacketMeta { rebuilt: meta.rebuilt + 1, link: LinkType::RAW, wire_length, ..meta };
         match Packet::parse(LinkType::RAW, &datagram) {
-            Ok(_) if ticket.rebuilt > DEEPEST_DEFRAGMENTATION => self.counters[Counter::TunnelTooDeep] += 1,
+            Ok(_) if meta.rebuilt > DEEPEST_DEFRAGMENTATION => self.counters[Counter::TunnelTooDeep] += 1,
             Ok(packet) => {
-                let mut admitted = Admitted { ticket, bytes: &datagram, packet, tunnel_addresses: None };
+                let mut admitted = Admitted { meta, bytes: &datagram, packet, tunnel_addresses: None };
                 if let Some(inner) = self.pass_on(&mut admitted, each) {
-                    self.admit_rebuilt(ticket, inner, each);
+                    self.admit_rebuilt(meta, inner, each);
                 }
             }
             Err(_) => self.counters[Counter::Malformed] += 1,
@@ -313,7 +313,7 @@ impl Intake {
         each: &mut (impl FnMut(&Admitted<'_>) + ?Sized),
     ) -> Option<Vec<u8>> {
         let tunnelled = innermost(&admitted.packet, self.settings.max_tunnel_depth.min(DEEPEST_TUNNEL));
-        admitted.ticket.tunnels = tunnelled.as_ref().map_or(0, |&(_, depth)| depth);
+        admitted.meta.tunnels = tunnelled.as_ref().map_or(0, |&(_, depth)| depth);
         admitted.tunnel_addresses = tunnelled.as_ref().map(|(inner, _)| addresses(inner));
         each(admitted);
 

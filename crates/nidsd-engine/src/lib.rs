@@ -13,11 +13,11 @@ mod track;
 mod worker;
 
 pub use budget::{Allowances, Budget};
-pub use intake::{Admitted, Intake, Ticket};
+pub use intake::{Admitted, Intake, PacketMeta};
 pub use nidsd_detect::{Finding, FinishedFlow, Logs, Order, Reporting};
 pub use nidsd_protocols::ProtocolLimits;
 pub use nidsd_reassembly::OverlapPolicy;
 pub use ordered::{Merger, OrderedStage};
 pub use profile::Profile;
 pub use settings::{Checksums, Settings, Timeouts};
-pub use worker::{Equipment, Worker};
+pub use worker::{DetectEngine, Worker};

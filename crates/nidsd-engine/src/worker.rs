@@ -36,7 +36,7 @@ pub struct Worker {
 }
 
 /// All of a worker that comes from its rules, and so is replaced at a reload.
-pub struct Equipment {
+pub struct DetectEngine {
     pub rules: Arc<Ruleset>,
     pub home_net: RangeSet<u128>,
     pub backend: Box<dyn Backend>,
@@ -50,12 +50,12 @@ fn batch_bytes(settings: &Settings, backend: &dyn Backend) -> usize {
 
 impl Worker {
     pub fn new(
-        equipment: Equipment,
+        detect_engine: DetectEngine,
         settings: &Settings,
         allowances: Allowances,
         clock: Option<Clock>,
     ) -> Self {
-        let Equipment { rules, home_net, backend, fallback } = equipment;
+        let DetectEngine { rules, home_net, backend, fallback } = detect_engine;
         Self {
             tracker: Tracker::new(rules.clone(), home_net, settings.clone(), allowances),
             verifier: Verifier::new(rules, settings.check_limits(), settings.reporting, clock),
@@ -83,9 +83,9 @@ impl Worker {
 
     #[inline(always)]
     pub fn inspect(&mut self, packet: &Admitted<'_>) {
-        self.advance(packet.ticket.stamp.clock);
+        self.advance(packet.meta.stamp.clock);
         if self.tracker.is_over_budget(&self.verifier) {
-            self.shed(packet.ticket.order(0));
+            self.shed(packet.meta.order(0));
         }
         self.stopwatch.time(
             |profile| &mut profile.track,
@@ -106,7 +106,7 @@ impl Worker {
     }
 
     /// Goes on with rules that were compiled to replace the present ones. Every flow stays.
-    pub fn reload(&mut self, Equipment { rules, home_net, backend, fallback }: Equipment) {
+    pub fn reload(&mut self, DetectEngine { rules, home_net, backend, fallback }: DetectEngine) {
         self.flush();
         self.tracker.reload(rules.clone(), home_net);
         self.verifier.reload(rules);

@@ -6,13 +6,13 @@ mod config;
 mod console;
 mod failure;
 mod files;
-mod harvest;
 mod heap;
 mod live;
 mod overlap;
 mod profile;
 mod replacement;
 mod rules;
+mod run_stats;
 mod sink;
 mod summary;
 
@@ -24,7 +24,7 @@ use cli::{Cli, Command};
 use failure::Failure;
 
 fn main() -> ExitCode {
-    match dispatch(Cli::parse()) {
+    match request(Cli::parse()) {
         Ok(()) | Err(Failure::ReaderLeft) => ExitCode::SUCCESS,
         Err(Failure::Reported) => ExitCode::FAILURE,
         Err(Failure::Run(reason)) => {
@@ -38,14 +38,14 @@ fn main() -> ExitCode {
     }
 }
 
-fn dispatch(Cli { command, options }: Cli) -> Result<(), Failure> {
+fn request(Cli { command, options }: Cli) -> Result<(), Failure> {
     let config = options.into_config()?;
     heap::choose_page_size(&config);
     match command {
         None => commands::run(&config),
         Some(Command::Check { json }) => commands::check(&config, json),
         Some(Command::Explain { sid, flows }) => commands::explain(&config, sid, flows),
-        Some(Command::HoldCard) => live::keeper::hold(&config),
+        Some(Command::HoldCard) => live::nic_guard::hold(&config),
         Some(Command::Doctor) => commands::doctor(&config),
         Some(Command::BenchGpu(bench)) => bench.run(&config),
         Some(Command::Generate { what }) => commands::generate(what),

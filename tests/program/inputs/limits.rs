@@ -4,14 +4,14 @@ use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::wire::{self, ACK};
 use nidsd_types::Direction::ToServer;
 
-use crate::rig::{Desk, sids};
+use crate::rig::{Workdir, sids};
 
 /// The sids, and one counter's value.
 fn scan(rule: &str, capture: &Capture, setting: &str, counter: &str) -> (Vec<u32>, u64) {
-    let desk = Desk::new();
-    desk.write("a.rules", rule).write("in.pcap", capture.to_pcap());
-    let run = desk.succeed(&format!("-S a.rules -r in.pcap --workers 2 --stats stats.json --set {setting}"));
-    (sids(&run.out), desk.json("stats.json").pointer(counter).unwrap().as_u64().unwrap())
+    let dir = Workdir::new();
+    dir.write("a.rules", rule).write("in.pcap", capture.to_pcap());
+    let run = dir.succeed(&format!("-S a.rules -r in.pcap --workers 2 --stats stats.json --set {setting}"));
+    (sids(&run.out), dir.json("stats.json").pointer(counter).unwrap().as_u64().unwrap())
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn sids_across(engines: &[Engine], moments: &[usize], capture: &Capture) -> Vec<
     let mut worker = engines[0].worker(1).unwrap();
     for (number, frame) in capture.frames().enumerate() {
         for (engine, _) in engines[1..].iter().zip(moments).filter(|&(_, &moment)| moment == number) {
-            worker.reload(engine.equipment().unwrap());
+            worker.reload(engine.detect_engine().unwrap());
         }
         intake.admit(frame, |packet| worker.inspect(packet));
     }

@@ -116,9 +116,9 @@ mod tests {
     fn it_agrees_with_trying_every_place() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut found = 0;
-        for round in 0..5000 {
-            let alphabet: &[u8] = if round % 2 == 0 { b"aAb\0 " } else { b"aaaaaaaaaaaaaaaaaaaaaaaAb" };
-            let lengths = [random.usize(1..12), random.usize(..if round % 10 == 1 { 3000 } else { 80 })];
+        for detect in 0..5000 {
+            let alphabet: &[u8] = if detect % 2 == 0 { b"aAb\0 " } else { b"aaaaaaaaaaaaaaaaaaaaaaaAb" };
+            let lengths = [random.usize(1..12), random.usize(..if detect % 10 == 1 { 3000 } else { 80 })];
             let [needle, text] =
                 lengths.map(|n| Vec::from_iter((0..n).map(|_| alphabet[random.usize(..alphabet.len())])));
             let content = Needle { bytes: &needle, nocase: random.bool() };
@@ -126,7 +126,7 @@ mod tests {
             let is_at =
                 |at: &usize| text.get(*at..at + needle.len()).is_some_and(|here| is_same(content, here));
             let expected = (from..text.len()).find(is_at);
-            assert_eq!(find(content, &text, from), expected, "round {round}");
+            assert_eq!(find(content, &text, from), expected, "detect {detect}");
             assert_eq!(find_linearly(content, &text), (0..text.len()).find(is_at));
             found += usize::from(expected.is_some());
         }

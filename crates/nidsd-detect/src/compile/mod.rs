@@ -8,10 +8,10 @@ mod flow_state;
 mod gate;
 mod guards;
 mod index;
-mod lineage;
 mod order;
 mod packet_groups;
 mod rarity;
+mod rule_id_map;
 mod trim;
 
 use std::sync::Arc;
@@ -33,9 +33,9 @@ use gate::{ZoneSet, Zones};
 pub use guards::RegexShares;
 pub(crate) use index::Index;
 use index::IndexBuilder;
-pub(crate) use lineage::Heirs;
 use packet_groups::PacketGroups;
 pub(crate) use packet_groups::{HAS_PAYLOAD, PacketGroup, packet_class};
+pub(crate) use rule_id_map::RuleIdMap;
 
 /// A rule's place in the order in which rules are checked.
 pub type RuleId = u32;
@@ -81,7 +81,7 @@ pub struct Ruleset {
     pub(crate) watched: Option<RuleId>,
     /// Kept for a reload: flows remember which were seen, so an unchanged rule must keep its own.
     fast_patterns: Vec<Option<FastPattern>>,
-    pub(crate) heirs: Heirs,
+    pub(crate) id_map: RuleIdMap,
 }
 
 impl Ruleset {
@@ -97,7 +97,7 @@ impl Ruleset {
         let watched =
             rules.iter().position(|rule| Some(rule.signature.sid) == watched_sid).map(|at| at as RuleId);
         let model = rarity::Model::learn(&rules);
-        let forebears = lineage::forebears(&rules, previous);
+        let forebears = rule_id_map::forebears(&rules, previous);
         let choose = |(id, rule): (RuleId, _)| match previous.zip(forebears[id as usize]) {
             _ if Some(id) == watched => None,
             Some((previous, forebear)) => previous.fast_patterns[forebear as usize].clone(),
@@ -158,7 +158,7 @@ impl Ruleset {
                 .any(|fact| matches!(fact, Fact::IpChecksumIsRight | Fact::TransportChecksumIsRight)),
             watched,
             fast_patterns,
-            heirs: Heirs::new(&forebears, previous),
+            id_map: RuleIdMap::new(&forebears, previous),
             rules,
         })
     }

@@ -6,13 +6,13 @@ use nidsd_types::{BufferKind, Evidence, Excerpt};
 use crate::Reporting;
 use crate::check::{Checker, Routine};
 
-pub(super) struct Witness {
+pub(super) struct MatchRecorder {
     reporting: Reporting,
     /// With the number of the section that each is from.
     excerpts: Vec<(usize, Excerpt)>,
 }
 
-impl Witness {
+impl MatchRecorder {
     /// `None` if no evidence is asked for.
     pub fn new(reporting: Reporting) -> Option<Self> {
         (reporting.payload || reporting.excerpts).then_some(Self { reporting, excerpts: Vec::new() })

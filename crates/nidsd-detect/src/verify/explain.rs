@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use foldhash::HashMap;
 use nidsd_rules::{Rule, Section};
 
+use super::evaluator::{MatchContext, Mismatch};
 use super::facts;
-use super::judge::{Misfit, Scene};
 use crate::check::Furthest;
 
 const MOST_FLOWS: usize = 4096;
@@ -71,8 +71,8 @@ impl Explainer {
     pub fn note_attempt(
         &mut self,
         rule: &Rule,
-        scene: &Scene<'_>,
-        misfit: Option<Misfit>,
+        context: &MatchContext<'_>,
+        mismatch: Option<Mismatch>,
         sections_pass: bool,
     ) {
         let failure = self.failure.take().filter(|_| !sections_pass);
@@ -91,19 +91,19 @@ impl Explainer {
             None if sections_pass => (checks_before(rule.sections.len()), None, Vec::new()),
             None => return,
         };
-        let (fit, text, seen) = match misfit {
-            Some(Misfit::Header) => (0, misfit_of_header(rule, scene), Vec::new()),
-            Some(Misfit::Direction) => {
+        let (fit, text, seen) = match mismatch {
+            Some(Mismatch::Header) => (0, misfit_of_header(rule, context), Vec::new()),
+            Some(Mismatch::Direction) => {
                 (1, "the bytes travel the other way than the rule's flow direction".into(), Vec::new())
             }
-            Some(Misfit::App) => {
-                let app = scene.facts.app.map_or("not recognised", |app| app.name());
+            Some(Mismatch::App) => {
+                let app = context.facts.app.map_or("not recognised", |app| app.name());
                 (2, format!("the flow's protocol is {app}, which the rule doesn't cover"), Vec::new())
             }
-            Some(Misfit::FlowTest(at)) => (3, format!("{} failed", rule.flow_tests[at]), Vec::new()),
-            Some(Misfit::Condition(at)) => {
+            Some(Mismatch::FlowTest(at)) => (3, format!("{} failed", rule.flow_tests[at]), Vec::new()),
+            Some(Mismatch::Condition(at)) => {
                 let (condition, mut value) = (&rule.conditions[at], None);
-                facts::any_value(condition.fact, scene, |found| value.replace(found).is_some());
+                facts::any_value(condition.fact, context, |found| value.replace(found).is_some());
                 (
                     4,
                     format!(
@@ -118,24 +118,30 @@ impl Explainer {
                 None => return,
             },
         };
-        self.record(scene, 8 * passed + fit, Some(text), seen);
+        self.record(context, 8 * passed + fit, Some(text), seen);
     }
 
-    pub fn note_match(&mut self, scene: &Scene<'_>) {
-        self.record(scene, usize::MAX, None, Vec::new());
+    pub fn note_match(&mut self, context: &MatchContext<'_>) {
+        self.record(context, usize::MAX, None, Vec::new());
     }
 
-    fn record(&mut self, scene: &Scene<'_>, nearness: usize, failure: Option<String>, seen: Vec<u8>) {
-        if self.by_flow.get(&scene.job.flow_id).is_some_and(|known| known.nearness >= nearness) {
+    fn record(
+        &mut self,
+        context: &MatchContext<'_>,
+        nearness: usize,
+        failure: Option<String>,
+        seen: Vec<u8>,
+    ) {
+        if self.by_flow.get(&context.job.flow_id).is_some_and(|known| known.nearness >= nearness) {
             return;
         }
-        let (source, destination) = (scene.socket(scene.source()), scene.socket(scene.destination()));
+        let (source, destination) = (context.socket(context.source()), context.socket(context.destination()));
         self.by_flow.insert(
-            scene.job.flow_id,
+            context.job.flow_id,
             NearMiss {
                 source,
                 destination,
-                packet_number: scene.stamp.packet_number,
+                packet_number: context.stamp.packet_number,
                 nearness,
                 failure,
                 seen,
@@ -160,21 +166,21 @@ fn rank(miss: &NearMiss) -> (usize, u64) {
     (usize::MAX - miss.nearness, miss.packet_number)
 }
 
-fn misfit_of_header(rule: &Rule, scene: &Scene<'_>) -> String {
+fn misfit_of_header(rule: &Rule, context: &MatchContext<'_>) -> String {
     let header = &rule.header;
-    if !header.ip_protocols.contains(scene.job.protocol.into()) {
-        return format!("the header rules out IP protocol {}", scene.job.protocol);
+    if !header.ip_protocols.contains(context.job.protocol.into()) {
+        return format!("the header rules out IP protocol {}", context.job.protocol);
     }
     let ends = [
-        ("source", &header.source, scene.source()),
-        ("destination", &header.destination, scene.destination()),
+        ("source", &header.source, context.source()),
+        ("destination", &header.destination, context.destination()),
     ];
     if let Some((name, side, end)) =
         ends.iter().find(|(_, side, end)| !side.addresses.contains(end.address.0))
     {
         return format!(
             "the {name} address {} is not in {}",
-            scene.socket(*end).ip(),
+            context.socket(*end).ip(),
             side.addresses_as_written
         );
     }

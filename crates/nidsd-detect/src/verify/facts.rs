@@ -4,20 +4,20 @@ use nidsd_packet::{Icmp, Ip, Tcp, Transport};
 use nidsd_rules::{Condition, Fact};
 use nidsd_types::{Directions, ip_protocol};
 
-use super::judge::Scene;
+use super::evaluator::MatchContext;
 
-pub(super) fn ip_header<'a>(scene: &Scene<'a>) -> &'a [u8] {
-    scene.packet.map_or(&[], |packet| scene.jobs.bytes(&(packet.headers.start..packet.transport_at)))
+pub(super) fn ip_header<'a>(context: &MatchContext<'a>) -> &'a [u8] {
+    context.packet.map_or(&[], |packet| context.jobs.bytes(&(packet.headers.start..packet.transport_at)))
 }
 
-pub(super) fn transport_header<'a>(scene: &Scene<'a>) -> &'a [u8] {
-    scene.packet.map_or(&[], |packet| scene.jobs.bytes(&(packet.transport_at..packet.headers.end)))
+pub(super) fn transport_header<'a>(context: &MatchContext<'a>) -> &'a [u8] {
+    context.packet.map_or(&[], |packet| context.jobs.bytes(&(packet.transport_at..packet.headers.end)))
 }
 
-/// The TCP or ICMP header, if the scene has one.
-pub(super) fn transport<'a>(scene: &Scene<'a>) -> Transport<'a> {
-    let header = transport_header(scene);
-    match scene.job.protocol {
+/// The TCP or ICMP header, if the context has one.
+pub(super) fn transport<'a>(context: &MatchContext<'a>) -> Transport<'a> {
+    let header = transport_header(context);
+    match context.job.protocol {
         ip_protocol::TCP => Tcp::of_cut_header(header, u16::MAX).map(Transport::Tcp),
         protocol @ (ip_protocol::ICMP | ip_protocol::ICMPV6) => {
             Icmp::parse(header, protocol == ip_protocol::ICMPV6).map(|(icmp, _)| Transport::Icmp(icmp))
@@ -28,24 +28,24 @@ pub(super) fn transport<'a>(scene: &Scene<'a>) -> Transport<'a> {
 }
 
 #[inline]
-pub(super) fn holds(Condition { fact, values }: &Condition, scene: &Scene<'_>) -> bool {
-    any_value(*fact, scene, |value| values.contains(value))
+pub(super) fn holds(Condition { fact, values }: &Condition, context: &MatchContext<'_>) -> bool {
+    any_value(*fact, context, |value| values.contains(value))
 }
 
 /// Whether `test` accepts the fact's value, or one of them where it has several.
 #[inline]
-pub(super) fn any_value(fact: Fact, scene: &Scene<'_>, mut test: impl FnMut(u64) -> bool) -> bool {
-    let (flow, vlans) = (scene.facts, scene.stamp.vlans.ids());
+pub(super) fn any_value(fact: Fact, context: &MatchContext<'_>, mut test: impl FnMut(u64) -> bool) -> bool {
+    let (flow, vlans) = (context.facts, context.stamp.vlans.ids());
     let mut either = |directions: Directions, values: [u64; 2]| {
         directions.iter().any(|direction| test(values[direction.index()]))
     };
     let value = match fact {
         Fact::Established => Some(flow.is_established.into()),
-        Fact::PayloadSize => scene.packet.map(|packet| packet.size.into()),
+        Fact::PayloadSize => context.packet.map(|packet| packet.size.into()),
         Fact::FlowPackets(directions) => return either(directions, flow.packets.map(u64::from)),
         Fact::FlowBytes(directions) => return either(directions, flow.bytes),
         Fact::StreamSize(directions) => {
-            return scene.job.protocol == ip_protocol::TCP
+            return context.job.protocol == ip_protocol::TCP
                 && either(directions, flow.stream_sizes.map(u64::from));
         }
         Fact::FlowAge => Some(flow.age_seconds.into()),
@@ -53,22 +53,22 @@ pub(super) fn any_value(fact: Fact, scene: &Scene<'_>, mut test: impl FnMut(u64)
             flow.app.map(|app| app as u64).or((!flow.app_is_undecided).then_some(Fact::UNRECOGNISED))
         }
         Fact::IpVersion => Some(if flow.is_ipv6 { 6 } else { 4 }),
-        Fact::VlanLayers => Some(scene.stamp.vlans.layers().into()),
+        Fact::VlanLayers => Some(context.stamp.vlans.layers().into()),
         Fact::VlanId(None) => return vlans.iter().any(|&id| test(id.into())),
         Fact::VlanId(Some(layer)) => {
             let at = (if layer < 0 { vlans.len() } else { 0 }).checked_add_signed(layer.into());
             at.and_then(|at| vlans.get(at)).map(|&id| id.into())
         }
-        _ => of_packet(fact, scene),
+        _ => of_packet(fact, context),
     };
     value.is_some_and(test)
 }
 
-fn of_packet(fact: Fact, scene: &Scene<'_>) -> Option<u64> {
-    let packet = scene.packet?;
+fn of_packet(fact: Fact, context: &MatchContext<'_>) -> Option<u64> {
+    let packet = context.packet?;
     let number = |bytes: &[u8]| bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
-    let is_v4 = !scene.facts.is_ipv6;
-    Some(match (fact, transport(scene), ip_header(scene)) {
+    let is_v4 = !context.facts.is_ipv6;
+    Some(match (fact, transport(context), ip_header(context)) {
         (Fact::TcpFlags, Transport::Tcp(tcp), _) => tcp.flags().into(),
         (Fact::TcpSequence, Transport::Tcp(tcp), _) => tcp.sequence().into(),
         (Fact::TcpAcknowledgement, Transport::Tcp(tcp), _) => tcp.acknowledgement().into(),
@@ -80,7 +80,7 @@ fn of_packet(fact: Fact, scene: &Scene<'_>) -> Option<u64> {
         (Fact::IcmpId, Transport::Icmp(icmp), _) => icmp.id_and_sequence()?.0.into(),
         (Fact::IcmpSequence, Transport::Icmp(icmp), _) => icmp.id_and_sequence()?.1.into(),
         (Fact::IcmpV6Mtu, Transport::Icmp(icmp), _) if !is_v4 && icmp.kind() == 2 => {
-            number(&transport_header(scene)[4..8])
+            number(&transport_header(context)[4..8])
         }
         (Fact::TimeToLive, _, ip) => ip[if is_v4 { 8 } else { 7 }].into(),
         (Fact::TypeOfService, _, ip) if is_v4 => ip[1].into(),
@@ -91,7 +91,7 @@ fn of_packet(fact: Fact, scene: &Scene<'_>) -> Option<u64> {
             Ip::parse(ip).ok()?.fragment.map_or(0, |fragment| fragment.offset.into())
         }
         (Fact::IsDefragmented, ..) => packet.is_defragmented.into(),
-        (Fact::SameAddresses, ..) => (scene.source().address == scene.destination().address).into(),
+        (Fact::SameAddresses, ..) => (context.source().address == context.destination().address).into(),
         (Fact::IpChecksumIsRight, ..) => packet.checksums[0].into(),
         (Fact::TransportChecksumIsRight, ..) => packet.checksums[1].into(),
         (Fact::Event(event), ..) => packet.events.contains(event).into(),

@@ -1,16 +1,16 @@
 //! The third step of the pipeline: in job order, checks each candidate in full and updates flow state.
 
+mod batch_candidates;
 mod candidates;
-mod dossier;
+mod evaluator;
 mod evidence;
 mod explain;
 mod facts;
 mod field_places;
-mod judge;
 mod profile;
-mod shortlist;
 mod stream;
 mod transaction;
+mod tx_log;
 mod window;
 
 use std::net::SocketAddr;
@@ -24,16 +24,16 @@ use crate::check::Checker;
 use crate::compile::Route;
 use crate::jobs::Step;
 use crate::{Job, Jobs, Logs, Order, PacketJob, Place, Reporting, RuleId, Ruleset};
+use batch_candidates::BatchCandidates;
 use candidates::Candidates;
-use dossier::{Brief, Dossier};
-use evidence::Witness;
+use evaluator::{FlowDetectState, MatchContext, RuleEvaluator};
+use evidence::MatchRecorder;
 use explain::Explainer;
 pub use explain::NearMiss;
-use judge::{Judge, Scene, Verdicts};
 use profile::Profiler;
 pub use profile::{Clock, RuleCost};
-use shortlist::Shortlist;
 use transaction::{SpareTransactions, Transaction};
+use tx_log::{ReportingPlan, TxLog};
 use window::Windows;
 
 /// Jobs by which fetching a flow's memory runs ahead of using it.
@@ -84,15 +84,15 @@ pub struct FinishedFlow {
 #[derive(Default)]
 #[repr(align(64))]
 struct FlowMemory {
-    verdicts: Verdicts,
+    detect_state: FlowDetectState,
     /// A window has ended.
     is_past_opening: bool,
     transactions: Vec<Transaction>,
     windows: Windows,
-    dossier: Dossier,
+    tx_log: TxLog,
     /// Its part of the verifier's `memory`.
     charged: u32,
-    /// Of that, what `transactions` and `dossier` hold.
+    /// Of that, what `transactions` and `tx_log` hold.
     in_transactions: u32,
     is_reported_finished: bool,
 }
@@ -109,9 +109,9 @@ impl FlowMemory {
         {
             let transactions = self.transactions.capacity() * size_of::<Transaction>()
                 + self.transactions.iter().map(Transaction::memory).sum::<usize>();
-            self.in_transactions = (transactions + self.dossier.memory()) as u32;
+            self.in_transactions = (transactions + self.tx_log.memory()) as u32;
         }
-        (self.verdicts.state.memory() + self.windows.memory()) as u32 + self.in_transactions
+        (self.detect_state.state.memory() + self.windows.memory()) as u32 + self.in_transactions
     }
 }
 
@@ -122,12 +122,12 @@ pub struct Verifier {
     limits: Limits,
     checker: Checker,
     candidates: Candidates,
-    shortlist: Shortlist,
+    batch_candidates: BatchCandidates,
     spare: SpareTransactions,
     explainer: Explainer,
     profiler: Option<Profiler>,
     reporting: Reporting,
-    brief: Brief,
+    reporting_plan: ReportingPlan,
     /// Heap bytes that flows hold.
     memory: usize,
     /// `None` unless they are asked for.
@@ -144,12 +144,12 @@ struct Task<'a> {
 }
 
 /// The verification of one job.
-struct Round<'a, 'b> {
-    judge: &'b mut Judge<'a>,
+struct DetectContext<'a, 'b> {
+    evaluator: &'b mut RuleEvaluator<'a>,
     candidates: &'b mut Candidates,
     spare: &'b mut SpareTransactions,
-    brief: &'b Brief,
-    shortlist: &'a Shortlist,
+    reporting_plan: &'b ReportingPlan,
+    batch_candidates: &'a BatchCandidates,
     jobs: &'a Jobs,
     job: &'a Job,
     /// Rules on transactions whose fast patterns are in this job's lone packet.
@@ -165,13 +165,13 @@ impl Verifier {
         Self {
             limits,
             reporting,
-            brief: Brief::new(&reporting),
+            reporting_plan: ReportingPlan::new(&reporting),
             memory: 0,
             finished_flows: None,
             flows: Vec::new(),
             checker: Checker::new(limits.regex_match_limit, limits.retry_limit),
             candidates: Candidates::new(rules.rules.len()),
-            shortlist: Shortlist::new(rules.rules.len()),
+            batch_candidates: BatchCandidates::new(rules.rules.len()),
             spare: SpareTransactions::default(),
             explainer: Explainer::default(),
             profiler: clock.map(|clock| Profiler::new(clock, &rules)),
@@ -187,17 +187,17 @@ impl Verifier {
         findings: &mut Vec<Finding>,
         counters: &mut Counters,
     ) {
-        self.shortlist.draw_up(&self.rules, jobs, matches);
-        let mut judge = Judge::new(
+        self.batch_candidates.draw_up(&self.rules, jobs, matches);
+        let mut evaluator = RuleEvaluator::new(
             &self.rules,
-            Witness::new(self.reporting),
+            MatchRecorder::new(self.reporting),
             &mut self.checker,
             &mut self.explainer,
             self.profiler.as_mut(),
             findings,
             counters,
         );
-        let tasks = tasks(jobs, &self.shortlist, self.finished_flows.is_some());
+        let tasks = tasks(jobs, &self.batch_candidates, self.finished_flows.is_some());
         for (at, task @ Task { job, steps, .. }) in tasks.iter().enumerate() {
             prefetch_for(&self.flows, &tasks[at..]);
             let slot = job.slot as usize;
@@ -205,22 +205,22 @@ impl Verifier {
                 reserve_slots(&mut self.flows, slot + 1);
                 self.flows.resize_with(slot + 1, FlowMemory::default);
             }
-            let mut round = Round {
-                judge: &mut judge,
+            let mut detect = DetectContext {
+                evaluator: &mut evaluator,
                 candidates: &mut self.candidates,
                 spare: &mut self.spare,
-                brief: &self.brief,
-                shortlist: &self.shortlist,
+                reporting_plan: &self.reporting_plan,
+                batch_candidates: &self.batch_candidates,
                 jobs,
                 job,
                 found_in_packet: Vec::new(),
                 flow: &mut self.flows[slot],
             };
-            round.run(task);
+            detect.run(task);
             if let Some(finished) = &mut self.finished_flows {
-                finished.extend(round.newly_finished());
+                finished.extend(detect.newly_finished());
             }
-            let flow = round.flow;
+            let flow = detect.flow;
             self.memory -= flow.charged as usize;
             match steps.last() {
                 Some(Step::EndFlow(_)) => *flow = FlowMemory::default(),
@@ -239,13 +239,13 @@ impl Verifier {
     /// bytes, and what they have shown of each unchanged rule.
     pub fn reload(&mut self, rules: Arc<Ruleset>) {
         for flow in &mut self.flows {
-            flow.windows.renumber(&rules.heirs);
-            flow.transactions.iter_mut().for_each(|transaction| transaction.renumber(&rules.heirs));
+            flow.windows.renumber(&rules.id_map);
+            flow.transactions.iter_mut().for_each(|transaction| transaction.renumber(&rules.id_map));
             flow.is_reported_finished = false;
         }
         self.checker = Checker::new(self.limits.regex_match_limit, self.limits.retry_limit);
         self.candidates = Candidates::new(rules.rules.len());
-        self.shortlist = Shortlist::new(rules.rules.len());
+        self.batch_candidates = BatchCandidates::new(rules.rules.len());
         self.profiler = self.profiler.take().map(|profiler| Profiler::new(profiler.clock, &rules));
         self.finished_flows.iter_mut().for_each(Vec::clear);
         self.rules = rules;
@@ -277,11 +277,11 @@ impl Verifier {
 }
 
 /// The jobs that can raise or change anything.
-fn tasks<'a>(jobs: &'a Jobs, shortlist: &'a Shortlist, wants_all: bool) -> Vec<Task<'a>> {
+fn tasks<'a>(jobs: &'a Jobs, batch_candidates: &'a BatchCandidates, wants_all: bool) -> Vec<Task<'a>> {
     let (mut tasks, mut first_step) = (Vec::with_capacity(jobs.len()), 0);
     for (number, job) in jobs.jobs.iter().enumerate() {
         let (steps, on_lone_packet) =
-            (&jobs.steps[first_step..job.steps_end as usize], shortlist.of_lone_packet(number));
+            (&jobs.steps[first_step..job.steps_end as usize], batch_candidates.of_lone_packet(number));
         if wants_all || !steps.is_empty() || !on_lone_packet.is_empty() {
             tasks.push(Task { job, steps, first_step, on_lone_packet });
         }
@@ -309,16 +309,19 @@ fn prefetch_for(flows: &[FlowMemory], tasks: &[Task<'_>]) {
     }
 }
 
-impl<'a> Round<'a, '_> {
+impl<'a> DetectContext<'a, '_> {
     fn run(&mut self, &Task { steps, first_step, on_lone_packet, .. }: &Task<'_>) {
-        self.judge.begin_packet();
-        let first_finding = self.judge.findings.len();
-        if let Some(packet) =
-            self.job.packet.as_ref().filter(|_| !on_lone_packet.is_empty() && !self.flow.verdicts.is_passed)
+        self.evaluator.begin_packet();
+        let first_finding = self.evaluator.findings.len();
+        if let Some(packet) = self
+            .job
+            .packet
+            .as_ref()
+            .filter(|_| !on_lone_packet.is_empty() && !self.flow.detect_state.is_passed)
         {
             self.lone_packet(packet, on_lone_packet);
             if matches!(packet.place, Place::Stream(_)) {
-                self.judge.begin_stream();
+                self.evaluator.begin_stream();
             }
         }
         for (number, step) in (first_step..).zip(steps) {
@@ -327,15 +330,15 @@ impl<'a> Round<'a, '_> {
                     Direction::BOTH.into_iter().for_each(|direction| self.end_turn(direction))
                 }
                 Step::Frame { .. } => {}
-                _ if self.flow.verdicts.is_passed => {}
+                _ if self.flow.detect_state.is_passed => {}
                 Step::Bytes { direction, span, is_payload } => {
                     let packet = self.job.packet.as_ref().filter(|_| *is_payload);
-                    self.stream_bytes(*direction, span, packet, self.shortlist.of_step(number));
+                    self.stream_bytes(*direction, span, packet, self.batch_candidates.of_step(number));
                 }
                 Step::Cut(direction) => self.flow.windows.cut(*direction),
                 Step::Break { direction, gap } => self.stream_break(*direction, *gap),
                 Step::Part { part, .. } => {
-                    self.part(&self.jobs.parts[*part as usize], self.shortlist.of_step(number))
+                    self.part(&self.jobs.parts[*part as usize], self.batch_candidates.of_step(number))
                 }
                 Step::Settle => {
                     Direction::BOTH.into_iter().for_each(|direction| self.check_pending(direction, |_| true))
@@ -346,23 +349,23 @@ impl<'a> Round<'a, '_> {
     }
 
     fn newly_finished(&mut self) -> Option<FinishedFlow> {
-        let (job, logs) = (self.job, self.brief.logs);
-        let is_finished = (self.flow.verdicts.is_passed && logs == Logs::default())
-            || (job.facts.is_encrypted && !logs.flow && self.judge.rules.ignores_ciphertext(job.plan));
+        let (job, logs) = (self.job, self.reporting_plan.logs);
+        let is_finished = (self.flow.detect_state.is_passed && logs == Logs::default())
+            || (job.facts.is_encrypted && !logs.flow && self.evaluator.rules.ignores_ciphertext(job.plan));
         let is_plain =
             job.protocol == ip_protocol::TCP && job.packet.is_some() && job.order.packet as u8 == 0;
         (is_finished && is_plain && !std::mem::replace(&mut self.flow.is_reported_finished, true)).then(
             || FinishedFlow {
-                ends: job.senders.map(|end| self.scene(Direction::ToServer).socket(end)),
+                ends: job.senders.map(|end| self.context(Direction::ToServer).socket(end)),
                 time: job.stamp.time,
             },
         )
     }
 
     #[inline(always)]
-    fn scene(&self, direction: Direction) -> Scene<'a> {
+    fn context(&self, direction: Direction) -> MatchContext<'a> {
         let packet = self.job.packet.as_ref().filter(|packet| packet.direction == direction);
-        Scene {
+        MatchContext {
             jobs: self.jobs,
             job: self.job,
             direction,
@@ -378,7 +381,7 @@ impl<'a> Round<'a, '_> {
     /// A packet whose payload doesn't continue a stream.
     fn lone_packet(&mut self, packet: &PacketJob, candidates: &[RuleId]) {
         for &id in candidates {
-            if self.judge.rules.rules[id as usize].is_found_by_payload {
+            if self.evaluator.rules.rules[id as usize].is_found_by_payload {
                 self.found_in_packet.push(id);
             }
             self.check_packet(id, packet);
@@ -386,7 +389,7 @@ impl<'a> Round<'a, '_> {
     }
 
     fn check_packet(&mut self, id: RuleId, packet: &PacketJob) {
-        let compiled = &self.judge.rules.rules[id as usize];
+        let compiled = &self.evaluator.rules.rules[id as usize];
         if compiled.is_found_by_payload {
             return;
         }
@@ -396,7 +399,7 @@ impl<'a> Round<'a, '_> {
             }
             _ => None,
         };
-        let is_blocked_reply = self.flow.verdicts.listed_as_blocked == Some(packet.direction.reverse());
+        let is_blocked_reply = self.flow.detect_state.listed_as_blocked == Some(packet.direction.reverse());
         if (offset.is_some() && compiled.reach == Reach::Stream)
             || (is_blocked_reply && compiled.reach == Reach::FlowStart)
         {
@@ -409,16 +412,22 @@ impl<'a> Round<'a, '_> {
         {
             return;
         }
-        let scene = self.scene(packet.direction);
-        if self
-            .judge
-            .attempt(id, &scene, &self.flow.verdicts, |judge| judge.packet_sections(compiled, &scene))
-        {
+        let context = self.context(packet.direction);
+        if self.evaluator.attempt(id, &context, &self.flow.detect_state, |evaluator| {
+            evaluator.packet_sections(compiled, &context)
+        }) {
             let is_about_flow = !compiled.reads_payload || offset.is_some() || compiled.rule.apps.is_some();
             if let Place::Stream(start) = packet.place {
-                self.judge.place_match(start);
+                self.evaluator.place_match(start);
             }
-            self.judge.fire(id, &scene, None, is_about_flow, scene.payload(), &mut self.flow.verdicts);
+            self.evaluator.fire(
+                id,
+                &context,
+                None,
+                is_about_flow,
+                context.payload(),
+                &mut self.flow.detect_state,
+            );
             if let Some(offset) = offset {
                 self.flow.windows.get_mut(packet.direction).note_alert(id, offset);
             }

@@ -11,14 +11,14 @@
 use nidsd_rules::Reach;
 use nidsd_types::Direction;
 
-use super::Round;
-use super::judge::Scene;
+use super::DetectContext;
+use super::evaluator::MatchContext;
 use super::window::{LOOK_BACK, LOOK_BACK_ACROSS_MESSAGES, Pending, WINDOW};
 use crate::compile::{CompiledRule, Route};
 use crate::jobs::Span;
 use crate::{FlowFacts, PacketJob, RuleId};
 
-impl Round<'_, '_> {
+impl DetectContext<'_, '_> {
     /// The stream goes on. `packet` is the packet whose whole payload these bytes are.
     pub(super) fn stream_bytes(
         &mut self,
@@ -29,7 +29,7 @@ impl Round<'_, '_> {
     ) {
         if self.flow.windows.with_new_bytes(direction.reverse()).is_some() {
             self.end_turn(direction.reverse());
-            self.judge.begin_packet();
+            self.evaluator.begin_packet();
         }
         let size = WINDOW[direction.index()];
         let window = self.flow.windows.get_mut(direction);
@@ -42,7 +42,7 @@ impl Round<'_, '_> {
         // The peers check a segment before the stream that it adds to, and flow bits show the order.
         if let Some(packet) = packet {
             candidates.iter().for_each(|&id| self.check_packet(id, packet));
-            self.judge.begin_stream();
+            self.evaluator.begin_stream();
         }
         candidates.iter().for_each(|&id| self.remember(id, direction));
         loop {
@@ -52,7 +52,7 @@ impl Round<'_, '_> {
             }
             self.check_whole_window(direction);
             let window = self.flow.windows.get_mut(direction);
-            if self.judge.rules.has_mixed_rules && !window.continues && self.job.facts.app.is_some() {
+            if self.evaluator.rules.has_mixed_rules && !window.continues && self.job.facts.app.is_some() {
                 window.opening = window.view(window.start).to_vec();
             }
             window.advance(LOOK_BACK, true);
@@ -61,11 +61,11 @@ impl Round<'_, '_> {
     }
 
     fn remember(&mut self, id: RuleId, direction: Direction) {
-        let rules = self.judge.rules;
+        let rules = self.evaluator.rules;
         let compiled = &rules.rules[id as usize];
         if !compiled.reads_payload
             || compiled.reach == Reach::Packet
-            || !self.judge.concerns(id, self.job, direction)
+            || !self.evaluator.concerns(id, self.job, direction)
         {
             return;
         }
@@ -103,19 +103,19 @@ impl Round<'_, '_> {
             app_is_undecided: self.job.facts.app_is_undecided,
             ..window.facts
         };
-        let scene = Scene { facts: &facts, stamp: &window.stamp, is_window: true, ..self.scene(direction) };
-        let (compiled, start) = (&self.judge.rules.rules[pending.rule as usize], window.start);
-        if self
-            .judge
-            .attempt(pending.rule, &scene, &self.flow.verdicts, |judge| window.matches(judge, compiled))
-        {
-            self.judge.fire(
+        let context =
+            MatchContext { facts: &facts, stamp: &window.stamp, is_window: true, ..self.context(direction) };
+        let (compiled, start) = (&self.evaluator.rules.rules[pending.rule as usize], window.start);
+        if self.evaluator.attempt(pending.rule, &context, &self.flow.detect_state, |evaluator| {
+            window.matches(evaluator, compiled)
+        }) {
+            self.evaluator.fire(
                 pending.rule,
-                &scene,
+                &context,
                 pending.transaction,
                 true,
                 window.shown(),
-                &mut self.flow.verdicts,
+                &mut self.flow.detect_state,
             );
             self.flow.windows.get_mut(direction).note_alert(pending.rule, start);
         }
@@ -125,7 +125,7 @@ impl Round<'_, '_> {
     pub(super) fn check_pending(&mut self, direction: Direction, wanted: impl Fn(&CompiledRule) -> bool) {
         for at in 0..self.flow.windows.with_new_bytes(direction).map_or(0, |window| window.pending.len()) {
             let pending = self.flow.windows.get_mut(direction).pending[at];
-            if wanted(&self.judge.rules.rules[pending.rule as usize]) {
+            if wanted(&self.evaluator.rules.rules[pending.rule as usize]) {
                 self.check_in_window(pending, direction);
             }
         }
@@ -136,13 +136,13 @@ impl Round<'_, '_> {
         // An anchored pattern may have been split between the window's first segments.
         if !window.is_one_packet && !window.continues {
             self.candidates.rules.clear();
-            let index = &self.judge.rules.packet_group(self.job.plan, direction).index;
+            let index = &self.evaluator.rules.packet_group(self.job.plan, direction).index;
             index.look_up(window.view(window.start), |rules| self.candidates.add(rules));
-            self.candidates.settle(&self.judge.rules.gates, &Route::new(self.job, direction));
+            self.candidates.settle(&self.evaluator.rules.gates, &Route::new(self.job, direction));
             let start = window.start;
             for &id in &self.candidates.rules {
-                if self.judge.rules.rules[id as usize].reach != Reach::Packet
-                    && self.judge.concerns(id, self.job, direction)
+                if self.evaluator.rules.rules[id as usize].reach != Reach::Packet
+                    && self.evaluator.concerns(id, self.job, direction)
                 {
                     let entry = window.entry(id);
                     entry.seen_before = entry.seen_before.max(start + 1);

@@ -9,13 +9,13 @@ use nidsd_protocols::{Field, Part};
 use nidsd_rules::Input;
 use nidsd_types::{Buffer, BufferSet, Counter, Direction, ValueInfo};
 
-use super::Round;
+use super::DetectContext;
+use super::evaluator::RuleEvaluator;
 use super::field_places::FieldPlaces;
-use super::judge::Judge;
 use super::window::Window;
 use crate::RuleId;
 use crate::check::Routine;
-use crate::compile::{Heirs, Route};
+use crate::compile::{Route, RuleIdMap};
 
 const MOST_OPEN: usize = 128;
 /// Room for a head and two files of 100 KiB. Later files are checked with their own part only.
@@ -79,9 +79,9 @@ impl Transaction {
             + (self.pending.capacity() + self.settled.capacity()) * size_of::<RuleId>()
     }
 
-    pub fn renumber(&mut self, heirs: &Heirs) {
-        self.pending.retain_mut(|id| heirs.renumber(id));
-        self.settled.retain_mut(|id| heirs.renumber(id));
+    pub fn renumber(&mut self, id_map: &RuleIdMap) {
+        self.pending.retain_mut(|id| id_map.renumber(id));
+        self.settled.retain_mut(|id| id_map.renumber(id));
     }
 
     /// Copies fields out of the batch. They lie together and often overlap, so they are copied as one.
@@ -151,14 +151,14 @@ struct View<'a> {
 
 impl View<'_> {
     #[inline]
-    fn passes(&self, judge: &mut Judge<'_>, section: Routine<'_>, buffer: Buffer) -> bool {
+    fn passes(&self, evaluator: &mut RuleEvaluator<'_>, section: Routine<'_>, buffer: Buffer) -> bool {
         let Transaction { direction, bytes, fields: old, present, is_cut, .. } = self.earlier;
         let side = section.head.side.unwrap_or(*direction);
         let new = if side == *direction { self.places.stretch(self.fields, buffer) } else { &[] };
         let mut is_present = side == *direction && present.contains(buffer);
         for field in new.iter().filter(|field| field.buffer == buffer) {
             is_present = true;
-            if judge
+            if evaluator
                 .section(section, &self.arena[field.start as usize..field.end as usize], field.info)
                 .is_some()
             {
@@ -169,20 +169,20 @@ impl View<'_> {
             old.iter().filter(|field| field.buffer == buffer && field.direction == side)
         {
             is_present = true;
-            if judge.section(section, &bytes[range.start as usize..range.end as usize], *info).is_some() {
+            if evaluator.section(section, &bytes[range.start as usize..range.end as usize], *info).is_some() {
                 return true;
             }
         }
         if !is_present && !section.head.passes_if_absent {
-            judge.note_absent_buffer(section.number);
+            evaluator.note_absent_buffer(section.number);
         }
         !is_present && !is_cut && section.head.passes_if_absent
     }
 }
 
-impl Round<'_, '_> {
-    pub(super) fn part(&mut self, part: &Part, shortlisted: &[RuleId]) {
-        let (rules, direction) = (self.judge.rules, part.direction);
+impl DetectContext<'_, '_> {
+    pub(super) fn part(&mut self, part: &Part, prefiltered: &[RuleId]) {
+        let (rules, direction) = (self.evaluator.rules, part.direction);
         let fields = self.jobs.fields_of(part);
         // Raw rules on the same bytes may set the flow bits that this part's rules test.
         self.check_pending(direction, |compiled| {
@@ -192,8 +192,8 @@ impl Round<'_, '_> {
         let mut transaction = self.take_transaction(part.transaction, direction);
         fields.iter().for_each(|field| transaction.present.insert(field.buffer));
         transaction.is_cut |= part.is_cut;
-        let widened = self.widen(shortlisted, &mut transaction);
-        let candidates = widened.as_deref().unwrap_or(shortlisted);
+        let widened = self.widen(prefiltered, &mut transaction);
+        let candidates = widened.as_deref().unwrap_or(prefiltered);
         let places = FieldPlaces::new(if candidates.is_empty() { &[] } else { fields });
         for &id in candidates {
             let compiled = &rules.rules[id as usize];
@@ -212,7 +212,7 @@ impl Round<'_, '_> {
             match is_settled {
                 _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
                 true => transaction.settled.push(id),
-                false if self.judge.concerns(id, self.job, direction) => transaction.pending.push(id),
+                false if self.evaluator.concerns(id, self.job, direction) => transaction.pending.push(id),
                 false => {}
             }
         }
@@ -262,7 +262,7 @@ impl Round<'_, '_> {
 
     /// Checks a rule whose fast pattern has turned up in the raw bytes after some of its buffers did.
     pub(super) fn check_held_transactions(&mut self, id: RuleId, direction: Direction) {
-        let needs = self.judge.rules.rules[id as usize].needs;
+        let needs = self.evaluator.rules.rules[id as usize].needs;
         let mut held = std::mem::take(&mut self.flow.transactions);
         for transaction in
             held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(&held.present))
@@ -277,7 +277,7 @@ impl Round<'_, '_> {
 
     /// A part's candidates with those that the flow has kept for it, if there are any.
     #[inline]
-    fn widen(&mut self, shortlisted: &[RuleId], transaction: &mut Transaction) -> Option<Vec<RuleId>> {
+    fn widen(&mut self, prefiltered: &[RuleId], transaction: &mut Transaction) -> Option<Vec<RuleId>> {
         let candidates = &mut *self.candidates;
         candidates.rules.clear();
         candidates.add(&transaction.pending);
@@ -289,34 +289,37 @@ impl Round<'_, '_> {
         if candidates.rules.is_empty() {
             return None;
         }
-        candidates.add(shortlisted);
-        candidates.settle(&self.judge.rules.gates, &Route::new(self.job, transaction.direction));
+        candidates.add(prefiltered);
+        candidates.settle(&self.evaluator.rules.gates, &Route::new(self.job, transaction.direction));
         Some(std::mem::take(&mut candidates.rules))
     }
 
     /// Returns whether the rule needs no more checks in this transaction.
     fn check_transaction(&mut self, id: RuleId, view: &View<'_>) -> bool {
         let &Transaction { id: transaction, direction, .. } = view.earlier;
-        let (compiled, scene) = (&self.judge.rules.rules[id as usize], self.scene(direction));
+        let (compiled, context) = (&self.evaluator.rules.rules[id as usize], self.context(direction));
         let window = compiled.reads_payload.then(|| self.flow.windows.with_new_bytes(direction)).flatten();
         // Variables don't outlive a check, so a rule that has any can't wait for its raw bytes.
         let may_wait = window.is_some() && !compiled.uses_variables;
         let mut must_wait = false;
-        let matches = self.judge.attempt(id, &scene, &self.flow.verdicts, |judge| {
+        let matches = self.evaluator.attempt(id, &context, &self.flow.detect_state, |evaluator| {
             let passes = compiled.program.routines().all(|section| match section.head.input {
-                Input::Buffer(buffer) => view.passes(judge, section, buffer),
-                Input::Payload if let Some(window) = window => may_wait || window.matches(judge, compiled),
-                _ => judge.packet_section(section, &scene),
+                Input::Buffer(buffer) => view.passes(evaluator, section, buffer),
+                Input::Payload if let Some(window) = window => {
+                    may_wait || window.matches(evaluator, compiled)
+                }
+                _ => evaluator.packet_section(section, &context),
             });
             must_wait = passes
                 && may_wait
                 && !(compiled.survives_more_bytes
-                    && window.is_some_and(|window| window.matches(judge, compiled)));
+                    && window.is_some_and(|window| window.matches(evaluator, compiled)));
             passes && !must_wait
         });
         if matches {
-            let payload = self.flow.windows.with_new_bytes(direction).map_or(scene.payload(), Window::shown);
-            self.judge.fire(id, &scene, Some(transaction), true, payload, &mut self.flow.verdicts);
+            let payload =
+                self.flow.windows.with_new_bytes(direction).map_or(context.payload(), Window::shown);
+            self.evaluator.fire(id, &context, Some(transaction), true, payload, &mut self.flow.detect_state);
         } else if must_wait {
             self.flow.windows.get_mut(direction).arm(id, transaction);
         }
@@ -333,7 +336,7 @@ impl Round<'_, '_> {
         let open = &mut self.flow.transactions;
         if open.len() == MOST_OPEN {
             open.remove(0);
-            self.judge.counters[Counter::TransactionsEvicted] += 1;
+            self.evaluator.counters[Counter::TransactionsEvicted] += 1;
         }
         open.reserve_exact(usize::from(open.capacity() == 0));
         open.push(transaction);

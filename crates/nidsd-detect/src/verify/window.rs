@@ -3,8 +3,8 @@
 use nidsd_rules::Reach;
 use nidsd_types::{Direction, ValueInfo, prefetch};
 
-use super::judge::Judge;
-use crate::compile::{CompiledRule, Heirs};
+use super::evaluator::RuleEvaluator;
+use crate::compile::{CompiledRule, RuleIdMap};
 use crate::{FlowFacts, RuleId, Stamp};
 
 /// By direction. Overlong requests need room; toward the client it is nearer the size of Suricata's chunks.
@@ -105,9 +105,9 @@ impl Windows {
         self.with_new_bytes(direction).map_or(u64::MAX, |window| window.start)
     }
 
-    pub fn renumber(&mut self, heirs: &Heirs) {
+    pub fn renumber(&mut self, id_map: &RuleIdMap) {
         for window in self.open.iter_mut().flat_map(|windows| windows.iter_mut()) {
-            window.pending.retain_mut(|pending| heirs.renumber(&mut pending.rule));
+            window.pending.retain_mut(|pending| id_map.renumber(&mut pending.rule));
             window.pending.sort_unstable_by_key(|pending| pending.rule);
         }
     }
@@ -238,7 +238,7 @@ impl Window {
     }
 
     /// Whether the rule's payload sections match in this window.
-    pub fn matches(&self, judge: &mut Judge<'_>, compiled: &CompiledRule) -> bool {
+    pub fn matches(&self, evaluator: &mut RuleEvaluator<'_>, compiled: &CompiledRule) -> bool {
         let is_mixed = compiled.reads_transactions;
         let was_checked = self.is_one_packet
             && compiled.reach == Reach::PacketAndStream
@@ -251,14 +251,16 @@ impl Window {
             && (self.continues || !is_mixed);
         let info = ValueInfo::cut_if(self.is_cut && self.end() <= self.limit);
         let mut reach_from = |start| {
-            judge.payload_sections(compiled, self.view(start), info).inspect(|_| judge.place_match(start))
+            evaluator
+                .payload_sections(compiled, self.view(start), info)
+                .inspect(|_| evaluator.place_match(start))
         };
         (may_be_alone && reach_from(self.start).is_some())
             || (may_look_back
                 && reach_from(self.look_back_start).is_some_and(|reach| is_mixed || reach > old))
             || (is_mixed
                 && !self.opening.is_empty()
-                && judge.payload_sections(compiled, &self.opening, ValueInfo::WHOLE).is_some())
+                && evaluator.payload_sections(compiled, &self.opening, ValueInfo::WHOLE).is_some())
     }
 
     /// Starts the next window, with up to `look_back` bytes behind it.

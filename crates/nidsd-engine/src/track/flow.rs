@@ -8,7 +8,7 @@ use nidsd_types::{Direction, FlowKey, FlowStage, Timestamp, ip_protocol};
 
 use super::planner::Planner;
 use super::tenants::Network;
-use crate::{Ticket, Timeouts};
+use crate::{PacketMeta, Timeouts};
 
 /// JavaScript's numbers hold 53 bits; EVE's consumers expect 51.
 const FLOW_ID_BITS: u32 = 51;
@@ -73,10 +73,10 @@ pub(super) fn mix(hash: u64, value: u128) -> u64 {
 }
 
 impl Flow {
-    pub fn new(key: &FlowKey, client_side: usize, ticket: &Ticket, rules: &Planner) -> Self {
+    pub fn new(key: &FlowKey, client_side: usize, meta: &PacketMeta, rules: &Planner) -> Self {
         let (client, server) = (key.endpoint(client_side), key.endpoint(1 - client_side));
         let ports = u128::from(client.port) << 24 | u128::from(server.port) << 8 | u128::from(key.protocol());
-        let id = [client.address.0, server.address.0, ports].into_iter().fold(ticket.stamp.time.nanos(), mix);
+        let id = [client.address.0, server.address.0, ports].into_iter().fold(meta.stamp.time.nanos(), mix);
         Self {
             sides: Default::default(),
             session: Session::tcp(server.port),
@@ -84,8 +84,8 @@ impl Flow {
             generation: rules.generation,
             charged: 0,
             id: id >> (64 - FLOW_ID_BITS),
-            started: ticket.stamp.time,
-            stamp: ticket.stamp,
+            started: meta.stamp.time,
+            stamp: meta.stamp,
             last_packet: 0,
             is_unsettled: false,
             proposed_origin: None,
@@ -121,19 +121,19 @@ impl Flow {
     pub fn note_packet(
         &mut self,
         packet: &Packet<'_>,
-        ticket: &Ticket,
+        meta: &PacketMeta,
         side: usize,
         network: Network,
         order: Order,
     ) {
         let length = (packet.ip.header().len() + packet.ip.body.len()) as u32;
-        (self.stamp, self.last_packet) = (Stamp { length, ..ticket.stamp }, order.packet);
+        (self.stamp, self.last_packet) = (Stamp { length, ..meta.stamp }, order.packet);
         let side = &mut self.sides[side];
         if side.packets == 0 {
             (side.network, side.hop_limit) = (network, packet.ip.hop_limit());
         }
         side.packets = side.packets.saturating_add(1);
-        side.bytes += u64::from(ticket.wire_length);
+        side.bytes += u64::from(meta.wire_length);
     }
 
     #[inline]

@@ -3,9 +3,9 @@
 mod anomalies;
 mod expectations;
 mod flow;
-mod foresight;
 mod memory;
 mod planner;
+mod prefetcher;
 mod tcp;
 mod tenants;
 
@@ -22,12 +22,12 @@ use nidsd_types::{
     Address, Counter, Counters, Direction, EndReason, FlowEnd, FlowKey, PacketEvents, Timestamp, ip_protocol,
 };
 
-use crate::{Admitted, Allowances, Checksums, Settings, Ticket};
+use crate::{Admitted, Allowances, Checksums, PacketMeta, Settings};
 use expectations::Expectations;
 use flow::{Flow, mix};
-pub(crate) use foresight::ANTICIPATED;
-use foresight::Foresight;
 use planner::Planner;
+pub(crate) use prefetcher::ANTICIPATED;
+use prefetcher::FlowPrefetcher;
 use tenants::{Network, Segment, Tenants};
 
 /// A flow that holds more has its bodies cut into small windows, so that its size fits 32 bits.
@@ -42,7 +42,7 @@ pub(crate) struct Tracker {
     flows: FlowTable<Flow>,
     tenants: Tenants,
     last_slot: Option<Slot>,
-    foresight: Foresight,
+    prefetcher: FlowPrefetcher,
     expectations: Expectations,
     announced: Vec<Expectation>,
     /// Flows with stream bytes that rules may not have settled, by when to look at them again.
@@ -55,7 +55,7 @@ pub(crate) struct Tracker {
 }
 
 /// One flow, with all that working on it needs.
-struct Visit<'a> {
+struct FlowContext<'a> {
     key: &'a FlowKey,
     slot: Slot,
     flow: &'a mut Flow,
@@ -122,7 +122,7 @@ impl Tracker {
             memory: 0,
             settings,
             flows: FlowTable::default(),
-            foresight: Foresight::default(),
+            prefetcher: FlowPrefetcher::default(),
             expectations: Expectations::default(),
             announced: Vec::new(),
             unsettled: VecDeque::new(),
@@ -146,14 +146,14 @@ impl Tracker {
     }
 
     #[inline(always)]
-    fn visit(&mut self, slot: Slot) -> Visit<'_> {
+    fn context(&mut self, slot: Slot) -> FlowContext<'_> {
         let body_window = self.body_window();
         let (key, flow) = self.flows.get_mut(slot);
         if flow.generation != self.planner.generation {
             (flow.plan, flow.generation) =
                 (self.planner.plan(key, flow.client_side()), self.planner.generation);
         }
-        Visit {
+        FlowContext {
             key,
             slot,
             flow,
@@ -175,7 +175,7 @@ impl Tracker {
     #[inline(always)]
     pub fn track(&mut self, admitted: &Admitted<'_>) {
         match admitted.tunnel_addresses {
-            None => self.track_layer(&admitted.packet, admitted.bytes, &admitted.ticket, Nesting::default()),
+            None => self.track_layer(&admitted.packet, admitted.bytes, &admitted.meta, Nesting::default()),
             Some(addresses) => self.track_tunnel(admitted, addresses),
         }
     }
@@ -184,30 +184,30 @@ impl Tracker {
     fn track_tunnel(&mut self, admitted: &Admitted<'_>, (a, b): (Address, Address)) {
         let outer_scope = mix(mix(0, a.min(b).0), a.max(b).0) as u32 | 1;
         let mut layers = std::iter::successors(Some(admitted.packet), Packet::inner)
-            .zip(0..=admitted.ticket.tunnels)
+            .zip(0..=admitted.meta.tunnels)
             .peekable();
         let mut overlay = 0;
         while let Some((packet, depth)) = layers.next() {
-            let mut ticket = admitted.ticket;
-            if !ticket.is_rebuilt() {
-                ticket.stamp.vlans = packet.vlans;
+            let mut meta = admitted.meta;
+            if !meta.is_rebuilt() {
+                meta.stamp.vlans = packet.vlans;
             }
             let tunnel = if layers.peek().is_some() { outer_scope } else { 0 };
-            self.track_layer(&packet, admitted.bytes, &ticket, Nesting { depth, tunnel, overlay });
+            self.track_layer(&packet, admitted.bytes, &meta, Nesting { depth, tunnel, overlay });
             overlay = packet.network_id().map_or(overlay, |id| mix(overlay.into(), id.into()) as u32);
         }
     }
 
     #[inline(always)]
-    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, nesting: Nesting) {
+    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], meta: &PacketMeta, nesting: Nesting) {
         let Nesting { depth, tunnel, overlay } = nesting;
-        let scope = scope_of(&self.settings, tunnel, ticket.stamp.vlans.ids(), packet.ip.is_v6());
+        let scope = scope_of(&self.settings, tunnel, meta.stamp.vlans.ids(), packet.ip.is_v6());
         let (source, destination) = packet.endpoints();
         let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
-        let order = ticket.order(depth);
-        let likely = self.foresight.likely_slot().filter(|&slot| self.flows.holds(slot, &key));
+        let order = meta.order(depth);
+        let likely = self.prefetcher.likely_slot().filter(|&slot| self.flows.holds(slot, &key));
         let first = likely.or_else(|| self.flows.find(&key));
-        let network = Network::new(&ticket.stamp.vlans, overlay);
+        let network = Network::new(&meta.stamp.vlans, overlay);
         let (mut found, mut new_key, mut is_in_doubt) = (first, key, false);
         if let Transport::Tcp(tcp) = packet.transport
             && self.tenants.is_in_doubt(first.and_then(|slot| self.flows.peek(slot)), &tcp, side, network)
@@ -245,28 +245,28 @@ impl Tracker {
         let is_syn_ack = || matches!(&packet.transport, Transport::Tcp(tcp) if tcp::is_syn_ack(tcp));
         let slot = found.unwrap_or_else(|| {
             let slot =
-                self.start_flow(new_key, side ^ usize::from(is_syn_ack()), packet.ip.is_v6(), *ticket, order);
+                self.start_flow(new_key, side ^ usize::from(is_syn_ack()), packet.ip.is_v6(), *meta, order);
             if is_in_doubt {
                 self.add_tenant(key, slot);
             }
             slot
         });
         self.last_slot = Some(slot);
-        let mut visit = self.visit(slot);
-        visit.flow.sides[side].had_right_checksum |= checksum == Checksum::Right;
-        visit.flow.note_packet(packet, ticket, side, network, order);
-        visit.packet(packet, frame, ticket, side, order);
-        let deadline = ticket.stamp.clock.seconds()
+        let mut context = self.context(slot);
+        context.flow.sides[side].had_right_checksum |= checksum == Checksum::Right;
+        context.flow.note_packet(packet, meta, side, network, order);
+        context.packet(packet, frame, meta, side, order);
+        let deadline = meta.stamp.clock.seconds()
             + 1
-            + u64::from(visit.flow.timeout(key.protocol(), &visit.settings.timeouts));
-        if let Some(pause) = visit
+            + u64::from(context.flow.timeout(key.protocol(), &context.settings.timeouts));
+        if let Some(pause) = context
             .settings
             .settle_after
             .filter(|_| key.protocol() == ip_protocol::TCP && !packet.payload.is_empty())
-            && !std::mem::replace(&mut visit.flow.is_unsettled, true)
+            && !std::mem::replace(&mut context.flow.is_unsettled, true)
         {
-            let key = *visit.key;
-            self.unsettled.push_back((ticket.stamp.clock.after(pause), key));
+            let key = *context.key;
+            self.unsettled.push_back((meta.stamp.clock.after(pause), key));
         }
         self.flows.set_deadline(slot, deadline);
     }
@@ -302,7 +302,7 @@ impl Tracker {
         key: FlowKey,
         client_side: usize,
         is_ipv6: bool,
-        ticket: Ticket,
+        meta: PacketMeta,
         order: Order,
     ) -> Slot {
         if !self.has_room_for_a_flow()
@@ -313,16 +313,16 @@ impl Tracker {
         }
         self.counters[Counter::Flows] += 1;
         self.counters[Counter::FlowsInHomeNet] += u64::from(self.planner.is_at_home(&key));
-        let mut flow = Flow::new(&key, client_side, &ticket, &self.planner);
+        let mut flow = Flow::new(&key, client_side, &meta, &self.planner);
         flow.is_ipv6 = is_ipv6;
         let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
-        self.flows.insert(key, ticket.stamp.clock.seconds() + 1 + u64::from(timeout), flow)
+        self.flows.insert(key, meta.stamp.clock.seconds() + 1 + u64::from(timeout), flow)
     }
 
     fn end_flow(&mut self, slot: Slot, order: Order, reason: EndReason) {
-        let mut visit = self.visit(slot);
-        visit.end(order, reason);
-        if visit.flow.shares_endpoints {
+        let mut context = self.context(slot);
+        context.end(order, reason);
+        if context.flow.shares_endpoints {
             self.tenants.remove(slot);
         }
         self.flows.remove(slot);
@@ -352,33 +352,33 @@ impl Tracker {
         }
         let Some((due, key)) = self.unsettled.pop_front_if(|(due, _)| *due <= now) else { return false };
         if let Some(slot) = self.flows.find(&key) {
-            let mut visit = self.visit(slot);
-            let latest = visit.flow.last_seen().after(visit.settings.settle_after.unwrap_or_default());
+            let mut context = self.context(slot);
+            let latest = context.flow.last_seen().after(context.settings.settle_after.unwrap_or_default());
             if now < latest {
                 self.unsettled.push_back((latest, key));
-            } else if std::mem::take(&mut visit.flow.is_unsettled) {
-                visit.settle(Order { time: due, packet: 0, tie_break: visit.flow.last_packet });
+            } else if std::mem::take(&mut context.flow.is_unsettled) {
+                context.settle(Order { time: due, packet: 0, tie_break: context.flow.last_packet });
             }
         }
         true
     }
 }
 
-impl Visit<'_> {
+impl FlowContext<'_> {
     #[inline(always)]
-    fn packet(&mut self, packet: &Packet<'_>, frame: &[u8], ticket: &Ticket, side: usize, order: Order) {
+    fn packet(&mut self, packet: &Packet<'_>, frame: &[u8], meta: &PacketMeta, side: usize, order: Order) {
         anomalies::of_headers(packet, &mut self.events);
         if !self.flow.has_payload
             && !packet.payload.is_empty()
             && matches!(packet.transport, Transport::Tcp(_) | Transport::Udp(_))
         {
-            self.first_payload(packet.transport.ports(), packet.payload, side, ticket.stamp.clock);
+            self.first_payload(packet.transport.ports(), packet.payload, side, meta.stamp.clock);
         }
         let direction = self.flow.direction_of(side);
         let place = match &packet.transport {
             Transport::Tcp(tcp) => {
                 // Only the capture's own record shows that bytes were really sent. A header can claim any.
-                let snapped = (ticket.wire_length as usize).saturating_sub(frame.len());
+                let snapped = (meta.wire_length as usize).saturating_sub(frame.len());
                 self.segment(tcp, packet.payload, packet.missing_payload().min(snapped), side)
             }
             transport => {
@@ -393,7 +393,7 @@ impl Visit<'_> {
             }
         };
         if !self.announced.is_empty() {
-            self.expect_announced(ticket.stamp.clock);
+            self.expect_announced(meta.stamp.clock);
         }
 
         let has_steps = self.jobs.has_loose_steps();
@@ -406,7 +406,7 @@ impl Visit<'_> {
         let is_first = self.flow.sides[side].packets == 1;
         if has_steps || self.rules.inspects(self.flow.plan, packet, direction, place, is_first) {
             let mut job = self.jobs.packet_job(self.rules, self.flow.plan, packet, direction, place);
-            (job.is_first, job.is_defragmented, job.events) = (is_first, ticket.is_rebuilt(), self.events);
+            (job.is_first, job.is_defragmented, job.events) = (is_first, meta.is_rebuilt(), self.events);
             if self.rules.tests_checksums() {
                 job.checksums = [
                     internet_checksum(&[packet.ip.header()]) == 0,
@@ -414,7 +414,7 @@ impl Visit<'_> {
                 ];
             }
             if self.settings.reporting.packet {
-                self.jobs.add_frame(ticket.link, frame);
+                self.jobs.add_frame(meta.link, frame);
             }
             self.jobs.push(
                 #[inline(always)]

@@ -7,7 +7,7 @@ use nidsd_packet::tcp_flag::{ACK, FIN, RST, SYN};
 use nidsd_reassembly::{Arrival, Delivery, Stream};
 use nidsd_types::{Counter, EndReason, PacketEvent};
 
-use super::Visit;
+use super::FlowContext;
 use super::flow::{Flow, Side};
 
 /// Hosts don't hold this much behind a hole, so the hole is the capture's.
@@ -42,7 +42,7 @@ impl Flow {
     }
 }
 
-impl Visit<'_> {
+impl FlowContext<'_> {
     /// `snapped` bytes followed `payload`, and were cut off by the capture.
     #[inline(always)]
     pub(super) fn segment(&mut self, tcp: &Tcp<'_>, payload: &[u8], snapped: usize, side: usize) -> Place {

@@ -11,9 +11,9 @@ use nidsd_capture::Filter;
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::files::Listed;
-use crate::harvest::Harvest;
 use crate::replacement::{LOG_MODE, PACKET_MODE, Replacement};
 use crate::rules::Generation;
+use crate::run_stats::RunStats;
 use crate::sink::{self, Sink};
 use crate::{files, live, overlap, rules, summary};
 
@@ -40,7 +40,7 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     let rules = Generation::new(loaded, |rules| rules::engine_builder(&config).build(rules))?;
 
     let started = Instant::now();
-    let Harvest { mut counters, profile, failure, .. } = if is_live {
+    let RunStats { mut counters, profile, failure, .. } = if is_live {
         live::watch(rules, &config, filter, &mut sink, stats.as_mut())?
     } else {
         let scan = files::Scan { captures, workers: config.file_workers(), filter, alert_pcap };

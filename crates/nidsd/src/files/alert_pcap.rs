@@ -88,7 +88,7 @@ impl AlertPcap {
                 let is_another = worker.last_flow_id().is_some_and(|id| !ids.contains(&id));
                 is_wanted |= !(is_another && are_ids_repeatable && layer.inner().is_none());
             }
-            if is_wanted && !packet.ticket.is_rebuilt() {
+            if is_wanted && !packet.meta.is_rebuilt() {
                 let is_written = self.writer.write(frame).map_err(|error| self.file.blame(&error))?;
                 self.frames_left_out += u64::from(!is_written);
             }
@@ -119,7 +119,7 @@ impl Rereader {
     ) -> Result<HashSet<Datagram>, Failure> {
         let (mut datagrams, mut completed) = (HashSet::default(), Vec::new());
         self.read(files, |packet| {
-            let is_rebuilt = packet.ticket.is_rebuilt();
+            let is_rebuilt = packet.meta.is_rebuilt();
             if !is_rebuilt {
                 completed.clear();
             }

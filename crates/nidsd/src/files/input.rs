@@ -16,7 +16,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use super::listing::is_standard_input;
 use super::report::{Opened, Tell};
 use super::{Listed, Progress, Report};
-use crate::harvest::Harvest;
+use crate::run_stats::RunStats;
 
 /// Frames that wait for later ones go on once a pipe has been silent for this long.
 const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 200_000_000 };
@@ -137,9 +137,9 @@ impl<'a> Input<'a> {
     }
 
     /// Call it once the workers have finished, with what they left.
-    pub fn finish(mut self, mut harvest: Harvest) {
-        harvest.counters += &self.intake.finish();
-        (self.tell)(Report::End(Box::new(harvest)));
+    pub fn finish(mut self, mut run_stats: RunStats) {
+        run_stats.counters += &self.intake.finish();
+        (self.tell)(Report::End(Box::new(run_stats)));
     }
 
     fn open(&mut self, listed: &'a Listed) -> Result<Current<'a>, String> {

@@ -17,7 +17,7 @@ use super::report::{Tell, finish_worker, tell_findings};
 use super::share::{self, Share};
 use super::{Input, Listed, Reading, Report, spawn_worker};
 use crate::failure::Failure;
-use crate::harvest::Harvest;
+use crate::run_stats::RunStats;
 
 /// With more, reading would be most of each one's work.
 pub(super) const MOST_WORKERS: usize = 4;
@@ -107,7 +107,7 @@ fn work(
     input: &mut Input<'_>,
     workers: usize,
     mut pacer: Pacer<'_>,
-) -> Harvest {
+) -> RunStats {
     let (mut chunk, mut share) = (Chunk::default(), Share::with_capacity(0));
     while input.read(&mut chunk) {
         share::deal(

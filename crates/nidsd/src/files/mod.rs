@@ -2,13 +2,13 @@
 //!
 //! An [`Input`] is one file, or several taken as one stream. One worker inspects it [alone](solo), or
 //! several as a [team], or a few that each [read it](mirror); a [pool] gives each worker small files of its own.
-//! Whoever reads and inspects sends [`Report`]s to the [`Outlet`], which writes the events.
+//! Whoever reads and inspects sends [`Report`]s to the [`EventMerger`], which writes the events.
 
 mod alert_pcap;
+mod event_merger;
 mod input;
 mod listing;
 mod mirror;
-mod outlet;
 mod pace;
 mod pool;
 mod progress;
@@ -27,14 +27,14 @@ use nidsd_engine::Worker;
 
 use crate::config::Config;
 use crate::failure::Failure;
-use crate::harvest::Harvest;
 use crate::replacement::Replacement;
+use crate::run_stats::RunStats;
 use crate::sink::Sink;
 use alert_pcap::AlertPcap;
+use event_merger::EventMerger;
 use input::{Input, Reading};
 pub use listing::{Listed, list};
 use mirror::Snapshot;
-use outlet::Outlet;
 use progress::Progress;
 use report::{Report, Tell};
 
@@ -51,7 +51,7 @@ pub struct Scan {
 
 impl Scan {
     /// A file that can't be read is reported, and the others are still scanned.
-    pub fn run(self, engine: &Engine, config: &Config, sink: &mut Sink) -> Result<Harvest, Failure> {
+    pub fn run(self, engine: &Engine, config: &Config, sink: &mut Sink) -> Result<RunStats, Failure> {
         let Self { mut captures, workers, filter, alert_pcap } = self;
         let streams = if config.scan.one_stream {
             listing::sort_by_time(&mut captures);
@@ -65,19 +65,19 @@ impl Scan {
         let keeps_pipes = alert_pcap.is_some();
         let alert_pcap = alert_pcap.map(|file| AlertPcap::new(file, config, filter.clone())).transpose()?;
         let mut workers: Vec<_> = (0..workers).map(|_| engine.worker(workers)).collect::<Result<_, _>>()?;
-        let outlet = Outlet::new(engine, sink, &progress, alert_pcap);
+        let event_merger = EventMerger::new(engine, sink, &progress, alert_pcap);
         let reading = Reading {
             max_record: config.scan.max_record,
             keeps_pipes,
             settings: engine.settings(),
             filter,
             progress: &progress,
-            is_wanted: &outlet.is_open,
+            is_wanted: &event_merger.is_open,
         };
         let mut rest = &captures[..];
         let streams: Vec<_> = streams.into_iter().filter_map(|length| rest.split_off(..length)).collect();
-        inspect(&mut workers, &streams, &reading, &|report| outlet.take(report))?;
-        Ok(outlet.finish())
+        inspect(&mut workers, &streams, &reading, &|report| event_merger.take(report))?;
+        Ok(event_merger.finish())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use nidsd_engine::{Finding, Order, Worker};
 
-use crate::harvest::{Harvest, backend_warning};
+use crate::run_stats::{RunStats, backend_warning};
 
 pub(super) type Tell<'a> = &'a (dyn Fn(Report) + Sync);
 
@@ -20,7 +20,7 @@ pub(super) enum Report {
     /// Something that fails the run, although it goes on.
     Error(String),
     /// The input has ended, and every worker has given its last findings.
-    End(Box<Harvest>),
+    End(Box<RunStats>),
 }
 
 /// One of an input's files.
@@ -63,8 +63,8 @@ pub(super) fn tell_findings(
 }
 
 /// Ends a worker's flows, and tells its last findings.
-pub(super) fn finish_worker(tell: Tell<'_>, index: usize, worker: &mut Worker) -> Harvest {
-    let harvest = Harvest::of_worker(worker);
+pub(super) fn finish_worker(tell: Tell<'_>, index: usize, worker: &mut Worker) -> RunStats {
+    let run_stats = RunStats::of_worker(worker);
     tell_findings(tell, index, worker, Order::END, true);
-    harvest
+    run_stats
 }

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::quality::FixedState;
 use nids::{Frame, LinkType};
 use nidsd_capture::file::Chunk;
-use nidsd_engine::{Admitted, Order, Ticket, Worker};
+use nidsd_engine::{Admitted, Order, PacketMeta, Worker};
 use nidsd_types::{Address, prefetch};
 
 use super::{Input, look_ahead};
@@ -19,7 +19,7 @@ enum Bytes {
     Copied(Box<[u8]>),
 }
 
-pub(super) struct Share(Vec<(Ticket, Bytes)>);
+pub(super) struct Share(Vec<(PacketMeta, Bytes)>);
 
 /// A file has no card to agree with. The cards' symmetric hash sees only the bits in which two addresses differ,
 /// so it would give all of a lab's like-numbered pairs to one worker.
@@ -54,12 +54,9 @@ impl Share {
 
     #[inline(always)]
     pub fn add(&mut self, packet: &Admitted<'_>, number: usize) {
-        let bytes = if packet.ticket.is_in_frame() {
-            Bytes::Frame(number)
-        } else {
-            Bytes::Copied(packet.bytes.into())
-        };
-        self.0.push((packet.ticket, bytes));
+        let bytes =
+            if packet.meta.is_in_frame() { Bytes::Frame(number) } else { Bytes::Copied(packet.bytes.into()) };
+        self.0.push((packet.meta, bytes));
     }
 
     /// For a share that was made on another core, where each first touch is slow.

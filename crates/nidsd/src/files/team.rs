@@ -12,7 +12,7 @@ use super::report::{Tell, finish_worker, tell_findings};
 use super::share::{self, Share};
 use super::{Input, Report, spawn_worker};
 use crate::failure::Failure;
-use crate::harvest::Harvest;
+use crate::run_stats::RunStats;
 
 /// How far the reader may be ahead of a worker. Shares are uneven over short spans, and this evens them.
 const QUEUED_CHUNKS: usize = 64;
@@ -35,7 +35,7 @@ pub(super) fn inspect(workers: &mut [Worker], mut input: Input<'_>) -> Result<()
             queues.push(queue);
         }
         deal(&mut input, queues);
-        let mut total = Harvest::default();
+        let mut total = RunStats::default();
         threads.into_iter().for_each(|thread| total.add(thread.join().expect("workers don't panic")));
         input.finish(total);
         Ok(())
@@ -64,7 +64,7 @@ fn deal(input: &mut Input<'_>, queues: Vec<Sender<Task>>) {
     }
 }
 
-fn work(index: usize, worker: &mut Worker, tasks: &Receiver<Task>, tell: Tell<'_>) -> Harvest {
+fn work(index: usize, worker: &mut Worker, tasks: &Receiver<Task>, tell: Tell<'_>) -> RunStats {
     for Task { chunk, mut share, position, may_stall } in tasks {
         share.prefetch(&chunk);
         share.inspect(worker, &chunk, position);

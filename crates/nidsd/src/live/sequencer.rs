@@ -1,6 +1,6 @@
 //! Puts frames from several queues back in the order in which they arrived.
 //!
-//! Read batch by batch, a tap's two halves would show a whole response before its request. So parcels wait
+//! Read batch by batch, a tap's two halves would show a whole response before its request. So batches wait
 //! here until every queue has been read up to their time, the *horizon*.
 
 use std::collections::BTreeMap;
@@ -8,28 +8,28 @@ use std::time::{Duration, Instant};
 
 use nids::Timestamp;
 
-use super::mail::{INBOX_BYTES, Item, Parcel};
+use super::handoff::{HandoffBatch, INBOX_BYTES, Item};
 
 /// A horizon that stands still for this long, behind a stuck worker or a clock set back, is passed over.
 const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct Sequencer {
-    /// Each parcel with the place of its next frame, by that frame's time and then the parcel's number.
-    held: BTreeMap<(Timestamp, u64), (Parcel, usize)>,
-    parcels: u64,
+    /// Each batch with the place of its next frame, by that frame's time and then the batch's number.
+    held: BTreeMap<(Timestamp, u64), (HandoffBatch, usize)>,
+    batches: u64,
     memory: usize,
     /// The furthest horizon that frames have waited behind, and since when.
     stalled: Option<(Timestamp, Instant)>,
 }
 
 impl Sequencer {
-    /// A parcel's own order is kept.
-    pub fn hold(&mut self, parcel: Parcel) {
-        self.parcels += 1;
-        self.memory += parcel.memory();
-        let time = parcel.get(0).map_or(Timestamp::default(), |item| item.time());
-        self.held.insert((time, self.parcels), (parcel, 0));
+    /// A batch's own order is kept.
+    pub fn hold(&mut self, batch: HandoffBatch) {
+        self.batches += 1;
+        self.memory += batch.memory();
+        let time = batch.get(0).map_or(Timestamp::default(), |item| item.time());
+        self.held.insert((time, self.batches), (batch, 0));
     }
 
     /// The time of the earliest frame that is waiting.
@@ -37,13 +37,13 @@ impl Sequencer {
         self.held.first_key_value().map(|(&(time, _), _)| time)
     }
 
-    /// The frames left in the parcels that have any up to `horizon`.
+    /// The frames left in the batches that have any up to `horizon`.
     pub fn due(&self, horizon: Timestamp) -> usize {
-        self.held.range(..=(horizon, u64::MAX)).map(|(_, (parcel, next))| parcel.len() - next).sum()
+        self.held.range(..=(horizon, u64::MAX)).map(|(_, (batch, next))| batch.len() - next).sum()
     }
 
     /// Passes on the frames up to `horizon`, and later ones if there is no room for them. Returns how many
-    /// parcels that emptied.
+    /// batches that emptied.
     pub fn release(&mut self, mut horizon: Timestamp, now: Instant, mut each: impl FnMut(Item<'_>)) -> usize {
         match self.stalled.filter(|&(furthest, _)| horizon <= furthest) {
             Some((_, since)) if now - since > PATIENCE => horizon = Timestamp::MAX,
@@ -56,17 +56,17 @@ impl Sequencer {
             if first.key().0 > limit {
                 return emptied;
             }
-            let ((_, number), (parcel, mut next)) = first.remove_entry();
+            let ((_, number), (batch, mut next)) = first.remove_entry();
             let end_of_run =
                 self.held.keys().next().map_or((limit, u64::MAX), |&other| other.min((limit, u64::MAX)));
-            while let Some(item) = parcel.get(next).filter(|item| (item.time(), number) < end_of_run) {
+            while let Some(item) = batch.get(next).filter(|item| (item.time(), number) < end_of_run) {
                 each(item);
                 next += 1;
             }
-            if let Some(time) = parcel.get(next).map(|item| item.time()) {
-                self.held.insert((time, number), (parcel, next));
+            if let Some(time) = batch.get(next).map(|item| item.time()) {
+                self.held.insert((time, number), (batch, next));
             } else {
-                self.memory -= parcel.memory();
+                self.memory -= batch.memory();
                 emptied += 1;
             }
         }
@@ -81,20 +81,20 @@ mod tests {
 
     use super::*;
 
-    fn holding(parcels: &[&[u64]], frame_bytes: usize) -> Sequencer {
+    fn holding(batches: &[&[u64]], frame_bytes: usize) -> Sequencer {
         let mut sequencer = Sequencer::default();
-        for (input, times) in (0..).zip(parcels) {
-            let (mut parcel, bytes) = (Parcel::default(), vec![0; frame_bytes]);
+        for (input, times) in (0..).zip(batches) {
+            let (mut batch, bytes) = (HandoffBatch::default(), vec![0; frame_bytes]);
             for &time in *times {
                 let frame = Frame::new(LinkType::RAW, Timestamp::from_nanos(time), &bytes);
-                parcel.add(Item::Frame(frame.with_input(input), None));
+                batch.add(Item::Frame(frame.with_input(input), None));
             }
-            sequencer.hold(parcel.take());
+            sequencer.hold(batch.take());
         }
         sequencer
     }
 
-    /// Each frame's time and parcel, and the number of parcels emptied.
+    /// Each frame's time and batch, and the number of batches emptied.
     fn release(sequencer: &mut Sequencer, horizon: u64, now: Instant) -> (Vec<(u64, u16)>, usize) {
         let mut frames = Vec::new();
         let emptied = sequencer.release(Timestamp::from_nanos(horizon), now, |item| {
@@ -105,7 +105,7 @@ mod tests {
     }
 
     #[test]
-    fn parcels_are_merged_up_to_the_horizon_and_ties_keep_their_order() {
+    fn batches_are_merged_up_to_the_horizon_and_ties_keep_their_order() {
         let (mut sequencer, now) = (holding(&[&[1, 4, 4, 9], &[2, 3, 4], &[7, 6]], 1), Instant::now());
         assert_eq!(release(&mut sequencer, 0, now), (vec![], 0));
         assert_eq!(

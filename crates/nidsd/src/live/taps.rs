@@ -12,18 +12,18 @@ use nidsd_engine::Worker;
 use nidsd_pinner::card::{Card, Steering};
 use nidsd_pinner::{SpillPolicy, with_memory_on};
 
-use super::Dispatch;
-use super::desk::Desk;
-use super::duty::{Duty, InterfaceCounts, Snapshot};
-use super::keeper::Keeper;
-use super::mail::{Inbox, Post};
-use super::seating::{Seating, node_of};
+use super::OutputRequest;
+use super::affinity::{CpuAffinity, node_of};
+use super::control_channel::{ControlChannel, InterfaceCounts, Snapshot};
+use super::dispatcher::Dispatcher;
+use super::handoff::{HandoffQueues, Inbox};
+use super::nic_guard::NicGuard;
+use super::rx_loop::RxLoop;
 use super::splits::SplitWatch;
-use super::station::Station;
 use crate::config::{Config, Reorder};
 use crate::console;
 use crate::failure::Failure;
-use crate::harvest::Harvest;
+use crate::run_stats::RunStats;
 
 /// How long a flow that another has announced, such as FTP's data channel, may take to begin.
 const EXPECTATION_SECONDS: u32 = 300;
@@ -34,7 +34,7 @@ pub(super) struct Taps {
     interfaces: Vec<Interface>,
     /// By interface, or none.
     filters: Vec<LiveFilter>,
-    pub post: Post,
+    pub handoff: HandoffQueues,
     pub is_stopping: AtomicBool,
     /// Whether frames are merged by arrival time before they are inspected.
     pub reorders: bool,
@@ -45,7 +45,7 @@ pub(super) struct Taps {
     split_warnings: Vec<Once>,
     table_warning: Once,
     /// Last, so that the cards are put back after they are let go.
-    _keeper: Option<Keeper>,
+    _nic_guard: Option<NicGuard>,
 }
 
 /// Where a queue's frames come from.
@@ -59,7 +59,7 @@ pub(super) struct Source {
 }
 
 /// One worker's share of the interfaces.
-pub(super) struct Berth {
+pub(super) struct QueueAssignment {
     pub index: usize,
     pub queues: Vec<(Source, Queue)>,
     pub inbox: Inbox,
@@ -67,17 +67,17 @@ pub(super) struct Berth {
 }
 
 impl Taps {
-    pub fn open(config: &Config, filter: Option<&Filter>) -> Result<(Self, Vec<Berth>), Failure> {
+    pub fn open(config: &Config, filter: Option<&Filter>) -> Result<(Self, Vec<QueueAssignment>), Failure> {
         check(config)?;
         let names = config.interfaces.clone();
         names.iter().try_for_each(|name| Survey::of(name).map(drop)).map_err(Failure::run)?;
-        let _keeper = Keeper::start(config)?;
-        let seating = Seating::for_interfaces(&names);
+        let _nic_guard = NicGuard::start(config)?;
+        let affinity = CpuAffinity::for_interfaces(&names);
         let workers = config.workers.map(|workers| usize::from(workers.get()));
 
         let (mut interfaces, mut queues, mut filters) = (Vec::new(), Vec::new(), Vec::new());
         for (number, name) in (0..).zip(&names) {
-            let (interface, own) = open(config, number, name, workers.unwrap_or(seating.near))?;
+            let (interface, own) = open(config, number, name, workers.unwrap_or(affinity.near))?;
             let own_filter =
                 filter.map(|filter| LiveFilter::new(filter, name, own[0].1.link_type())).transpose();
             filters.extend(own_filter.map_err(|error| Failure::Usage(format!("{name}: {error}")))?);
@@ -87,12 +87,17 @@ impl Taps {
         let reorders = is_reordered(config, queues.iter().any(|(source, _)| source.may_split));
         let last_queue = queues.iter().map(|(source, _)| usize::from(source.queue)).max();
         let workers = workers.unwrap_or(last_queue.unwrap_or(0) + 1);
-        let (post, inboxes) = Post::new(workers).map_err(Failure::run)?;
-        let berth = |(index, inbox)| Berth { index, queues: Vec::new(), inbox, core: seating.core_of(index) };
-        let mut berths: Vec<_> = inboxes.into_iter().enumerate().map(berth).collect();
+        let (handoff, inboxes) = HandoffQueues::new(workers).map_err(Failure::run)?;
+        let assignment = |(index, inbox)| QueueAssignment {
+            index,
+            queues: Vec::new(),
+            inbox,
+            core: affinity.core_of(index),
+        };
+        let mut assignments: Vec<_> = inboxes.into_iter().enumerate().map(assignment).collect();
         // Queue n of every interface is where a card with the symmetric key puts worker n's flows.
         for (source, queue) in queues {
-            berths[usize::from(source.queue) % workers].queues.push((source, queue));
+            assignments[usize::from(source.queue) % workers].queues.push((source, queue));
         }
 
         let timeouts = config.engine.timeouts;
@@ -104,30 +109,31 @@ impl Taps {
             names,
             interfaces,
             filters,
-            post,
+            handoff,
             is_stopping: false.into(),
             reorders,
             spill: (config.capture.spills && workers > 1).then_some((config.capture.spill, lifetime)),
             splits: SplitWatch::new(),
             table_warning: Once::new(),
-            _keeper,
+            _nic_guard,
         };
-        Ok((taps, berths))
+        Ok((taps, assignments))
     }
 
     /// The work of one thread, which lasts until [`Self::stop`] or a failure.
     pub fn staff(
         &self,
-        berth: Berth,
+        assignment: QueueAssignment,
         engine: &Engine,
-        duty: Duty,
-        findings: Sender<Dispatch>,
-    ) -> Result<impl FnOnce() -> Harvest + Send + use<'_>, Failure> {
-        let (core, mut desk) = (berth.core, Desk::new(self, berth.index, engine, self.filters.clone())?);
+        control_channel: ControlChannel,
+        findings: Sender<OutputRequest>,
+    ) -> Result<impl FnOnce() -> RunStats + Send + use<'_>, Failure> {
+        let (core, mut dispatcher) =
+            (assignment.core, Dispatcher::new(self, assignment.index, engine, self.filters.clone())?);
         // The worker notes finished flows only once it has been asked.
-        self.drop_finished_flows(&mut desk.worker);
-        let station = Station::new(self, berth, desk, duty, findings);
-        Ok(move || station.run(core))
+        self.drop_finished_flows(&mut dispatcher.worker);
+        let rx_loop = RxLoop::new(self, assignment, dispatcher, control_channel, findings);
+        Ok(move || rx_loop.run(core))
     }
 
     /// The watches on the interfaces that AF_XDP has, each with its interface's place.
@@ -175,7 +181,7 @@ impl Taps {
 
     /// Has every worker see to its duty soon.
     pub fn wake(&self) {
-        self.post.wake_all();
+        self.handoff.wake_all();
     }
 
     pub fn stop(&self) {

@@ -7,7 +7,7 @@ use nidsd_pinner::{Interrupt, Topology};
 use crate::config::{Capture, Config};
 use crate::console::counted;
 use crate::failure::Failure;
-use crate::live::seating::{Seating, node_of};
+use crate::live::affinity::{CpuAffinity, node_of};
 
 pub const NET_ADMIN: u64 = 1 << 12;
 pub const NET_RAW: u64 = 1 << 13;
@@ -42,11 +42,11 @@ impl Facts {
     pub fn gather(name: &str, config: &Config) -> Result<Self, Failure> {
         let survey = Survey::of(name).map_err(Failure::run)?;
         let card = Card::open(name).map_err(|error| Failure::Run(format!("{name}: {error}")))?;
-        let (topology, seating) = (Topology::default(), Seating::for_interfaces(&config.interfaces));
+        let (topology, affinity) = (Topology::default(), CpuAffinity::for_interfaces(&config.interfaces));
         let workers = config.workers.map(|workers| usize::from(workers.get()));
         let interrupts = card.device().map(|device| topology.interrupts(&device, survey.queues as usize));
         let with_core =
-            |interrupt: Interrupt| (interrupt.clone(), seating.core_of_queue(interrupt.queue, workers));
+            |interrupt: Interrupt| (interrupt.clone(), affinity.core_of_queue(interrupt.queue, workers));
         let is_distant =
             |node: &usize| topology.cores_on(&[*node], &nidsd_pinner::allowed_cores()).is_empty();
         let capabilities = own("status", "CapEff:").and_then(|mask| u64::from_str_radix(&mask, 16).ok());
@@ -61,7 +61,7 @@ impl Facts {
             ring: card.ring_size().ok(),
             interrupts: interrupts.into_iter().flatten().map(with_core).collect(),
             distant_node: node_of(name).filter(is_distant),
-            workers: workers.unwrap_or(seating.near),
+            workers: workers.unwrap_or(affinity.near),
             capabilities: capabilities.unwrap_or(u64::MAX),
             lockable_bytes: own("limits", "Max locked memory").and_then(|bytes| bytes.parse().ok()),
             survey,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use clap::Parser;
-use nidsd_engine::Equipment;
+use nidsd_engine::DetectEngine;
 use tokio::sync::oneshot;
 
 use super::Sensor;
@@ -13,8 +13,8 @@ use crate::cli::Cli;
 use crate::config::Config;
 use crate::console::{self, counted};
 use crate::failure::Failure;
-use crate::live::duty::Request;
-use crate::live::scribe::Dispatch;
+use crate::live::control_channel::Request;
+use crate::live::output_thread::OutputRequest;
 use crate::rules::{self, Generation};
 
 const NICENESS: i32 = 10;
@@ -48,11 +48,11 @@ async fn replace(sensor: &Sensor, when: When) -> Result<(), String> {
     let (reply, answer) = oneshot::channel();
     thread::spawn(move || reply.send(prepare(config, &old, when, workers)).is_ok());
     let prepared = answer.await.map_err(|error| error.to_string())?;
-    let Some((new, equipment)) = prepared.map_err(|failure| failure.to_string())? else { return Ok(()) };
-    sensor.ask_workers(equipment, Request::Reload).await?;
+    let Some((new, detect_engine)) = prepared.map_err(|failure| failure.to_string())? else { return Ok(()) };
+    sensor.ask_workers(detect_engine, Request::Reload).await?;
     let loaded = new.report.loaded;
     sensor.set_rules(new);
-    sensor.tell_scribe(Dispatch::ForgetRules);
+    sensor.send_output(OutputRequest::ForgetRules);
     sensor.reloads.done.fetch_add(1, Relaxed);
     console::say(format_args!("reloaded: {} in force", counted(loaded, "rule")));
     Ok(())
@@ -75,7 +75,7 @@ fn prepare(
     old: &Generation,
     when: When,
     workers: usize,
-) -> Result<Option<(Generation, Vec<Equipment>)>, Failure> {
+) -> Result<Option<(Generation, Vec<DetectEngine>)>, Failure> {
     let fresh = Cli::parse().options.into_config()?;
     // A settings file that was emptied, or was a pipe, must not leave the sensor with the starter rules.
     if fresh.rules.is_empty() && !config.rules.is_empty() {
@@ -90,6 +90,6 @@ fn prepare(
     let new = Generation::new(rules, |rules| {
         gently(|| rules::engine_builder(&config).draft(rules, Some(&old.engine)))?.build()
     })?;
-    let equipment = (0..workers).map(|_| new.engine.equipment()).collect::<Result<_, _>>()?;
-    Ok(Some((new, equipment)))
+    let detect_engine = (0..workers).map(|_| new.engine.detect_engine()).collect::<Result<_, _>>()?;
+    Ok(Some((new, detect_engine)))
 }

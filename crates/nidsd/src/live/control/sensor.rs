@@ -9,8 +9,8 @@ use nids::{Counter, Counters};
 use tokio::sync::{Notify, oneshot};
 
 use crate::config::Config;
-use crate::live::duty::{Request, Snapshot};
-use crate::live::scribe::Dispatch;
+use crate::live::control_channel::{Request, Snapshot};
+use crate::live::output_thread::OutputRequest;
 use crate::live::taps::Taps;
 use crate::rules::Generation;
 use crate::sink::Health;
@@ -23,7 +23,7 @@ pub(in crate::live) struct Sensor {
     pub stop: Arc<Notify>,
     taps: Arc<Taps>,
     workers: Vec<Sender<Request>>,
-    scribe: Sender<Dispatch>,
+    output_thread: Sender<OutputRequest>,
     started: Instant,
     rules: Mutex<Arc<Generation>>,
     pub(super) reloads: Reloads,
@@ -45,12 +45,22 @@ impl Sensor {
         rules: Generation,
         taps: Arc<Taps>,
         workers: Vec<Sender<Request>>,
-        scribe: Sender<Dispatch>,
+        output_thread: Sender<OutputRequest>,
         output: Arc<Health>,
         stop: Arc<Notify>,
     ) -> Self {
         let (rules, started) = (Mutex::new(Arc::new(rules)), Instant::now());
-        Self { config, output, stop, taps, workers, scribe, started, rules, reloads: Reloads::default() }
+        Self {
+            config,
+            output,
+            stop,
+            taps,
+            workers,
+            output_thread,
+            started,
+            rules,
+            reloads: Reloads::default(),
+        }
     }
 
     /// In seconds.
@@ -70,9 +80,9 @@ impl Sensor {
         *self.rules.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(rules);
     }
 
-    /// It can wait only for the scribe's formatting, never for the output.
-    pub(super) fn tell_scribe(&self, dispatch: Dispatch) {
-        let _ = self.scribe.send(dispatch);
+    /// It can wait only for the output thread's formatting, never for the output.
+    pub(super) fn send_output(&self, request: OutputRequest) {
+        let _ = self.output_thread.send(request);
     }
 
     /// Sends each worker its request, and waits for all the answers.
@@ -113,7 +123,7 @@ impl Sensor {
             }
         }
         let (reply, answer) = oneshot::channel();
-        self.tell_scribe(Dispatch::Report(reply));
+        self.send_output(OutputRequest::Report(reply));
         total.counters += &answer.await.map_err(|_| STOPPING)?;
         self.output.count(&mut total.counters);
         Ok(total)

@@ -8,7 +8,7 @@ use tokio::time::sleep;
 
 use super::Sensor;
 use crate::console::{self, counted};
-use crate::live::scribe::Dispatch;
+use crate::live::output_thread::OutputRequest;
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
@@ -44,7 +44,9 @@ pub(super) async fn write_stats(sensor: Arc<Sensor>) {
     while !period.is_zero() {
         sleep(period).await;
         let Ok(snapshot) = sensor.snapshot().await else { return };
-        sensor
-            .tell_scribe(Dispatch::Stats { uptime: sensor.uptime(), counters: Box::new(snapshot.counters) });
+        sensor.send_output(OutputRequest::Stats {
+            uptime: sensor.uptime(),
+            counters: Box::new(snapshot.counters),
+        });
     }
 }

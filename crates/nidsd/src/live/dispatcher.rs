@@ -9,14 +9,14 @@ use nidsd_engine::{Intake, Worker};
 use nidsd_pinner::{Pinner, Spiller};
 use nidsd_types::prefetch;
 
-use super::mail::{Item, Leg, Pair, Parcel};
+use super::handoff::{HandoffBatch, Item, Leg, Pair};
 use super::taps::{Source, Taps};
 use crate::failure::Failure;
 
 /// Of each frame. The processor fetches the rest by itself once it is read.
 const PREFETCHED_BYTES: usize = 128;
 
-pub(super) struct Desk<'a> {
+pub(super) struct Dispatcher<'a> {
     taps: &'a Taps,
     index: usize,
     pinner: Pinner,
@@ -34,7 +34,7 @@ pub(super) struct Router {
     index: usize,
     pub spiller: Option<Spiller>,
     /// By [`Leg`], then by worker.
-    pub outgoing: [Vec<Parcel>; 2],
+    pub outgoing: [Vec<HandoffBatch>; 2],
     pub counters: Counters,
 }
 
@@ -58,14 +58,14 @@ pub(super) fn count_as_lost(item: Item<'_>, counters: &mut Counters) {
     counters[if let Item::Frame(..) = item { Counter::KernelDrops } else { Counter::FragmentsEvicted }] += 1;
 }
 
-impl<'a> Desk<'a> {
+impl<'a> Dispatcher<'a> {
     pub fn new(
         taps: &'a Taps,
         index: usize,
         engine: &Engine,
         filters: Vec<LiveFilter>,
     ) -> Result<Self, Failure> {
-        let workers = taps.post.mailboxes.len();
+        let workers = taps.handoff.handoff_queues.len();
         Ok(Self {
             taps,
             index,
@@ -76,7 +76,7 @@ impl<'a> Desk<'a> {
             router: Router {
                 index,
                 spiller: taps.spill.map(|(policy, lifetime)| Spiller::new(index, policy, lifetime)),
-                outgoing: [(); 2].map(|()| (0..workers).map(|_| Parcel::default()).collect()),
+                outgoing: [(); 2].map(|()| (0..workers).map(|_| HandoffBatch::default()).collect()),
                 counters: Counters::default(),
             },
             deadline: None,
@@ -131,7 +131,7 @@ impl<'a> Desk<'a> {
 
     #[inline]
     fn home_of(&self, Arrival { frame, hint, .. }: &Arrival<'_>) -> (usize, Option<Pair>) {
-        if self.taps.post.mailboxes.len() == 1 {
+        if self.taps.handoff.handoff_queues.len() == 1 {
             return (0, None);
         }
         if let Some(hint) = hint
@@ -154,7 +154,7 @@ impl<'a> Desk<'a> {
         }
         match item {
             Item::Frame(frame, pair) => self.admit(frame, pair),
-            Item::Rebuilt(ticket, bytes, _) => ticket.redeem(bytes, |packet| self.worker.inspect(packet)),
+            Item::Rebuilt(meta, bytes, _) => meta.redeem(bytes, |packet| self.worker.inspect(packet)),
         }
     }
 
@@ -162,10 +162,10 @@ impl<'a> Desk<'a> {
     fn admit(&mut self, frame: Frame<'_>, placed_by: Option<Pair>) {
         self.intake.admit(frame, |packet| {
             // A fragmented tunnel shows its inner addresses only now.
-            if packet.ticket.is_rebuilt() && placed_by.is_some_and(|pair| pair != packet.addresses()) {
+            if packet.meta.is_rebuilt() && placed_by.is_some_and(|pair| pair != packet.addresses()) {
                 let (a, b) = packet.addresses();
                 let (item, home) =
-                    (Item::Rebuilt(packet.ticket, packet.bytes, (a, b)), self.pinner.owner(a, b));
+                    (Item::Rebuilt(packet.meta, packet.bytes, (a, b)), self.pinner.owner(a, b));
                 if home != self.index {
                     return self.router.outgoing[Leg::ToHome as usize][home].add(item);
                 }

@@ -3,14 +3,14 @@
 use nidsd_pinner::Topology;
 use nidsd_pinner::card::Card;
 
-pub struct Seating {
+pub struct CpuAffinity {
     /// Never empty.
     cores: Vec<usize>,
     /// How many of them are near a card. All, if none is.
     pub near: usize,
 }
 
-impl Seating {
+impl CpuAffinity {
     pub fn for_interfaces(names: &[String]) -> Self {
         let nodes: Vec<_> = names.iter().filter_map(|name| node_of(name)).collect();
         let allowed = nidsd_pinner::allowed_cores();
@@ -43,12 +43,12 @@ mod tests {
 
     #[test]
     fn far_cores_are_used_only_when_the_near_ones_are_taken() {
-        let seating = Seating::new(vec![2, 3], vec![0, 1, 2, 3]);
+        let affinity = CpuAffinity::new(vec![2, 3], vec![0, 1, 2, 3]);
         assert_eq!(
-            (seating.near, [0, 1, 2, 3, 4].map(|worker| seating.core_of(worker))),
+            (affinity.near, [0, 1, 2, 3, 4].map(|worker| affinity.core_of(worker))),
             (2, [2, 3, 0, 1, 2])
         );
-        assert_eq!([None, Some(2)].map(|workers| seating.core_of_queue(3, workers)), [1, 3]);
-        assert_eq!(Seating::new(Vec::new(), vec![0, 1]).near, 2);
+        assert_eq!([None, Some(2)].map(|workers| affinity.core_of_queue(3, workers)), [1, 3]);
+        assert_eq!(CpuAffinity::new(Vec::new(), vec![0, 1]).near, 2);
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crossbeam::channel::{self, Receiver, Sender};
 use nids::Counters;
-use nidsd_engine::{Equipment, Worker};
+use nidsd_engine::{DetectEngine, Worker};
 use tokio::sync::{Notify, oneshot};
 
 /// What a worker has counted so far.
@@ -24,17 +24,17 @@ pub(super) struct InterfaceCounts {
 
 pub(super) enum Request {
     Report(oneshot::Sender<Snapshot>),
-    Reload(Equipment, oneshot::Sender<()>),
+    Reload(DetectEngine, oneshot::Sender<()>),
 }
 
 /// A worker's end of its line to the control side. When it is dropped, the run ends, so that no queue goes
 /// unwatched unnoticed.
-pub(super) struct Duty {
+pub(super) struct ControlChannel {
     requests: Receiver<Request>,
     trouble: Arc<Notify>,
 }
 
-impl Duty {
+impl ControlChannel {
     pub fn new(trouble: Arc<Notify>) -> (Self, Sender<Request>) {
         let (line, requests) = channel::unbounded();
         (Self { requests, trouble }, line)
@@ -51,8 +51,8 @@ impl Duty {
                     snapshot.counters += &worker.counters();
                     let _ = reply.send(snapshot);
                 }
-                Request::Reload(equipment, reply) => {
-                    worker.reload(equipment);
+                Request::Reload(detect_engine, reply) => {
+                    worker.reload(detect_engine);
                     has_reloaded = true;
                     let _ = reply.send(());
                 }
@@ -67,7 +67,7 @@ impl Duty {
     }
 }
 
-impl Drop for Duty {
+impl Drop for ControlChannel {
     fn drop(&mut self) {
         self.resign();
     }

@@ -3,7 +3,7 @@
 use nidsd_protocols::{Field, Part};
 use nidsd_types::{AppProtocol, Buffer, BufferSet, Context, Direction, Event, Fields, FlowEnd, LinkType};
 
-use super::{Finding, Round};
+use super::{DetectContext, Finding};
 use crate::jobs::Step;
 use crate::{Logs, Reporting};
 
@@ -14,13 +14,13 @@ const MOST_UNSETTLED: usize = 512;
 const LONGEST_VALUE: u32 = 8 << 10;
 
 /// A [`Reporting`], in the form that each job consults.
-pub(super) struct Brief {
+pub(super) struct ReportingPlan {
     kept: [BufferSet; 2],
     has_context: bool,
     pub logs: Logs,
 }
 
-impl Brief {
+impl ReportingPlan {
     pub fn new(reporting: &Reporting) -> Self {
         let kept = Direction::BOTH.map(|direction| reporting.kept(direction));
         Self { kept, has_context: reporting.context, logs: reporting.logs }
@@ -50,14 +50,14 @@ impl Entry {
 }
 
 #[derive(Default)]
-pub(super) struct Dossier {
+pub(super) struct TxLog {
     /// The open transactions, those that raw rules may yet alert on, and the latest. Oldest first.
     entries: Vec<Entry>,
     /// By direction, the last frame that had a payload: a stream's alerts may be settled after it.
     frames: Option<Box<[Option<KeptFrame>; 2]>>,
 }
 
-impl Dossier {
+impl TxLog {
     #[inline]
     pub fn memory(&self) -> usize {
         let frames = self.frames.iter().flat_map(|frames| frames.iter().flatten());
@@ -109,7 +109,7 @@ impl Dossier {
     }
 }
 
-impl<'a> Round<'a, '_> {
+impl<'a> DetectContext<'a, '_> {
     /// Files a job's transactions, gives its alerts from `first_finding` on their context, and logs what ended.
     #[inline]
     pub(super) fn report(&mut self, steps: &[Step], first_finding: usize) {
@@ -120,14 +120,14 @@ impl<'a> Round<'a, '_> {
             match step {
                 Step::Part { part, .. } if is_filed => {
                     let part = &self.jobs.parts[*part as usize];
-                    let kept = &self.brief.kept[part.direction.index()];
-                    self.flow.dossier.add(part, self.jobs.fields_of(part), kept, self.jobs.batch.bytes());
+                    let kept = &self.reporting_plan.kept[part.direction.index()];
+                    self.flow.tx_log.add(part, self.jobs.fields_of(part), kept, self.jobs.batch.bytes());
                     has_filed = true;
                 }
                 Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),
                 Step::Break { gap: 0, direction } => {
                     self.flow
-                        .dossier
+                        .tx_log
                         .entries
                         .iter_mut()
                         .for_each(|entry| entry.has_ended[direction.index()] = true);
@@ -137,10 +137,10 @@ impl<'a> Round<'a, '_> {
                 _ => {}
             }
         }
-        if first_finding < self.judge.findings.len() || frame.is_some() {
+        if first_finding < self.evaluator.findings.len() || frame.is_some() {
             self.describe_alerts(steps, first_finding, frame);
         }
-        if self.brief.logs.dns && self.job.facts.app == Some(AppProtocol::Dns) {
+        if self.reporting_plan.logs.dns && self.job.facts.app == Some(AppProtocol::Dns) {
             for (part, message) in self.dns_messages(steps) {
                 self.log_transaction(part.direction, part.transaction, message);
             }
@@ -151,7 +151,7 @@ impl<'a> Round<'a, '_> {
                 && Direction::BOTH.iter().all(|&way| self.flow.windows.with_new_bytes(way).is_none());
             self.close_entries(end.is_some(), !is_quiet);
         }
-        if let Some(end) = end.filter(|_| self.brief.logs.flow) {
+        if let Some(end) = end.filter(|_| self.reporting_plan.logs.flow) {
             self.log_flow(end);
         }
     }
@@ -172,10 +172,10 @@ impl<'a> Round<'a, '_> {
     #[inline(never)]
     fn describe_alerts(&mut self, steps: &[Step], first_finding: usize, frame: Option<(LinkType, &[u8])>) {
         let frame = frame.map(|(link, bytes)| (link, bytes.to_vec()));
-        let mut findings = std::mem::take(self.judge.findings);
+        let mut findings = std::mem::take(self.evaluator.findings);
         for finding in &mut findings[first_finding..] {
             let Event::Alert(alert) = &mut finding.event else { continue };
-            if self.brief.has_context {
+            if self.reporting_plan.has_context {
                 let fits = |part: &Part| {
                     part.direction == alert.direction
                         && alert.transaction.is_none_or(|id| id == part.transaction)
@@ -183,24 +183,24 @@ impl<'a> Round<'a, '_> {
                 let message =
                     self.dns_messages(steps).find(|(part, _)| fits(part)).map(|(_, message)| message);
                 let fields =
-                    message.or_else(|| self.flow.dossier.fields_for(alert, finding.stream_offset).cloned());
+                    message.or_else(|| self.flow.tx_log.fields_for(alert, finding.stream_offset).cloned());
                 alert.context.fields = fields.unwrap_or_default();
             }
             let own = frame.as_ref().filter(|_| alert.packet_number == self.job.stamp.packet_number);
-            let earlier = || self.flow.dossier.frames.as_ref()?[alert.direction.index()].as_ref();
+            let earlier = || self.flow.tx_log.frames.as_ref()?[alert.direction.index()].as_ref();
             if let Some(packet) = own.or_else(earlier).cloned() {
                 alert.evidence.get_or_insert_default().packet = Some(packet);
             }
         }
-        *self.judge.findings = findings;
+        *self.evaluator.findings = findings;
         if let Some(packet) = self.job.packet.as_ref().filter(|packet| packet.size > 0 && frame.is_some()) {
-            self.flow.dossier.frames.get_or_insert_default()[packet.direction.index()] = frame;
+            self.flow.tx_log.frames.get_or_insert_default()[packet.direction.index()] = frame;
         }
     }
 
     /// Logs the transactions that are over, and forgets them.
     fn close_entries(&mut self, is_flow_over: bool, keeps_latest: bool) {
-        let mut entries = std::mem::take(&mut self.flow.dossier.entries);
+        let mut entries = std::mem::take(&mut self.flow.tx_log.entries);
         let mut later = entries.len();
         // Where the server is never heard, no request need wait for its response.
         let most_open = if self.job.facts.packets[Direction::ToClient.index()] == 0 { 1 } else { MOST_OPEN };
@@ -210,7 +210,7 @@ impl<'a> Round<'a, '_> {
             let is_over = is_flow_over || later >= most_open || entry.is_complete();
             if is_over
                 && !std::mem::replace(&mut entry.is_logged, true)
-                && self.brief.logs.includes(entry.fields.protocol())
+                && self.reporting_plan.logs.includes(entry.fields.protocol())
             {
                 self.log_transaction(Direction::ToServer, entry.transaction, entry.fields.clone());
             }
@@ -219,22 +219,22 @@ impl<'a> Round<'a, '_> {
             !is_over || (keeps_latest && later == 0) || (may_alert && !is_flow_over && later < MOST_UNSETTLED)
         });
         if !entries.is_empty() {
-            self.flow.dossier.entries = entries;
+            self.flow.tx_log.entries = entries;
         }
     }
 
     fn log_transaction(&mut self, direction: Direction, transaction: u64, fields: Fields) {
-        let mut context = self.scene(direction).context(Some(transaction));
+        let mut context = self.context(direction).context(Some(transaction));
         context.fields = fields;
         self.log(Event::Transaction(context));
     }
 
     fn log_flow(&mut self, end: FlowEnd) {
-        self.log(Event::Flow(self.scene(Direction::ToServer).context(None), end));
+        self.log(Event::Flow(self.context(Direction::ToServer).context(None), end));
     }
 
     fn log(&mut self, event: Event) {
         let (order, clock) = (self.job.order, self.job.stamp.clock);
-        self.judge.findings.push(Finding { order, event, clock, stream_offset: None, rule: None });
+        self.evaluator.findings.push(Finding { order, event, clock, stream_offset: None, rule: None });
     }
 }

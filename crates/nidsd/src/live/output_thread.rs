@@ -8,10 +8,10 @@ use nidsd_output::Source;
 use tokio::sync::oneshot;
 
 use crate::failure::Failure;
-use crate::harvest::Harvest;
+use crate::run_stats::RunStats;
 use crate::sink::Sink;
 
-pub(super) enum Dispatch {
+pub(super) enum OutputRequest {
     Findings(Vec<Finding>),
     Report(oneshot::Sender<Counters>),
     Stats {
@@ -22,34 +22,34 @@ pub(super) enum Dispatch {
     ForgetRules,
 }
 
-pub(super) struct Scribe<'a> {
+pub(super) struct OutputThread<'a> {
     pub ordered: OrderedStage,
     pub interfaces: &'a [String],
     pub sink: &'a mut Sink,
 }
 
-impl Scribe<'_> {
+impl OutputThread<'_> {
     /// Runs until every sender is gone, or the reader of the output is.
-    pub fn run(mut self, dispatches: Receiver<Dispatch>) -> Harvest {
-        let outcome = dispatches.iter().try_for_each(|dispatch| {
-            self.handle(dispatch)?;
-            if dispatches.is_empty() { self.sink.flush() } else { Ok(()) }
+    pub fn run(mut self, output_requests: Receiver<OutputRequest>) -> RunStats {
+        let outcome = output_requests.iter().try_for_each(|request| {
+            self.handle(request)?;
+            if output_requests.is_empty() { self.sink.flush() } else { Ok(()) }
         });
-        Harvest { counters: self.ordered.finish(), failure: outcome.err(), ..Harvest::default() }
+        RunStats { counters: self.ordered.finish(), failure: outcome.err(), ..RunStats::default() }
     }
 
-    fn handle(&mut self, dispatch: Dispatch) -> Result<(), Failure> {
-        match dispatch {
-            Dispatch::Findings(findings) => {
+    fn handle(&mut self, request: OutputRequest) -> Result<(), Failure> {
+        match request {
+            OutputRequest::Findings(findings) => {
                 for event in findings.into_iter().filter_map(|finding| self.ordered.decide(finding)) {
                     let interface =
                         self.interfaces.get(usize::from(event.context().input)).map(String::as_str);
                     self.sink.write(&event, Source { interface, capture_file: None })?;
                 }
             }
-            Dispatch::Report(reply) => drop(reply.send(self.ordered.counters())),
-            Dispatch::Stats { uptime, counters } => self.sink.write_stats(now(), uptime, &counters),
-            Dispatch::ForgetRules => self.sink.forget_rules(),
+            OutputRequest::Report(reply) => drop(reply.send(self.ordered.counters())),
+            OutputRequest::Stats { uptime, counters } => self.sink.write_stats(now(), uptime, &counters),
+            OutputRequest::ForgetRules => self.sink.forget_rules(),
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ use nidsd_pinner::Topology;
 use nidsd_pinner::card::{Card, Tuned, Tuning};
 use tokio::signal::unix::{SignalKind, signal};
 
-use super::seating::Seating;
+use super::affinity::CpuAffinity;
 use crate::config::Config;
 use crate::console;
 use crate::failure::Failure;
@@ -22,9 +22,9 @@ use crate::failure::Failure;
 const READY: &str = "ready\n";
 
 /// The sensor's end. Dropping it waits until the cards are as they were.
-pub(super) struct Keeper(Child);
+pub(super) struct NicGuard(Child);
 
-impl Keeper {
+impl NicGuard {
     /// Returns once the cards are set, or at once if nothing is asked for.
     pub fn start(config: &Config) -> Result<Option<Self>, Failure> {
         let Tuning { queues, symmetric_rss, disable_offloads, irq_affinity } = config.capture.card;
@@ -41,13 +41,14 @@ impl Keeper {
             format!("--set=card.irq-affinity={irq_affinity}"),
         ]);
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn();
-        let mut keeper = Self(child.map_err(blame)?);
-        let answer = keeper.0.stdout.take().and_then(|mut pipe| pipe.read_exact(&mut [0; READY.len()]).ok());
-        answer.map(|()| Some(keeper)).ok_or(Failure::Reported)
+        let mut nic_guard = Self(child.map_err(blame)?);
+        let answer =
+            nic_guard.0.stdout.take().and_then(|mut pipe| pipe.read_exact(&mut [0; READY.len()]).ok());
+        answer.map(|()| Some(nic_guard)).ok_or(Failure::Reported)
     }
 }
 
-impl Drop for Keeper {
+impl Drop for NicGuard {
     fn drop(&mut self) {
         // Waiting closes its standard input.
         let _ = self.0.wait();
@@ -65,8 +66,8 @@ pub fn hold(config: &Config) -> Result<(), Failure> {
         drop(signal(kind).map_err(Failure::run)?);
     }
 
-    let seating = Seating::for_interfaces(&config.interfaces);
-    let core_of = |queue| seating.core_of_queue(queue, config.workers.map(|workers| workers.get().into()));
+    let affinity = CpuAffinity::for_interfaces(&config.interfaces);
+    let core_of = |queue| affinity.core_of_queue(queue, config.workers.map(|workers| workers.get().into()));
     let mut held = Vec::new();
     for name in &config.interfaces {
         let blame =
@@ -88,7 +89,7 @@ pub fn hold(config: &Config) -> Result<(), Failure> {
     Ok(())
 }
 
-/// After a crash and a quick restart, the last keeper must be done before this one notes what to put back.
+/// After a crash and a quick restart, the last guard must be done before this one notes what to put back.
 /// An abstract address belongs to its network namespace, as an interface's name does, and dies with its owner.
 fn claim(interface: &str) -> io::Result<UnixDatagram> {
     let address = SocketAddr::from_abstract_name(format!("nidsd/card/{interface}"))?;

@@ -1,4 +1,4 @@
-//! Decides whether one rule matches in one scene, and acts on it if so.
+//! Decides whether one rule matches in one context, and acts on it if so.
 
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
@@ -7,7 +7,7 @@ use nidsd_packet::Transport;
 use nidsd_rules::{Action, Input, Reach, Rule};
 use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event, ValueInfo, ip_protocol};
 
-use super::evidence::Witness;
+use super::evidence::MatchRecorder;
 use super::explain::Explainer;
 use super::profile::Profiler;
 use super::{Finding, facts};
@@ -17,7 +17,7 @@ use crate::{FlowFacts, Job, Jobs, PacketJob, RuleId, Ruleset, Stamp};
 
 /// What matches so far have done to a flow.
 #[derive(Default)]
-pub(super) struct Verdicts {
+pub(super) struct FlowDetectState {
     pub state: FlowState,
     pub is_passed: bool,
     /// The direction in which an address-only `drop` rule matched. As in Suricata, the reply then raises no
@@ -26,7 +26,7 @@ pub(super) struct Verdicts {
 }
 
 /// One direction of a flow at one moment.
-pub(super) struct Scene<'a> {
+pub(super) struct MatchContext<'a> {
     pub jobs: &'a Jobs,
     pub job: &'a Job,
     pub direction: Direction,
@@ -40,7 +40,7 @@ pub(super) struct Scene<'a> {
     pub is_window: bool,
 }
 
-impl<'a> Scene<'a> {
+impl<'a> MatchContext<'a> {
     #[inline]
     pub fn source(&self) -> Endpoint {
         self.job.senders[self.direction.index()]
@@ -86,7 +86,7 @@ impl<'a> Scene<'a> {
 
 /// The first thing about a rule, short of its buffers, that doesn't fit.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Misfit {
+pub(super) enum Mismatch {
     Header,
     Direction,
     App,
@@ -94,11 +94,11 @@ pub(super) enum Misfit {
     Condition(usize),
 }
 
-pub(super) struct Judge<'a> {
+pub(super) struct RuleEvaluator<'a> {
     pub rules: &'a Ruleset,
     /// The same, for findings to keep through a reload.
     shared_rules: &'a Arc<Ruleset>,
-    witness: Option<Witness>,
+    recorder: Option<MatchRecorder>,
     pub counters: &'a mut Counters,
     checker: &'a mut Checker,
     explainer: &'a mut Explainer,
@@ -124,10 +124,10 @@ fn fits_header(rule: &Rule, job: &Job, direction: Direction, check_ports: bool) 
         && (has_ports || !rule.header.names_ports())
 }
 
-impl<'a> Judge<'a> {
+impl<'a> RuleEvaluator<'a> {
     pub fn new(
         rules: &'a Arc<Ruleset>,
-        witness: Option<Witness>,
+        recorder: Option<MatchRecorder>,
         checker: &'a mut Checker,
         explainer: &'a mut Explainer,
         profiler: Option<&'a mut Profiler>,
@@ -137,7 +137,7 @@ impl<'a> Judge<'a> {
         Self {
             rules,
             shared_rules: rules,
-            witness,
+            recorder,
             counters,
             checker,
             explainer,
@@ -175,43 +175,43 @@ impl<'a> Judge<'a> {
     }
 
     #[inline]
-    fn misfit(
+    fn mismatch(
         compiled: &CompiledRule,
         gate: &Gate,
-        scene: &Scene<'_>,
-        verdicts: &Verdicts,
-    ) -> Option<Misfit> {
+        context: &MatchContext<'_>,
+        detect_state: &FlowDetectState,
+    ) -> Option<Mismatch> {
         let is_settled =
-            gate.settles_header && matches!(scene.job.protocol, ip_protocol::TCP | ip_protocol::UDP);
-        if !is_settled && let Some(misfit) = Self::misfit_of_header(compiled, scene) {
-            return Some(misfit);
+            gate.settles_header && matches!(context.job.protocol, ip_protocol::TCP | ip_protocol::UDP);
+        if !is_settled && let Some(mismatch) = Self::misfit_of_header(compiled, context) {
+            return Some(mismatch);
         }
         let conditions = if gate.settles_conditions { &[][..] } else { &compiled.rule.conditions };
-        let failed_condition = || conditions.iter().position(|condition| !facts::holds(condition, scene));
-        let failed_test = compiled.flow.failed_test(&verdicts.state);
-        failed_test.map(Misfit::FlowTest).or_else(|| failed_condition().map(Misfit::Condition))
+        let failed_condition = || conditions.iter().position(|condition| !facts::holds(condition, context));
+        let failed_test = compiled.flow.failed_test(&detect_state.state);
+        failed_test.map(Mismatch::FlowTest).or_else(|| failed_condition().map(Mismatch::Condition))
     }
 
-    fn misfit_of_header(compiled: &CompiledRule, scene: &Scene<'_>) -> Option<Misfit> {
-        let (rule, app) = (&compiled.rule, scene.facts.app);
+    fn misfit_of_header(compiled: &CompiledRule, context: &MatchContext<'_>) -> Option<Mismatch> {
+        let (rule, app) = (&compiled.rule, context.facts.app);
         // Snort 3 checks a flow's first bytes before it knows the service too, and then the ports decide.
         let is_by_ports = || {
-            scene.is_opening
+            context.is_opening
                 && !compiled.reads_transactions
-                && fits_header(rule, scene.job, scene.direction, true)
+                && fits_header(rule, context.job, context.direction, true)
         };
         let by_service =
             rule.services.zip(app).map(|(services, app)| services.contains(app) || is_by_ports());
-        if !fits_header(rule, scene.job, scene.direction, by_service.is_none()) {
-            return Some(Misfit::Header);
+        if !fits_header(rule, context.job, context.direction, by_service.is_none()) {
+            return Some(Mismatch::Header);
         }
-        if !rule.directions.contains(scene.direction) {
-            return Some(Misfit::Direction);
+        if !rule.directions.contains(context.direction) {
+            return Some(Mismatch::Direction);
         }
         if by_service == Some(false)
             || rule.apps.is_some_and(|apps| !app.is_some_and(|app| apps.contains(app)))
         {
-            return Some(Misfit::App);
+            return Some(Mismatch::App);
         }
         None
     }
@@ -221,19 +221,19 @@ impl<'a> Judge<'a> {
     pub fn attempt(
         &mut self,
         id: RuleId,
-        scene: &Scene<'_>,
-        verdicts: &Verdicts,
+        context: &MatchContext<'_>,
+        detect_state: &FlowDetectState,
         sections: impl FnOnce(&mut Self) -> bool,
     ) -> bool {
         if !self.rules.gates[id as usize].admits(
-            &scene.route,
-            scene.facts,
-            scene.packet.map(|packet| packet.size),
+            &context.route,
+            context.facts,
+            context.packet.map(|packet| packet.size),
         ) {
             return false;
         }
         let started = self.profiler.as_ref().map(|profiler| (profiler.clock)());
-        let matches = self.decide(id, scene, verdicts, sections);
+        let matches = self.decide(id, context, detect_state, sections);
         if let Some((profiler, started)) = self.profiler.as_mut().zip(started) {
             profiler.note_check(id, started, matches);
         }
@@ -244,25 +244,25 @@ impl<'a> Judge<'a> {
     fn decide(
         &mut self,
         id: RuleId,
-        scene: &Scene<'_>,
-        verdicts: &Verdicts,
+        context: &MatchContext<'_>,
+        detect_state: &FlowDetectState,
         sections: impl FnOnce(&mut Self) -> bool,
     ) -> bool {
         let compiled = &self.rules.rules[id as usize];
-        let misfit = Self::misfit(compiled, &self.rules.gates[id as usize], scene, verdicts);
+        let mismatch = Self::mismatch(compiled, &self.rules.gates[id as usize], context, detect_state);
         self.is_explaining = self.rules.watched == Some(id);
-        if (misfit.is_some() && !self.is_explaining) || self.packet_is_passed || verdicts.is_passed {
+        if (mismatch.is_some() && !self.is_explaining) || self.packet_is_passed || detect_state.is_passed {
             return false;
         }
         self.counters[Counter::Candidates] += 1;
         (self.reach, self.stream_offset) = (0, None);
-        self.checker.sender = scene.source().address;
-        self.witness.iter_mut().for_each(Witness::begin_rule);
+        self.checker.sender = context.source().address;
+        self.recorder.iter_mut().for_each(MatchRecorder::begin_rule);
         let sections_pass = sections(self);
         if self.is_explaining {
-            self.explainer.note_attempt(&compiled.rule, scene, misfit, sections_pass);
+            self.explainer.note_attempt(&compiled.rule, context, mismatch, sections_pass);
         }
-        sections_pass && misfit.is_none()
+        sections_pass && mismatch.is_none()
     }
 
     /// If `bytes` pass the section, how far into them its matches reach.
@@ -270,8 +270,8 @@ impl<'a> Judge<'a> {
     pub fn section(&mut self, section: Routine<'_>, bytes: &[u8], info: ValueInfo) -> Option<usize> {
         let reach = self.checker.section(section, bytes, info);
         self.reach = reach.unwrap_or(0);
-        if let (Some(_), Some(witness)) = (reach, &mut self.witness) {
-            witness.note_section(section, bytes, self.checker);
+        if let (Some(_), Some(recorder)) = (reach, &mut self.recorder) {
+            recorder.note_section(section, bytes, self.checker);
         }
         if self.is_explaining && reach.is_none() {
             self.note_failed_section(section, bytes);
@@ -316,27 +316,27 @@ impl<'a> Judge<'a> {
 
     /// Whether the packet passes all the rule's sections.
     #[inline]
-    pub fn packet_sections(&mut self, compiled: &CompiledRule, scene: &Scene<'_>) -> bool {
-        compiled.program.routines().all(|section| self.packet_section(section, scene))
+    pub fn packet_sections(&mut self, compiled: &CompiledRule, context: &MatchContext<'_>) -> bool {
+        compiled.program.routines().all(|section| self.packet_section(section, context))
     }
 
-    pub fn packet_section(&mut self, section: Routine<'_>, scene: &Scene<'_>) -> bool {
-        let address = |end: Endpoint| match scene.socket(end).ip() {
+    pub fn packet_section(&mut self, section: Routine<'_>, context: &MatchContext<'_>) -> bool {
+        let address = |end: Endpoint| match context.socket(end).ip() {
             IpAddr::V4(address) => address.octets().to_vec(),
             IpAddr::V6(address) => address.octets().to_vec(),
         };
         let bytes = match section.head.input {
-            Input::Payload => scene.payload(),
-            Input::IpHeader => facts::ip_header(scene),
-            Input::TransportHeader => facts::transport_header(scene),
-            Input::SourceAddress => &address(scene.source()),
-            Input::DestinationAddress => &address(scene.destination()),
+            Input::Payload => context.payload(),
+            Input::IpHeader => facts::ip_header(context),
+            Input::TransportHeader => facts::transport_header(context),
+            Input::SourceAddress => &address(context.source()),
+            Input::DestinationAddress => &address(context.destination()),
             Input::Buffer(_) => &[],
         };
         let is_cut = match section.head.input {
-            Input::Payload => scene.packet.is_some_and(|packet| packet.is_cut),
+            Input::Payload => context.packet.is_some_and(|packet| packet.is_cut),
             Input::TransportHeader => {
-                matches!(facts::transport(scene), Transport::Tcp(tcp) if tcp.missing() > 0)
+                matches!(facts::transport(context), Transport::Tcp(tcp) if tcp.missing() > 0)
             }
             _ => false,
         };
@@ -348,17 +348,17 @@ impl<'a> Judge<'a> {
     pub fn fire(
         &mut self,
         id: RuleId,
-        scene: &Scene<'_>,
+        context: &MatchContext<'_>,
         transaction: Option<u64>,
         is_about_flow: bool,
         payload: &[u8],
-        verdicts: &mut Verdicts,
+        detect_state: &mut FlowDetectState,
     ) {
         let &CompiledRule { ref flow, ref signature, action, reach, is_silent, .. } =
             &self.rules.rules[id as usize];
-        flow.update(&mut verdicts.state);
+        flow.update(&mut detect_state.state);
         if self.rules.watched == Some(id) {
-            self.explainer.note_match(scene);
+            self.explainer.note_match(context);
         }
         if action <= Action::PassPacket {
             let early = if action == Action::PassFlow { self.stream_start } else { 0 };
@@ -369,18 +369,18 @@ impl<'a> Judge<'a> {
             );
             self.stream_start = self.findings.len();
             self.packet_is_passed = true;
-            verdicts.is_passed = action == Action::PassFlow && is_about_flow;
+            detect_state.is_passed = action == Action::PassFlow && is_about_flow;
         }
         if (action, reach) == (Action::Block, Reach::FlowStart) {
-            verdicts.listed_as_blocked = Some(scene.direction);
+            detect_state.listed_as_blocked = Some(context.direction);
         }
         if is_silent {
             return;
         }
-        let mut alert = Alert::new(signature.clone(), scene.context(transaction));
-        alert.evidence = self.witness.as_mut().map(|witness| witness.evidence(payload));
+        let mut alert = Alert::new(signature.clone(), context.context(transaction));
+        alert.evidence = self.recorder.as_mut().map(|recorder| recorder.evidence(payload));
         let rule = Some((self.shared_rules.clone(), id));
-        let (order, clock, stream_offset) = (scene.job.order, scene.stamp.clock, self.stream_offset);
+        let (order, clock, stream_offset) = (context.job.order, context.stamp.clock, self.stream_offset);
         self.findings.push(Finding { order, event: Event::Alert(alert), clock, stream_offset, rule });
     }
 }

@@ -6,7 +6,7 @@ use nidsd_engine::Worker;
 use crate::failure::Failure;
 
 #[derive(Default)]
-pub struct Harvest {
+pub struct RunStats {
     pub counters: Counters,
     pub profile: Profile,
     pub near_misses: Vec<NearMiss>,
@@ -19,7 +19,7 @@ pub fn backend_warning(worker: &mut Worker) -> Option<String> {
     worker.take_backend_failure().map(|error| format!("{error}; the CPU takes over, and nothing is lost"))
 }
 
-impl Harvest {
+impl RunStats {
     /// Ends the worker's flows. Its last findings are still to be taken.
     pub fn of_worker(worker: &mut Worker) -> Self {
         let counters = worker.finish();

@@ -20,7 +20,7 @@ const JOBS_AHEAD: usize = 4;
 const PREFETCHED_BYTES: usize = 128;
 
 /// The candidates of each *site*: a step, or a packet that continues no stream.
-pub(super) struct Shortlist {
+pub(super) struct BatchCandidates {
     candidates: Candidates,
     /// Ranges of `candidates`, for each step and then for each job's lone packet.
     ranges: Vec<Range<u32>>,
@@ -46,7 +46,7 @@ enum Lead<'a> {
 }
 
 /// Collects a batch's leads.
-struct Scout<'a> {
+struct Prefilter<'a> {
     rules: &'a Ruleset,
     jobs: &'a Jobs,
     matches: &'a [Match],
@@ -54,7 +54,7 @@ struct Scout<'a> {
     leads: Vec<Lead<'a>>,
 }
 
-impl Shortlist {
+impl BatchCandidates {
     pub fn new(rules: usize) -> Self {
         Self {
             candidates: Candidates::new(rules),
@@ -94,9 +94,9 @@ impl Shortlist {
         });
 
         let leads = Vec::with_capacity(jobs.len());
-        let mut scout = Scout { rules, jobs, matches, match_starts: &self.match_starts, leads };
-        scout.visit_all(&mut self.sites);
-        follow(&scout.leads, rules, &mut self.sites, &mut self.candidates);
+        let mut prefilter = Prefilter { rules, jobs, matches, match_starts: &self.match_starts, leads };
+        prefilter.visit_all(&mut self.sites);
+        follow(&prefilter.leads, rules, &mut self.sites, &mut self.candidates);
         self.pass_gates(rules);
         rules.prefetch(&self.candidates.rules);
     }
@@ -146,7 +146,7 @@ fn follow(leads: &[Lead<'_>], rules: &Ruleset, sites: &mut [Site], candidates: &
     }
 }
 
-impl<'a> Scout<'a> {
+impl<'a> Prefilter<'a> {
     #[inline(never)]
     fn visit_all(&mut self, sites: &mut Vec<Site>) {
         let (jobs, mut first_step, mut noted) = (self.jobs, 0, 0);

@@ -15,7 +15,7 @@ const LONGEST_BARE: usize = 66;
 
 /// The frames that are between steps.
 #[derive(Default)]
-pub(super) struct Foresight {
+pub(super) struct FlowPrefetcher {
     /// With whether the frame may have a payload.
     hashes: [Option<(FlowHash, bool)>; STEP],
     /// The same for the two later steps, and for the frame that is due.
@@ -23,7 +23,7 @@ pub(super) struct Foresight {
     turn: usize,
 }
 
-impl Foresight {
+impl FlowPrefetcher {
     /// Where the flow of the frame that is due was found. It is only a guess.
     #[inline(always)]
     pub fn likely_slot(&self) -> Option<Slot> {
@@ -35,7 +35,7 @@ impl Tracker {
     /// Takes three frames a step further each: to the index, to the flow, and to its parser.
     #[inline(always)]
     pub fn anticipate(&mut self, frame: Option<Frame<'_>>) {
-        let Foresight { hashes, slots, turn } = &mut self.foresight;
+        let FlowPrefetcher { hashes, slots, turn } = &mut self.prefetcher;
         *turn += 1;
         let hash = &mut hashes[*turn % STEP];
         if let Some((slot, true)) = slots[turn.wrapping_sub(STEP) % RING]

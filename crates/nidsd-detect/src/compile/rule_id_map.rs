@@ -23,15 +23,15 @@ pub(super) fn forebears(rules: &[Rule], previous: Option<&Ruleset>) -> Vec<Optio
 }
 
 /// For each rule of the previous set, its id in the new one.
-pub(crate) struct Heirs(Box<[Option<RuleId>]>);
+pub(crate) struct RuleIdMap(Box<[Option<RuleId>]>);
 
-impl Heirs {
+impl RuleIdMap {
     pub(super) fn new(forebears: &[Option<RuleId>], previous: Option<&Ruleset>) -> Self {
-        let mut heirs = vec![None; previous.map_or(0, |previous| previous.rules.len())];
+        let mut id_map = vec![None; previous.map_or(0, |previous| previous.rules.len())];
         for (id, forebear) in (0..).zip(forebears) {
-            forebear.iter().for_each(|&old| heirs[old as usize] = Some(id));
+            forebear.iter().for_each(|&old| id_map[old as usize] = Some(id));
         }
-        Self(heirs.into())
+        Self(id_map.into())
     }
 
     /// Gives an old id its new value. False if the rule is gone or has changed.

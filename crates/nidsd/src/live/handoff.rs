@@ -9,7 +9,7 @@ use crossbeam::channel::{self, Receiver, Sender};
 use crossbeam::utils::CachePadded;
 use nids::{Frame, Timestamp};
 use nidsd_capture::live::Waker;
-use nidsd_engine::Ticket;
+use nidsd_engine::PacketMeta;
 use nidsd_types::Address;
 
 /// Bytes that may wait for one worker: as much as its own ring holds.
@@ -27,7 +27,7 @@ pub(super) type Pair = (Address, Address);
 pub(super) enum Item<'a> {
     Frame(Frame<'a>, Option<Pair>),
     /// A datagram that was joined from fragments, and so has been through an intake.
-    Rebuilt(Ticket, &'a [u8], Pair),
+    Rebuilt(PacketMeta, &'a [u8], Pair),
 }
 
 impl<'a> Item<'a> {
@@ -59,7 +59,7 @@ impl<'a> Item<'a> {
                 Frame::new(link, time, bytes).with_wire_length(wire_length).with_input(input),
                 pair,
             ),
-            Self::Rebuilt(ticket, _, pair) => Item::Rebuilt(ticket, bytes, pair),
+            Self::Rebuilt(meta, _, pair) => Item::Rebuilt(meta, bytes, pair),
         }
     }
 }
@@ -73,12 +73,12 @@ pub(super) enum Leg {
 
 /// Copies of packets for one worker.
 #[derive(Default)]
-pub(super) struct Parcel {
+pub(super) struct HandoffBatch {
     bytes: Vec<u8>,
     labels: Vec<(Item<'static>, Range<usize>)>,
 }
 
-impl Parcel {
+impl HandoffBatch {
     #[inline]
     pub fn add(&mut self, item: Item<'_>) {
         let start = self.bytes.len();
@@ -116,11 +116,11 @@ impl Parcel {
     }
 }
 
-pub(super) type Inbox = Receiver<(Leg, Parcel)>;
+pub(super) type Inbox = Receiver<(Leg, HandoffBatch)>;
 
 /// One worker's address, and what it lets the others know.
-pub(super) struct Mailbox {
-    parcels: Sender<(Leg, Parcel)>,
+pub(super) struct HandoffQueue {
+    batches: Sender<(Leg, HandoffBatch)>,
     memory: AtomicUsize,
     frames: AtomicUsize,
     pub waker: Waker,
@@ -130,7 +130,7 @@ pub(super) struct Mailbox {
     watermark: AtomicU64,
 }
 
-impl Mailbox {
+impl HandoffQueue {
     /// The [`load`] of what is waiting.
     pub fn load(&self) -> f32 {
         load(self.frames.load(Ordering::Relaxed))
@@ -145,59 +145,59 @@ impl Mailbox {
         self.watermark.store(time.nanos(), Ordering::Release);
     }
 
-    /// Makes room for as much as a parcel that was taken out.
-    pub fn note_taken(&self, parcel: &Parcel) {
-        self.memory.fetch_sub(parcel.memory(), Ordering::Relaxed);
-        self.frames.fetch_sub(parcel.len(), Ordering::Relaxed);
+    /// Makes room for as much as a batch that was taken out.
+    pub fn note_taken(&self, batch: &HandoffBatch) {
+        self.memory.fetch_sub(batch.memory(), Ordering::Relaxed);
+        self.frames.fetch_sub(batch.len(), Ordering::Relaxed);
     }
 }
 
-pub(super) struct Post {
-    pub mailboxes: Vec<CachePadded<Mailbox>>,
-    /// Workers that may still send, plus parcels that are not yet dealt with.
+pub(super) struct HandoffQueues {
+    pub handoff_queues: Vec<CachePadded<HandoffQueue>>,
+    /// Workers that may still send, plus batches that are not yet dealt with.
     unfinished: AtomicUsize,
 }
 
-impl Post {
+impl HandoffQueues {
     pub fn new(workers: usize) -> io::Result<(Self, Vec<Inbox>)> {
-        let mailbox = |_| {
-            let (parcels, inbox) = channel::unbounded();
+        let handoff_queue = |_| {
+            let (batches, inbox) = channel::unbounded();
             let (memory, frames, backlog, watermark, is_asleep) = Default::default();
             Ok((
-                Mailbox { parcels, memory, frames, waker: Waker::new()?, is_asleep, backlog, watermark }
+                HandoffQueue { batches, memory, frames, waker: Waker::new()?, is_asleep, backlog, watermark }
                     .into(),
                 inbox,
             ))
         };
-        let (mailboxes, inboxes) = (0..workers).map(mailbox).collect::<io::Result<_>>()?;
-        Ok((Self { mailboxes, unfinished: workers.into() }, inboxes))
+        let (handoff_queues, inboxes) = (0..workers).map(handoff_queue).collect::<io::Result<_>>()?;
+        Ok((Self { handoff_queues, unfinished: workers.into() }, inboxes))
     }
 
     pub fn wake_all(&self) {
-        self.mailboxes.iter().for_each(|mailbox| mailbox.waker.wake());
+        self.handoff_queues.iter().for_each(|handoff_queue| handoff_queue.waker.wake());
     }
 
-    /// Gives the parcel back if the worker is too far behind.
-    pub fn send(&self, worker: usize, leg: Leg, parcel: Parcel) -> Result<(), Parcel> {
-        let mailbox = &self.mailboxes[worker];
-        if mailbox.memory.load(Ordering::Relaxed) > INBOX_BYTES {
-            return Err(parcel);
+    /// Gives the batch back if the worker is too far behind.
+    pub fn send(&self, worker: usize, leg: Leg, batch: HandoffBatch) -> Result<(), HandoffBatch> {
+        let handoff_queue = &self.handoff_queues[worker];
+        if handoff_queue.memory.load(Ordering::Relaxed) > INBOX_BYTES {
+            return Err(batch);
         }
-        mailbox.memory.fetch_add(parcel.memory(), Ordering::Relaxed);
-        mailbox.frames.fetch_add(parcel.len(), Ordering::Relaxed);
+        handoff_queue.memory.fetch_add(batch.memory(), Ordering::Relaxed);
+        handoff_queue.frames.fetch_add(batch.len(), Ordering::Relaxed);
         self.unfinished.fetch_add(1, Ordering::SeqCst);
-        mailbox.parcels.send((leg, parcel)).map(|()| mailbox.waker.wake()).map_err(|refused| {
+        handoff_queue.batches.send((leg, batch)).map(|()| handoff_queue.waker.wake()).map_err(|refused| {
             self.finish(1);
             refused.0.1
         })
     }
 
-    /// Notes a parcel that a worker keeps for itself, for later.
+    /// Notes a batch that a worker keeps for itself, for later.
     pub fn keep(&self) {
         self.unfinished.fetch_add(1, Ordering::SeqCst);
     }
 
-    /// Notes that a worker's queues are drained for good, or that parcels need no more work. Call it after
+    /// Notes that a worker's queues are drained for good, or that batches need no more work. Call it after
     /// sending whatever they gave rise to.
     pub fn finish(&self, count: usize) {
         if count > 0 && self.unfinished.fetch_sub(count, Ordering::SeqCst) == count {

@@ -13,13 +13,13 @@ use super::report::{Findings, Opened};
 use super::{AlertPcap, Progress, Report};
 use crate::console;
 use crate::failure::Failure;
-use crate::harvest::Harvest;
+use crate::run_stats::RunStats;
 use crate::sink::Sink;
 
 const ANTICIPATED_EVENTS: usize = 32;
 
 /// Workers take turns at it, so a slow reader of the output holds them up, and nothing piles up.
-pub(super) struct Outlet<'a> {
+pub(super) struct EventMerger<'a> {
     state: Mutex<State<'a>>,
     /// False once a write has failed.
     pub is_open: AtomicBool,
@@ -33,17 +33,17 @@ struct State<'a> {
     alert_pcap: Option<AlertPcap>,
     /// The current input's files so far.
     files: Vec<Opened>,
-    total: Harvest,
+    total: RunStats,
 }
 
-impl<'a> Outlet<'a> {
+impl<'a> EventMerger<'a> {
     pub fn new(
         engine: &Engine,
         sink: &'a mut Sink,
         progress: &'a Progress,
         alert_pcap: Option<AlertPcap>,
     ) -> Self {
-        let (merger, ordered, total) = (Merger::new(1), engine.ordered_stage(), Harvest::default());
+        let (merger, ordered, total) = (Merger::new(1), engine.ordered_stage(), RunStats::default());
         let state = State { merger, ordered, sink, progress, alert_pcap, files: Vec::new(), total };
         Self { state: Mutex::new(state), is_open: AtomicBool::new(true) }
     }
@@ -51,7 +51,7 @@ impl<'a> Outlet<'a> {
     pub fn take(&self, report: Report) {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         match report {
-            Report::End(harvest) if !self.is_open.load(Relaxed) => state.total.add(*harvest),
+            Report::End(run_stats) if !self.is_open.load(Relaxed) => state.total.add(*run_stats),
             _ if !self.is_open.load(Relaxed) => {}
             report => {
                 if let Err(failure) = state.take(report) {
@@ -62,12 +62,12 @@ impl<'a> Outlet<'a> {
         }
     }
 
-    pub fn finish(self) -> Harvest {
+    pub fn finish(self) -> RunStats {
         let State { alert_pcap, total, .. } = self.state.into_inner().unwrap_or_else(PoisonError::into_inner);
         let has_decoded_frames = total.counters[Counter::Frames] > total.counters[Counter::UnknownLink];
         let has_result = self.is_open.into_inner() && (has_decoded_frames || total.failure.is_none());
         let failure = alert_pcap.filter(|_| has_result).and_then(|pcap| pcap.finish().err());
-        Harvest { failure: failure.or(total.failure), ..total }
+        RunStats { failure: failure.or(total.failure), ..total }
     }
 }
 
@@ -83,9 +83,9 @@ impl State<'_> {
                 self.progress.around_message(|| console::error(text));
                 self.total.failure = Some(Failure::Reported);
             }
-            Report::End(harvest) => {
-                let counters = harvest.counters.clone();
-                self.total.add(*harvest);
+            Report::End(run_stats) => {
+                let counters = run_stats.counters.clone();
+                self.total.add(*run_stats);
                 self.total.counters += &self.ordered.finish();
                 let files = std::mem::take(&mut self.files);
                 if let Some(pcap) = &mut self.alert_pcap {
