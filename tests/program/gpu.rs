@@ -234,7 +234,7 @@ fn a_reload_swaps_the_tables_and_frees_the_old_ones() {
         // The first is still waiting in a batch at the reload, and the second comes too late.
         send(&mut worker, &mut intake, Timestamp::from_seconds(1), &word(generation - 1));
         engine = engine_for(&word(generation), Some(&engine));
-        worker.reload(engine.equipment().unwrap());
+        worker.reload(engine.detect_engine().unwrap());
         send(&mut worker, &mut intake, Timestamp::from_seconds(1), &word(generation - 1));
     }
     let counters = worker.finish();

@@ -1,4 +1,4 @@
-//! The CPU back end of `nidsd-automaton`. It starts no threads.
+//! The CPU back end of `nidsd-automaton`. Only its [`pipeline`] mode starts threads.
 //!
 //! A [`Scanner`](nidsd_automaton::Scanner) is the easy way to use it. This is the other:
 //!
@@ -25,6 +25,7 @@
 mod filter;
 mod matcher;
 mod pack;
+pub mod pipeline;
 #[cfg(test)]
 mod tests;
 mod vector;

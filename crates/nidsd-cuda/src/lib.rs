@@ -32,6 +32,7 @@ mod matcher;
 #[allow(unsafe_code)]
 mod mirror;
 mod numa;
+pub mod offload;
 mod packing;
 #[allow(unsafe_code)]
 mod parcel;

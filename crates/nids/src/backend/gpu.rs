@@ -4,9 +4,9 @@ use std::sync::{Arc, Mutex};
 
 use nidsd_automaton::{Backend, BackendError, Batch, Match, PatternSet};
 use nidsd_cpu::{CpuBackend, CpuMatcher};
+use nidsd_cuda::offload::{Offloader, measure_threshold};
 use nidsd_cuda::{CudaError, CudaMatcher, CudaOptions};
 use nidsd_detect::Ruleset;
-use nidsd_offload::{Offloader, measure_threshold};
 
 use super::{Boxed, GpuSettings};
 use crate::Error;

@@ -8,8 +8,8 @@ use std::time::Duration;
 
 use nidsd_automaton::Layout;
 use nidsd_cpu::CpuMatcher;
+use nidsd_cpu::pipeline::PipelineMatcher;
 use nidsd_detect::Ruleset;
-use nidsd_pipeline::PipelineMatcher;
 
 use crate::{EngineBuilder, Error};
 

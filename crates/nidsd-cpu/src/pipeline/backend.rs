@@ -9,8 +9,8 @@ use std::sync::mpsc::{self, Receiver};
 use nidsd_automaton::parts::Sorter;
 use nidsd_automaton::{Backend, BackendError, Batch, Match, PatternSet};
 
-use crate::helper::{Answer, Helper, Request};
-use crate::partition;
+use super::helper::{Answer, Helper, Request};
+use super::partition;
 
 /// A third evens out batches of unequal cost.
 const IN_FLIGHT: usize = 3;
@@ -44,6 +44,7 @@ impl PipelineMatcher {
         Ok(Self { patterns, helpers })
     }
 
+    /// A back end for one worker. All of them share the helper threads.
     pub fn backend(&self) -> PipelineBackend {
         let (in_flight, spare_batch, spare_matches, sorter) = Default::default();
         PipelineBackend { in_flight, spare_batch, spare_matches, sorter, matcher: self.clone() }

@@ -64,9 +64,9 @@ threshold gen_id 1, sig_id 1, type limit, track by_src, count -1, seconds 1
 
 /// The engine's tests, whose raw strings are rules or their options.
 const TESTS: [&str; 3] = [
-    include_str!("../../nids/tests/engine/keywords.rs"),
-    include_str!("../../nids/tests/engine/dialects.rs"),
-    include_str!("../../nids/tests/engine/state.rs"),
+    include_str!("../../../crates/nids/tests/engine/keywords.rs"),
+    include_str!("../../../crates/nids/tests/engine/dialects.rs"),
+    include_str!("../../../crates/nids/tests/engine/state.rs"),
 ];
 
 fn seeds() -> Vec<Vec<u8>> {

@@ -1,5 +1,4 @@
 //! Divides the patterns into parts of about equal cost.
-//!
 //! A batch of one flow may use a single group, so a large group is dealt out among all parts. A search costs
 //! a pass over the bytes however few its patterns, so a small group goes whole to the part that has least.
 

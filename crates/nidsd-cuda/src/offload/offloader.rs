@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use nidsd_automaton::parts::{Selective, Sorter, Tally};
 use nidsd_automaton::{Backend, BackendError, Batch, Match, PatternSet};
 
-use crate::policy::{Mode, Policy};
+use super::policy::{Mode, Policy};
 
 /// The host searches less than this in the time of a round trip.
 const FEWEST_DEVICE_BYTES: usize = 64 << 10;
@@ -30,6 +30,7 @@ pub struct Offloader<H, D> {
 }
 
 impl<H: Selective, D: Selective> Offloader<H, D> {
+    /// Buffers shorter than `threshold` stay on the `host`.
     pub fn new(host: H, device: D, threshold: usize) -> Self {
         let (in_flight, halves, sorter, tally) = Default::default();
         let started = Instant::now();

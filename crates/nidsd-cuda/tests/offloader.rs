@@ -11,7 +11,7 @@ use cases::Case;
 use nidsd_automaton::parts::{Selective, Tally};
 use nidsd_automaton::{Backend, BackendError, Batch, Layout, Match, PatternSet};
 use nidsd_cpu::{CpuBackend, CpuMatcher};
-use nidsd_offload::Offloader;
+use nidsd_cuda::offload::Offloader;
 
 struct Device {
     cpu: CpuBackend,

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{fs, thread};
 
 use nidsd_automaton::{Layout, PatternSet, Scanner};
-use nidsd_pipeline::PipelineMatcher;
+use nidsd_cpu::pipeline::PipelineMatcher;
 
 /// For each helper, its state and how often it has been switched out.
 fn helpers() -> Vec<String> {

@@ -1,5 +1,4 @@
 //! When to use the device, by Kargus's three thresholds on a worker's queue.
-//!
 //! A step up is taken at once, since frames are about to be lost. A step down waits for a calm spell, because
 //! the device itself empties the queue. If load comes straight back, the next spell has to be twice as long.
 

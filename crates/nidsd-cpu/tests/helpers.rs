@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use cases::Case;
 use nidsd_automaton::{Backend, BackendError, Layout, PatternSet};
-use nidsd_pipeline::PipelineMatcher;
+use nidsd_cpu::pipeline::PipelineMatcher;
 
 fn matcher(case: &Case, layout: Layout, helpers: usize) -> PipelineMatcher {
     let patterns = Arc::new(PatternSet::compile(&case.groups, layout).unwrap());

@@ -1,5 +1,5 @@
 //! A back end that hands work to a device only when that pays: under load, and for buffers that are long
-//! enough. Internal to nidsd.
+//! enough.
 
 mod offloader;
 mod policy;
