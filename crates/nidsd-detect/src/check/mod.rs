@@ -267,9 +267,6 @@ impl Checker {
         let subject = &bytes[base..];
         let next_user = rest.ops.iter().find(|op| op.is_relative() || op.moves_cursor());
         let is_retried = relative && self.retries.are_many();
-        if is_retried && self.regexes.fails_at_once(source, subject) {
-            return Err(failure);
-        }
         let no_match = match is_retried && self.regexes.ignores_start(source) && !rest.reads_variables() {
             true => Failure::Anywhere,
             false => failure,

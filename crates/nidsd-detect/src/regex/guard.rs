@@ -94,7 +94,7 @@ fn without_looking_back(hir: &Hir) -> Hir {
 /// Walks a lazy DFA through all its states. The first match settles the verdict, so none past it is built.
 fn determinize(hir: &Hir) -> Option<Guard> {
     let config = DFA::config().cache_capacity(CACHE_BYTES).minimum_cache_clear_count(Some(0));
-    let dfa = DFA::builder().configure(config).build_from_nfa(super::nfa(hir, false)?).ok()?;
+    let dfa = DFA::builder().configure(config).build_from_nfa(super::lazy_dfa::nfa(hir, false)?).ok()?;
     let cache = &mut dfa.create_cache();
     let classes = dfa.byte_classes();
     let samples: Vec<u8> = classes.representatives(..).filter_map(|unit| unit.as_u8()).collect();

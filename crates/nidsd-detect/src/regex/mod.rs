@@ -1,28 +1,27 @@
-//! Rule regexes: a lazy DFA where one can mean the same as PCRE, and PCRE2 with a match limit elsewhere.
+//! Rule regexes: a lazy DFA where one can mean the same as PCRE, and PCRE2 with a limit on its work elsewhere.
 //!
 //! A regex is compiled at its first use. Most rules never get that far.
 
+mod backtracking;
 mod guard;
+mod lazy_dfa;
+mod meter;
 mod pcre2;
 mod translate;
 
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use nidsd_rules::RegexSource;
-use regex_automata::hybrid::dfa::{Cache, DFA};
-use regex_automata::nfa::thompson::{self, WhichCaptures};
-use regex_automata::{Anchored, Input, MatchKind};
+use regex_automata::{Anchored, Input};
 use regex_syntax::hir::{Hir, Look};
 
+use backtracking::Backtracker;
 pub(crate) use guard::{Demand, Origin};
+use lazy_dfa::LazyDfa;
 use pcre2::{Pcre2, Prefix, Workspace};
-
-const LARGEST_NFA: usize = 64 << 10;
-const DFA_CACHE: usize = 256 << 10;
-/// An anchored regex that fails mostly does so within this many bytes.
-const GLANCE: usize = 256;
 
 /// A search was stopped at the match limit.
 #[derive(Debug, PartialEq, Eq)]
@@ -41,30 +40,6 @@ pub(crate) fn survives_more_bytes(source: &RegexSource) -> bool {
     !source.pattern.contains(&b'$') && !source.pattern.windows(2).any(looks_at_end)
 }
 
-fn nfa(hir: &Hir, reverse: bool) -> Option<thompson::NFA> {
-    let config = thompson::Config::new()
-        .utf8(false)
-        .reverse(reverse)
-        .which_captures(WhichCaptures::None)
-        .nfa_size_limit(Some(LARGEST_NFA));
-    thompson::Compiler::new().configure(config).build_from_hir(hir).ok()
-}
-
-struct LazyDfa(DFA, Cache);
-
-impl LazyDfa {
-    fn new(hir: &Hir, reverse: bool) -> Option<Box<Self>> {
-        let config = DFA::config()
-            .match_kind(if reverse { MatchKind::All } else { MatchKind::LeftmostFirst })
-            .cache_capacity(DFA_CACHE)
-            .minimum_cache_clear_count(Some(2))
-            .minimum_bytes_per_state(Some(16));
-        let dfa = DFA::builder().configure(config).build_from_nfa(nfa(hir, reverse)?).ok()?;
-        let cache = dfa.create_cache();
-        Some(Box::new(Self(dfa, cache)))
-    }
-}
-
 struct Compiled {
     source: Arc<RegexSource>,
     /// `None` once it is known that the DFA can't do the job.
@@ -77,7 +52,7 @@ struct Compiled {
     ignores_start: bool,
     /// Since [`Regexes::searched_bytes`] last took them.
     searched_bytes: usize,
-    pcre2: Option<Pcre2>,
+    backtracker: Option<Box<Backtracker>>,
 }
 
 impl Compiled {
@@ -94,27 +69,20 @@ impl Compiled {
             forward: translation.as_ref().and_then(|translation| LazyDfa::new(&translation.hir, false)),
             reverse: None,
             end_is_exact: translation.is_some_and(|translation| translation.end_is_exact),
-            pcre2: None,
+            backtracker: None,
         }
     }
 
-    fn pcre2(&mut self) -> Result<&Pcre2, LimitReached> {
-        if self.pcre2.is_none() {
-            self.pcre2 = Pcre2::compile(&self.source).ok().map(Pcre2::with_jit);
+    fn backtracker(&mut self) -> Result<&mut Backtracker, LimitReached> {
+        if self.backtracker.is_none() {
+            self.backtracker = Backtracker::new(&self.source);
         }
-        self.pcre2.as_ref().ok_or(LimitReached)
+        self.backtracker.as_deref_mut().ok_or(LimitReached)
     }
 
-    fn pcre2_find(
-        &mut self,
-        subject: &[u8],
-        from: usize,
-        workspace: &mut Workspace,
-    ) -> Result<Option<Range<usize>>, LimitReached> {
-        let found = self.pcre2()?.find(subject, from, 0, workspace);
-        let end = if let Ok(Some(found)) = &found { found.end } else { subject.len() };
-        self.searched_bytes += end.saturating_sub(from);
-        found
+    fn take_searched_bytes(&mut self) -> usize {
+        take(&mut self.searched_bytes)
+            + self.backtracker.as_mut().map_or(0, |it| take(&mut it.searched_bytes))
     }
 
     fn input<'a>(&self, subject: &'a [u8], from: usize) -> Input<'a> {
@@ -127,15 +95,12 @@ impl Compiled {
 
     /// The outer `None` means that the DFA gave up.
     fn dfa_end(&mut self, input: &Input<'_>) -> Option<Option<usize>> {
-        let LazyDfa(dfa, cache) = self.forward.as_deref_mut()?;
-        let before = cache.search_total_len();
-        let found = dfa.try_search_fwd(cache, input).ok();
-        // The count starts again when the cache is cleared.
-        self.searched_bytes += cache.search_total_len().checked_sub(before).unwrap_or(input.get_span().len());
-        if found.is_none() {
+        let Some((end, searched)) = self.forward.as_deref_mut()?.find_end(input) else {
             self.forward = None;
-        }
-        found.map(|found| found.map(|found| found.offset()))
+            return None;
+        };
+        self.searched_bytes += searched;
+        Some(end)
     }
 
     fn dfa_find(&mut self, subject: &[u8], from: usize) -> Option<Option<Range<usize>>> {
@@ -146,11 +111,7 @@ impl Compiled {
         if self.reverse.is_none() {
             self.reverse = LazyDfa::new(&translate::translate(&self.source)?.hir, true);
         }
-        let LazyDfa(dfa, cache) = self.reverse.as_deref_mut()?;
-        let start = dfa
-            .try_search_rev(cache, &Input::new(subject).range(from..end).anchored(Anchored::Yes))
-            .ok()??;
-        Some(Some(start.offset()..end))
+        Some(Some(self.reverse.as_deref_mut()?.find_start(Input::new(subject).range(from..end))?..end))
     }
 }
 
@@ -186,20 +147,33 @@ impl Regexes {
         (&mut self.compiled[at], &mut self.workspace)
     }
 
+    /// Runs `search`, and counts its work.
+    #[inline]
+    fn counting<T>(
+        &mut self,
+        source: &Arc<RegexSource>,
+        search: impl FnOnce(&mut Compiled, &mut Workspace) -> T,
+    ) -> T {
+        let (regex, workspace) = self.get(source);
+        let (found, searched) = (search(regex, workspace), regex.take_searched_bytes());
+        self.searched_bytes += searched;
+        found
+    }
+
     /// Where some match ends. Cheaper than [`Self::find`].
     pub fn any_end(
         &mut self,
         source: &Arc<RegexSource>,
         subject: &[u8],
     ) -> Result<Option<usize>, LimitReached> {
-        let (regex, workspace) = self.get(source);
-        let end = match regex.dfa_end(&regex.input(subject, 0).earliest(true)) {
-            Some(end) => Ok(end),
-            None => regex.pcre2_find(subject, 0, workspace).map(|found| found.map(|found| found.end)),
-        };
-        let searched = std::mem::take(&mut regex.searched_bytes);
-        self.searched_bytes += searched;
-        end
+        self.counting(source, |regex, workspace| {
+            match regex.dfa_end(&regex.input(subject, 0).earliest(true)) {
+                Some(end) => Ok(end),
+                None => {
+                    Ok(regex.backtracker()?.find(source, subject, 0, 0, workspace)?.map(|found| found.end))
+                }
+            }
+        })
     }
 
     /// The match that PCRE would give when started at `from`.
@@ -209,12 +183,10 @@ impl Regexes {
         subject: &[u8],
         from: usize,
     ) -> Result<Option<Range<usize>>, LimitReached> {
-        let (regex, workspace) = self.get(source);
-        let found =
-            regex.dfa_find(subject, from).map_or_else(|| regex.pcre2_find(subject, from, workspace), Ok);
-        let searched = std::mem::take(&mut regex.searched_bytes);
-        self.searched_bytes += searched;
-        found
+        self.counting(source, |regex, workspace| match regex.dfa_find(subject, from) {
+            Some(found) => Ok(found),
+            None => regex.backtracker()?.find(source, subject, from, 0, workspace),
+        })
     }
 
     /// A match in the start of a subject that stays one whatever follows.
@@ -230,8 +202,10 @@ impl Regexes {
         if !looks_ahead && !matches!(&prefix[found.end..], b"" | b"\n") {
             return Ok(Some(found));
         }
-        let (regex, workspace) = self.get(source);
-        Ok(match regex.pcre2()?.find_in_prefix(prefix, from, workspace)? {
+        let again = |regex: &mut Compiled, workspace: &mut Workspace| {
+            regex.backtracker()?.find_in_prefix(prefix, from, workspace)
+        };
+        Ok(match self.counting(source, again)? {
             Prefix::Match(found) => Some(found),
             Prefix::NoMatch | Prefix::Undecided => None,
         })
@@ -243,17 +217,10 @@ impl Regexes {
         source: &Arc<RegexSource>,
         prefix: &[u8],
     ) -> Result<bool, LimitReached> {
-        let (regex, workspace) = self.get(source);
-        let pcre2 = regex.pcre2()?;
-        Ok(pcre2.is_anchored() && matches!(pcre2.find_in_prefix(prefix, 0, workspace)?, Prefix::NoMatch))
-    }
-
-    /// Whether the subject's first bytes rule a match out. PCRE2 doesn't say how far it has read, so this is
-    /// how its searches are known to be cheap.
-    pub fn fails_at_once(&mut self, source: &Arc<RegexSource>, subject: &[u8]) -> bool {
-        self.get(source).0.forward.is_none()
-            && subject.len() > GLANCE
-            && self.is_ruled_out_by_prefix(source, &subject[..GLANCE]) == Ok(true)
+        self.counting(source, |regex, workspace| {
+            let regex = regex.backtracker()?;
+            Ok(regex.is_anchored() && matches!(regex.find_in_prefix(prefix, 0, workspace)?, Prefix::NoMatch))
+        })
     }
 
     /// Whether a subject with no match has none in any of its suffixes either.
@@ -267,7 +234,7 @@ impl Regexes {
         subject: &[u8],
     ) -> Result<Option<Range<usize>>, LimitReached> {
         let (regex, workspace) = self.get(source);
-        regex.pcre2()?.find(subject, 0, 1, workspace)
+        regex.backtracker()?.find(source, subject, 0, 1, workspace)
     }
 }
 

@@ -1,6 +1,7 @@
 //! PCRE2 through `pcre2-sys`, since the `pcre2` crate can't set a match limit.
 #![allow(unsafe_code)]
 
+use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::ptr::{NonNull, null_mut};
 
@@ -8,12 +9,62 @@ use nidsd_rules::RegexSource;
 use pcre2_sys::*;
 
 use super::LimitReached;
+use super::meter::{Meter, Verdict};
 
 const LARGEST_JIT_STACK: usize = 4 << 20;
 /// The whole match and the first group.
 const KEPT_GROUPS: u32 = 2;
 
-pub(super) struct Pcre2(NonNull<pcre2_code_8>);
+pub(super) struct Pcre2 {
+    code: NonNull<pcre2_code_8>,
+    /// Where in the pattern a back-reference may start, in order.
+    back_references: Box<[usize]>,
+}
+
+/// The start of `pcre2_callout_block`, which the bindings lack.
+#[repr(C)]
+struct CalloutBlock {
+    version: u32,
+    callout_number: u32,
+    capture_top: u32,
+    capture_last: u32,
+    offset_vector: *const [usize; 2],
+    mark: *const u8,
+    subject: *const u8,
+    subject_length: usize,
+    start_match: usize,
+    current_position: usize,
+    pattern_position: usize,
+}
+
+unsafe extern "C" {
+    fn pcre2_set_callout_8(
+        context: *mut pcre2_match_context_8,
+        callout: unsafe extern "C" fn(&CalloutBlock, *mut c_void) -> c_int,
+        data: *mut c_void,
+    ) -> c_int;
+}
+
+struct CalloutData<'a, 'b> {
+    meter: &'a mut Meter<'b>,
+    back_references: &'a [usize],
+}
+
+unsafe extern "C" fn callout(block: &CalloutBlock, data: *mut c_void) -> c_int {
+    // SAFETY: `Pcre2::search` passed it, and is still running.
+    let CalloutData { meter, back_references } = unsafe { &mut *data.cast::<CalloutData<'_, '_>>() };
+    let mut compared = 0;
+    if back_references.binary_search(&block.pattern_position).is_ok() {
+        // SAFETY: the vector has a pair for each group below `capture_top`.
+        let groups = unsafe { std::slice::from_raw_parts(block.offset_vector, block.capture_top as usize) };
+        compared = groups.iter().skip(1).map(|&[start, end]| end.saturating_sub(start)).max().unwrap_or(0);
+    }
+    match meter.step(block.start_match, block.current_position, compared.min(block.subject_length)) {
+        Verdict::Continue => 0,
+        Verdict::Backtrack => 1,
+        Verdict::Stop => PCRE2_ERROR_CALLOUT,
+    }
+}
 
 /// What the first bytes of a subject show.
 pub(super) enum Prefix {
@@ -30,6 +81,26 @@ unsafe impl Send for Pcre2 {}
 
 impl Pcre2 {
     pub fn compile(source: &RegexSource) -> Result<Self, String> {
+        Self::compile_with(source, 0)
+    }
+
+    /// Compiles it for searches with a [`Meter`]. A pattern too large for that has only PCRE2's own limit.
+    /// Where the system forbids executable memory, the interpreter serves.
+    pub fn metered(source: &RegexSource) -> Result<Self, String> {
+        let mut regex = Self::compile_with(source, PCRE2_AUTO_CALLOUT).or_else(|_| Self::compile(source))?;
+        let is_reference = |&at: &usize| {
+            matches!(
+                source.pattern[at..],
+                [b'\\', b'1'..=b'9' | b'g' | b'k', ..] | [b'(', b'?', b'P', b'=', ..]
+            )
+        };
+        regex.back_references = (0..source.pattern.len()).filter(is_reference).collect();
+        // SAFETY: the code is live, and not yet shared.
+        unsafe { pcre2_jit_compile_8(regex.code.as_ptr(), PCRE2_JIT_COMPLETE) };
+        Ok(regex)
+    }
+
+    fn compile_with(source: &RegexSource, options: u32) -> Result<Self, String> {
         let flags = [
             (source.caseless, PCRE2_CASELESS),
             (source.dot_all, PCRE2_DOTALL),
@@ -41,7 +112,8 @@ impl Pcre2 {
             // Traffic is bytes, and matching invalid UTF-8 as UTF-8 is undefined.
             (true, PCRE2_NEVER_UTF),
         ];
-        let options = flags.iter().filter(|(is_set, _)| *is_set).fold(0, |options, (_, bit)| options | bit);
+        let options =
+            flags.iter().filter(|(is_set, _)| *is_set).fold(options, |options, (_, bit)| options | bit);
         let (mut error, mut offset) = (0, 0);
         // SAFETY: the pattern's pointer and length agree, the out-pointers are live, and the context is freed last.
         let code = unsafe {
@@ -59,7 +131,7 @@ impl Pcre2 {
             pcre2_compile_context_free_8(context);
             code
         };
-        NonNull::new(code).map(Self).ok_or_else(|| {
+        NonNull::new(code).map(|code| Self { code, back_references: Box::default() }).ok_or_else(|| {
             let mut message = [0; 256];
             // SAFETY: the buffer's pointer and length agree.
             let length = unsafe { pcre2_get_error_message_8(error, message.as_mut_ptr(), message.len()) };
@@ -70,22 +142,16 @@ impl Pcre2 {
         })
     }
 
-    /// Where the system forbids executable memory, the interpreter serves.
-    pub fn with_jit(self) -> Self {
-        // SAFETY: the code is live, and not yet shared.
-        unsafe { pcre2_jit_compile_8(self.0.as_ptr(), PCRE2_JIT_COMPLETE) };
-        self
-    }
-
     /// Where `group`, 0 or 1, lies in the first match that starts at or after `from`.
     pub fn find(
         &self,
         subject: &[u8],
         from: usize,
         group: usize,
+        meter: &mut Meter<'_>,
         workspace: &mut Workspace,
     ) -> Result<Option<Range<usize>>, LimitReached> {
-        match self.search(subject, from, 0, workspace) {
+        match self.search(subject, from, 0, meter, workspace) {
             PCRE2_ERROR_NOMATCH => Ok(None),
             ..=-1 => Err(LimitReached),
             // Zero means that there were more groups than are kept.
@@ -99,11 +165,12 @@ impl Pcre2 {
         &self,
         prefix: &[u8],
         from: usize,
+        meter: &mut Meter<'_>,
         workspace: &mut Workspace,
     ) -> Result<Prefix, LimitReached> {
         // SAFETY: the code is live, and this thread's alone. A second call does nothing.
-        unsafe { pcre2_jit_compile_8(self.0.as_ptr(), PCRE2_JIT_PARTIAL_HARD) };
-        match self.search(prefix, from, PCRE2_PARTIAL_HARD, workspace) {
+        unsafe { pcre2_jit_compile_8(self.code.as_ptr(), PCRE2_JIT_PARTIAL_HARD) };
+        match self.search(prefix, from, PCRE2_PARTIAL_HARD, meter, workspace) {
             // PCRE2 gives no partial match until it has looked at a byte.
             PCRE2_ERROR_NOMATCH if from < prefix.len() => Ok(Prefix::NoMatch),
             PCRE2_ERROR_NOMATCH | PCRE2_ERROR_PARTIAL => Ok(Prefix::Undecided),
@@ -116,15 +183,25 @@ impl Pcre2 {
     pub fn is_anchored(&self) -> bool {
         let mut options = 0_u32;
         // SAFETY: the code is live, and this request writes one 32-bit number.
-        unsafe { pcre2_pattern_info_8(self.0.as_ptr(), PCRE2_INFO_ALLOPTIONS, (&raw mut options).cast()) };
+        unsafe { pcre2_pattern_info_8(self.code.as_ptr(), PCRE2_INFO_ALLOPTIONS, (&raw mut options).cast()) };
         options & PCRE2_ANCHORED != 0
     }
 
-    fn search(&self, subject: &[u8], from: usize, options: u32, workspace: &mut Workspace) -> i32 {
+    fn search(
+        &self,
+        subject: &[u8],
+        from: usize,
+        options: u32,
+        meter: &mut Meter<'_>,
+        workspace: &mut Workspace,
+    ) -> i32 {
         let Workspace { data, context, .. } = *workspace;
+        let mut callout_data = CalloutData { meter, back_references: &self.back_references };
         // SAFETY: the subject's pointer and length agree, PCRE2 checks `from`, and the workspace is ours alone.
+        // Every search sets the callout's data anew.
         unsafe {
-            pcre2_match_8(self.0.as_ptr(), subject.as_ptr(), subject.len(), from, options, data, context)
+            pcre2_set_callout_8(context, callout, (&raw mut callout_data).cast());
+            pcre2_match_8(self.code.as_ptr(), subject.as_ptr(), subject.len(), from, options, data, context)
         }
     }
 }
@@ -132,7 +209,7 @@ impl Pcre2 {
 impl Drop for Pcre2 {
     fn drop(&mut self) {
         // SAFETY: this value owns the code, and nothing uses it after.
-        unsafe { pcre2_code_free_8(self.0.as_ptr()) }
+        unsafe { pcre2_code_free_8(self.code.as_ptr()) }
     }
 }
 
@@ -141,6 +218,7 @@ pub(super) struct Workspace {
     data: *mut pcre2_match_data_8,
     context: *mut pcre2_match_context_8,
     stack: *mut pcre2_jit_stack_8,
+    pub match_limit: u32,
 }
 
 // SAFETY: the allocations belong to no thread, and are used only through `&mut self`.
@@ -157,7 +235,7 @@ impl Workspace {
             let stack = pcre2_jit_stack_create_8(32 << 10, LARGEST_JIT_STACK, null_mut());
             pcre2_jit_stack_assign_8(context, None, stack.cast());
             pcre2_set_match_limit_8(context, match_limit);
-            Self { data, context, stack }
+            Self { data, context, stack, match_limit }
         }
     }
 

@@ -1,3 +1,4 @@
+use super::meter::Meter;
 use super::*;
 
 fn source(pattern: &str) -> RegexSource {
@@ -5,6 +6,10 @@ fn source(pattern: &str) -> RegexSource {
 }
 
 fn random_source(random: &mut fastrand::Rng) -> Arc<RegexSource> {
+    random_source_with(random, &[])
+}
+
+fn random_source_with(random: &mut fastrand::Rng, more: &[&str]) -> Arc<RegexSource> {
     const PIECES: [&str; 44] = [
         "a",
         "b",
@@ -51,7 +56,8 @@ fn random_source(random: &mut fastrand::Rng) -> Arc<RegexSource> {
         "\\xa0",
         "(?s)",
     ];
-    let pattern: String = (0..random.usize(1..8)).map(|_| PIECES[random.usize(..PIECES.len())]).collect();
+    let pieces = [&PIECES, more].concat();
+    let pattern: String = (0..random.usize(1..8)).map(|_| pieces[random.usize(..pieces.len())]).collect();
     let mut flag = || random.u8(..4) == 0;
     Arc::new(RegexSource {
         caseless: flag(),
@@ -83,7 +89,9 @@ fn the_dfa_agrees_with_pcre2_on_random_patterns() {
         for _ in 0..20 {
             let subject = random_subject(&mut random);
             let from = random.usize(..=subject.len());
-            let mut expected = |from| reference.find(&subject, from, 0, &mut workspace).unwrap();
+            let mut expected = |from| {
+                reference.find(&subject, from, 0, &mut Meter::new(usize::MAX, None), &mut workspace).unwrap()
+            };
             let context =
                 format!("{} {source:?} on {}", source.pattern.escape_ascii(), subject.escape_ascii());
             assert_eq!(
@@ -117,6 +125,81 @@ fn runaway_backtracking_stops_at_the_limit() {
 }
 
 #[test]
+fn asking_the_regular_part_first_changes_no_match() {
+    let more = [
+        "(a|b)",
+        "(.+)",
+        "(?<n>\\w*)",
+        "\\1",
+        "\\1",
+        "(?P=n)",
+        "(?=a)",
+        "(?!b.)",
+        "(?<=a)",
+        "(?<!\\n)",
+        "(?>a*)",
+        "*+",
+        "{5,7}",
+        "<",
+    ];
+    let (mut random, mut workspace) = (fastrand::Rng::with_seed(9), Workspace::new(u32::MAX));
+    let (mut compared, mut far_matches) = (0, 0);
+    while compared < 4000 {
+        let source = random_source_with(&mut random, &[more, more].concat());
+        let (Ok(reference), Some(_)) = (Pcre2::metered(&source), translate::relax(&source)) else { continue };
+        let mut backtracker = Backtracker::new(&source).unwrap();
+        for _ in 0..4 {
+            // A long start that seldom matches uses up the first steps.
+            let filler = random_subject(&mut random).repeat(random.usize(..300));
+            let subject = [filler, random_subject(&mut random), random_subject(&mut random)].concat();
+            let (from, mut meter) = (random.usize(..=subject.len().min(3)), Meter::new(200_000, None));
+            let Ok(expected) = reference.find(&subject, from, 0, &mut meter, &mut workspace) else { break };
+            far_matches += usize::from(expected.is_some() && meter.steps > 1024);
+            let found = backtracker.find(&source, &subject, from, 0, &mut workspace);
+            assert_eq!(
+                found,
+                Ok(expected),
+                "{} {source:?} on {}",
+                source.pattern.escape_ascii(),
+                subject.escape_ascii()
+            );
+        }
+        compared += 1;
+    }
+    assert!(far_matches > 30, "only {far_matches} matches needed the regular part");
+}
+
+#[test]
+fn a_match_is_found_behind_text_on_which_backtracking_is_quadratic() {
+    let source = Arc::new(source(r"(?s)(?<name>[^= ]*) *= *7;.+?use (?P=name);"));
+    let filler = vec![b'A'; 100_000];
+    let mut regexes = Regexes::new(100_000);
+    assert_eq!(regexes.any_end(&source, &[&filler[..], b"=8; and use it;"].concat()), Ok(None));
+    let found = regexes.find(&source, &[&filler[..], b"=8; key=7; use key;"].concat(), 0);
+    assert_eq!(found, Ok(Some(100_004..100_019)));
+}
+
+#[test]
+fn the_work_on_a_near_match_is_linear_in_the_subject() {
+    for (pattern, filler, end) in [
+        (r"\s*([^)]+)\s*\).+=\1;", " ", "x) =y;"),
+        (r"(a[ab]+)\1c", "a", "bc"),
+        (r"\w+(?=-)-(?!x)", "w", "-x"),
+    ] {
+        for length in [20_000, 200_000] {
+            let (mut regexes, subject) = (Regexes::new(100_000), filler.repeat(length) + end);
+            assert_eq!(
+                regexes.any_end(&Arc::new(source(pattern)), subject.as_bytes()),
+                Err(LimitReached),
+                "{pattern}"
+            );
+            let steps = regexes.searched_bytes / meter::BYTES_IN_A_STEP;
+            assert!(steps < 110_000 + 40 * length, "{pattern} took {steps} steps on {length} bytes");
+        }
+    }
+}
+
+#[test]
 fn a_guard_is_exact_from_the_start_and_never_rejects_a_match_from_a_cursor() {
     let mut random = fastrand::Rng::with_seed(8);
     let (mut workspace, mut rejections) = (Workspace::new(1_000_000), [0; 2]);
@@ -133,8 +216,12 @@ fn a_guard_is_exact_from_the_start_and_never_rejects_a_match_from_a_cursor() {
             let buffer = random_subject(&mut random);
             let context =
                 format!("{} {source:?} on {}", source.pattern.escape_ascii(), buffer.escape_ascii());
-            let mut matches_from =
-                |at: &usize| reference.find(&buffer[*at..], 0, 0, &mut workspace).unwrap().is_some();
+            let mut matches_from = |at: &usize| {
+                reference
+                    .find(&buffer[*at..], 0, 0, &mut Meter::new(usize::MAX, None), &mut workspace)
+                    .unwrap()
+                    .is_some()
+            };
             let cursors: Vec<_> = (0..=buffer.len()).filter(&mut matches_from).collect();
             assert_eq!(from_start.accepts(&buffer), cursors.contains(&0), "{context}");
             assert!(from_anywhere.accepts(&buffer) || cursors.is_empty(), "{context}");

@@ -7,6 +7,8 @@ use nidsd_rules::RegexSource;
 use regex_syntax::hir::{Class, ClassBytes, ClassBytesRange, Hir, Look, Repetition};
 
 const DEEPEST_NESTING: usize = 50;
+/// Relaxed, a larger count is open-ended, since counting multiplies a DFA's states.
+const LARGEST_RELAXED_COUNT: u32 = 4;
 
 pub(super) struct Translation {
     pub hir: Hir,
@@ -27,14 +29,25 @@ struct Parser<'a> {
     depth: usize,
     /// How many `$` were turned into "perhaps a newline, then the end", which is right only if nothing follows.
     dollars: usize,
+    /// What a DFA can't do is replaced by something that matches more.
+    is_relaxed: bool,
 }
 
 pub(super) fn translate(source: &RegexSource) -> Option<Translation> {
+    parse(source, false)
+}
+
+/// The regular part of a pattern: it matches wherever the pattern does, and perhaps elsewhere.
+pub(super) fn relax(source: &RegexSource) -> Option<Hir> {
+    parse(source, true).map(|translation| translation.hir)
+}
+
+fn parse(source: &RegexSource, is_relaxed: bool) -> Option<Translation> {
     if source.extended {
         return None;
     }
     let flags = Flags { caseless: source.caseless, dot_all: source.dot_all, multi_line: source.multi_line };
-    let mut parser = Parser { source, rest: &source.pattern, flags, depth: 0, dollars: 0 };
+    let mut parser = Parser { source, rest: &source.pattern, flags, depth: 0, dollars: 0, is_relaxed };
     let hir = parser.alternation()?;
     parser.rest.is_empty().then_some(Translation { hir, end_is_exact: parser.dollars == 0 })
 }
@@ -45,6 +58,11 @@ fn class(ranges: &[(u8, u8)]) -> ClassBytes {
 
 fn repeat(sub: Hir, min: u32, max: Option<u32>, greedy: bool) -> Hir {
     Hir::repetition(Repetition { min, max, greedy, sub: Box::new(sub) })
+}
+
+/// What a relaxed back-reference matches.
+fn any_bytes() -> Hir {
+    repeat(Hir::class(Class::Bytes(class(&[(0, 0xff)]))), 0, None, true)
 }
 
 impl Parser<'_> {
@@ -75,8 +93,9 @@ impl Parser<'_> {
         }
         // PCRE's multi-line `^` doesn't match after a final newline, which shows only if nothing need follow it.
         let last_line_start = items.iter().rposition(|item| *item == Hir::look(Look::StartLF));
-        if last_line_start
-            .is_some_and(|at| items[at..].iter().all(|item| item.properties().minimum_len() == Some(0)))
+        if !self.is_relaxed
+            && last_line_start
+                .is_some_and(|at| items[at..].iter().all(|item| item.properties().minimum_len() == Some(0)))
         {
             return None;
         }
@@ -92,6 +111,11 @@ impl Parser<'_> {
             _ => return Some(atom),
         };
         let greedy = self.eat(b"?") == self.source.ungreedy;
+        if self.is_relaxed {
+            self.eat(b"+");
+            let max = max.filter(|&max| max <= LARGEST_RELAXED_COUNT);
+            return Some(repeat(atom, min.min(LARGEST_RELAXED_COUNT), max, greedy));
+        }
         // The engines leave a loop over an empty match at different points.
         let loops_oddly = max != Some(1) && (has_dollar || atom.properties().minimum_len() == Some(0));
         (!loops_oddly && !self.rest.starts_with(b"+")).then(|| repeat(atom, min, max, greedy))
@@ -118,6 +142,7 @@ impl Parser<'_> {
             b'\\' if self.eat(b"A") => return Some(Hir::look(Look::Start)),
             b'\\' if self.eat(b"b") => return Some(Hir::look(Look::WordAscii)),
             b'\\' if self.eat(b"B") => return Some(Hir::look(Look::WordAsciiNegate)),
+            b'\\' if self.is_relaxed && self.back_reference() => return Some(any_bytes()),
             b'\\' => self.escape()?,
             b'.' if self.flags.dot_all => class(&[(0, 0xff)]),
             b'.' => class(&[(0, b'\n' - 1), (b'\n' + 1, 0xff)]),
@@ -131,15 +156,38 @@ impl Parser<'_> {
         Some(Hir::class(Class::Bytes(set)))
     }
 
+    /// Takes the number of one. With two digits, it could be an octal byte.
+    fn back_reference(&mut self) -> bool {
+        matches!(self.rest, [b'1'..=b'9', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_digit))
+            && self.next().is_some()
+    }
+
+    fn skip_past(&mut self, byte: u8) -> Option<()> {
+        self.rest = &self.rest[memchr::memchr(byte, self.rest)? + 1..];
+        Some(())
+    }
+
     fn end_or_final_newline(&mut self) -> Hir {
+        if self.is_relaxed {
+            return Hir::look(Look::EndLF);
+        }
         self.dollars += 1;
         Hir::concat(vec![repeat(Hir::literal(*b"\n"), 0, Some(1), true), Hir::look(Look::End)])
     }
 
     fn group(&mut self) -> Option<Hir> {
         let outer = self.flags;
-        if self.eat(b"?P<") {
-            self.rest = &self.rest[memchr::memchr(b'>', self.rest)? + 1..];
+        if self.is_relaxed && self.eat(b"?P=") {
+            return self.skip_past(b')').map(|()| any_bytes());
+        }
+        let looks_around =
+            self.is_relaxed && ["?=", "?!", "?<=", "?<!"].iter().any(|start| self.eat(start.as_bytes()));
+        if self.is_relaxed {
+            // An atomic group is read as a plain one.
+            self.eat(b"?>");
+        }
+        if matches!(self.rest, [b'?', b'P', b'<', ..] | [b'?', b'<', b'A'..=b'Z' | b'a'..=b'z' | b'_', ..]) {
+            self.skip_past(b'>')?;
         } else if self.eat(b"?") {
             let mut on = true;
             loop {
@@ -158,7 +206,7 @@ impl Parser<'_> {
         self.depth += 1;
         let hir = (self.depth <= DEEPEST_NESTING).then(|| self.alternation())??;
         (self.flags, self.depth) = (outer, self.depth - 1);
-        self.eat(b")").then_some(hir)
+        self.eat(b")").then(|| if looks_around { Hir::empty() } else { hir })
     }
 
     fn bracket(&mut self) -> Option<ClassBytes> {

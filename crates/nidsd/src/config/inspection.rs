@@ -46,7 +46,7 @@ super::table::settings! {
     "http.decompressed-limit" depths.decompressed "The most that one flow may decompress. The allowance grows back by 64 bytes for each compressed byte received, or by 1,032 with no body limit; auto is 64MiB, or 16MiB live with a body limit.";
     "app-layer.header-limit" engine.protocol_limits.header "Bytes in the headers of one HTTP, HTTP/2, SIP or MIME message.";
 
-    "detect.regex-match-limit" engine.regex_match_limit "Steps that PCRE2 may take at each starting point.";
+    "detect.regex-match-limit" engine.regex_match_limit "Steps that PCRE2 may take at one starting point. A whole search may take as many, and 32 more for each byte.";
     "detect.retry-limit" engine.retry_limit "Times that one check of a rule may go back to try a later match, once its work is no longer linear in the buffer.";
     "detect.max-hosts" engine.max_host_entries "Threshold and host-bit entries to keep.";
 }

@@ -1,0 +1,125 @@
+//! Searches with PCRE2, in work that is linear in the subject.
+//!
+//! Most searches end within a few steps. For the others, DFAs run the pattern's regular part first, and PCRE2
+//! starts only where that allows a match. So a search that is stopped was a near match all along.
+
+use std::ops::Range;
+
+use nidsd_rules::RegexSource;
+use regex_automata::{Anchored, Input};
+
+use super::LimitReached;
+use super::lazy_dfa::LazyDfa;
+use super::meter::{BYTES_IN_A_STEP, Meter, Starts};
+use super::pcre2::{Pcre2, Prefix, Workspace};
+use super::translate::relax;
+
+/// Steps before the regular part is asked.
+const FIRST_STEPS: usize = 1024;
+/// Steps for each byte up to the regular part's first match, before all its starts are found.
+const EARLY_STEPS_A_BYTE: usize = 4;
+/// Steps for each byte of the subject, on top of the match limit.
+const STEPS_A_BYTE: usize = 32;
+
+type Found = Result<Option<Range<usize>>, LimitReached>;
+
+pub(super) struct Backtracker {
+    pcre2: Pcre2,
+    is_anchored: bool,
+    /// The regular part, forwards and in reverse. It is built at the first long search.
+    relaxed: Option<[Option<Box<LazyDfa>>; 2]>,
+    /// The work so far, as the bytes that a DFA would search in that time.
+    pub searched_bytes: usize,
+}
+
+fn whole_limit(bytes: usize, workspace: &Workspace) -> usize {
+    workspace.match_limit as usize + STEPS_A_BYTE * bytes
+}
+
+impl Backtracker {
+    pub fn new(source: &RegexSource) -> Option<Box<Self>> {
+        let pcre2 = Pcre2::metered(source).ok()?;
+        Some(Box::new(Self { is_anchored: pcre2.is_anchored(), pcre2, relaxed: None, searched_bytes: 0 }))
+    }
+
+    /// Where `group`, 0 or 1, lies in the first match that starts at or after `from`.
+    pub fn find(
+        &mut self,
+        source: &RegexSource,
+        subject: &[u8],
+        from: usize,
+        group: usize,
+        workspace: &mut Workspace,
+    ) -> Found {
+        let limit = whole_limit(subject.len().saturating_sub(from), workspace);
+        let mut attempt = |this: &mut Self, from, steps: usize, starts: Option<&Starts>| {
+            let mut meter = Meter::new(steps.min(limit), starts);
+            let found = this.pcre2.find(subject, from, group, &mut meter, workspace);
+            // PCRE2 skips to a likely start without a callout.
+            let reached = match &found {
+                Ok(found) if !this.is_anchored => found.as_ref().map_or(subject.len(), |found| found.end),
+                _ => from,
+            };
+            this.searched_bytes += reached.saturating_sub(from) + BYTES_IN_A_STEP * meter.steps;
+            found
+        };
+        if let found @ Ok(_) = attempt(self, from, FIRST_STEPS, None) {
+            return found;
+        }
+        let input = Input::new(subject).range(from..);
+        let anchored = if self.is_anchored { Anchored::Yes } else { Anchored::No };
+        let first = input.clone().anchored(anchored).earliest(true);
+        let Some((end, searched)) = self.ask_relaxed(source, false, |dfa| dfa.find_end(&first)) else {
+            return attempt(self, from, limit, None);
+        };
+        self.searched_bytes += searched;
+        let Some(end) = end else { return Ok(None) };
+        if self.is_anchored {
+            return attempt(self, from, limit, None);
+        }
+        if let found @ Ok(_) = attempt(self, from, FIRST_STEPS + EARLY_STEPS_A_BYTE * (end - from), None) {
+            return found;
+        }
+        self.searched_bytes += subject.len() - from;
+        let starts = self.ask_relaxed(source, true, |dfa| dfa.find_all_starts(&input));
+        attempt(self, starts.as_ref().and_then(Starts::first).unwrap_or(from), limit, starts.as_ref())
+    }
+
+    /// `None` if there is no such DFA, or it gave up.
+    fn ask_relaxed<T>(
+        &mut self,
+        source: &RegexSource,
+        reverse: bool,
+        question: impl FnOnce(&mut LazyDfa) -> Option<T>,
+    ) -> Option<T> {
+        let dfas = self.relaxed.get_or_insert_with(|| {
+            let hir = relax(source);
+            [false, true].map(|reverse| LazyDfa::new(hir.as_ref()?, reverse))
+        });
+        let dfa = dfas[usize::from(reverse)].as_deref_mut()?;
+        let answer = question(dfa);
+        if answer.is_none() {
+            // One subject must not cost the next its DFA.
+            dfa.reset();
+        }
+        answer
+    }
+
+    /// As [`Self::find`], where `prefix` is only the start of the subject.
+    pub fn find_in_prefix(
+        &mut self,
+        prefix: &[u8],
+        from: usize,
+        workspace: &mut Workspace,
+    ) -> Result<Prefix, LimitReached> {
+        let mut meter = Meter::new(whole_limit(prefix.len(), workspace), None);
+        let found = self.pcre2.find_in_prefix(prefix, from, &mut meter, workspace);
+        self.searched_bytes += BYTES_IN_A_STEP * meter.steps;
+        found
+    }
+
+    /// Whether a match can start only where the search does.
+    pub fn is_anchored(&self) -> bool {
+        self.is_anchored
+    }
+}
