@@ -26,7 +26,8 @@ fn one_filter_serves_every_link_type() {
     for (link, header) in [
         (LinkType::ETHERNET, [&[0; 12][..], &[8, 0]].concat()),
         (LinkType::LINUX_SLL, [&[0; 14][..], &[8, 0]].concat()),
-        (LinkType::NULL, 2_u32.to_ne_bytes().to_vec()),
+        (LinkType::NULL, 2_u32.to_le_bytes().to_vec()),
+        (LinkType::NULL, 2_u32.to_be_bytes().to_vec()),
         (LinkType::RAW, Vec::new()),
     ] {
         let bytes = [&header, UDP].concat();

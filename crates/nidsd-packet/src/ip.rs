@@ -90,6 +90,14 @@ impl<'a> Ip<'a> {
         Some(Self { header, body, protocol, missing, fragment, is_v6: true })
     }
 
+    /// The same datagram as what IPv4's authentication header (RFC 4302) covers, which is not encrypted.
+    #[inline]
+    pub(crate) fn after_authentication(&self) -> Option<Self> {
+        let [protocol, words] = *self.body.first_chunk().filter(|_| self.protocol == AUTHENTICATION)?;
+        let body = self.body.get((usize::from(words) + 2) * 4..).filter(|_| self.fragment.is_none())?;
+        Some(Self { body, protocol, ..*self })
+    }
+
     #[inline]
     pub fn header(&self) -> &'a [u8] {
         self.header

@@ -8,6 +8,7 @@ mod link;
 mod peek;
 mod transport;
 mod tunnel;
+mod wifi;
 
 use nidsd_types::{Endpoint, LinkType};
 
@@ -40,7 +41,16 @@ impl<'a> Packet<'a> {
     /// Decodes a frame down to its outermost IP layer.
     pub fn parse(link: LinkType, frame: &'a [u8]) -> Result<Self, Undecoded> {
         let (ether_type, rest) = link::first_header(link, frame)?;
-        Self::from_ether_type(ether_type, rest, Vlans::default())
+        match Self::from_ether_type(ether_type, rest, Vlans::default()) {
+            Err(reason) if link == LinkType::ETHERNET => Self::from_mislabelled_wifi(frame).ok_or(reason),
+            outcome => outcome,
+        }
+    }
+
+    /// Windows' pktmon saves 802.11 frames as Ethernet.
+    #[cold]
+    fn from_mislabelled_wifi(frame: &'a [u8]) -> Option<Self> {
+        Self::from_ether_type(link::WIFI, frame, Vlans::default()).ok()
     }
 
     /// What [`Self::parse`] gives for the commonest frame: whole TCP over IPv4 without options, over bare Ethernet.
@@ -65,7 +75,11 @@ impl<'a> Packet<'a> {
 
     /// The packet that this one carries, if it is a tunnel.
     pub fn inner(&self) -> Option<Packet<'a>> {
-        let (ether_type, bytes) = tunnel::contents(self)?;
+        let Some((ether_type, bytes)) = tunnel::contents(self) else {
+            let ip = self.ip.after_authentication()?;
+            let (transport, payload) = Transport::parse(&ip);
+            return Some(Self { vlans: self.vlans, ip, transport, payload });
+        };
         Self::from_ether_type(ether_type, bytes, self.vlans).ok()
     }
 

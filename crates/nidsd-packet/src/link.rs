@@ -2,7 +2,7 @@
 
 use nidsd_types::LinkType;
 
-use crate::{Undecoded, u16_at, u32_at};
+use crate::{Undecoded, u16_at, u32_at, wifi};
 
 /// IP of either version: its first nibble tells which.
 pub(crate) const IP: u16 = 0x0800;
@@ -10,8 +10,10 @@ pub(crate) const ETHERNET: u16 = 0x6558;
 const IPV6: u16 = 0x86dd;
 const PPP: u16 = 0x880b;
 const PPPOE: u16 = 0x8864;
-const MPLS: u16 = 0x8847;
-const NOT_IP: u16 = 0xffff;
+pub(crate) const MPLS: u16 = 0x8847;
+/// As Aruba's GRE names it.
+pub(crate) const WIFI: u16 = 0x8200;
+pub(crate) const NOT_IP: u16 = 0xffff;
 /// Smaller values are an 802.3 length, or one of Linux's codes for LLC.
 const SMALLEST_ETHER_TYPE: u16 = 0x0600;
 
@@ -53,6 +55,8 @@ pub(crate) fn first_header(link: LinkType, frame: &[u8]) -> Result<(u16, &[u8]),
         LinkType::PPP | LinkType::PPP_HDLC => Some((PPP, frame)),
         LinkType::PPPOE => Some((PPPOE, frame)),
         LinkType::NFLOG => nflog(frame),
+        LinkType::WIFI => Some((WIFI, frame)),
+        LinkType::RADIOTAP | LinkType::PPI => wifi::after_radio_header(link, frame),
         _ => return Err(Undecoded::UnknownLink),
     }
     .ok_or(Undecoded::Malformed)
@@ -67,7 +71,7 @@ pub(crate) fn find_ip<'a>(
 ) -> Result<&'a [u8], Undecoded> {
     while !matches!(ether_type, IP | IPV6) {
         (ether_type, bytes) = match ether_type {
-            0x8100 | 0x88a8 | 0x9100 => {
+            0x8100 | 0x88a8 | 0x9100 | 0x9200 => {
                 vlans.push(u16_at(bytes, 0).ok_or(Undecoded::Malformed)?);
                 typed(bytes, 2, 4)
             }
@@ -79,6 +83,10 @@ pub(crate) fn find_ip<'a>(
             0x8926 => typed(bytes, 4, 6),                          // VN-Tag
             0x893f => typed(bytes, 6, 8),                          // 802.1BR E-Tag
             0x894f => service_header(bytes),
+            0x8903 => bytes.get(2..).map(|rest| (ETHERNET, rest)), // Cisco FabricPath
+            0x8909 | 0x8988 => typed(bytes, 6, 8), // Cisco's security group tag, and its timestamp tag
+            // Aruba has a type for each of an access point's radios and networks.
+            WIFI..=0x8370 if ether_type & 0x0f == 0 => Some(wifi::data(bytes)),
             ..SMALLEST_ETHER_TYPE if bytes.starts_with(&[0xaa, 0xaa, 3, 0, 0, 0]) => typed(bytes, 6, 8), // SNAP
             _ => return Err(Undecoded::NotIp),
         }

@@ -2,14 +2,22 @@
 
 use nidsd_types::ip_protocol;
 
-use crate::link::{ETHERNET, IP};
+use crate::link::{ETHERNET, IP, MPLS, WIFI};
 use crate::{Packet, Transport, u16_at, u32_at};
 
 const VXLAN_PORT: u16 = 4789;
 const VXLAN_GPE_PORT: u16 = 4790;
+/// The default of Linux and of flannel, and Cisco's for OTV.
+const OLD_VXLAN_PORT: u16 = 8472;
+const GRE_PORT: u16 = 4754;
+const MPLS_PORT: u16 = 6635;
+const CAPWAP_DATA_PORT: u16 = 5247;
+const TZSP_PORT: u16 = 37008;
 const GENEVE_PORT: u16 = 6081;
 const GTP_U_PORT: u16 = 2152;
 const TEREDO_PORT: u16 = 3544;
+const ETHER_IP: u8 = 97;
+const MPLS_IN_IP: u8 = 137;
 /// GRE's flag for a key.
 const KEY: u16 = 0x2000;
 
@@ -20,15 +28,21 @@ pub(crate) fn contents<'a>(packet: &Packet<'a>) -> Contents<'a> {
     let bytes = packet.payload;
     match packet.transport {
         Transport::Udp(_) => match packet.transport.ports() {
-            (_, VXLAN_PORT | VXLAN_GPE_PORT) => vxlan(bytes),
+            (_, VXLAN_PORT | VXLAN_GPE_PORT | OLD_VXLAN_PORT) => vxlan(bytes),
             (_, GENEVE_PORT) => geneve(bytes),
             (GTP_U_PORT, _) | (_, GTP_U_PORT) => gtp(bytes),
             (TEREDO_PORT, _) | (_, TEREDO_PORT) => teredo(bytes),
+            (_, GRE_PORT) => gre(bytes),
+            (_, MPLS_PORT) => Some((MPLS, bytes)),
+            (CAPWAP_DATA_PORT, _) | (_, CAPWAP_DATA_PORT) => capwap(bytes),
+            (_, TZSP_PORT) => tzsp(bytes),
             _ => teredo_from_relay(bytes),
         },
         Transport::Other if packet.ip.fragment.is_none() => match packet.ip.protocol {
             ip_protocol::IPV4 | ip_protocol::IPV6 => Some((IP, bytes)),
             ip_protocol::GRE => gre(bytes),
+            ETHER_IP => Some((ETHERNET, bytes.strip_prefix(&[0x30, 0])?)),
+            MPLS_IN_IP => Some((MPLS, bytes)),
             _ => None,
         },
         _ => None,
@@ -40,7 +54,7 @@ pub(crate) fn network_id(packet: &Packet<'_>) -> Option<u32> {
     let is_nvgre = packet.ip.protocol == ip_protocol::GRE
         && u32_at(packet.payload, 0)? == u32::from(KEY) << 16 | u32::from(ETHERNET);
     let is_overlay = matches!(packet.transport, Transport::Udp(_))
-        && matches!(packet.transport.ports().1, VXLAN_PORT | VXLAN_GPE_PORT | GENEVE_PORT);
+        && matches!(packet.transport.ports().1, VXLAN_PORT | VXLAN_GPE_PORT | OLD_VXLAN_PORT | GENEVE_PORT);
     Some(u32_at(packet.payload, 4).filter(|_| is_nvgre || is_overlay)? >> 8)
 }
 
@@ -78,6 +92,30 @@ fn vxlan(bytes: &[u8]) -> Contents<'_> {
 fn geneve(bytes: &[u8]) -> Contents<'_> {
     let option_words = bytes.first().filter(|&first| first >> 6 == 0)?;
     Some((u16_at(bytes, 2)?, bytes.get(8 + 4 * usize::from(*option_words)..)?))
+}
+
+/// RFC 5415, 4.3. DTLS, fragments and keep-alives hold no whole frame.
+fn capwap(bytes: &[u8]) -> Contents<'_> {
+    let [0, length, radio, flags] = *bytes.first_chunk()? else { return None };
+    let frame = bytes.get(4 * usize::from(length >> 3).max(2)..).filter(|_| flags & 0x88 == 0)?;
+    Some((if radio & 1 == 0 { ETHERNET } else { WIFI }, frame))
+}
+
+/// The TaZmen Sniffer Protocol, in which MikroTik's routers mirror frames: a header, tags, and the frame.
+fn tzsp(bytes: &[u8]) -> Contents<'_> {
+    let (ether_type, mut tags) = match bytes.split_first_chunk()? {
+        ([1, 0 | 1, 0, 1], tags) => (ETHERNET, tags),
+        ([1, 0 | 1, 0, 18], tags) => (WIFI, tags),
+        _ => return None,
+    };
+    loop {
+        tags = match tags {
+            [1, frame @ ..] => return Some((ether_type, frame)),
+            [0, rest @ ..] => rest,
+            [_, length, rest @ ..] => rest.get(usize::from(*length)..)?,
+            _ => return None,
+        }
+    }
 }
 
 fn gtp(bytes: &[u8]) -> Contents<'_> {

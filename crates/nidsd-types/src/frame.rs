@@ -19,10 +19,16 @@ impl LinkType {
     pub const RAW: Self = Self(101);
     /// Cisco HDLC.
     pub const CISCO_HDLC: Self = Self(104);
+    /// IEEE 802.11.
+    pub const WIFI: Self = Self(105);
     /// OpenBSD loopback.
     pub const LOOP: Self = Self(108);
     /// Linux cooked capture.
     pub const LINUX_SLL: Self = Self(113);
+    /// 802.11 behind a radiotap header.
+    pub const RADIOTAP: Self = Self(127);
+    /// Per-packet information, which names the link type that follows.
+    pub const PPI: Self = Self(192);
     /// IPv4 with no link header.
     pub const IPV4: Self = Self(228);
     /// IPv6 with no link header.

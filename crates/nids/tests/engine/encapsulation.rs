@@ -16,6 +16,11 @@ fn before(header: &[u8], rest: &[u8]) -> Vec<u8> {
     [header, rest].concat()
 }
 
+/// An 802.11 data frame with these first two bytes, and a header of this length.
+fn wifi(control: [u8; 2], length: usize) -> Vec<u8> {
+    [&control[..], &vec![2; length - 2], &[0xaa, 0xaa, 3, 0, 0, 0, 8, 0], &inner()].concat()
+}
+
 #[test]
 fn links() {
     let (ip, engine) = (inner(), engine(RULE));
@@ -31,6 +36,18 @@ fn links() {
         ("cooked 2", LinkType::LINUX_SLL2, before(&before(&[8, 0], &[0; 18]), &ip)),
         ("PPP", LinkType::PPP, before(&[0xff, 3, 0, 0x21], &ip)),
         ("NFLOG", LinkType::NFLOG, nflog),
+        ("FabricPath", LinkType::ETHERNET, ethernet_of(0x8903, &before(&[0, 0x20], &ethernet(&ip)))),
+        ("TTag", LinkType::ETHERNET, ethernet_of(0x8988, &before(&[0, 0, 0, 0, 0, 9, 8, 0], &ip))),
+        ("SGT", LinkType::ETHERNET, ethernet_of(0x8909, &before(&[1, 1, 0, 1, 0, 7, 8, 0], &ip))),
+        ("802.11", LinkType::WIFI, wifi([0x08, 1], 24)),
+        ("802.11 with four addresses, QoS and HT", LinkType::WIFI, wifi([0x88, 0x83], 36)),
+        ("802.11 saved as Ethernet", LinkType::ETHERNET, wifi([0x88, 2], 26)),
+        (
+            "padded radiotap",
+            LinkType::RADIOTAP,
+            before(&[0, 0, 9, 0, 2, 0, 0, 0, 0x20], &wifi([0x88, 1], 28)),
+        ),
+        ("PPI", LinkType::PPI, before(&[0, 0, 8, 0, 105, 0, 0, 0], &wifi([0x08, 2], 24))),
     ] {
         let outcome = scan_frames(&engine, [Frame::new(link, Timestamp::default(), &bytes)].into_iter());
         assert_eq!(outcome.sids(), [1], "{name}");
@@ -57,6 +74,17 @@ fn tunnels() {
         ("VXLAN-GPE", over_udp(4790, &[0x0c, 0, 0, 1, 0, 0, 1, 0], &ip)),
         ("Geneve", over_udp(6081, &[1, 0, 0x65, 0x58, 0, 0, 1, 0, 0, 0, 0, 0], &frame)),
         ("GTP-U", over_udp(2152, &[0x30, 0xff, 0, 32, 0, 0, 0, 1], &ip)),
+        ("Linux's VXLAN", over_udp(8472, &[8, 0, 0, 0, 0, 0, 1, 0], &frame)),
+        ("Aruba", over_ip(47, &[0, 0, 0x82, 0x10], &wifi([0x88, 1], 26))),
+        ("AH", wire::ip(client().ip(), server(9).ip(), 51, &before(&before(&[17, 4], &[0; 22]), &ip[20..]))),
+        ("AH around a tunnel", over_ip(51, &before(&[4, 4], &[0; 22]), &ip)),
+        ("EtherIP", over_ip(97, &[0x30, 0], &frame)),
+        ("MPLS in IP", over_ip(137, &[0, 0, 0x21, 9], &ip)),
+        ("MPLS in UDP", over_udp(6635, &[0, 0, 0x21, 9], &ip)),
+        ("GRE in UDP", over_udp(4754, &[0, 0, 8, 0], &ip)),
+        ("CAPWAP", over_udp(5247, &[0, 0x10, 2, 0, 0, 0, 0, 0], &frame)),
+        ("CAPWAP with 802.11", over_udp(5247, &[0, 0x10, 3, 0, 0, 0, 0, 0], &wifi([0x08, 1], 24))),
+        ("TZSP", over_udp(37008, &[1, 0, 0, 1, 0, 10, 1, 1, 1], &frame)),
         ("Teredo", over_udp(3544, b"", &ipv6)),
     ] {
         for packets in [wire::fragments(&packet, 16), vec![packet]] {

@@ -1,12 +1,33 @@
 //! A file's bytes, decompressed when its magic number asks for it.
 
-use std::io::{self, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::GzDecoder;
 
 use super::FileError;
 
 const COMPRESSED_BUFFER: usize = 128 << 10;
+
+/// A gzip file's members, one after another. gzip allows zeros after them, as tapes and preallocation leave.
+struct GzipMembers<R>(Option<GzDecoder<R>>);
+
+impl<R: BufRead> Read for GzipMembers<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(member) = &mut self.0 {
+            let count = member.read(buffer)?;
+            if count > 0 || buffer.is_empty() {
+                return Ok(count);
+            }
+            let rest = member.get_mut().fill_buf()?;
+            match rest.iter().take_while(|&&byte| byte == 0).count() {
+                0 if rest.is_empty() => break,
+                0 => self.0 = self.0.take().map(|member| GzDecoder::new(member.into_inner())),
+                zeros => member.get_mut().consume(zeros),
+            }
+        }
+        Ok(0)
+    }
+}
 
 pub struct Input {
     reader: Box<dyn Read + Send>,
@@ -22,7 +43,7 @@ impl Input {
         let whole = Cursor::new(magic.clone()).chain(input.reader);
         let buffered = |whole| BufReader::with_capacity(COMPRESSED_BUFFER, whole);
         let (reader, compression): (Box<dyn Read + Send>, _) = match magic[..] {
-            [0x1f, 0x8b, ..] => (Box::new(MultiGzDecoder::new(buffered(whole))), Some("gzip")),
+            [0x1f, 0x8b, ..] => (Box::new(GzipMembers(Some(GzDecoder::new(buffered(whole))))), Some("gzip")),
             // The second is a skippable frame, with which `pzstd` starts.
             [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
                 let decoder = zstd::Decoder::with_buffer(buffered(whole)).map_err(FileError::Read)?;

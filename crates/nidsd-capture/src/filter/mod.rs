@@ -53,6 +53,17 @@ impl Filter {
             self.programs.len() - 1
         });
         match &self.programs[index].1 {
+            // The program expects the address family in this host's byte order, and the file may have the other.
+            Ok(program)
+                if frame.link == LinkType::NULL
+                    && let Some((&family, rest)) = frame.bytes.split_first_chunk()
+                    && u32::from_ne_bytes(family) > u16::MAX.into() =>
+            {
+                let bytes = [&u32::from_ne_bytes(family).swap_bytes().to_ne_bytes(), rest].concat();
+                let mut swapped = *frame;
+                swapped.bytes = &bytes;
+                Ok(self.libpcap.run(program, &swapped))
+            }
             Ok(program) => Ok(self.libpcap.run(program, frame)),
             Err(reason) => Err(FilterError::WrongLink { link: frame.link, reason: reason.clone() }),
         }

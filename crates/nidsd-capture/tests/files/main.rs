@@ -129,6 +129,14 @@ fn a_cut_off_file_keeps_its_frames_and_gives_the_offset() {
 }
 
 #[test]
+fn zeros_after_a_gzip_member_are_padding() {
+    let ([file, _], frames) = sample([1000; 50].into_iter());
+    let (seen, end) =
+        read_all(Cursor::new([gzip(&file[..999]), gzip(&file[999..]), vec![0; 300_000]].concat()));
+    assert_eq!((seen, end.unwrap()), (frames, None));
+}
+
+#[test]
 fn a_cut_off_compressed_stream_is_a_cut_off_file() {
     let ([file, _], frames) = sample([1000; 500].into_iter());
     for packed in [gzip(&file), zstd(&file)] {
