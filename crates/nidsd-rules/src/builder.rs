@@ -1,6 +1,5 @@
 //! Collects what a rule's options say, then settles what follows from them together.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use nidsd_types::{Buffer, Direction, Directions, Signature};
@@ -9,6 +8,7 @@ use crate::classification::Classes;
 use crate::header::RuleHead;
 use crate::keywords::Datasets;
 use crate::report::Fault;
+use crate::source::SourceFile;
 use crate::syntax::RuleSyntax;
 use crate::*;
 
@@ -21,7 +21,7 @@ pub(crate) type Lowered<T = ()> = Result<T, String>;
 pub(crate) struct Surroundings<'a> {
     pub classes: &'a Classes,
     pub datasets: &'a mut Datasets,
-    pub folder: &'a Path,
+    pub file: &'a SourceFile,
     pub is_latin1: bool,
     pub validate_regex: RegexValidator,
 }
@@ -31,6 +31,9 @@ pub(crate) struct Surroundings<'a> {
 pub(crate) struct Remarks {
     pub not_applied: Vec<&'static str>,
     pub unknown_class: Option<String>,
+    pub warning: Option<String>,
+    /// By Snort 3's `enable`.
+    pub is_disabled: bool,
 }
 
 /// A check on its way to a section. A later `http_uri` may still move it.
@@ -51,6 +54,8 @@ pub(crate) struct Builder<'a> {
     steps: Vec<Step>,
     /// The section that a sticky keyword chose.
     sticky: Option<usize>,
+    /// Every buffer that one has chosen.
+    selected: Vec<Buffer>,
     last_content: Option<usize>,
     /// Sections that stand for `base64_data`, each with the step that decodes it.
     decoded: Vec<(usize, usize)>,
@@ -124,6 +129,7 @@ impl<'a> Builder<'a> {
             priority: None,
             steps: Vec::new(),
             sticky: None,
+            selected: Vec::new(),
             last_content: None,
             decoded: Vec::new(),
             variables: Vec::new(),
@@ -157,6 +163,9 @@ impl<'a> Builder<'a> {
 
     /// Makes `input` the buffer of the checks that follow, with the cursor at its start.
     pub fn select(&mut self, input: Input) -> &mut Section {
+        if let Input::Buffer(buffer) = input {
+            self.selected.push(buffer);
+        }
         let section = self.new_section(input);
         (self.sticky, self.last_content) = (Some(section), None);
         &mut self.rule.sections[section]
@@ -267,12 +276,30 @@ impl<'a> Builder<'a> {
         if !self.has_sid {
             return Err("the rule has no sid".into());
         }
+        self.check_selections()?;
         self.assemble_sections()?;
         self.signature.severity = self.priority.unwrap_or(self.signature.severity);
         self.signature.add_metadata(&self.metadata.join(","));
         self.rule.signature = Arc::new(self.signature);
         settle::settle(&mut self.rule, &self.head)?;
         Ok((self.rule, self.remarks))
+    }
+
+    /// A sticky buffer was most likely meant to modify the content before it, which now searches elsewhere.
+    fn check_selections(&self) -> Lowered {
+        let sections = &self.rule.sections;
+        let is_used = |input| {
+            self.steps.iter().any(|step| sections[step.section].input == input)
+                || sections
+                    .iter()
+                    .any(|it| it.input == input && (it.passes_if_absent || !it.checks.is_empty()))
+        };
+        match self.selected.iter().find(|&&buffer| !is_used(Input::Buffer(buffer))) {
+            Some(_) if self.dialect() == Dialect::Suricata => {
+                Err("a sticky buffer has no match after it; it goes before its content".into())
+            }
+            _ => Ok(()),
+        }
     }
 
     fn assemble_sections(&mut self) -> Lowered {

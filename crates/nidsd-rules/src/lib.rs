@@ -3,6 +3,7 @@
 //! A rule's way: [`source`] cuts files into statements, `syntax` cuts a statement into header and
 //! options, `dialect` and `evidence` decide how to read them, and `keywords` lower each option into a [`Rule`].
 
+mod alert_filters;
 mod builder;
 mod check;
 mod classification;
@@ -19,6 +20,7 @@ mod lowering;
 mod range_set;
 mod report;
 mod rule;
+mod rule_states;
 mod settle;
 mod source;
 mod syntax;

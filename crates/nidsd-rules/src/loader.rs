@@ -11,7 +11,7 @@ use crate::classification::Classes;
 use crate::directives::{SNORT_DIRECTIVES, first_word};
 use crate::evidence::Evidence;
 use crate::lowering::Lowering;
-use crate::source::{self, SourceFile};
+use crate::source::{self, Origin, SourceFile};
 use crate::syntax::{RuleSyntax, starts_rule};
 use crate::variables::Variables;
 use crate::{
@@ -98,16 +98,14 @@ impl Loader {
         if let Some(feed) = self.feeds.last_mut().filter(|_| source::has_et_snort_label(path)) {
             feed.add_et_snort_label();
         }
-        self.read(path)?;
-        source::companions(path).iter().try_for_each(|companion| self.read(companion))
+        self.read(path, &Origin::Named)?;
+        let origin = Origin::Named.within(path);
+        source::companions(path).iter().try_for_each(|companion| self.read(companion, &origin))
     }
 
     pub fn add_text(&mut self, name: &str, text: impl AsRef<[u8]>) {
         self.begin_feed(name);
-        self.survey(SourceFile {
-            may_include: false,
-            ..SourceFile::new(name, Path::new("."), text.as_ref().into())
-        });
+        self.survey(SourceFile::new(name, Path::new("."), text.as_ref().into(), Origin::Text));
     }
 
     fn begin_feed(&mut self, name: &str) {
@@ -115,9 +113,9 @@ impl Loader {
         self.report.sources.push(RuleSource { name: name.into(), ..RuleSource::default() });
     }
 
-    fn read(&mut self, path: &Path) -> Result<(), LoadError> {
+    fn read(&mut self, path: &Path, origin: &Origin) -> Result<(), LoadError> {
         if self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
-            let files = source::read_path(path, &mut self.paths_read)
+            let files = source::read_path(path, origin, &mut self.paths_read)
                 .map_err(|(path, source)| LoadError { path, source })?;
             files.into_iter().for_each(|file| self.survey(file));
         }
@@ -168,15 +166,14 @@ impl Loader {
                 self.classes.define(class.trim_start().trim_start_matches(':'))?;
             }
             ("include", path) => {
-                let path = source.folder.join(self.expand_path(path.trim_matches('"'))?);
-                if !source.may_include {
-                    return Err("the include is left out: only a file can include another".into());
-                }
+                let path = source
+                    .include(&self.expand_path(path.trim_matches('"'))?)
+                    .map_err(|reason| format!("the include is left out: {reason}"))?;
                 if self.include_depth == self.variables.limits.nesting {
                     return Err("the include is left out: it nests too deeply (rule.max-nesting)".into());
                 }
                 self.include_depth += 1;
-                let outcome = self.read(&path);
+                let outcome = self.read(&path, &source.origin);
                 self.include_depth -= 1;
                 outcome.map_err(|error| format!("the include is left out: {error}"))?;
             }
@@ -188,7 +185,9 @@ impl Loader {
     fn expand_path(&self, path: &str) -> Result<String, String> {
         let path = match path.strip_prefix('$') {
             Some(rest) => {
-                let (name, tail) = rest.split_at(rest.find(['/', '\\']).unwrap_or(rest.len()));
+                let bracketed = rest.strip_prefix('(').and_then(|rest| rest.split_once(')'));
+                let (name, tail) =
+                    bracketed.unwrap_or_else(|| rest.split_at(rest.find(['/', '\\']).unwrap_or(rest.len())));
                 let value = self
                     .variables
                     .defined(name)

@@ -6,13 +6,15 @@ use std::sync::Arc;
 use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 
+use crate::alert_filters::{self, AlertFilter};
 use crate::builder::{self, Remarks, Surroundings};
 use crate::classification::Classes;
-use crate::directives::{AlertFilter, SNORT_DIRECTIVES, first_word};
+use crate::directives::{SNORT_DIRECTIVES, first_word};
 use crate::evidence::{self, Choice, Evidence};
 use crate::header::HeaderParser;
 use crate::keywords::Datasets;
 use crate::report::Fault;
+use crate::rule_states::RuleStates;
 use crate::source::{self, SourceFile, Statement};
 use crate::syntax::{RuleSyntax, find_sid, starts_rule};
 use crate::unknown_state::SkippedSetters;
@@ -31,6 +33,7 @@ pub(crate) struct Lowering<'a> {
     /// By gid and sid, the rule's place and the hash of its text.
     by_id: HashMap<(u32, u32), (usize, u64)>,
     filters: Vec<AlertFilter>,
+    states: RuleStates,
     metadata: HashSet<Arc<str>>,
     unknown_classes: HashSet<String>,
     skipped_setters: SkippedSetters,
@@ -57,6 +60,7 @@ impl<'a> Lowering<'a> {
             rules: Vec::new(),
             by_id: HashMap::default(),
             filters: Vec::new(),
+            states: RuleStates::default(),
             metadata: HashSet::default(),
             unknown_classes: HashSet::default(),
             skipped_setters: SkippedSetters::default(),
@@ -73,9 +77,9 @@ impl<'a> Lowering<'a> {
                     offset: 0,
                     reason: format!("it is longer than {longest} bytes (rule.max-size)"),
                 }),
-                true => self
-                    .add_rule(&statement, file, evidence)
-                    .map(|choice| self.report.sources[feed].count(choice.dialect, choice.is_open)),
+                true => self.add_rule(&statement, file, evidence).map(|choice| {
+                    choice.inspect(|choice| self.report.sources[feed].count(choice.dialect, choice.is_open));
+                }),
                 false => self.add_directive(&statement, file),
             };
             if let Err(Fault { offset, reason }) = outcome {
@@ -87,7 +91,13 @@ impl<'a> Lowering<'a> {
     }
 
     pub fn finish(self) -> (Vec<Rule>, Report, Datasets) {
-        let Self { mut rules, mut report, filters, datasets, skipped_setters, ambiguities, .. } = self;
+        let Self { mut rules, mut report, filters, states, datasets, skipped_setters, ambiguities, .. } =
+            self;
+        let all = rules.len();
+        rules.retain(|rule| states.is_enabled((rule.signature.gid, rule.signature.sid)));
+        if rules.len() < all {
+            report.not_applied.insert("rules with enable:no".into(), all - rules.len());
+        }
         let mut is_kept = vec![true; rules.len()];
         for (at, reason) in skipped_setters.rule_out(&mut rules) {
             is_kept[at] = false;
@@ -96,9 +106,7 @@ impl<'a> Lowering<'a> {
         }
         let mut is_kept = is_kept.into_iter();
         rules.retain(|_| is_kept.next() == Some(true));
-        for filter in &filters {
-            rules.iter_mut().for_each(|rule| filter.apply(rule));
-        }
+        report.warnings.extend(alert_filters::apply(&filters, &mut rules));
         report.warnings.extend(ambiguities);
         report.sources.retain(|source| !source.dialects.is_empty());
         report.loaded = rules.len();
@@ -129,13 +137,17 @@ impl<'a> Lowering<'a> {
         Ok(())
     }
 
+    /// Gives `None` for a rule's state.
     fn add_rule(
         &mut self,
         statement: &Statement<'_>,
         file: &SourceFile,
         [of_file, of_feed]: [&Evidence; 2],
-    ) -> Result<Choice, Fault> {
+    ) -> Result<Option<Choice>, Fault> {
         let syntax = RuleSyntax::parse(&statement.text)?;
+        if self.states.add(&syntax)? {
+            return Ok(None);
+        }
         let (choice, alternatives) = match self.dialect {
             Some(dialect) => (Choice { dialect, is_open: false }, None),
             None => {
@@ -149,7 +161,7 @@ impl<'a> Lowering<'a> {
             let surroundings = Surroundings {
                 classes: self.classes,
                 datasets: &mut self.datasets,
-                folder: &file.folder,
+                file,
                 is_latin1: statement.is_latin1,
                 validate_regex,
             };
@@ -167,12 +179,21 @@ impl<'a> Lowering<'a> {
             );
             self.ambiguities.push(remark(&rule, reason));
         }
+        self.report.warnings.extend(syntax.repairs.iter().map(|Fault { offset, reason }| Diagnostic {
+            location: statement.locate(&file.name, *offset),
+            sid: Some(rule.signature.sid),
+            reason: format!("{reason}; it is read as if there were one"),
+        }));
         self.note(&rule, remarks);
         self.keep(rule, text_hash(&syntax));
-        Ok(choice)
+        Ok(Some(choice))
     }
 
     fn note(&mut self, rule: &Rule, remarks: Remarks) {
+        self.report.warnings.extend(remarks.warning.map(|reason| remark(rule, reason)));
+        if remarks.is_disabled {
+            self.states.disabled.insert((rule.signature.gid, rule.signature.sid));
+        }
         for keyword in remarks.not_applied {
             *self.report.not_applied.entry(keyword.into()).or_default() += 1;
         }

@@ -338,5 +338,6 @@ pub struct RateLimit {
 pub struct Suppression {
     pub sources: Arc<RangeSet<u128>>,
     pub destinations: Arc<RangeSet<u128>>,
-    pub location: Location,
+    /// The lines that say so.
+    pub locations: Arc<[Location]>,
 }

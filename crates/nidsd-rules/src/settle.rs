@@ -15,6 +15,7 @@ pub(crate) fn settle(rule: &mut Rule, head: &RuleHead) -> Lowered {
     if rule.dialect == Dialect::Snort3 {
         apply_snort3_http(rule);
     }
+    rule.sections.iter_mut().for_each(fold_hex_digits);
     check_variable_order(&rule.sections)?;
     settle_directions(rule, head)?;
     check_protocols(rule)?;
@@ -55,6 +56,24 @@ fn join_repeated_buffers(sections: &mut Vec<Section>) {
         if let Some(earlier) = sections[..later].iter().rposition(same).filter(|_| continues) {
             let checks = sections.remove(later).checks;
             sections[earlier].checks.extend(checks);
+        }
+    }
+}
+
+/// A buffer of hex digits has them in one case, whichever a rule's author copied.
+fn fold_hex_digits(section: &mut Section) {
+    use Buffer::*;
+    let fold = match section.input {
+        _ if !section.transforms.is_empty() => return,
+        Input::Buffer(TlsCertSerial) => <[u8]>::make_ascii_uppercase,
+        Input::Buffer(TlsCertFingerprint | Ja3Hash | Ja3sHash | SshHassh | SshHasshServer) => {
+            <[u8]>::make_ascii_lowercase
+        }
+        _ => return,
+    };
+    for check in &mut section.checks {
+        if let Check::Content(content) = check {
+            fold(&mut content.bytes);
         }
     }
 }

@@ -22,6 +22,8 @@ const ACTIONS: [&str; 17] = [
     "accept",
     "config",
 ];
+/// Suricata reads the start of these options' values and ignores the rest, so feeds have lost the `;` after them.
+const REPAIRABLE: [&str; 7] = ["sid", "rev", "gid", "priority", "classtype", "threshold", "detection_filter"];
 const TYPOGRAPHIC_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '\u{93}', '\u{94}'];
 
 /// Whether the text begins as a rule does, with an action and then a protocol or an option list.
@@ -46,6 +48,8 @@ pub(crate) struct RuleSyntax<'a> {
     /// The action, the protocol, and so on. A bracketed list is one word, spaces and all.
     pub header: Vec<&'a str>,
     pub options: Vec<RuleOption<'a>>,
+    /// Where a `;` was left out, and the option after it was read all the same.
+    pub repairs: Vec<Fault>,
 }
 
 impl<'a> RuleSyntax<'a> {
@@ -58,16 +62,27 @@ impl<'a> RuleSyntax<'a> {
             .trim_end()
             .strip_suffix(')')
             .ok_or_else(|| Fault::at(text, end, "expected `)` at the rule's end"))?;
-        let mut options = Vec::with_capacity(24);
+        let (mut options, mut repairs) = (Vec::with_capacity(24), Vec::new());
         loop {
             rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ';');
             if rest.is_empty() {
-                return Ok(Self { text, header: header_words(header), options });
+                return Ok(Self { text, header: header_words(header), options, repairs });
             }
             let Some(length) = option_length(rest) else { return Err(unterminated(text, rest)) };
             let option = rest[..length].trim_end();
             let (name, value) = option.split_once(':').unwrap_or((option, &option[option.len()..]));
             let name = name.trim_end();
+            if REPAIRABLE.contains(&name)
+                && repairs.len() < REPAIRABLE.len()
+                && let Some(fault) = missing_semicolon(text, value)
+            {
+                let end = fault.offset - Fault::at(text, rest, "").offset;
+                let value = rest[..end].split_once(':').map_or("", |(_, value)| value.trim());
+                options.push(RuleOption { name, keyword: keywords::find(name), value });
+                repairs.push(fault);
+                rest = &rest[end..];
+                continue;
+            }
             options.push(RuleOption { name, keyword: keywords::find(name), value: value.trim_start() });
             rest = &rest[length + 1..];
         }
@@ -139,16 +154,21 @@ fn typographic_quote(text: &str, value: &str) -> Option<Fault> {
 }
 
 /// Finds a `keyword:` inside a value, outside its string, which means that a `;` was left out.
-pub(crate) fn missing_semicolon(text: &str, value: &str) -> Option<Fault> {
+fn missing_semicolon(text: &str, value: &str) -> Option<Fault> {
+    let (before, name) = swallowed_options(value).next()?;
+    Some(Fault::at(text, before, format!("expected `;` before `{name}`")))
+}
+
+/// For each `keyword:` inside a value, outside its string: the text from where its `;` belongs, and its name.
+pub(crate) fn swallowed_options(value: &str) -> impl Iterator<Item = (&str, &str)> {
     let after_string = keywords::split_string(value.trim_start_matches('!')).map_or(value, |(_, rest)| rest);
     let follows_string = after_string.len() < value.len();
-    after_string.match_indices(':').find_map(|(colon, _)| {
+    after_string.match_indices(':').filter_map(move |(colon, _)| {
         let before = after_string[..colon]
             .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
         let name = &after_string[before.len()..colon];
         let stands_alone = before.ends_with(char::is_whitespace) || (follows_string && before.is_empty());
-        (stands_alone && keywords::find(name).is_some()).then(|| {
-            Fault::at(text, &after_string[before.trim_end().len()..], format!("expected `;` before `{name}`"))
-        })
+        (stands_alone && keywords::find(name).is_some())
+            .then(|| (&after_string[before.trim_end().len()..], name))
     })
 }

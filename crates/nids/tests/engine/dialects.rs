@@ -134,7 +134,7 @@ fn a_negation_that_starts_past_the_end_holds() {
 
 #[test]
 fn a_negated_regex_at_its_match_limit_does_not_match_and_is_counted() {
-    let outcome = scan(&rule(r#"pcre:!"/^(?=a)(a+)+\1[bc]/";"#), &datagram("a".repeat(60)));
+    let outcome = scan(&rule(r#"pcre:!"/^(?=a)(a+)+\1(?!b)[bc]/";"#), &datagram("a".repeat(61) + "b"));
     assert_eq!((outcome.alerts.len(), outcome.counters[Counter::RegexLimit]), (0, 1));
 }
 

@@ -176,8 +176,8 @@ const ON_OTHER_PROTOCOLS: &[Choice] = &[
     (Snort3, r#"sip_header; content:"{}";"#, "Via", "none"),
 ];
 
-/// Keywords that change no single match. `state.rs` and `rule_files.rs` test them.
-const TESTED_ELSEWHERE: &str = "msg sid gid rev classtype priority metadata reference rem target noalert tag logto \
+/// Keywords that change no single match. `state.rs`, `rule_files.rs` and `published_rules.rs` test them.
+const TESTED_ELSEWHERE: &str = "msg sid gid rev classtype priority metadata reference rem enable target noalert tag logto \
     session resp react replace filestore tls.store bypass stream_reassemble dataset flowbits flowint xbits hostbits \
     threshold detection_filter";
 

@@ -12,6 +12,7 @@ mod keywords;
 mod large_bodies;
 mod port_groups;
 mod properties;
+mod published_rules;
 mod reload;
 mod reported_faults;
 mod rig;

@@ -13,7 +13,7 @@ use crate::rig::*;
 
 const RULE: &str = "alert udp any any -> any any (msg:\"caf\u{e9}\"; content:\"x\"; sid:1;)";
 
-fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
+pub fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (name, bytes) in files {
         let path = folder.path().join(name);
@@ -22,7 +22,7 @@ fn folder(files: &[(&str, &[u8])]) -> tempfile::TempDir {
     folder
 }
 
-fn scan_path(path: &Path, capture: &Capture) -> Outcome {
+pub fn scan_path(path: &Path, capture: &Capture) -> Outcome {
     scan_with(Engine::builder(), RulesBuilder::new().path(path), capture)
 }
 

@@ -1,7 +1,7 @@
 //! `dataset`: tests against a list in a file.
 
 use std::net::IpAddr;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -10,8 +10,9 @@ use foldhash::{HashMap, HashSet};
 use super::grammar::{choice, list};
 use super::{Keyword, Role, Settings};
 use crate::Check;
-use crate::builder::{Builder, Lowered};
+use crate::builder::{Builder, Lowered, Surroundings};
 use crate::dialect::Dialects;
+use crate::source::SourceFile;
 
 type Members = Arc<HashSet<Box<[u8]>>>;
 type ParseLine = fn(&str) -> Option<Vec<u8>>;
@@ -22,6 +23,8 @@ pub(crate) struct Datasets {
     /// By name.
     pub sets: HashMap<String, Members>,
     pub files: Vec<PathBuf>,
+    /// By file and type, so that a bad list is read once.
+    failures: HashMap<(PathBuf, String), String>,
 }
 
 pub(super) fn keywords() -> Vec<Keyword> {
@@ -38,21 +41,35 @@ fn dataset(rule: &mut Builder<'_>, value: &str) -> Lowered {
     // These size the peer's hash table.
     let _ = (settings.take("memcap"), settings.take("hashsize"));
     settings.finish()?;
-    let set = match (rule.surroundings.datasets.sets.get(name), kind.zip(file)) {
+    let Surroundings { datasets, file: source, .. } = &mut rule.surroundings;
+    let set = match (datasets.sets.get(name), kind.zip(file)) {
         (Some(set), _) => set.clone(),
         (None, Some((kind, file))) => {
-            rule.surroundings.datasets.files.push(rule.surroundings.folder.join(file));
-            load(rule.surroundings.folder, Path::new(file), kind)?
+            let key = (source.folder.join(file), kind.to_owned());
+            if let Some(reason) = datasets.failures.get(&key) {
+                return Err(reason.clone());
+            }
+            let loaded = load(source, file, kind, &mut datasets.files);
+            let (set, warning) =
+                loaded.inspect_err(|reason| drop(datasets.failures.insert(key, reason.clone())))?;
+            rule.remarks.warning = warning.or(rule.remarks.warning.take());
+            set
         }
         (None, None) => {
             return Err(format!("the first use of `{name}` must give its `type` and the file to `load`"));
         }
     };
-    rule.surroundings.datasets.sets.insert(name.to_owned(), set.clone());
+    datasets.sets.insert(name.to_owned(), set.clone());
     rule.push(Check::Member { set, negated })
 }
 
-fn load(folder: &Path, file: &Path, kind: &str) -> Lowered<Members> {
+/// With a warning, if lines were left out.
+fn load(
+    source: &SourceFile,
+    file: &str,
+    kind: &str,
+    opened: &mut Vec<PathBuf>,
+) -> Lowered<(Members, Option<String>)> {
     let parsers: [(&str, ParseLine); 5] = [
         ("string", |line| base64::engine::general_purpose::STANDARD.decode(line).ok()),
         ("md5", |line| hex(line, 16)),
@@ -61,25 +78,24 @@ fn load(folder: &Path, file: &Path, kind: &str) -> Lowered<Members> {
         ("ip", address),
     ];
     let parse = choice(kind, &parsers)?;
-    // Rules come from third parties, and must not read whatever they like.
-    if !file.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-        return Err("the file must be in the rule file's folder or below it".into());
-    }
-    let path = folder.join(file);
     let text =
-        std::fs::read_to_string(&path).map_err(|error| format!("can't read {}: {error}", path.display()))?;
-    let lines = text
-        .trim_start_matches('\u{feff}')
-        .lines()
-        .map(str::trim)
-        .zip(1..)
-        .filter(|(line, _)| !line.is_empty());
-    let member = |(line, number)| {
-        parse(line)
-            .map(Vec::into)
-            .ok_or_else(|| format!("line {number} of {} is no valid {kind} entry", path.display()))
-    };
-    lines.map(member).collect::<Lowered<_>>().map(Arc::new)
+        source.read_list(Path::new(file), opened).map_err(|error| format!("can't read {file}: {error}"))?;
+    let (mut members, mut bad_lines, mut first_bad) = (HashSet::default(), 0, None);
+    for (line, number) in text.lines().map(str::trim).zip(1..) {
+        // A reputation may follow the entry.
+        let entry = line.split_once(',').filter(|(_, value)| value.trim().parse::<u16>().is_ok());
+        match parse(entry.map_or(line, |(entry, _)| entry.trim_end())) {
+            _ if line.is_empty() || line.starts_with('#') => {}
+            Some(member) => drop(members.insert(member.into())),
+            None => (bad_lines, first_bad) = (bad_lines + 1, first_bad.or(Some(number))),
+        }
+    }
+    let fault = first_bad.map(|number: usize| format!("line {number} of {file} is no valid {kind} entry"));
+    match fault {
+        // Most likely the type is wrong, and `isnotset` would then pass everything.
+        Some(fault) if bad_lines > members.len() => Err(format!("{fault}, nor are most others")),
+        _ => Ok((Arc::new(members), fault.map(|fault| format!("{fault}; lines left out: {bad_lines}")))),
+    }
 }
 
 pub(super) fn hex(text: &str, length: usize) -> Option<Vec<u8>> {

@@ -2,17 +2,17 @@
 
 use nidsd_types::Target;
 
-use super::Keyword;
-use super::grammar::{choice, unquoted, unsigned};
+use super::grammar::{choice, split_string, unquoted, unsigned};
+use super::{Keyword, find};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
-use crate::syntax::missing_semicolon;
+use crate::syntax::swallowed_options;
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let not_applied = |names: &'static [&'static str], what: &str| {
         Keyword::new(names, format!("{what} Accepted and reported, but not acted on."), move |rule, value| {
             rule.remarks.not_applied.push(names[0]);
-            free_text(value)
+            free_text(rule, value)
         })
     };
     vec![
@@ -35,9 +35,9 @@ pub(super) fn keywords() -> Vec<Keyword> {
         }),
         Keyword::new(&["metadata"], "Keys and values, copied into EVE alerts.", |rule, value| {
             rule.metadata.push(value.to_owned());
-            free_text(value)
+            free_text(rule, value)
         }),
-        Keyword::new(&["reference"], "Where to read more.", |_, value| free_text(value)),
+        Keyword::new(&["reference"], "Where to read more.", free_text),
         Keyword::new(&["rem"], "A comment.", |_, _| Ok(())).only(Dialects::SNORT3),
         Keyword::new(&["target"], "Which end is the victim: `src_ip` or `dest_ip`.", |rule, value| {
             let ends = [
@@ -47,6 +47,14 @@ pub(super) fn keywords() -> Vec<Keyword> {
             ];
             choice(value, &ends).map(|target| rule.signature.target = Some(target))
         }),
+        Keyword::new(
+            &["enable"],
+            "`no` leaves the rule out. A rule with only this and its ids sets another's state.",
+            |rule, value| {
+                is_enabled(value).map(|is_enabled| rule.remarks.is_disabled = is_enabled == Some(false))
+            },
+        )
+        .only(Dialects::SNORT3),
         Keyword::flag(&["noalert"], "Match and update state, but raise no alert.", |rule| {
             set_alerts(rule, false)
         })
@@ -74,9 +82,23 @@ pub(super) fn set_alerts(rule: &mut Builder<'_>, alerts: bool) -> Lowered {
     Ok(())
 }
 
-/// Accepts any text that hasn't swallowed the next option.
-fn free_text(value: &str) -> Lowered {
-    missing_semicolon(value, value).map_or(Ok(()), |fault| Err(fault.reason))
+/// `None` leaves the state as it is.
+pub(crate) fn is_enabled(value: &str) -> Lowered<Option<bool>> {
+    let states = [("yes", Some(true)), ("no", Some(false)), ("inherit", None)];
+    if value.is_empty() { Ok(Some(true)) } else { choice(value, &states) }
+}
+
+/// Any text is a value, as in the peers. But text that has swallowed a condition would make the rule match
+/// too much.
+fn free_text(rule: &mut Builder<'_>, value: &str) -> Lowered {
+    for (_, name) in swallowed_options(value) {
+        if name == "sid" || find(name).is_some_and(|keyword| !keyword.is_description()) {
+            return Err(format!("expected `;` before `{name}`"));
+        }
+        let warning = || format!("`{name}:` is read as text; if it is an option, put a `;` before it");
+        rule.remarks.warning.get_or_insert_with(warning);
+    }
+    Ok(())
 }
 
 fn message(rule: &mut Builder<'_>, value: &str) -> Lowered {
@@ -85,7 +107,11 @@ fn message(rule: &mut Builder<'_>, value: &str) -> Lowered {
         return Err("expected text in double quotes".into());
     }
     if text.contains('"') {
-        free_text(value)?;
+        let first = split_string(value).map_or("", |(first, _)| first);
+        if first.contains(';') && first.trim_end().ends_with([':', '!']) {
+            return Err("this string has no closing `\"`".into());
+        }
+        free_text(rule, value)?;
     }
     let mut message = String::with_capacity(text.len());
     let mut rest = text;

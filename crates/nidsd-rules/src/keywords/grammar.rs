@@ -36,7 +36,7 @@ pub(super) fn word_and_rest(part: &str) -> (&str, &str) {
 }
 
 /// A decimal or `0x` number.
-pub(super) fn unsigned<T: TryFrom<u64>>(text: &str) -> Lowered<T> {
+pub(crate) fn unsigned<T: TryFrom<u64>>(text: &str) -> Lowered<T> {
     let text = unquoted(text.trim());
     let number = match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
         Some(hex) => u64::from_str_radix(hex, 16),

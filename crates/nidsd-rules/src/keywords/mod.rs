@@ -24,7 +24,8 @@ use crate::Dialect;
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 pub(crate) use dataset::Datasets;
-pub(crate) use grammar::{Settings, signed, split_string};
+pub(crate) use description::is_enabled;
+pub(crate) use grammar::{Settings, signed, split_string, unsigned};
 pub(crate) use rate::rate_limit;
 
 /// A group's title, and the function that declares its keywords.
@@ -107,6 +108,11 @@ impl Keyword {
             help,
             move |rule, value| if value.is_empty() { lower(rule) } else { Err("it takes no value".into()) },
         )
+    }
+
+    /// It describes a rule, and changes nothing that the rule matches.
+    fn is_description(&self) -> bool {
+        ALL.iter().any(|(group, keyword)| std::ptr::eq(keyword, self) && *group == GROUPS[0].0)
     }
 
     fn only(self, dialects: Dialects) -> Self {

@@ -19,9 +19,50 @@ pub(super) fn keywords() -> Vec<Keyword> {
 }
 
 pub(super) fn validated(rule: &Builder<'_>, pattern: &str, flags: RegexSource) -> Lowered<Arc<RegexSource>> {
-    let source = RegexSource { pattern: content::raw_bytes(rule, pattern).into(), ..flags };
-    (rule.surroundings.validate_regex)(&source)?;
+    let mut source = RegexSource { pattern: content::raw_bytes(rule, pattern).into(), ..flags };
+    if let Err(reason) = (rule.surroundings.validate_regex)(&source) {
+        source.pattern = from_pcre1(&source.pattern).into();
+        match (rule.surroundings.validate_regex)(&source) {
+            Ok(()) if rule.dialect() == Dialect::Snort2 => {}
+            Ok(()) => return Err(format!("{reason}; only Snort 2 (--dialect snort2) reads this pattern")),
+            Err(_) => return Err(reason),
+        }
+    }
     Ok(Arc::new(source))
+}
+
+/// Snort 2 has PCRE 1, which takes two things as plain characters that PCRE2 refuses: a hyphen beside a class
+/// such as `\w` in brackets, and an escaped letter that has no meaning.
+fn from_pcre1(mut rest: &[u8]) -> Vec<u8> {
+    let is_class = |letter: &u8| b"dDhHsSvVwW".contains(letter);
+    let (mut pattern, mut in_brackets, mut follows_class) = (Vec::new(), false, false);
+    while let Some(&first) = rest.first() {
+        let (length, text): (_, &[u8]) = match rest {
+            [b'\\', b'Q', ..] => {
+                let length = memchr::memmem::find(rest, b"\\E").map_or(rest.len(), |end| end + 2);
+                (length, &rest[..length])
+            }
+            [b'\\', letter, ..] if b"ijmqyFIJMOTY".contains(letter) => (2, &rest[1..2]),
+            [b'\\', letter, ..] if in_brackets && b"ABCGKRXZkz".contains(letter) => (2, &rest[1..2]),
+            [b'\\', _, ..] => (2, &rest[..2]),
+            [b'-', ..] if in_brackets && follows_class => (1, b"\\-"),
+            [b'-', b'\\', letter, ..] if in_brackets && is_class(letter) => (1, b"\\-"),
+            [b'[', b':', ..]
+                if in_brackets
+                    && let Some(end) = memchr::memmem::find(&rest[..rest.len().min(12)], b":]") =>
+            {
+                (end + 2, &rest[..end + 2])
+            }
+            [b'[', b'^', b']', ..] if !in_brackets => (3, &rest[..3]),
+            [b'[', b']', ..] if !in_brackets => (2, &rest[..2]),
+            _ => (1, &rest[..1]),
+        };
+        follows_class = matches!(text, [b'\\', letter] if is_class(letter)) || text.starts_with(b"[:");
+        in_brackets = if in_brackets { first != b']' } else { first == b'[' };
+        pattern.extend_from_slice(text);
+        rest = &rest[length..];
+    }
+    pattern
 }
 
 fn pcre(rule: &mut Builder<'_>, value: &str) -> Lowered {

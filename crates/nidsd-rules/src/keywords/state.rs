@@ -120,7 +120,8 @@ fn xbits(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let mut settings = Settings::new(parts);
     let tracks = [("ip_src", Track::Source), ("ip_dst", Track::Destination), ("ip_pair", Track::Pair)];
     let track = choice(settings.required("track")?, &tracks)?;
-    let expire_seconds = settings.number("expire")?.unwrap_or(DEFAULT_EXPIRY_SECONDS);
+    let expire_seconds =
+        settings.number("expire")?.or(settings.number("expire:")?).unwrap_or(DEFAULT_EXPIRY_SECONDS);
     settings.finish()?;
     add_host_bit(rule, command, name, track, expire_seconds)
 }

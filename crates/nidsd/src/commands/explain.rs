@@ -85,7 +85,12 @@ fn restraints(rule: &Rule) -> Vec<String> {
             if rule.action <= Action::PassPacket { "is a `pass` rule" } else { "has `noalert` or `sdrop`" };
         lines.push(format!("It {why}."));
     }
-    lines.extend(rule.suppressions.iter().map(|by| format!("It is suppressed by {}.", by.location)));
+    lines.extend(rule.suppressions.iter().map(|by| match by.locations.len() - 1 {
+        0 => format!("It is suppressed by {}.", by.locations[0]),
+        others => {
+            format!("It is suppressed by {}, and by {} after it.", by.locations[0], counted(others, "line"))
+        }
+    }));
     lines.extend(rule.rate_limits.iter().map(|limit| format!("It has a rate limit: {limit}.")));
     lines.extend(rule.host_bits.iter().filter_map(|bit| {
         let HostBitOperation::Test { set } = bit.operation else { return None };

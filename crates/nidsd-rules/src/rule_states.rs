@@ -1,0 +1,39 @@
+//! Snort 3's rule states: `alert ( gid:1; sid:2; enable:no; )` turns another rule on or off.
+
+use foldhash::{HashMap, HashSet};
+
+use crate::keywords::{is_enabled, unsigned};
+use crate::report::Fault;
+use crate::syntax::RuleSyntax;
+
+/// In a passive sensor these all only alert, so a state's action changes nothing.
+const ALERTING: [&str; 5] = ["alert", "block", "drop", "reject", "rewrite"];
+
+/// By gid and sid.
+#[derive(Default)]
+pub(crate) struct RuleStates {
+    set: HashMap<(u32, u32), bool>,
+    /// Off by the rule's own `enable`.
+    pub disabled: HashSet<(u32, u32)>,
+}
+
+impl RuleStates {
+    /// Takes the statement if it is a state.
+    pub fn add(&mut self, rule: &RuleSyntax<'_>) -> Result<bool, Fault> {
+        let [action] = rule.header[..] else { return Ok(false) };
+        let value = |name| rule.options.iter().find(|option| option.name == name).map(|option| option.value);
+        let (Some(sid), Some(state)) = (value("sid"), value("enable")) else { return Ok(false) };
+        if !ALERTING.contains(&action) {
+            return Err(Fault::at(rule.text, action, "a rule's state can't give it this action"));
+        }
+        let blame = |part| move |reason| Fault::at(rule.text, part, reason);
+        let gid = value("gid").map_or(Ok(1), |gid| unsigned(gid).map_err(blame(gid)))?;
+        let id = (gid, unsigned(sid).map_err(blame(sid))?);
+        self.set.extend(is_enabled(state).map_err(blame(state))?.map(|state| (id, state)));
+        Ok(true)
+    }
+
+    pub fn is_enabled(&self, id: (u32, u32)) -> bool {
+        self.set.get(&id).copied().unwrap_or_else(|| !self.disabled.contains(&id))
+    }
+}
