@@ -7,17 +7,21 @@ use nidsd_types::{AppProtocol, Direction, prefetch};
 use crate::ftp::FtpData;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
+use crate::preamble::{self, Due, Preamble};
 use crate::registry::{self, OPENING_LIMIT, Protocol, Recognition, Transport};
 use crate::{Expectation, Output};
 
 /// The commonest parsers are about this large.
 const PREFETCHED_BYTES: usize = 320;
+/// A datagram stands alone, so later ones are probed after one that no probe took, up to this many bytes.
+const LATER_DATAGRAM_BYTES: u16 = 4096;
 
 /// What is kept between calls while the protocol is undecided.
 #[derive(Default)]
 struct Openings {
     held: [Vec<u8>; 2],
     transactions: Transactions,
+    due: [Due; 2],
 }
 
 /// The application layer of one flow.
@@ -65,7 +69,7 @@ impl Session {
     /// Takes in-order stream bytes cut anywhere, or one whole datagram.
     #[inline]
     pub fn feed(&mut self, direction: Direction, bytes: &[u8], out: &mut Output<'_>) {
-        if self.parser.is_some() || self.is_undecided() {
+        if self.parser.is_some() || self.is_undecided() || self.probes_later_datagrams() {
             self.consume(direction, bytes, &mut Sink::new(out));
         }
     }
@@ -143,14 +147,20 @@ impl Session {
         }
     }
 
+    fn probes_later_datagrams(&self) -> bool {
+        self.transport == Transport::Udp && u16::MAX - self.patience < LATER_DATAGRAM_BYTES
+    }
+
     /// Returns the bytes that are still to be consumed.
     fn probe<'a>(&mut self, direction: Direction, bytes: &'a [u8], sink: &mut Sink<'_>) -> &'a [u8] {
         if self.failed[direction.index()] {
-            self.patience = self.patience.saturating_sub(u16::try_from(bytes.len()).unwrap_or(u16::MAX));
-            if self.patience == 0 {
-                self.fail(direction.reverse());
+            if self.probes_later_datagrams()
+                && let Recognition::Found(protocol) = self.recognise(direction, bytes, true)
+            {
+                self.start(protocol, direction, sink);
+                return bytes;
             }
-            return &[];
+            return self.pass_over(direction, bytes);
         }
         let is_datagram = self.transport == Transport::Udp;
         let held = self.held(direction).len();
@@ -164,7 +174,24 @@ impl Session {
             self.hold(direction, head);
         }
         let opening = if held > 0 { self.held(direction) } else { head };
-        match self.recognise(direction, opening, is_datagram || opening.len() == OPENING_LIMIT) {
+        let is_complete = is_datagram || opening.len() == OPENING_LIMIT;
+        let due = self.openings.as_ref().map_or_else(Default::default, |openings| openings.due);
+        let preamble = match is_datagram {
+            true => Preamble::None,
+            false => {
+                preamble::probe(Opening { bytes: opening, direction, server_port: self.server_port }, due)
+            }
+        };
+        let recognition = match preamble {
+            Preamble::Message(length, due) if length > held => {
+                let openings = self.openings.get_or_insert_default();
+                (openings.held[direction.index()], openings.due) = (Vec::new(), due);
+                return &bytes[length - held..];
+            }
+            Preamble::NeedMore if !is_complete => Recognition::Pending,
+            _ => self.recognise(direction, opening, is_complete),
+        };
+        match recognition {
             Recognition::Found(protocol) => {
                 self.start(protocol, direction, sink);
                 if held > 0 { tail } else { bytes }
@@ -177,9 +204,17 @@ impl Session {
             }
             Recognition::Pending | Recognition::Failed => {
                 self.fail(direction);
-                bytes
+                self.pass_over(direction, bytes)
             }
         }
+    }
+
+    fn pass_over(&mut self, direction: Direction, bytes: &[u8]) -> &'static [u8] {
+        self.patience = self.patience.saturating_sub(u16::try_from(bytes.len()).unwrap_or(u16::MAX));
+        if self.patience == 0 {
+            self.fail(direction.reverse());
+        }
+        &[]
     }
 
     fn recognise(&self, direction: Direction, bytes: &[u8], is_complete: bool) -> Recognition {

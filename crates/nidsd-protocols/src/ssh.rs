@@ -9,13 +9,20 @@ use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_directi
 use crate::reader::{Reader, big_endian};
 use crate::text::{after, chomp, split_once, split_word, write_hex};
 
+const PORT: u16 = 22;
 const BANNER_LIMIT: usize = 1024;
 const PACKET_LIMIT: usize = 256 * 1024;
 const KEY_EXCHANGE_INIT: u8 = 20;
 const NEW_KEYS: u8 = 21;
 
 pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
-    Verdict::from_prefixes(opening.bytes, &["SSH-"])
+    // A server may send lines of text first (RFC 4253, 4.2). The client's version then shows the protocol.
+    match Verdict::from_prefixes(opening.bytes, &["SSH-"]) {
+        Verdict::No if opening.direction == Direction::ToClient && opening.server_port == PORT => {
+            Verdict::IfPeerAgrees
+        }
+        verdict => verdict,
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

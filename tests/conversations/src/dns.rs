@@ -61,6 +61,11 @@ pub fn cases() -> Vec<Case> {
         Case::udp("another port", 5300, Dns).client(&query).gives(DnsQuery, ["WwW.example"]),
         Case::udp("trailing bytes on port 53", 53, Dns).client(bytes![query, "x"]),
         Case::udp("trailing bytes elsewhere", 5300, None).client(bytes![query, "x"]),
+        Case::udp("after junk", 53, Dns)
+            .client("junk")
+            .server("junk")
+            .client(&query)
+            .gives(DnsQuery, ["WwW.example"]),
         Case::udp("mDNS", 5353, None).client(&query),
         Case::udp("LLMNR", 5355, None).client(&query),
         Case::udp("NetBIOS off its port", 1137, None).client(netbios),

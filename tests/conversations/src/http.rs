@@ -33,7 +33,44 @@ fn coded(coding: &str, body: &[u8]) -> Vec<u8> {
 }
 
 pub fn cases() -> Vec<Case> {
-    [heads(), targets(), bodies(), anomalies()].concat()
+    [heads(), targets(), bodies(), odd_bodies(), anomalies()].concat()
+}
+
+fn odd_bodies() -> Vec<Case> {
+    let refused = |name, framing| {
+        case(name)
+            .client(format!("PUT /a HTTP/1.1\r\nExpect: 100-continue\r\n{framing}\r\n\r\n"))
+            .server("HTTP/1.1 413 Large\r\nContent-Length: 0\r\n\r\n")
+    };
+    let next = "GET /b HTTP/1.1\r\n\r\n";
+    // Two frames (RFC 8878): a raw block, and a run of one byte.
+    let zstd = b"\x28\xb5\x2f\xfd\x20\x02\x11\0\0ab\x28\xb5\x2f\xfd\x20\x04\x23\0\0c";
+    let gzip = compress!(GzEncoder, "zipped");
+    vec![
+        refused("refused upload", "Content-Length: 900").client(next).gives(HttpUri, ["/a", "/b"]),
+        refused("refused chunks", "Transfer-Encoding: chunked").client(next).gives(HttpUri, ["/a", "/b"]),
+        refused("refused, but sent", "Content-Length: 4")
+            .client(bytes!["body", next])
+            .gives(HttpRequestBody, ["body"])
+            .gives(HttpUri, ["/a", "/b"]),
+        refused("refused, but sent last", "Content-Length: 4").client("body").gives(HttpRequestBody, ["body"]),
+        case("zstd").server(coded("zstd", zstd)).gives(FileData, ["abcccc"]),
+        case("gzip as a transfer coding")
+            .server(format!("HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n{:x}\r\n", gzip.len()))
+            .server(bytes![gzip, "\r\n0\r\n\r\n"])
+            .gives(FileData, ["zipped"]),
+        case("a chunk's size is lost")
+            .server("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n")
+            .step(Step::Gap(ToClient, 5))
+            .server("later\r\n")
+            .gives(FileData, ["alater\r\n"]),
+        case("extended file name")
+            .server("HTTP/1.1 200 OK\r\nContent-Disposition: inline; filename=a; filename*=UTF-8''%C3%A9.exe\r\n\r\nx")
+            .gives(FileName, ["\u{e9}.exe"]),
+        case("many cookies")
+            .client(format!("GET / HTTP/1.1\r\n{}\r\n", "Cookie: a=1\r\n".repeat(200)))
+            .gives(HttpCookie, [["a=1"; 200].join(", ")]),
+    ]
 }
 
 fn heads() -> Vec<Case> {

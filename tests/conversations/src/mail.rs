@@ -35,6 +35,21 @@ pub fn cases() -> Vec<Case> {
             .gives(EmailUrl, ["evil.example/x"])
             .gives(FileName, ["a.exe", "b.txt"])
             .gives(FileData, ["MZ program!", ".dot\r\nend"]),
+        Case::tcp("names and words as clients encode them", 25, Smtp)
+            .client("EHLO me\r\nDATA\r\n")
+            .server("250 a\r\n354 go\r\n")
+            .client(
+                "Subject: Re: =?utf-8?B?cGF5?=\r\n =?utf-8?q?_now=21?= =?no\r\n\
+                Content-Type: multipart/mixed; boundary=b\r\n\r\n\
+                --b\r\n\r\nsee HTTPS://a.example/x\r\n\
+                --b\r\nContent-Disposition: attachment; filename*0*=utf-8'en'a%20b;\r\n filename*1=\".exe\"\r\n\r\n1\r\n\
+                --b\r\nContent-Type: a/b; name=\"=?utf-8?Q?c=2Ejs?=\"\r\n\r\n2\r\n\
+                --b\r\nContent-Type: application/zip\r\n\r\n3\r\n--b--\r\n.\r\n",
+            )
+            .gives(EmailSubject, ["Re: =?utf-8?B?cGF5?= =?utf-8?q?_now=21?= =?no", "Re: pay now! =?no"])
+            .gives(EmailUrl, ["a.example/x"])
+            .gives(FileName, ["a b.exe", "=?utf-8?Q?c=2Ejs?=", "c.js", ""])
+            .gives(FileData, ["1", "2", "3"]),
         Case::tcp("DATA refused", 25, Smtp)
             .client("HELO me\r\nDATA\r\n")
             .server("250 a\r\n503 no\r\n")

@@ -12,6 +12,7 @@ const ID: [u8; 8] = 0x8394_c8f0_3e51_5708_u64.to_be_bytes();
 
 struct Keys {
     start: [u8; 5],
+    id: [u8; 8],
     key: u128,
     iv: u128,
     header_key: u128,
@@ -19,6 +20,7 @@ struct Keys {
 
 const CLIENT: Keys = Keys {
     start: [0xc0, 0, 0, 0, 1],
+    id: ID,
     key: 0x1f369613dd76d5467730efcbe3b1a22d,
     iv: 0xfa044b2f42a3fd3b46fb255c,
     header_key: 0x9f50449e04a0e810283a1e9933adedd2,
@@ -31,9 +33,18 @@ const SERVER: Keys = Keys {
 };
 const CLIENT_V2: Keys = Keys {
     start: [0xd0, 0x6b, 0x33, 0x43, 0xcf],
+    id: ID,
     key: 0x8b1a0bc121284290a29e0971b5cd045d,
     iv: 0x91f73e2351d8fa91660e909f,
     header_key: 0x45b95e15235d6f45a6b19cbcb0294ba9,
+};
+/// In mvfst's version, with the keys that draft 23's salt gives.
+const SECOND_CLIENT: Keys = Keys {
+    start: [0xc0, 0xfa, 0xce, 0xb0, 2],
+    id: [7; 8],
+    key: 0x97ebd08f4ba2bc139186ff6d9de8b9ce,
+    iv: 0x31d09d0e8712208ea7285646,
+    header_key: 0x1ffb864a08500542afdc4037e601c92e,
 };
 
 fn integer(value: usize) -> [u8; 2] {
@@ -45,7 +56,7 @@ fn crypto(offset: usize, data: &[u8]) -> Vec<u8> {
 }
 
 fn initial(keys: &Keys, number: u8, mut frames: Vec<u8>) -> Vec<u8> {
-    let mut header = bytes![keys.start, [8], ID, [0, 0], integer(frames.len() + 17), [number]];
+    let mut header = bytes![keys.start, [8], keys.id, [0, 0], integer(frames.len() + 17), [number]];
     let nonce = (keys.iv ^ u128::from(number)).to_be_bytes();
     let cipher = Aes128Gcm::new(&keys.key.to_be_bytes().into());
     let tag = cipher.encrypt_in_place_detached(nonce[4..].into(), &header, &mut frames).unwrap();
@@ -73,6 +84,16 @@ pub fn cases() -> Vec<Case> {
             .client(initial(&CLIENT_V2, 0, crypto(0, &hello)))
             .gives(QuicSni, ["shop.example"])
             .gives(QuicVersion, [[0x6b, 0x33, 0x43, 0xcf]]),
+        Case::udp("after version negotiation", 443, Quic)
+            .client(bytes![[0xc0, 0x1a, 0x2a, 0x3a, 0x4a, 8], ID, [0; 40]])
+            .server(bytes![[0x80, 0, 0, 0, 0, 0, 8], ID, [0, 0, 0, 1]])
+            .client(initial(&CLIENT, 0, crypto(0, &hello)))
+            .client(initial(&CLIENT, 1, crypto(0, &hello)))
+            .gives(QuicSni, ["shop.example"]),
+        Case::udp("a second connection on the same ports", 443, Quic)
+            .client(initial(&CLIENT, 0, crypto(0, &hello)))
+            .client(initial(&SECOND_CLIENT, 0, crypto(0, &hello)))
+            .gives(QuicVersion, [[0, 0, 0, 1], [0xfa, 0xce, 0xb0, 2]]),
         Case::udp("wrong keys", 443, Quic).client(initial(&SERVER, 0, crypto(0, &hello))).lacks(QuicSni),
     ]
 }

@@ -2,7 +2,7 @@ use nidsd_types::AppProtocol::{Ftp, Http, Imap, Pop3, Smtp, Tls};
 use nidsd_types::Buffer::*;
 
 use crate::case::Case;
-use crate::tls;
+use crate::{bytes, tls};
 
 pub fn cases() -> Vec<Case> {
     let hello = tls::client_hello_record();
@@ -16,9 +16,34 @@ pub fn cases() -> Vec<Case> {
             .client("BREW /pot HTTP/1.1\r\n\r\n")
             .server("HTTP/1.1 418 Teapot\r\n\r\n")
             .gives(HttpMethod, ["BREW"]),
-        Case::tcp("odd method, unanswered", 9999, None)
+        Case::tcp("odd method, unanswered", 9999, Http)
             .client("BREW /pot HTTP/1.1\r\n\r\n")
+            .gives(HttpMethod, ["BREW"]),
+        Case::tcp("a line with a path, but no version", 9999, None)
+            .client("BREW /pot now\r\n")
             .lacks(HttpMethod),
+        Case::tcp("PROXY 1", 80, Http)
+            .client("PROXY TCP4 192.0.2.1 192.0.2.2 1 80\r\nGET /a HTTP/1.1\r\n\r\n")
+            .gives(HttpUri, ["/a"]),
+        Case::tcp("PROXY 2", 443, Tls)
+            .client(bytes![b"\r\n\r\n\0\r\nQUIT\n\x21\x11\0\x0c", [7; 12], hello])
+            .gives(TlsSni, ["shop.example"]),
+        Case::tcp("SOCKS 4a", 1080, Http)
+            .client(b"\x04\x01\0\x50\0\0\0\x01me\0a.example\0")
+            .server(b"\0\x5a\0\0\0\0\0\0")
+            .client("GET /a HTTP/1.1\r\n\r\n")
+            .server("HTTP/1.1 204 No\r\n\r\n")
+            .gives(HttpUri, ["/a"])
+            .gives(HttpStatusCode, ["204"]),
+        Case::tcp("SOCKS 5 with a password", 9050, Tls)
+            .client([5, 2, 0, 2])
+            .server([5, 2])
+            .client(b"\x01\x02me\x03pwd")
+            .server([1, 0])
+            .client(b"\x05\x01\0\x03\x09a.example\x01\xbb")
+            .server([5, 0, 0, 1, 0, 0, 0, 0, 0, 0])
+            .client(&hello)
+            .gives(TlsSni, ["shop.example"]),
         Case::tcp("noise before a request", 9999, Http)
             .client([0xee; 30])
             .server("HTTP/1.1 400 Bad\r\nContent-Length: 0\r\n\r\n")

@@ -25,6 +25,10 @@ pub fn cases() -> Vec<Case> {
             .gives(SshHassh, ["b7ea5e4a02d023fc931bfc64be2280ab"])
             .gives(SshHasshServerString, ["kex;c2;m2;z2"])
             .gives(SshHasshServer, ["0a86ab390e3dc6f92443ef61250130db"]),
+        Case::tcp("text before the server's version", 22, Ssh)
+            .server("Keep out\r\nSSH-2.0-b\r\n")
+            .client("SSH-2.0-a\r\n")
+            .gives(SshSoftware, ["b", "a"]),
         Case::tcp("one side encrypted", 22, Ssh).client(bytes!["SSH-2.0-a\r\n", exchange]),
         Case::tcp("bad banner", 22, Ssh)
             .client(bytes!["SSH-", [b'x'; 300]])

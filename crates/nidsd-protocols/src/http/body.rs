@@ -12,6 +12,7 @@ use super::uri::percent_decode_twice;
 use crate::assembler::take;
 use crate::blocks::Blocks;
 use crate::body_buffer::{BodyBuffer, REACH, Window};
+use crate::header_text::file_name;
 use crate::output::{FAIR_RATIO, Sink};
 use crate::parser::by_direction;
 use crate::text::{after, leading_number, parameter};
@@ -28,7 +29,7 @@ const FILE_NAME_LIMIT: usize = 4096;
 /// Compressed bytes are read in blocks of this size, so that most bodies never keep a decompressor and the
 /// limits don't depend on how the stream was cut.
 const BLOCK: usize = 112 << 10;
-/// The most that deflate can expand by, and so what a byte earns when bodies have no limit. Only Brotli and a
+/// The most that deflate can expand by, and so what a byte earns when bodies have no limit. Only Brotli, zstd and a
 /// second coding go further.
 const LARGEST_RATIO: usize = 1032;
 /// With no body limit, one body may go past that ratio by this part of its flow's allowance.
@@ -59,7 +60,12 @@ impl Content {
         let files = if direction == Direction::ToClient {
             let disposition =
                 headers.text(Known::ContentDisposition, sink).filter(|_| sink.wants(Buffer::FileName));
-            whole(disposition.and_then(|value| parameter(value, "filename")).unwrap_or(&request.file_name))
+            whole(
+                disposition
+                    .and_then(|value| file_name(value, "filename"))
+                    .as_deref()
+                    .unwrap_or(&request.file_name),
+            )
         } else if request.method == Method::Upload {
             let kind = headers.text(Known::ContentType, sink).and_then(|value| after(value, "multipart/"));
             match kind.and_then(|value| parameter(value, "boundary")) {
@@ -70,7 +76,10 @@ impl Content {
             Files::None
         };
         Self {
-            codings: headers.text(Known::ContentEncoding, sink).map(Codings::parse).unwrap_or_default(),
+            codings: Codings::parse(
+                headers.text(Known::TransferEncoding, sink),
+                headers.text(Known::ContentEncoding, sink),
+            ),
             files,
             announced_length: (headers.text(Known::ContentLength, sink))
                 .and_then(|text| leading_number(text, 10))
@@ -320,6 +329,10 @@ impl Body {
             add(sink);
             sink.end_part(self.recipient.transaction, self.recipient.direction, false);
         }
+    }
+
+    pub fn is_of(&self, transaction: u64) -> bool {
+        self.recipient.transaction == transaction
     }
 
     pub fn len(&self) -> usize {

@@ -85,6 +85,10 @@ impl Http {
                 let block = side.assembler.head(input, sink.header_limit())?;
                 side.read_trailers(direction, &block[1..], sink.note_head(&block), sink);
             }
+            State::Refused => {
+                let line = side.assembler.line(input, LINE_LIMIT)?;
+                self.resume_after_refusal(&line, sink);
+            }
             State::Tunnel => {
                 side.assembler.hold(take(input, (EARLY_LIMIT - side.assembler.held().len()) as u64));
                 if !input.is_empty() {
@@ -93,6 +97,15 @@ impl Http {
             }
         }
         None
+    }
+
+    fn resume_after_refusal(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+        let (direction, client) = (Direction::ToServer, &mut self.sides[Direction::ToServer.index()]);
+        match client.awaited_body.take().filter(|_| find_start(direction, line) != Some(0)) {
+            Some(state) => client.state = state,
+            None => client.end_body(State::Start, sink),
+        }
+        self.feed(direction, line, sink);
     }
 
     /// Disposes of what precedes a start line in `line`, and returns where that starts.
@@ -157,7 +170,8 @@ impl Http {
         }
         match leading_number(StatusLine::parse(text).code, 10) {
             // An interim response would give the transaction a second status and set of headers.
-            Some(100 | 102..=199) => {
+            Some(code @ (100 | 102..=199)) => {
+                self.sides[Direction::ToServer.index()].awaited_body.take_if(|_| code == 100);
                 self.sides[direction.index()].state = State::Start;
                 None
             }
@@ -178,6 +192,7 @@ impl Http {
         };
         let side = &mut self.sides[Direction::ToServer.index()];
         side.state = state;
+        side.awaited_body = head.headers.get(Known::Expect).map(|_| state);
         side.body =
             has_body.then(|| Body::new(transaction, Direction::ToServer, head.content(&request, sink)));
         head.note_cut(sink);
@@ -207,6 +222,12 @@ impl Http {
             sink.event("http.unable_to_match_response_to_request");
             (self.transactions.open(sink), Request::default())
         });
+        let client = &mut self.sides[Direction::ToServer.index()];
+        if client.awaited_body == Some(client.state)
+            && client.body.as_ref().is_some_and(|body| body.is_of(transaction) && body.len() == 0)
+        {
+            client.state = State::Refused;
+        }
         let framing = head.framing(sink);
         let is_connect = request.method == Method::Connect;
         let is_switch = status == Some(101) || (is_connect && matches!(status, Some(200..=299)));
@@ -293,6 +314,12 @@ impl Parser for Http {
             State::Sized(remaining) if length == *remaining => side.end_body(State::Start, sink),
             State::Chunk(remaining) if length == *remaining => side.state = State::ChunkSize,
             State::UntilClose => {}
+            // The chunks' sizes are lost, so the body runs on to the next start line.
+            State::Chunk(_) | State::ChunkSize if side.body.is_some() => {
+                side.assembler.take();
+                side.lose(0, sink);
+                side.state = State::Lost;
+            }
             _ => {
                 self.close(direction, sink);
                 self.sides[direction.index()].state = State::Lost;
@@ -301,6 +328,10 @@ impl Parser for Http {
     }
 
     fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
+        if self.sides[direction.index()].state == State::Refused {
+            let held = self.sides[direction.index()].assembler.take();
+            self.resume_after_refusal(&held, sink);
+        }
         let side = &mut self.sides[direction.index()];
         let held = side.assembler.take();
         match side.state {

@@ -1,7 +1,8 @@
-//! Content codings, undone piece by piece: gzip, deflate and Brotli, up to two layers.
+//! Content codings, undone piece by piece: gzip, deflate, Brotli and zstd, up to two layers.
 
 use brotli_decompressor::{BrotliDecompressStream, BrotliResult, BrotliState, StandardAlloc};
 use flate2::{Decompress, FlushDecompress, Status};
+use zstd::zstd_safe::{DCtx, DParameter, InBuffer, OutBuffer};
 
 use crate::assembler::take;
 use crate::reader::little_endian;
@@ -15,6 +16,8 @@ const GZIP_HEADER_LIMIT: usize = 128 << 10;
 const INFLATER_BYTES: usize = 48 << 10;
 /// Its tables, at their largest.
 const BROTLI_BYTES: usize = 512 << 10;
+/// 8 MiB, the most that the `zstd` coding may use (RFC 9659).
+const ZSTD_WINDOW_BITS: u32 = 23;
 
 #[derive(Clone, Copy)]
 enum Coding {
@@ -23,6 +26,7 @@ enum Coding {
         is_called_gzip: bool,
     },
     Brotli,
+    Zstd,
 }
 
 /// The two outermost codings of a body.
@@ -33,10 +37,15 @@ pub(super) struct Codings {
 }
 
 impl Codings {
-    pub fn parse(header: &[u8]) -> Self {
-        let mut codings = header.rsplit(|byte| b", \t".contains(byte)).filter_map(|name| {
+    /// Transfer codings are applied after content codings.
+    pub fn parse(transfer: Option<&[u8]>, content: Option<&[u8]>) -> Self {
+        let names =
+            transfer.into_iter().chain(content).flat_map(|it| it.rsplit(|byte| b", \t".contains(byte)));
+        let mut codings = names.filter_map(|name| {
             if ["gzip", "deflate", "x-gzip", "x-deflate"].iter().any(|flate| is(name, flate)) {
                 Some(Coding::Flate { is_called_gzip: is(name, "gzip") || is(name, "x-gzip") })
+            } else if is(name, "zstd") {
+                Some(Coding::Zstd)
             } else {
                 is(name, "br").then_some(Coding::Brotli)
             }
@@ -114,6 +123,7 @@ enum State {
         is_gzip: bool,
     },
     Brotli(Box<Brotli>),
+    Zstd(DCtx<'static>),
     /// It only claims to be compressed, and is inspected as it is.
     Plain,
     Ended,
@@ -156,6 +166,7 @@ impl Layer {
     fn start(&mut self, coding: Coding, input: &mut &[u8]) -> bool {
         self.state = match (coding, *input) {
             (Coding::Brotli, _) => start_brotli(input, self.most).map_or(State::Corrupt, State::Brotli),
+            (Coding::Zstd, _) => start_zstd().map_or(State::Corrupt, State::Zstd),
             (Coding::Flate { .. }, [0x1f, 0x8b, ..]) => State::GzipHeader(Vec::new(), 0),
             (Coding::Flate { .. }, &[method, flags, ref stream @ ..])
                 if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
@@ -186,7 +197,8 @@ impl Layer {
             if input.is_empty() && filled < space {
                 break;
             }
-            let is_decoding = !was_header && matches!(self.state, State::Inflating { .. } | State::Brotli(_));
+            let is_decoding = !was_header
+                && matches!(self.state, State::Inflating { .. } | State::Brotli(_) | State::Zstd(_));
             if is_decoding && written == 0 && input.len() == unread {
                 self.state = State::Corrupt;
             }
@@ -231,6 +243,14 @@ impl Layer {
                 }
                 written
             }
+            State::Zstd(decoder) => {
+                let (mut from, mut to) = (InBuffer::around(input), OutBuffer::around(out));
+                if decoder.decompress_stream(&mut to, &mut from).is_err() {
+                    self.state = State::Corrupt;
+                }
+                take(input, from.pos() as u64);
+                to.pos()
+            }
             State::Brotli(state) => {
                 let (result, written) = unbrotli(state, input, out);
                 match result {
@@ -247,10 +267,17 @@ impl Layer {
         let own = match &self.state {
             State::GzipHeader(held, _) => held.capacity(),
             State::Brotli(state) => BROTLI_BYTES + state.ringbuffer_size.max(0) as usize,
+            State::Zstd(decoder) => decoder.sizeof(),
             _ => 0,
         };
         own + self.inflater.as_ref().map_or(0, |_| INFLATER_BYTES)
     }
+}
+
+fn start_zstd() -> Option<DCtx<'static>> {
+    let mut decoder = DCtx::try_create()?;
+    decoder.set_parameter(DParameter::WindowLogMax(ZSTD_WINDOW_BITS)).ok()?;
+    Some(decoder)
 }
 
 /// The decoder fills its whole window before it yields a byte, so the stream is given the smallest one that

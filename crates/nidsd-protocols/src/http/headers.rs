@@ -13,6 +13,8 @@ const USUAL_LINE_LIMIT: usize = 18_000;
 const HEADER_LIMIT: usize = 1024;
 /// Each repeat copies the value so far, so their number bounds the work.
 const REPEAT_LIMIT: usize = 64;
+/// HTTP/2 sends each cookie as a repeat, so more are joined until this many bytes have been copied.
+const COPIED_LIMIT: usize = 1 << 20;
 
 macro_rules! known_headers {
     ($($variant:ident $name:literal $(request $request:ident)? $(response $response:ident)?;)*) => {
@@ -60,6 +62,7 @@ known_headers! {
     ContentEncoding b"content-encoding";
     TransferEncoding b"transfer-encoding";
     Upgrade b"upgrade";
+    Expect b"expect";
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +81,7 @@ pub(crate) struct Headers {
     /// A bit for each hash of a name seen, which saves most searches for a repeat.
     name_filter: u128,
     repeats: usize,
+    copied: usize,
     has_repeated_length: bool,
     lacks_colon: bool,
     has_long_line: bool,
@@ -146,9 +150,13 @@ impl Headers {
                 return true;
             }
             Some(_) if known == Some(Known::ContentLength) => self.has_repeated_length = true,
-            Some(place) if self.repeats < REPEAT_LIMIT => {
+            Some(place)
+                if self.repeats < REPEAT_LIMIT
+                    || (known == Some(Known::Cookie) && self.copied < COPIED_LIMIT) =>
+            {
                 self.repeats += 1;
                 let joined = &mut self.list[place].value;
+                self.copied += joined.len();
                 *joined = sink.write(|arena| {
                     arena.extend_from_within(joined.range());
                     arena.extend_from_slice(b", ");

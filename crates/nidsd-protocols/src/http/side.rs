@@ -26,6 +26,8 @@ pub(super) enum State {
     Trailers,
     /// A CONNECT is waiting for its answer.
     Tunnel,
+    /// A request that expected `100 Continue` got its final answer. Its body may follow, or the next request.
+    Refused,
 }
 
 #[derive(Default)]
@@ -33,6 +35,8 @@ pub(super) struct Side {
     pub state: State,
     pub assembler: Assembler,
     pub body: Option<Body>,
+    /// The state in which the body starts, if the request waits for `100 Continue` and none has come.
+    pub awaited_body: Option<State>,
     /// Reported once a body, so that a sender can't multiply its parts.
     has_chunk_extension: bool,
 }

@@ -13,6 +13,7 @@ const METHODS: &[&str] = &[
 ];
 const PORT: u16 = 80;
 const METHOD_LIMIT: usize = 24;
+const LONGEST_PROBED_LINE: usize = 2048;
 
 fn is_known_method(word: &[u8]) -> bool {
     METHODS.iter().any(|method| is(word, method))
@@ -26,7 +27,17 @@ pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
     let text = window.trim_ascii_start();
     match text.iter().position(|byte| !byte.is_ascii_graphic()) {
         Some(end) if is_blank(text[end]) && is_known_method(&text[..end]) => Verdict::Yes,
-        Some(end) if text[end].is_ascii_whitespace() => Verdict::IfPeerAgrees,
+        Some(end) if text[end].is_ascii_whitespace() => {
+            let rest = &opening.bytes.trim_ascii_start()[end..];
+            let is_word = text[..end].iter().all(|byte| byte.is_ascii_alphabetic() || b"-_".contains(byte));
+            // Any method will do, on a whole line with a path and a version.
+            match memchr::memchr(b'\n', &rest[..rest.len().min(LONGEST_PROBED_LINE)]) {
+                _ if !is_word || !matches!(rest, [b' '] | [b' ', b'/' | b'*', ..]) => Verdict::IfPeerAgrees,
+                Some(length) if ends_with_version(chomp(&rest[..length])) => Verdict::Yes,
+                None if rest.len() < LONGEST_PROBED_LINE => Verdict::NeedMore,
+                _ => Verdict::IfPeerAgrees,
+            }
+        }
         None if window.len() < METHOD_LIMIT => Verdict::NeedMore,
         _ if opening.server_port == PORT => Verdict::IfPeerAgrees,
         _ => Verdict::No,

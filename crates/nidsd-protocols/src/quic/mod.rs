@@ -30,6 +30,8 @@ pub(crate) struct Quic {
     packets_left: [u8; 2],
     /// The destination id of the client's Initial, from which both sides' keys derive.
     connection_id: Option<Vec<u8>>,
+    /// The id that the server chose, to which the client's later Initials go.
+    server_id: Option<Vec<u8>>,
     transactions: Transactions,
 }
 
@@ -39,6 +41,7 @@ impl Quic {
             streams: Default::default(),
             packets_left: [PACKETS_READ; 2],
             connection_id: None,
+            server_id: None,
             transactions,
         }
     }
@@ -52,6 +55,23 @@ impl Quic {
         let frames = protection::open(packet, packet.destination, direction)?;
         self.connection_id = Some(packet.destination.to_vec());
         Some(frames)
+    }
+
+    /// After the client's hello, an Initial under new keys follows a Retry, or opens another connection.
+    fn look_for_new_keys(&mut self, packet: &Packet<'_>) -> Option<()> {
+        let is_known =
+            [&self.connection_id, &self.server_id].iter().any(|id| id.as_deref() == Some(packet.destination));
+        protection::open(
+            Some(packet).filter(|it| it.is_initial && !is_known)?,
+            packet.destination,
+            Direction::ToServer,
+        )?;
+        self.connection_id = Some(packet.destination.to_vec());
+        let is_retry = packet.has_token && self.server_id.is_none();
+        if !is_retry {
+            (self.streams, self.packets_left, self.server_id) = (Default::default(), [PACKETS_READ; 2], None);
+        }
+        Some(())
     }
 
     fn read_initial(&mut self, packet: &Packet<'_>, direction: Direction, sink: &mut Sink<'_>) -> Option<()> {
@@ -73,6 +93,12 @@ impl Quic {
 
 impl Parser for Quic {
     fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        if direction == Direction::ToServer
+            && self.packets_left[direction.index()] == 0
+            && let Some(packet) = Packet::parse(&mut Reader(bytes))
+        {
+            self.look_for_new_keys(&packet);
+        }
         let reader = &mut Reader(bytes);
         while self.packets_left[direction.index()] > 0 {
             let packet = Packet::parse(reader)?;
@@ -80,6 +106,9 @@ impl Parser for Quic {
                 continue;
             }
             self.packets_left[direction.index()] -= 1;
+            if direction == Direction::ToClient {
+                self.server_id.get_or_insert_with(|| packet.source.to_vec());
+            }
             if !sink.wants_any(by_direction(direction, BUFFERS[0], BUFFERS[1])) {
                 if direction == Direction::ToServer {
                     self.connection_id.get_or_insert_with(|| packet.destination.to_vec());
@@ -94,6 +123,6 @@ impl Parser for Quic {
 
     fn memory(&self) -> usize {
         self.streams.iter().map(CryptoStream::memory).sum::<usize>()
-            + self.connection_id.as_ref().map_or(0, Vec::capacity)
+            + [&self.connection_id, &self.server_id].into_iter().flatten().map(Vec::capacity).sum::<usize>()
     }
 }

@@ -24,12 +24,19 @@ const DRAFT_29: Version = Version {
     ..VERSION_1
 };
 
+const DRAFT_23: Version = Version {
+    salt: b"\xc3\xee\xf7\x12\xc7\x2e\xbb\x5a\x11\xa7\xd2\x43\x2b\xb4\x63\x65\xbe\xf9\xf5\x02",
+    ..VERSION_1
+};
+
 pub(super) struct Packet<'a> {
     pub bytes: &'a [u8],
     pub version_number: u32,
     pub version: &'static Version,
     pub is_initial: bool,
     pub destination: &'a [u8],
+    pub source: &'a [u8],
+    pub has_token: bool,
     /// Where in `bytes` the protected packet number starts.
     pub number_offset: usize,
 }
@@ -44,14 +51,14 @@ impl<'a> Packet<'a> {
             1 | 0xff00_0021 | 0xff00_0022 => &VERSION_1,
             0x6b33_43cf => &VERSION_2,
             0xff00_001d..=0xff00_0020 => &DRAFT_29,
+            // The second is Meta's mvfst.
+            0xff00_0017..=0xff00_001c | 0xface_b002 => &DRAFT_23,
             _ => return None,
         };
         let mut connection_id = || reader.prefixed::<1>().filter(|id| id.len() <= 20);
-        let (destination, _source) = (connection_id()?, connection_id()?);
+        let (destination, source) = (connection_id()?, connection_id()?);
         let is_initial = first >> 4 & 3 == version.initial_type;
-        if is_initial {
-            let _token = counted_bytes(reader)?;
-        }
+        let has_token = is_initial && !counted_bytes(reader)?.is_empty();
         // Header protection samples 16 bytes, 4 bytes in.
         let protected = counted_bytes(reader).filter(|protected| protected.len() >= 20)?;
         let bytes = &start[..start.len() - reader.0.len()];
@@ -61,6 +68,8 @@ impl<'a> Packet<'a> {
             version,
             is_initial,
             destination,
+            source,
+            has_token,
             number_offset: bytes.len() - protected.len(),
         })
     }

@@ -1,21 +1,13 @@
 //! The body of one MIME entity: an attachment, or text to look for links in.
 
 use base64::Engine;
-use base64::alphabet::STANDARD;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use memchr::memmem;
 use nidsd_types::{Buffer, Counter, ValueInfo};
 
 use crate::body_buffer::{BodyBuffer, Window};
+use crate::header_text::{BASE64, decode_words, unescape};
 use crate::output::Sink;
-use crate::text::{chomp, hex_byte, is};
-
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &STANDARD,
-    GeneralPurposeConfig::new()
-        .with_decode_allow_trailing_bits(true)
-        .with_decode_padding_mode(DecodePaddingMode::Indifferent),
-);
+use crate::text::{chomp, is};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Encoding {
@@ -112,12 +104,7 @@ impl Content {
     }
 
     fn push_quoted(&mut self, line: &[u8]) {
-        let mut rest = line.trim_ascii_end().strip_suffix(b"=").unwrap_or(line);
-        while let Some(&byte) = rest.split_off_first() {
-            let escaped = hex_byte(rest).filter(|_| byte == b'=');
-            rest = if escaped.is_some() { &rest[2..] } else { rest };
-            self.decoded.push(escaped.unwrap_or(byte));
-        }
+        unescape(line.trim_ascii_end().strip_suffix(b"=").unwrap_or(line), b'=', &mut self.decoded);
     }
 
     pub fn finish(&mut self, sink: &mut Sink<'_>) {
@@ -138,12 +125,16 @@ impl Content {
 fn emit(file_name: Option<&[u8]>, Window { span, info, .. }: Window, sink: &mut Sink<'_>) {
     if let Some(name) = file_name {
         sink.put(Buffer::FileName, name);
+        decode_words(name).inspect(|plain| sink.put(Buffer::FileName, plain));
         return sink.point_with(Buffer::FileData, span, info);
     }
     sink.arena[span.range()].make_ascii_lowercase();
     let text = sink.get(span);
     let words = text.split(|byte| byte.is_ascii_whitespace() || b"\"'<>]".contains(byte));
-    let links = words.filter_map(|word| Some(&word[memmem::find(word, b"http://")? + "http://".len()..]));
+    let links = words.filter_map(|word| {
+        let is_web = |&at: &usize| word[..at].ends_with(b"http") || word[..at].ends_with(b"https");
+        Some(&word[memmem::find_iter(word, b"://").find(is_web)? + "://".len()..])
+    });
     for link in links.map(|link| span.locate(text, link)).collect::<Vec<_>>() {
         sink.point_with(
             Buffer::EmailUrl,

@@ -3,6 +3,7 @@
 use nidsd_types::{Buffer, Counter};
 
 use super::content::{Content, Encoding};
+use crate::header_text::{decode_words, file_name};
 use crate::output::Sink;
 use crate::text::{after, chomp, is, is_blank, lines, parameter, split_once};
 
@@ -74,14 +75,20 @@ impl Message {
         if !std::mem::replace(&mut self.is_past_top_headers, true) {
             for (name, value) in headers() {
                 if let Some(&(_, buffer)) = HEADER_BUFFERS.iter().find(|(known, _)| is(name, known)) {
+                    // Rules for Suricata may look for the text as it was sent.
                     sink.put(buffer, value);
+                    decode_words(value).inspect(|plain| sink.put(buffer, plain));
                 }
             }
         }
         let header =
             |wanted| headers().find(|(name, _)| is(name, wanted)).map_or(&block[..0], |(_, value)| value);
         let kind = header("content-type");
-        let name = parameter(header("content-disposition"), "filename").or_else(|| parameter(kind, "name"));
+        let disposition = header("content-disposition");
+        let is_text =
+            kind.is_empty() || ["text/", "multipart/", "message/"].iter().any(|it| after(kind, it).is_some());
+        let unnamed = (!is_text || after(disposition, "attachment").is_some()).then(Default::default);
+        let name = file_name(disposition, "filename").or_else(|| file_name(kind, "name")).or(unnamed);
         let encoding = Encoding::parse(header("content-transfer-encoding"));
         let boundary = after(kind, "multipart/").and_then(|rest| parameter(rest, "boundary"));
         // An enclosed message starts with headers of its own.
@@ -90,7 +97,7 @@ impl Message {
             Some(boundary) if self.boundaries.len() < NESTING_LIMIT && boundary.len() <= BOUNDARY_LIMIT => {
                 self.boundaries.push(boundary.to_vec());
             }
-            _ if self.is_in_body => self.content = Content::new(name, encoding, sink),
+            _ if self.is_in_body => self.content = Content::new(name.as_deref(), encoding, sink),
             _ => {}
         }
     }

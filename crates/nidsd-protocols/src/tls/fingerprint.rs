@@ -66,7 +66,9 @@ fn write_ja4(hello: &Hello<'_>, carrier: Carrier, text: &mut Vec<u8>) {
     for count in [ciphers.len(), extensions.len()].map(|count| count.min(99) as u8) {
         text.extend([b'0' + count / 10, b'0' + count % 10]);
     }
-    write_protocol_ends(hello.protocols().next().unwrap_or_default(), text);
+    // A GREASE value is picked at random, and counts as none, as in Suricata.
+    let is_grease = |protocol: &&[u8]| protocol.len() == 2 && values(protocol).next().is_none();
+    write_protocol_ends(hello.protocols().next().filter(|it| !is_grease(it)).unwrap_or_default(), text);
 
     ciphers.sort_unstable();
     write_digest(&[&ciphers], text);
