@@ -5,6 +5,7 @@ mod figures;
 mod generated;
 mod gpu;
 mod hostile;
+mod instructions;
 mod replay;
 mod workload;
 
@@ -29,6 +30,8 @@ enum Task {
     Workload(workload::Workload),
     /// Measure time and memory under floods, and print the table of docs/performance.md
     Hostile(hostile::Hostile),
+    /// Count the instructions of a scan with one worker. It needs valgrind
+    Instructions(instructions::Instructions),
     /// Measure, and print the tables of docs/performance.md
     Figures(figures::Figures),
     /// Measure live capture beside Suricata, on a veth pair. It needs root and tcpreplay
@@ -46,6 +49,7 @@ fn main() -> Result<()> {
         Task::Dist(dist) => dist.write(),
         Task::Workload(workload) => workload.write(),
         Task::Hostile(hostile) => hostile.print(),
+        Task::Instructions(instructions) => instructions.print(),
         Task::Replay(replay) => replay.print(),
         Task::Figures(figures) => figures.print(),
         Task::Gpu(gpu) => gpu.run(),
