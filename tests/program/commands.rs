@@ -68,6 +68,18 @@ fn the_manual_lists_the_keywords_and_settings_that_the_program_does() {
 }
 
 #[test]
+fn a_settings_file_of_version_1_keeps_every_value() {
+    let stored = include_str!("settings-v1.toml");
+    let in_force = Workdir::new().write("a.toml", stored).succeed("settings -c a.toml").out;
+    let settings =
+        Vec::from_iter(stored.lines().filter(|line| line.contains(" = ") && !line.starts_with('#')));
+    assert!(settings.len() > 50, "{settings:?}");
+    for setting in settings {
+        assert!(in_force.lines().any(|line| line == setting), "{setting}");
+    }
+}
+
+#[test]
 fn a_profile_counts_each_rules_checks_and_matches() {
     let err = dir().succeed("-S a.rules -r demo.pcap -r demo.pcap --workers 2 --profile-rules").err;
     let row = err.lines().find(|line| line.contains("[1:3]")).unwrap_or_default();
