@@ -64,15 +64,21 @@ impl<'a> RuleSyntax<'a> {
             .ok_or_else(|| Fault::at(text, end, "expected `)` at the rule's end"))?;
         let (mut options, mut repairs) = (Vec::with_capacity(24), Vec::new());
         loop {
-            rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ';');
+            rest = rest.trim_ascii_start();
+            if !rest.starts_with(|c: char| c.is_ascii_alphabetic()) {
+                rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ';');
+            }
             if rest.is_empty() {
                 return Ok(Self { text, header: header_words(header), options, repairs });
             }
             let Some(length) = option_length(rest) else { return Err(unterminated(text, rest)) };
             let option = rest[..length].trim_end();
-            let (name, value) = option.split_once(':').unwrap_or((option, &option[option.len()..]));
+            // Names are short, so a plain loop beats a searcher.
+            let colon = option.bytes().position(|byte| byte == b':').unwrap_or(option.len());
+            let (name, value) = (&option[..colon], &option[option.len().min(colon + 1)..]);
             let name = name.trim_end();
             if REPAIRABLE.contains(&name)
+                && value.bytes().any(|byte| byte == b':')
                 && repairs.len() < REPAIRABLE.len()
                 && let Some(fault) = missing_semicolon(text, value)
             {

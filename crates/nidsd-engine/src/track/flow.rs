@@ -183,7 +183,7 @@ impl Flow {
     #[inline(always)]
     pub fn job(&self, key: &FlowKey, slot: Slot, order: Order) -> Job {
         let by_direction = [self.client_side(), 1 - self.client_side()];
-        let sides = by_direction.map(|side| &self.sides[side]);
+        let sides = [&self.sides[by_direction[0]], &self.sides[by_direction[1]]];
         let facts = FlowFacts {
             app: self.session.protocol(),
             app_is_undecided: self.session.is_undecided(),
