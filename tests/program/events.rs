@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::rig::{Workdir, events};
 
-const CERTIFICATE: &[u8] = include_bytes!("../conversations/src/certificate.der");
+const CERTIFICATE: &[u8] = include_bytes!("../../crates/nidsd-protocols/src/tls/certificate.der");
 
 fn talk(port: u16, turns: &[Vec<u8>]) -> Vec<Vec<u8>> {
     Connection::new(end("10.0.0.1:40000"), end(&format!("203.0.113.9:{port}"))).talk(turns)

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use nidsd_automaton::{Backend, BackendError, Batch, Match};
 use nidsd_detect::BufferVerifier;
 use nidsd_engine::DetectEngine;
+use nidsd_protocols::BufferKind;
 use nidsd_rules::Input;
-use nidsd_types::BufferKind;
 
 use crate::{Counter, Counters, Direction, Engine, EngineBuilder, Error, Rules, Signature};
 
@@ -24,7 +24,7 @@ impl FromStr for Buffer {
     type Err = Error;
 
     fn from_str(keyword: &str) -> Result<Self, Error> {
-        match nidsd_types::Buffer::from_name(keyword) {
+        match nidsd_protocols::Buffer::named(keyword) {
             Some(buffer) if buffer.kind() != BufferKind::Internal => Ok(Self(Input::Buffer(buffer))),
             _ if keyword == "pkt_data" => Ok(Self::PAYLOAD),
             _ => Err(Error::UnknownBuffer(keyword.into())),

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use nidsd_automaton::{Batch, Match};
+use nidsd_protocols::{Buffer, ValueInfo};
 use nidsd_rules::{Condition, Fact, Header, Input, RangeSet, Rule, Side};
-use nidsd_types::{Buffer, Counter, Counters, Direction, Endpoint, Signature, ValueInfo, ip_protocol};
+use nidsd_types::{Counter, Counters, Direction, Endpoint, Signature, ip_protocol};
 
 use crate::check::{Checker, Routine};
 use crate::compile::{CompiledRule, HAS_PAYLOAD, Index};
@@ -40,14 +41,7 @@ fn needs_only_buffers(rule: &Rule) -> bool {
 
 /// The input, and Snort's forms of it, which a caller has no way to tell apart.
 fn with_twins(input: Input) -> impl Iterator<Item = Input> {
-    let twins: &[Buffer] = match input {
-        Input::Buffer(Buffer::HttpUri) => &[Buffer::Snort2Uri, Buffer::Snort3Uri],
-        Input::Buffer(Buffer::HttpHeader) => &[Buffer::Snort2Header, Buffer::Snort3Header],
-        Input::Buffer(Buffer::HttpCookie) => &[Buffer::Snort3Cookie],
-        Input::Buffer(Buffer::HttpRequestBody) => &[Buffer::Snort3ClientBody],
-        _ => &[],
-    };
-    twins.iter().map(|&twin| Input::Buffer(twin)).chain([input])
+    input.buffer().into_iter().flat_map(Buffer::snort_forms).map(Input::Buffer).chain([input])
 }
 
 /// One thread's state for checking messages: [`Self::begin`], [`Self::add`] each buffer, have
@@ -66,7 +60,7 @@ pub struct BufferVerifier {
 
 fn index_of(rules: &Ruleset, plan: Plan, input: Input, direction: Direction) -> &Index {
     match input {
-        Input::Buffer(buffer) => &rules.buffer_group(buffer, direction).index,
+        Input::Buffer(buffer) => &rules.buffer_groups.of_buffer(buffer, direction).index,
         _ => &rules.packet_group(plan, direction).index,
     }
 }
@@ -136,7 +130,7 @@ impl BufferVerifier {
     fn gather(&mut self, matches: &[Match]) {
         let (rules, direction, candidates) = (&*self.rules, self.direction, &mut self.candidates);
         let index = |input| index_of(rules, self.plan, input, direction);
-        candidates.clone_from(&rules.on_every_part[direction.index()]);
+        candidates.clone_from(&rules.buffer_groups.on_every_part[direction.index()]);
         for found in matches {
             let (input, _) = self.values[self.searched[found.search as usize]];
             candidates.extend(index(input).rules_of_pattern(found.pattern));
@@ -149,7 +143,7 @@ impl BufferVerifier {
         for (input, range) in &self.values {
             index(*input).look_up(&self.batch.bytes()[range.clone()], |found| candidates.extend(found));
             if let Input::Buffer(buffer) = input {
-                candidates.extend(&rules.buffer_group(*buffer, direction).unfiltered);
+                candidates.extend(&rules.buffer_groups.of_buffer(*buffer, direction).unfiltered);
             } else {
                 let group = rules.packet_group(self.plan, direction);
                 candidates.extend(&group.on_every_window);

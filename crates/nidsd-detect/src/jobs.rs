@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use nidsd_automaton::Batch;
 use nidsd_packet::{Packet, Vlans};
+use nidsd_protocols::ProtocolId;
 use nidsd_protocols::{Field, Part};
-use nidsd_types::{AppProtocol, Direction, Endpoint, FlowEnd, LinkType, PacketEvents, Timestamp};
+use nidsd_types::{Direction, Endpoint, FlowEnd, LinkType, PacketEvents, Timestamp};
 
 use crate::compile::LONGEST_IN_PAYLOAD;
 use crate::{Plan, Ruleset};
@@ -43,7 +44,7 @@ pub struct Stamp {
 /// A flow's progress. The arrays are by direction.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FlowFacts {
-    pub app: Option<AppProtocol>,
+    pub app: Option<ProtocolId>,
     pub app_is_undecided: bool,
     pub is_established: bool,
     /// Its payloads are no longer inspected.
@@ -232,8 +233,8 @@ impl Jobs {
 
     /// For a payload that rules see by itself.
     #[inline]
-    fn store_and_search_whole(&mut self, group: Option<u32>, payload: &[u8]) -> Span {
-        let bytes = self.store(payload);
+    fn store_and_search_whole(&mut self, group: Option<u32>, payload: &[u8], at: Option<u32>) -> Span {
+        let bytes = at.map_or_else(|| self.store(payload), |at| at..at + payload.len() as u32);
         let range = bytes.start as usize..bytes.end as usize;
         Span { bytes, search: group.map(|group| self.batch.add_guarded_search(group, range)) }
     }
@@ -246,8 +247,14 @@ impl Jobs {
         Span { bytes, search }
     }
 
-    /// Copies a packet in. If its payload was just given whole to [`Self::add_stream_bytes`], the two share
-    /// one copy and one search.
+    /// Stores the current packet's payload for its parser and its job to share, and returns where it is.
+    #[inline]
+    pub fn add_datagram(&mut self, payload: &[u8]) -> u32 {
+        self.store(payload).start
+    }
+
+    /// Copies a packet in, unless [`Self::add_datagram`] has put its payload at `payload_at`. If that was just
+    /// given whole to [`Self::add_stream_bytes`], the two share one copy and one search.
     #[inline(always)]
     pub fn packet_job(
         &mut self,
@@ -256,6 +263,7 @@ impl Jobs {
         packet: &Packet<'_>,
         direction: Direction,
         place: Place,
+        payload_at: Option<u32>,
     ) -> PacketJob {
         let ip = self.store_header(packet.ip.header());
         let headers = ip.start..self.store_header(packet.transport.header()).end;
@@ -269,6 +277,7 @@ impl Jobs {
             false => self.store_and_search_whole(
                 rules.packet_group(plan, direction).index.search_group,
                 packet.payload,
+                payload_at,
             ),
         });
         PacketJob {
@@ -287,7 +296,8 @@ impl Jobs {
         }
     }
 
-    /// Continues a stream. `is_payload` says that `bytes` are all of the current packet's payload.
+    /// Continues a stream, and returns where in the batch `bytes` are. `is_payload` says that they are all of the
+    /// current packet's payload.
     #[inline]
     pub fn add_stream_bytes(
         &mut self,
@@ -297,11 +307,13 @@ impl Jobs {
         tail: &mut Tail,
         bytes: &[u8],
         is_payload: bool,
-    ) {
+    ) -> u32 {
         let span = self.store_and_search(rules.packet_group(plan, direction).index.search_group, tail, bytes);
         tail.bytes = *self.batch.bytes().last_chunk().expect("the old tail was just stored");
         tail.length = (usize::from(tail.length) + bytes.len()).min(tail.bytes.len()) as u8;
+        let start = span.bytes.start;
         self.steps.push(Step::Bytes { direction, span, is_payload });
+        start
     }
 
     /// Notes a gap in a stream, or with a `gap` of 0 the stream's end.
@@ -320,9 +332,12 @@ impl Jobs {
     pub fn add_new_parts(&mut self, rules: &Ruleset) {
         for (at, part) in self.parts.iter().enumerate().skip(self.parts_added) {
             self.steps.push(Step::Part { part: at as u32, first_search: self.batch.searches().len() as u32 });
+            let asked = rules.buffer_groups.of_protocol(part.protocol);
             for field in &self.fields[part.fields.start as usize..part.fields.end as usize] {
-                if let Some(group) = rules.buffer_group(field.buffer, part.direction).index.search_group {
-                    self.batch.add_guarded_search(group, field.start as usize..field.end as usize);
+                if let Some(group) =
+                    rules.buffer_groups.get(asked, field.buffer, part.direction).index.search_group
+                {
+                    self.batch.add_guarded_search(group, field.range());
                 }
             }
         }

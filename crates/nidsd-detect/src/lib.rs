@@ -16,5 +16,5 @@ pub use buffers::{BufferVerifier, rules_for_buffers};
 pub use compile::{Plan, RegexShares, RuleId, Ruleset};
 pub use jobs::{FlowFacts, Job, Jobs, Order, PacketJob, Place, Stamp, Tail};
 pub use regex::{LimitReached, Regexes, validate as validate_regex};
-pub use reporting::{Logs, Reporting};
+pub use reporting::{Logs, Reporting, reported_buffers};
 pub use verify::{Clock, Finding, FinishedFlow, Limits, NearMiss, RuleCost, Verifier};

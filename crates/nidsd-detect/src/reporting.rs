@@ -1,12 +1,12 @@
 //! What is reported besides the fact that a rule matched.
 
-use nidsd_types::{AppProtocol, Buffer, BufferSet, Direction};
+use nidsd_protocols::{BufferSet, ProtocolId, ProtocolSet};
 
 /// What alerts carry. None of it changes which alerts are raised.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reporting {
-    /// The main buffers of the HTTP or TLS transaction. On by default.
+    /// The transaction, as its protocol's log shows it. On by default.
     pub context: bool,
     /// The payload or stream bytes.
     pub payload: bool,
@@ -14,27 +14,42 @@ pub struct Reporting {
     pub packet: bool,
     /// The bytes that matched.
     pub excerpts: bool,
-    #[doc(hidden)]
+    /// The events that are raised besides alerts.
     pub logs: Logs,
 }
 
-/// The events that are raised besides alerts.
+/// A set of kinds of event, by their names in EVE.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Logs {
-    pub flow: bool,
-    pub http: bool,
-    pub dns: bool,
-    pub tls: bool,
+    pub(crate) flow: bool,
+    pub(crate) protocols: ProtocolSet,
 }
 
 impl Logs {
-    pub(crate) fn includes(&self, protocol: Option<AppProtocol>) -> bool {
-        match protocol {
-            Some(AppProtocol::Http) => self.http,
-            Some(AppProtocol::Dns) => self.dns,
-            Some(AppProtocol::Tls) => self.tls,
-            _ => false,
-        }
+    const FLOW: (&str, &str) = ("flow", "A flow, when it ends");
+
+    /// Each kind's name, and what one event of it covers.
+    pub fn kinds() -> Vec<(&'static str, &'static str)> {
+        let records = ProtocolId::all().filter_map(|protocol| protocol.spec().record);
+        let mut kinds =
+            Vec::from_iter(records.map(|record| (record.kind.name, record.help)).chain([Self::FLOW]));
+        kinds.sort_unstable();
+        kinds.dedup();
+        kinds
+    }
+
+    /// The set with this kind too, or `None` if there is no such kind.
+    pub fn with(mut self, name: &str) -> Option<Self> {
+        let logs_as = |protocol: &ProtocolId| protocol.spec().record.is_some_and(|it| it.kind.name == name);
+        ProtocolId::all().filter(logs_as).for_each(|protocol| self.protocols.insert(protocol));
+        self.flow |= name == Self::FLOW.0;
+        self.contains(name).then_some(self)
+    }
+
+    /// Whether it has the kind of this name.
+    pub fn contains(&self, name: &str) -> bool {
+        let mut records = self.protocols.iter().filter_map(|protocol| protocol.spec().record);
+        (self.flow && name == Self::FLOW.0) || records.any(|record| record.kind.name == name)
     }
 }
 
@@ -45,51 +60,34 @@ impl Default for Reporting {
 }
 
 impl Reporting {
-    /// The buffers of one direction that describe a transaction.
-    pub(crate) fn kept(&self, direction: Direction) -> BufferSet {
-        use Buffer::*;
-        let describing: &[Buffer] = match direction {
-            Direction::ToServer => &[
-                HttpHost,
-                HttpRawUri,
-                HttpMethod,
-                HttpUserAgent,
-                HttpReferer,
-                HttpProtocol,
-                TlsSni,
-                TlsVersion,
-                Ja3Hash,
-                Ja4Hash,
-                DnsMessage,
-            ],
-            Direction::ToClient => &[
-                HttpStatusCode,
-                HttpContentType,
-                HttpContentLength,
-                HttpBodyLength,
-                HttpLocation,
-                TlsVersion,
-                TlsCertSubject,
-                TlsCertIssuer,
-                TlsCertSerial,
-                TlsCertFingerprint,
-                TlsCertNotBefore,
-                TlsCertNotAfter,
-                Ja3sHash,
-                DnsMessage,
-            ],
-        };
-        let is_asked_for =
-            |buffer: &Buffer| self.context || self.logs.includes(buffer.protocols().first().copied());
-        describing.iter().copied().filter(is_asked_for).collect()
+    /// By direction, the buffers that a protocol's records are made from, if an alert or a log may show them.
+    pub(crate) fn kept(&self, protocol: ProtocolId) -> [BufferSet; 2] {
+        let is_asked_for = self.context || self.logs.protocols.contains(protocol);
+        protocol.spec().record.filter(|_| is_asked_for).map_or_else(Default::default, |record| record.buffers)
     }
+}
 
-    /// The buffers that parsers must build for it. JA4 is too costly to work out just in case a flow alerts.
-    #[doc(hidden)]
-    pub fn wanted_buffers(&self) -> BufferSet {
-        let kept = self.kept(Direction::ToServer).union(&self.kept(Direction::ToClient));
-        let is_wanted =
-            |buffer: &Buffer| kept.contains(*buffer) && (*buffer != Buffer::Ja4Hash || self.logs.tls);
-        Buffer::ALL.iter().copied().filter(is_wanted).collect()
+/// The buffers that a protocol's parser must build for `reporting`.
+pub fn reported_buffers(reporting: &Reporting, protocol: ProtocolId) -> BufferSet {
+    let [requests, responses] = reporting.kept(protocol);
+    let unlogged = protocol.spec().record.filter(|_| !reporting.logs.protocols.contains(protocol));
+    requests.union(responses).without(unlogged.map_or(BufferSet::NONE, |record| record.only_for_log))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_built_for_a_log_that_is_off() {
+        let silent = Reporting { context: false, ..Reporting::default() };
+        for (name, _) in Logs::kinds() {
+            let reporting = Reporting { logs: Logs::default().with(name).unwrap(), ..silent };
+            for protocol in ProtocolId::all() {
+                let is_its_log = protocol.spec().record.is_some_and(|record| record.kind.name == name);
+                assert_eq!(!reported_buffers(&reporting, protocol).is_empty(), is_its_log, "{name}");
+            }
+        }
+        assert_eq!(Logs::default().with("gopher"), None);
     }
 }

@@ -19,7 +19,6 @@ use std::sync::Arc;
 use nidsd_types::{Counters, Event, Signature, Timestamp};
 
 pub use escape::printable;
-pub use eve::DnsShape;
 pub use stats::stats_json;
 pub use time::eve_time;
 
@@ -46,7 +45,8 @@ pub struct Source<'a> {
 pub struct Style {
     /// The sensor's name, for EVE's `host`.
     pub host: Option<String>,
-    pub dns: DnsShape,
+    /// For the records that have several layouts, the one to write, such as `("dns", 2)`. Else it is the latest.
+    pub versions: Vec<(&'static str, u8)>,
     /// Colour `fast` lines for a terminal.
     pub is_coloured: bool,
 }

@@ -18,7 +18,7 @@ pub fn write(alert: &Alert, source: Source<'_>, out: &mut Vec<u8>) {
             event.string("iface", name);
         }
         add_packet(event, alert);
-        event.text("service", alert.app_protocol.map_or("unknown", service_name));
+        event.text("service", alert.app_protocol.map_or("unknown", AppProtocol::snort_name));
 
         let rule = &*alert.signature;
         put!(event.key("rule"), "\"", rule.gid, ":", rule.sid, ":", rule.rev, "\"");
@@ -61,12 +61,4 @@ fn add_packet(event: &mut Object<'_>, alert: &Alert) {
         event.number("icmp_code", code);
     }
     event.number("vlan", alert.vlan.first().copied().unwrap_or(0));
-}
-
-fn service_name(protocol: AppProtocol) -> &'static str {
-    match protocol {
-        AppProtocol::Tls => "ssl",
-        AppProtocol::Smb => "netbios-ssn",
-        protocol => protocol.name(),
-    }
 }

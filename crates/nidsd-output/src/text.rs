@@ -53,16 +53,6 @@ impl<const WIDTH: usize> Text for Digits<WIDTH> {
     }
 }
 
-/// In lower case, without leading zeros.
-pub struct Hex(pub u16);
-
-impl Text for Hex {
-    fn write(&self, out: &mut Vec<u8>) {
-        let digit = |nth: u32| b"0123456789abcdef"[usize::from(self.0 >> (4 * nth) & 0xf)];
-        out.extend((0..=(self.0 | 1).ilog(16)).rev().map(digit));
-    }
-}
-
 pub struct Base64<'a>(pub &'a [u8]);
 
 impl Text for Base64<'_> {
@@ -124,11 +114,10 @@ mod tests {
     }
 
     #[test]
-    fn numbers_and_addresses_read_as_the_standard_library_writes_them() {
+    fn addresses_read_as_the_standard_library_writes_them() {
         for number in 0..=u16::MAX {
             let [high, low] = number.to_be_bytes();
             let address = IpAddr::from([high, low, !high, !low]);
-            assert_eq!(written(Hex(number)), format!("before {number:x}"));
             assert_eq!(written(address), format!("before {address}"));
         }
     }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use nidsd_output::{Format, Formatter, Source, Style};
 use nidsd_types::ip_protocol::{ICMP, ICMPV6, TCP, UDP};
-use nidsd_types::{Alert, AppProtocol, Context, Event, Signature, Target, Timestamp};
+use nidsd_types::{Alert, AppProtocol, Context, Event, ProtocolNames, Signature, Target, Timestamp};
 use serde_json::{Value, json};
 
 const FILE: Source<'_> = Source { interface: None, capture_file: Some("a.pcap") };
@@ -28,7 +28,7 @@ fn alert(protocol: u8, source: &str, destination: &str) -> Alert {
 fn web_alert() -> Alert {
     let mut alert = alert(TCP, "128.232.110.120:34855", "66.35.250.204:80");
     (alert.context.app_protocol, alert.context.transaction, alert.context.vlan) =
-        (Some(AppProtocol::Http), Some(0), vec![5, 6]);
+        (Some(AppProtocol::new(&ProtocolNames { name: "http", in_snort: "http" })), Some(0), vec![5, 6]);
     alert
 }
 

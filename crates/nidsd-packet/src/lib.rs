@@ -5,6 +5,7 @@
 mod checksum;
 mod ip;
 mod link;
+mod options;
 mod peek;
 mod transport;
 mod tunnel;
@@ -15,6 +16,7 @@ use nidsd_types::{Endpoint, LinkType};
 pub use checksum::{Checksum, internet_checksum};
 pub use ip::{Fragment, Ip};
 pub use link::Vlans;
+pub use options::options;
 pub use peek::LikelyFlow;
 pub use transport::{Icmp, Tcp, Transport, tcp_flag};
 

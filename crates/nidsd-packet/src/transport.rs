@@ -128,16 +128,7 @@ impl<'a> Tcp<'a> {
 
     /// The value of the first option of a kind.
     pub fn option(&self, wanted: u8) -> Option<&'a [u8]> {
-        let mut options = self.header.get(Self::FIXED..)?;
-        loop {
-            let length = match *options {
-                [1, ..] => 1,
-                [kind, length @ 2..=255, ..] if kind == wanted => return options.get(2..length.into()),
-                [2..=255, length @ 2..=255, ..] => length.into(),
-                _ => return None,
-            };
-            options = options.get(length..)?;
-        }
+        crate::options(self.header.get(Self::FIXED..)?).find(|option| option.0 == wanted)?.1
     }
 }
 

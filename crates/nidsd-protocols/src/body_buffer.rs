@@ -4,9 +4,10 @@
 //! transfer. They see the whole at its end. A body too large to hold is cut into windows that overlap.
 //! The windows follow from the length alone, never from how the bytes arrived.
 
-use nidsd_types::{Counter, ValueInfo};
+use nidsd_types::Counter;
 
 use crate::blocks::Blocks;
+use crate::buffer::ValueInfo;
 use crate::output::{Sink, Span};
 
 /// The first window, and the overlap between later ones.

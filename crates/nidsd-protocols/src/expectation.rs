@@ -1,13 +1,22 @@
-//! A flow that another flow has announced.
+//! A flow that another flow has announced, as FTP's control channel does its data channels.
 
-/// An FTP data channel: a coming TCP flow between the same two addresses as the control channel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Transport {
+    Tcp,
+    Udp,
+}
+
+/// A coming flow between the same two addresses as the one that announces it.
 ///
-/// It is announced by the transfer command, which may come after the flow's handshake but comes before its
-/// first payload. A later expectation for the same port replaces an earlier one.
+/// It may be announced after its handshake, but before its first payload. A later expectation for the same port
+/// replaces an earlier one.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Expectation {
+    pub transport: Transport,
     /// The port that the coming flow connects to.
     pub port: u16,
-    pub(crate) command: &'static str,
-    pub(crate) file_name: Box<[u8]>,
+    /// The name of its protocol.
+    pub(crate) protocol: &'static str,
+    /// What that protocol's parser needs to know, in a form of its own.
+    pub(crate) details: Box<[u8]>,
 }

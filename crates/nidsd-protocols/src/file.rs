@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use nidsd_types::{Buffer, Counter, Direction, ValueInfo};
+use nidsd_types::{Counter, Direction};
 
 use crate::body_buffer::{BodyBuffer, Window};
+use crate::buffer::ValueInfo;
+use crate::common;
 use crate::output::Sink;
 
 /// What a piece that waits costs besides its bytes.
@@ -27,7 +29,7 @@ pub(crate) struct File {
 impl File {
     /// Emits the name, with any fields added before, as the transaction's first part.
     pub fn open(transaction: u64, direction: Direction, name: &[u8], sink: &mut Sink<'_>) -> Self {
-        sink.put(Buffer::FileName, name);
+        sink.put(common::FILE_NAME, name);
         sink.end_part(transaction, direction, false);
         Self {
             transaction,
@@ -45,7 +47,7 @@ impl File {
         if self.is_finished {
             return sink.unparsed(bytes.len());
         }
-        if !sink.wants(Buffer::FileData) {
+        if !sink.wants(common::FILE_DATA) {
             return;
         }
         let offset = offset.unwrap_or(self.next);
@@ -88,7 +90,7 @@ impl File {
         self.next = self.next.max(offset.saturating_add(bytes.len() as u64));
         let (transaction, direction) = (self.transaction, self.direction);
         let excess = self.buffer.push(new, usize::MAX, sink, |Window { span, info, .. }, sink| {
-            sink.point_with(Buffer::FileData, span, info);
+            sink.point_with(common::FILE_DATA, span, info);
             sink.end_part(transaction, direction, false);
         });
         sink.count(Counter::BodyPastLimitBytes, excess);
@@ -98,7 +100,7 @@ impl File {
     fn emit_alone(&self, offset: u64, bytes: &[u8], sink: &mut Sink<'_>) {
         let span = sink.store(&bytes[..bytes.len().min(sink.body_limit)]);
         sink.point_with(
-            Buffer::FileData,
+            common::FILE_DATA,
             span,
             ValueInfo { lacks_start: offset > 0, ..ValueInfo::cut_if(true) },
         );
@@ -114,7 +116,7 @@ impl File {
         if !std::mem::replace(&mut self.is_finished, true) {
             self.append_early(0, sink);
             if let Some(Window { span, info, .. }) = self.buffer.finish(&[], sink.is_interrupted, sink) {
-                sink.point_with(Buffer::FileData, span, info);
+                sink.point_with(common::FILE_DATA, span, info);
             }
             sink.end_part(self.transaction, self.direction, true);
         }

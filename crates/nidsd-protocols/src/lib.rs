@@ -1,40 +1,67 @@
-//! Application bytes in, named rule buffers out. Internal: embedders use the `nids` crate.
+//! Application bytes in, the buffers that rules and logs read out. Internal: embedders use the `nids` crate.
 //!
 //! A [`Session`] follows one flow. It recognises the protocol by content, then hands the bytes to that
-//! protocol's parser, which appends [`Part`]s of transactions to an [`Output`]. The parts are the same
-//! however the streams are cut. A protocol is one module and one row of `registry::PROTOCOLS`.
+//! protocol's parser, which appends [`Part`]s of transactions to an [`Output`]. The values are the same however
+//! the streams are cut.
+//!
+//! ```
+//! use nidsd_protocols::{Config, Parsed, Session, Transport, http};
+//! use nidsd_types::Direction;
+//!
+//! let config = Config::new(|_| http::buffers::SET);
+//! let (mut session, mut parsed) = (Session::new(Transport::Tcp, 80), Parsed::default());
+//! session.feed(Direction::ToServer, b"GET /a%20b HTTP/1.0\r\n\r\n", &mut parsed.output(&config));
+//!
+//! assert_eq!(session.protocol().map(|protocol| protocol.name()), Some("http"));
+//! let uri = parsed.fields.iter().find(|field| field.buffer == http::buffers::URI).unwrap();
+//! assert_eq!(&parsed.bytes[uri.range()], b"/a b");
+//! ```
+//!
+//! A protocol is a folder with a [`ProtocolSpec`], and a row in `registry.rs`.
 
 mod assembler;
 mod blocks;
 mod body_buffer;
-mod dcerpc;
-mod dns;
+mod buffer;
+pub mod common;
 mod expectation;
 mod file;
-mod ftp;
 mod header_text;
-mod http;
-mod http2;
-mod mailbox;
+mod keyword;
 mod metered;
 mod output;
 mod parser;
 mod preamble;
-mod quic;
 mod reader;
+mod recognition;
 mod records;
 mod registry;
+#[cfg(feature = "samples")]
+pub mod sample;
 mod session;
-mod sip;
-mod smb;
-mod smtp;
-mod ssh;
+mod spec;
 mod text;
-mod tls;
+
+pub mod dcerpc;
+pub mod dns;
+pub mod ftp;
+pub mod http;
+pub mod http2;
+pub mod mailbox;
+pub mod quic;
+pub mod sip;
+pub mod smb;
+pub mod smtp;
+pub mod ssh;
+pub mod tls;
 
 pub use body_buffer::SMALLEST_BODY_WINDOW;
-pub use dns::{DnsRecord, DnsSummary};
-pub use expectation::Expectation;
-pub use output::{Config, Field, Output, Part, ProtocolLimits};
-pub use registry::guess_direction;
+pub use buffer::{BufferId, BufferKind, BufferSet, BufferSpec, HexCase, ValueInfo};
+pub use expectation::{Expectation, Transport};
+pub use keyword::{FieldKeyword, FieldTest, Syntax};
+pub use output::{Config, Field, Output, Parsed, Part, ProtocolId, ProtocolLimits};
+#[cfg(feature = "samples")]
+pub use registry::SAMPLES;
+pub use registry::{Buffer, ProtocolSet, field_keywords};
 pub use session::Session;
+pub use spec::{ProtocolSpec, RecordSpan, RecordSpec};

@@ -6,26 +6,17 @@ use nidsd_types::Direction;
 
 use crate::output::Sink;
 use crate::parser::{Handover, Parser, Transactions};
-use crate::{http, http2};
 
 pub(crate) struct Metered<P> {
     parser: P,
     decompressed: usize,
 }
 
-impl Metered<http::Http> {
-    pub fn new(transactions: Transactions) -> Self {
-        Self { parser: http::Http::new(transactions), decompressed: transactions.decompressed }
-    }
-}
-
-impl Metered<http2::Http2> {
-    pub fn new(transactions: Transactions) -> Self {
-        Self { parser: http2::Http2::new(transactions), decompressed: transactions.decompressed }
-    }
-}
-
 impl<P> Metered<P> {
+    pub fn new(start: fn(Transactions) -> P, transactions: Transactions) -> Self {
+        Self { parser: start(transactions), decompressed: transactions.decompressed }
+    }
+
     #[inline]
     fn meter<T>(&mut self, sink: &mut Sink<'_>, call: impl FnOnce(&mut P, &mut Sink<'_>) -> T) -> T {
         sink.decompressed = self.decompressed;

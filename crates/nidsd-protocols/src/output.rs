@@ -1,21 +1,48 @@
 //! What parsers produce, and the [`Sink`] that they write it through.
 
+use std::num::NonZeroU8;
 use std::ops::Range;
 
-use nidsd_types::{Buffer, BufferKind, BufferSet, Counter, Counters, Direction, ValueInfo};
+use nidsd_types::{Counter, Counters, Direction};
 
-use crate::Expectation;
+use crate::buffer::{BufferId, BufferSet, ValueInfo};
+use crate::common;
+use crate::expectation::Expectation;
 
 /// A parser must be able to get past a start line.
 const SMALLEST_HEADER_LIMIT: usize = 256;
 /// More than real bodies and headers expand by, taken over a flow.
 pub(crate) const FAIR_RATIO: usize = 64;
 
+/// A protocol's place in the registry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ProtocolId(NonZeroU8);
+
+impl ProtocolId {
+    pub(crate) const fn at(index: usize) -> Self {
+        Self(NonZeroU8::MIN.saturating_add(index as u8))
+    }
+
+    #[inline(always)]
+    pub const fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
+/// What is asked of one protocol's parser.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Wanted {
+    /// A buffer is built only if it is here.
+    pub buffers: BufferSet,
+    /// The buffers whose values can be cut short, unlike numbers and words.
+    pub texts: BufferSet,
+}
+
 /// What to build, shared by every flow.
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// A buffer is built only if it is here.
-    pub wanted: BufferSet,
+    /// By protocol.
+    pub(crate) wanted: Box<[Wanted]>,
     /// The most bytes that rules see of each body or file, after decompression. `usize::MAX` is no limit.
     pub body_limit: usize,
     /// Nothing is decompressed into an arena that has this many bytes.
@@ -40,29 +67,27 @@ impl Default for ProtocolLimits {
     }
 }
 
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            wanted: Buffer::ALL.iter().copied().collect(),
-            body_limit: 100 * 1024,
-            arena_limit: 1 << 30,
-            limits: ProtocolLimits::default(),
-        }
-    }
-}
-
 /// One value of a buffer, as a range of [`Output::bytes`]. Fields may share bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Field {
-    pub buffer: Buffer,
+    pub buffer: BufferId,
     pub info: ValueInfo,
     pub start: u32,
     pub end: u32,
 }
 
+impl Field {
+    #[inline(always)]
+    pub fn range(&self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
 /// The fields of a transaction that became complete together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
+    /// It gives the fields' buffer ids their meaning.
+    pub protocol: ProtocolId,
     /// Counts from 0 in the flow. A request and its response share it.
     pub transaction: u64,
     pub direction: Direction,
@@ -83,11 +108,41 @@ pub struct Output<'a> {
     pub body_window: usize,
     /// By direction, the stream's offset just after the bytes that are being fed.
     pub stream_ends: [u64; 2],
+    /// Where in `bytes` those that are being fed lie already, if they do. Fields then point to them there.
+    pub input_at: Option<u32>,
     pub bytes: &'a mut Vec<u8>,
     pub fields: &'a mut Vec<Field>,
     pub parts: &'a mut Vec<Part>,
     pub counters: &'a mut Counters,
     pub expectations: &'a mut Vec<Expectation>,
+}
+
+/// Owns all that an [`Output`] appends to, for a caller that has no batch of its own.
+#[derive(Debug, Default)]
+pub struct Parsed {
+    pub bytes: Vec<u8>,
+    pub fields: Vec<Field>,
+    pub parts: Vec<Part>,
+    pub counters: Counters,
+    pub expectations: Vec<Expectation>,
+}
+
+impl Parsed {
+    pub fn output<'a>(&'a mut self, config: &'a Config) -> Output<'a> {
+        let Self { bytes, fields, parts, counters, expectations } = self;
+        let body_window = 64 << 20;
+        Output {
+            config,
+            body_window,
+            stream_ends: [0; 2],
+            input_at: None,
+            bytes,
+            fields,
+            parts,
+            counters,
+            expectations,
+        }
+    }
 }
 
 /// A range of the arena.
@@ -132,16 +187,19 @@ pub(crate) struct Mark {
 ///
 /// A parser ends the part before it returns, so that no field waits for a later call.
 pub(crate) struct Sink<'a> {
-    wanted: &'a BufferSet,
+    config: &'a Config,
+    protocol: ProtocolId,
+    wanted: Wanted,
+    /// The addresses of the bytes that are being fed, and their place in the arena.
+    input: Range<usize>,
+    input_at: u32,
     pub body_limit: usize,
     pub body_window: usize,
-    arena_limit: usize,
     stream_ends: [u64; 2],
     /// The bytes so far end where unseen ones begin, so a unit that is unfinished now is cut, not short.
     pub is_interrupted: bool,
     /// For [`Part::is_cut`] of the part being written.
     is_part_cut: bool,
-    limits: &'a ProtocolLimits,
     /// How much of its allowance for decompression the flow has used. See [`crate::metered`].
     pub decompressed: usize,
     pub arena: &'a mut Vec<u8>,
@@ -153,16 +211,21 @@ pub(crate) struct Sink<'a> {
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(out: &'a mut Output<'_>) -> Self {
+    /// `input` are the bytes that are being fed.
+    #[inline]
+    pub fn new(out: &'a mut Output<'_>, input: &[u8]) -> Self {
+        let address = input.as_ptr().addr();
         Self {
-            wanted: &out.config.wanted,
+            config: out.config,
+            protocol: ProtocolId::at(0),
+            wanted: Wanted::default(),
+            input: address..address + out.input_at.map_or(0, |_| input.len()),
+            input_at: out.input_at.unwrap_or(0),
             body_limit: out.config.body_limit,
             body_window: out.body_window,
-            arena_limit: out.config.arena_limit,
             stream_ends: out.stream_ends,
             is_interrupted: false,
             is_part_cut: false,
-            limits: &out.config.limits,
             decompressed: 0,
             first_field: out.fields.len() as u32,
             arena: out.bytes,
@@ -173,9 +236,16 @@ impl<'a> Sink<'a> {
         }
     }
 
+    /// Says whose parser writes next.
+    #[inline]
+    pub fn enter(&mut self, protocol: ProtocolId) -> &mut Self {
+        (self.protocol, self.wanted) = (protocol, self.config.wanted[protocol.index()]);
+        self
+    }
+
     #[inline]
     pub fn header_limit(&self) -> usize {
-        self.limits.header.max(SMALLEST_HEADER_LIMIT)
+        self.config.limits.header.max(SMALLEST_HEADER_LIMIT)
     }
 
     /// Whether a head reached the limit, which is counted.
@@ -192,25 +262,25 @@ impl<'a> Sink<'a> {
     }
 
     pub fn decompressed_limit(&self) -> usize {
-        self.limits.decompressed
+        self.config.limits.decompressed
     }
 
     /// How many bytes `compressed` ones may become, once each has earned `ratio` back. Add those that they do
     /// become to `decompressed`.
     pub fn allowance(&mut self, compressed: usize, ratio: usize) -> usize {
         self.decompressed = self.decompressed.saturating_sub(compressed.saturating_mul(ratio));
-        let room = self.arena_limit.saturating_sub(self.arena.len());
-        self.limits.decompressed.saturating_sub(self.decompressed).min(room)
+        let room = self.config.arena_limit.saturating_sub(self.arena.len());
+        self.config.limits.decompressed.saturating_sub(self.decompressed).min(room)
     }
 
     #[inline]
-    pub fn wants(&self, buffer: Buffer) -> bool {
-        self.wanted.contains(buffer)
+    pub fn wants(&self, buffer: BufferId) -> bool {
+        self.wanted.buffers.contains(buffer)
     }
 
     #[inline]
-    pub fn wants_any(&self, buffers: &[Buffer]) -> bool {
-        buffers.iter().any(|&buffer| self.wants(buffer))
+    pub fn wants_any(&self, buffers: &[BufferId]) -> bool {
+        self.wanted.buffers.intersects(BufferSet::of(buffers))
     }
 
     #[inline]
@@ -226,19 +296,24 @@ impl<'a> Sink<'a> {
         Span { start, end: self.arena.len() as u32 }
     }
 
+    /// Where `bytes` are in the arena. They are copied only if they are not there yet.
     #[inline]
     pub fn store(&mut self, bytes: &[u8]) -> Span {
+        if self.input.contains(&bytes.as_ptr().addr()) {
+            let start = self.input_at + (bytes.as_ptr().addr() - self.input.start) as u32;
+            return Span { start, end: start + bytes.len() as u32 };
+        }
         self.write(|arena| arena.extend_from_slice(bytes))
     }
 
     /// Adds a field on bytes that are in the arena already.
     #[inline]
-    pub fn point(&mut self, buffer: Buffer, span: Span) {
+    pub fn point(&mut self, buffer: BufferId, span: Span) {
         self.point_with(buffer, span, ValueInfo::WHOLE);
     }
 
     #[inline]
-    pub fn point_with(&mut self, buffer: Buffer, span: Span, info: ValueInfo) {
+    pub fn point_with(&mut self, buffer: BufferId, span: Span, info: ValueInfo) {
         if self.wants(buffer) {
             self.fields.push(Field { buffer, info, start: span.start, end: span.end });
         }
@@ -258,8 +333,7 @@ impl<'a> Sink<'a> {
     #[cold]
     pub fn cut_some_since(&mut self, mark: Mark, is_cut: impl Fn(&Field) -> bool) {
         for field in &mut self.fields[mark.fields..] {
-            let is_text = matches!(field.buffer.kind(), BufferKind::Bytes | BufferKind::Internal);
-            field.info.lacks_end |= is_text && is_cut(field);
+            field.info.lacks_end |= self.wanted.texts.contains(field.buffer) && is_cut(field);
         }
         self.parts[mark.parts..].iter_mut().for_each(|part| part.is_cut = true);
         self.is_part_cut |= self.has_fields();
@@ -280,7 +354,7 @@ impl<'a> Sink<'a> {
 
     /// Adds a field whose bytes `write` appends, calling it only if the buffer is wanted.
     #[inline]
-    pub fn build(&mut self, buffer: Buffer, write: impl FnOnce(&mut Vec<u8>)) {
+    pub fn build(&mut self, buffer: BufferId, write: impl FnOnce(&mut Vec<u8>)) {
         if self.wants(buffer) {
             let span = self.write(write);
             self.point(buffer, span);
@@ -288,22 +362,24 @@ impl<'a> Sink<'a> {
     }
 
     #[inline]
-    pub fn put(&mut self, buffer: Buffer, bytes: &[u8]) {
-        self.build(buffer, |arena| arena.extend_from_slice(bytes));
+    pub fn put(&mut self, buffer: BufferId, bytes: &[u8]) {
+        if self.wants(buffer) {
+            let span = self.store(bytes);
+            self.point(buffer, span);
+        }
     }
 
     #[inline]
-    pub fn number(&mut self, buffer: Buffer, value: impl Into<u64>) {
-        self.put(buffer, &value.into().to_be_bytes());
+    pub fn number(&mut self, buffer: BufferId, value: impl Into<u64>) {
+        self.build(buffer, |arena| arena.extend_from_slice(&value.into().to_be_bytes()));
     }
 
-    pub fn word(&mut self, buffer: Buffer, word: &'static str) {
-        debug_assert!(buffer.words().contains(&word), "{word} is missing from the words of {buffer:?}");
+    pub fn word(&mut self, buffer: BufferId, word: &'static str) {
         self.put(buffer, word.as_bytes());
     }
 
     pub fn event(&mut self, name: &'static str) {
-        self.word(Buffer::AppEvent, name);
+        self.word(common::EVENT, name);
     }
 
     /// Whether any field has been added since the previous part.
@@ -318,7 +394,15 @@ impl<'a> Sink<'a> {
         let (is_cut, stream_end) =
             (std::mem::take(&mut self.is_part_cut), self.stream_ends[direction.index()]);
         if last || is_cut || !fields.is_empty() {
-            self.parts.push(Part { transaction, direction, last, is_cut, stream_end, fields });
+            self.parts.push(Part {
+                protocol: self.protocol,
+                transaction,
+                direction,
+                last,
+                is_cut,
+                stream_end,
+                fields,
+            });
         }
     }
 

@@ -1,6 +1,6 @@
 //! What every protocol module provides: a probe and a parser.
 
-use nidsd_types::{AppProtocol, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
 use crate::output::Sink;
 
@@ -81,8 +81,8 @@ pub(crate) struct Handover {
     pub unread: usize,
     /// What the other direction has sent of the next protocol already.
     pub early: Vec<u8>,
-    /// `None` has it recognised by content.
-    pub next: Option<AppProtocol>,
+    /// The next protocol's name. `None` has it recognised by content.
+    pub next: Option<&'static str>,
     pub transactions: Transactions,
 }
 

@@ -1,98 +1,276 @@
-//! The table of protocols, and recognition by trying each row in turn.
+//! The list of protocols, and look-ups in it.
 
-use nidsd_types::{AppProtocol, Direction};
+use std::sync::LazyLock;
 
-use crate::metered::Metered;
-use crate::parser::{Opening, Parser, Transactions, Verdict};
-use crate::{dcerpc, dns, ftp, http, http2, mailbox, quic, sip, smb, smtp, ssh, tls};
+use nidsd_types::{AppProtocol, Directions};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Transport {
-    Tcp,
-    Udp,
-}
+use crate::buffer::{BufferId, BufferKind, BufferSet, BufferSpec};
+use crate::common;
+use crate::keyword::FieldKeyword;
+use crate::output::{Config, ProtocolId, ProtocolLimits, Wanted};
+use crate::spec::ProtocolSpec;
 
-pub(crate) struct Protocol {
-    pub id: AppProtocol,
-    transport: Transport,
-    probe: fn(Opening<'_>) -> Verdict,
-    pub start: fn(Transactions) -> Box<dyn Parser>,
-}
+macro_rules! registry {
+    ($($module:ident: $($spec:ident),+;)*) => {
+        const SPECS: &[&ProtocolSpec] = &[$($(&crate::$module::$spec,)+)*];
 
-macro_rules! protocols {
-    ($($id:ident $transport:ident $probe:path, $parser:ty;)*) => {
-        /// The first row that says yes wins, so stronger probes come before weaker ones.
-        const PROTOCOLS: &[Protocol] = &[$(Protocol {
-            id: AppProtocol::$id,
-            transport: Transport::$transport,
-            probe: $probe,
-            start: |transactions| Box::new(<$parser>::new(transactions)),
-        }),*];
+        /// Each protocol's folder, with its sample conversations.
+        #[cfg(feature = "samples")]
+        pub const SAMPLES: &[(&str, fn() -> Vec<crate::sample::Case>)] =
+            &[$((stringify!($module), crate::$module::samples::cases)),*];
     };
 }
 
-protocols! {
-    Tls Tcp tls::probe, tls::Tls;
-    Sip Tcp sip::probe, sip::SipStream;
-    Http2 Tcp http2::probe, Metered<http2::Http2>;
-    Http Tcp http::probe, Metered<http::Http>;
-    Ssh Tcp ssh::probe, ssh::Ssh;
-    Smb Tcp smb::probe, smb::Smb;
-    Ftp Tcp ftp::probe, ftp::Ftp;
-    Smtp Tcp smtp::probe, smtp::Smtp;
-    Imap Tcp mailbox::probe_imap, mailbox::Mailbox;
-    Pop3 Tcp mailbox::probe_pop3, mailbox::Mailbox;
-    Dcerpc Tcp dcerpc::probe_stream, dcerpc::DcerpcStream;
-    Dns Tcp dns::probe_stream, dns::DnsStream;
-
-    Dns Udp dns::probe_datagram, dns::DnsDatagrams;
-    Quic Udp quic::probe, quic::Quic;
-    Sip Udp sip::probe, sip::SipDatagrams;
-    Dcerpc Udp dcerpc::probe_datagram, dcerpc::DcerpcDatagrams;
+// The first probe that says yes wins, so stronger ones come before weaker ones.
+registry! {
+    tls: SPEC;
+    sip: SPEC;
+    http2: SPEC;
+    http: SPEC;
+    ssh: SPEC;
+    smb: SPEC;
+    ftp: SPEC, DATA_SPEC;
+    smtp: SPEC;
+    mailbox: IMAP_SPEC, POP3_SPEC;
+    dcerpc: SPEC;
+    dns: SPEC;
+    quic: SPEC;
 }
 
-/// Probes see no more than this, and no more is held for a direction that waits on the other.
-pub(crate) const OPENING_LIMIT: usize = 4096;
+impl ProtocolId {
+    pub const COUNT: usize = SPECS.len();
 
-pub(crate) enum Recognition {
-    Found(&'static Protocol),
-    Pending,
-    Failed,
-}
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        (0..Self::COUNT).map(Self::at)
+    }
 
-pub(crate) fn stream_protocol(id: AppProtocol) -> Option<&'static Protocol> {
-    PROTOCOLS.iter().find(|row| row.id == id && row.transport == Transport::Tcp)
-}
+    /// The protocol whose own name this is.
+    pub const fn named(name: &str) -> Option<Self> {
+        let mut at = 0;
+        while at < Self::COUNT {
+            if SPECS[at].names.name.eq_ignore_ascii_case(name) {
+                return Some(Self::at(at));
+            }
+            at += 1;
+        }
+        None
+    }
 
-/// `is_complete` says that the opening will not grow.
-pub(crate) fn recognise(transport: Transport, opening: Opening<'_>, is_complete: bool) -> Recognition {
-    let mut recognition = Recognition::Failed;
-    for row in PROTOCOLS.iter().filter(|row| row.transport == transport) {
-        match (row.probe)(opening) {
-            Verdict::Yes => return Recognition::Found(row),
-            Verdict::NeedMore if !is_complete => return Recognition::Pending,
-            Verdict::IfPeerAgrees => recognition = Recognition::Pending,
-            Verdict::NeedMore | Verdict::No => {}
+    #[inline]
+    pub const fn spec(self) -> &'static ProtocolSpec {
+        SPECS[self.index()]
+    }
+
+    pub const fn name(self) -> &'static str {
+        self.spec().names.name
+    }
+
+    /// Every buffer that it fills.
+    pub fn buffers(self) -> impl Iterator<Item = Buffer> {
+        let spec = self.spec();
+        let own = spec.buffers.iter().map(|buffer| buffer.id);
+        [common::EVENT].into_iter().chain(spec.shares.iter()).chain(own).map(move |id| self.buffer(id))
+    }
+
+    /// The buffer that has this id in it.
+    pub const fn buffer(self, id: BufferId) -> Buffer {
+        match (self.spec().buffers, self.spec().extends) {
+            _ if id.0 < common::END => Buffer::common(id),
+            ([first, ..], Some(parent)) if id.0 < first.id.0 => {
+                Self::named(parent.names.name).expect("it is registered").buffer(id)
+            }
+            _ => Buffer { owner: self, id },
         }
     }
-    recognition
 }
 
-/// For a flow picked up midstream: the direction of its first payload, if the content shows it.
-pub fn guess_direction(
-    is_tcp: bool,
-    source_port: u16,
-    destination_port: u16,
-    payload: &[u8],
-) -> Option<Direction> {
-    let transport = if is_tcp { Transport::Tcp } else { Transport::Udp };
-    let fits = |direction, server_port| {
-        let opening = Opening { bytes: payload, direction, server_port };
-        matches!(recognise(transport, opening, true), Recognition::Found(_))
-    };
-    match (fits(Direction::ToServer, destination_port), fits(Direction::ToClient, source_port)) {
-        (true, false) => Some(Direction::ToServer),
-        (false, true) => Some(Direction::ToClient),
-        _ => None,
+impl From<ProtocolId> for AppProtocol {
+    #[inline]
+    fn from(id: ProtocolId) -> Self {
+        Self::new(&id.spec().names)
+    }
+}
+
+/// A set of protocols.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ProtocolSet([u64; ProtocolId::COUNT.div_ceil(64)]);
+
+impl ProtocolSet {
+    pub fn all() -> Self {
+        ProtocolId::all().collect()
+    }
+
+    /// The protocols that a name covers in a rule's header or `service:`.
+    pub fn named(name: &str) -> Option<Self> {
+        let is_covered = |id: &ProtocolId| {
+            let ProtocolSpec { names, aliases, covered_by, .. } = id.spec();
+            [names.name, names.in_snort].iter().chain(*aliases).chain(*covered_by).any(|&own| own == name)
+        };
+        Some(ProtocolId::all().filter(is_covered).collect()).filter(|set: &Self| !set.is_empty())
+    }
+
+    #[inline]
+    pub fn insert(&mut self, id: ProtocolId) {
+        self.0[id.index() / 64 % self.0.len()] |= 1 << (id.index() % 64);
+    }
+
+    #[inline]
+    pub fn contains(self, id: ProtocolId) -> bool {
+        self.0[id.index() / 64 % self.0.len()] >> (id.index() % 64) & 1 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::default()
+    }
+
+    #[must_use]
+    pub fn intersection(self, other: Self) -> Self {
+        Self(std::array::from_fn(|word| self.0[word] & other.0[word]))
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = ProtocolId> {
+        ProtocolId::all().filter(move |&id| self.contains(id))
+    }
+}
+
+impl FromIterator<ProtocolId> for ProtocolSet {
+    fn from_iter<I: IntoIterator<Item = ProtocolId>>(ids: I) -> Self {
+        let mut set = Self::default();
+        ids.into_iter().for_each(|id| set.insert(id));
+        set
+    }
+}
+
+/// A buffer as rules name it: one of all protocols'.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Buffer {
+    /// The protocol that declares it, or one past the last for a common buffer.
+    owner: ProtocolId,
+    id: BufferId,
+}
+
+/// By owner and id, the protocols that fill a buffer.
+static FILLERS: LazyLock<Vec<[ProtocolSet; BufferId::COUNT]>> = LazyLock::new(|| {
+    let mut fillers = vec![[ProtocolSet::default(); _]; ProtocolId::COUNT + 1];
+    for protocol in ProtocolId::all() {
+        protocol
+            .buffers()
+            .for_each(|Buffer { owner, id }| fillers[owner.index()][id.index()].insert(protocol));
+    }
+    fillers
+});
+
+impl Buffer {
+    const NO_OWNER: ProtocolId = ProtocolId::at(ProtocolId::COUNT);
+
+    /// One of [`common`]'s.
+    pub const fn common(id: BufferId) -> Self {
+        Self { owner: Self::NO_OWNER, id }
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        let own =
+            |owner: ProtocolId| owner.spec().buffers.iter().map(move |spec| Self { owner, id: spec.id });
+        common::SET.iter().map(Self::common).chain(ProtocolId::all().flat_map(own))
+    }
+
+    pub fn named(keyword: &str) -> Option<Self> {
+        Self::all().find(|buffer| buffer.spec().names.contains(&keyword))
+    }
+
+    #[inline(always)]
+    pub const fn id(self) -> BufferId {
+        self.id
+    }
+
+    /// `None` for a common buffer.
+    pub fn owner(self) -> Option<ProtocolId> {
+        Some(self.owner).filter(|&owner| owner != Self::NO_OWNER)
+    }
+
+    #[inline]
+    pub fn spec(self) -> &'static BufferSpec {
+        let declared = self.owner().map_or(common::ALL, |owner| owner.spec().buffers);
+        &declared[self.id.index() - declared[0].id.index()]
+    }
+
+    pub fn name(self) -> &'static str {
+        self.spec().names[0]
+    }
+
+    pub fn kind(self) -> BufferKind {
+        self.spec().kind
+    }
+
+    pub fn directions(self) -> Directions {
+        self.spec().directions
+    }
+
+    /// The protocols that fill it.
+    pub fn protocols(self) -> ProtocolSet {
+        FILLERS[self.owner.index()][self.id.index()]
+    }
+
+    /// Every word that it can hold.
+    pub fn words(self) -> impl Iterator<Item = &'static str> {
+        let events = SPECS.iter().filter(move |_| self.id == common::EVENT).flat_map(|spec| spec.events);
+        self.spec().words.iter().chain(events).copied()
+    }
+
+    /// The buffers that hold the same thing as Snort normalises it.
+    pub fn snort_forms(self) -> impl Iterator<Item = Self> {
+        self.spec().snort_forms.iter().map(move |&id| Self { id, ..self })
+    }
+}
+
+/// Every keyword that has a syntax of its own, with its buffer.
+pub fn field_keywords() -> impl Iterator<Item = (&'static FieldKeyword, Buffer)> {
+    let own =
+        |id: ProtocolId| id.spec().keywords.iter().map(move |keyword| (keyword, id.buffer(keyword.buffer)));
+    let common = common::KEYWORDS.iter().map(|keyword| (keyword, Buffer::common(keyword.buffer)));
+    common.chain(ProtocolId::all().flat_map(own))
+}
+
+impl Config {
+    /// Has each protocol build the buffers that `wanted` gives for it, with no limit on bodies.
+    pub fn new(wanted: impl Fn(ProtocolId) -> BufferSet) -> Self {
+        let is_text = |buffer: &Buffer| matches!(buffer.kind(), BufferKind::Bytes | BufferKind::Internal);
+        let of = |protocol: ProtocolId| Wanted {
+            buffers: wanted(protocol),
+            texts: protocol.buffers().filter(is_text).map(Buffer::id).collect(),
+        };
+        Self {
+            wanted: ProtocolId::all().map(of).collect(),
+            body_limit: usize::MAX,
+            arena_limit: 1 << 30,
+            limits: ProtocolLimits::default(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_belongs_to_one_buffer_and_an_id_to_one_buffer_of_a_protocol() {
+        for buffer in Buffer::all() {
+            assert_eq!(buffer.spec().id, buffer.id());
+            assert!(buffer.spec().names.iter().all(|name| Buffer::named(name) == Some(buffer)), "{buffer:?}");
+        }
+        for protocol in ProtocolId::all() {
+            let ids: BufferSet = protocol.buffers().map(Buffer::id).collect();
+            assert_eq!(ids.iter().count(), protocol.buffers().count(), "{}", protocol.name());
+        }
+    }
+
+    #[test]
+    fn a_shared_buffer_knows_who_fills_it() {
+        let fillers =
+            |name| Vec::from_iter(Buffer::named(name).unwrap().protocols().iter().map(ProtocolId::name));
+        assert_eq!(fillers("http.uri"), ["http2", "http"]);
+        assert_eq!(fillers("http.start"), ["http"]);
+        assert_eq!(fillers("ja3.hash"), ["tls", "quic"]);
+        assert_eq!(fillers("tls.sni"), ["tls"]);
     }
 }

@@ -2,14 +2,13 @@
 
 use std::mem;
 
-use nidsd_types::{AppProtocol, Direction, prefetch};
+use nidsd_types::{Direction, prefetch};
 
-use crate::ftp::FtpData;
-use crate::output::Sink;
+use crate::expectation::{Expectation, Transport};
+use crate::output::{Output, ProtocolId, Sink};
 use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
 use crate::preamble::{self, Due, Preamble};
-use crate::registry::{self, OPENING_LIMIT, Protocol, Recognition, Transport};
-use crate::{Expectation, Output};
+use crate::recognition::{OPENING_LIMIT, Recognition, recognise, recognizer};
 
 /// The commonest parsers are about this large.
 const PREFETCHED_BYTES: usize = 320;
@@ -31,30 +30,57 @@ pub struct Session {
     server_port: u16,
     /// How many more unrecognised bytes may pass before the wait for the other direction ends.
     patience: u16,
-    protocol: Option<AppProtocol>,
+    protocol: Option<ProtocolId>,
     transport: Transport,
     /// The directions whose opening no probe took.
     failed: [bool; 2],
 }
 
 impl Session {
-    pub fn tcp(server_port: u16) -> Self {
-        Self::new(Transport::Tcp, server_port)
-    }
-
-    pub fn udp(server_port: u16) -> Self {
-        Self::new(Transport::Udp, server_port)
-    }
-
     /// The session of a flow that another one announced.
     pub fn expected(expectation: Expectation) -> Self {
-        let mut session = Self::tcp(expectation.port);
-        session.parser = Some(Box::new(FtpData::new(expectation)));
-        session.protocol = Some(AppProtocol::FtpData);
-        session
+        let (session, protocol) =
+            (Self::new(expectation.transport, expectation.port), ProtocolId::named(expectation.protocol));
+        let start = protocol.and_then(|protocol| protocol.spec().when_expected);
+        Self { parser: start.map(|start| start(expectation)), protocol, ..session }
     }
 
-    fn new(transport: Transport, server_port: u16) -> Self {
+    /// The session of a flow that had no handshake, and the direction of its first payload if the content shows
+    /// it. `ports` are that payload's source and destination. It is still to be fed.
+    pub fn picked_up(transport: Transport, ports: (u16, u16), payload: &[u8]) -> (Self, Option<Direction>) {
+        let read_as = |direction, server_port| match recognise(
+            transport,
+            Opening { bytes: payload, direction, server_port },
+            true,
+        ) {
+            Recognition::Found(protocol) => Some(protocol),
+            Recognition::Pending | Recognition::Failed => None,
+        };
+        let as_request = read_as(Direction::ToServer, ports.1);
+        // A flow's first datagram is a request if it can be one. A stream may have been joined anywhere.
+        let is_settled = transport == Transport::Udp && as_request.is_some();
+        let as_response = if is_settled { None } else { read_as(Direction::ToClient, ports.0) };
+        let direction = match (as_request, as_response) {
+            (Some(_), None) => Some(Direction::ToServer),
+            (None, Some(_)) => Some(Direction::ToClient),
+            _ => None,
+        };
+        let mut session =
+            Self::new(transport, if direction == Some(Direction::ToClient) { ports.0 } else { ports.1 });
+        if transport == Transport::Udp {
+            session.protocol = as_request.or(as_response);
+            let row = session.protocol.and_then(|protocol| recognizer(protocol, transport));
+            session.parser = row.map(|row| (row.start)(Transactions::default()));
+        }
+        (session, direction)
+    }
+
+    /// Says which end turned out to be the server, before any bytes are fed.
+    pub fn set_server_port(&mut self, port: u16) {
+        self.server_port = port;
+    }
+
+    pub fn new(transport: Transport, server_port: u16) -> Self {
         Self {
             parser: None,
             openings: None,
@@ -70,20 +96,20 @@ impl Session {
     #[inline]
     pub fn feed(&mut self, direction: Direction, bytes: &[u8], out: &mut Output<'_>) {
         if self.parser.is_some() || self.is_undecided() || self.probes_later_datagrams() {
-            self.consume(direction, bytes, &mut Sink::new(out));
+            self.consume(direction, bytes, &mut self.sink(out, bytes));
         }
     }
 
     /// Takes a datagram whose end is missing from the capture.
     pub fn feed_cut_datagram(&mut self, direction: Direction, bytes: &[u8], out: &mut Output<'_>) {
-        let sink = &mut Sink::new(out);
+        let sink = &mut self.sink(out, bytes);
         sink.is_interrupted = true;
         self.consume(direction, bytes, sink);
     }
 
     /// Notes that `length` bytes of the stream are lost.
     pub fn gap(&mut self, direction: Direction, length: u64, out: &mut Output<'_>) {
-        let sink = &mut Sink::new(out);
+        let sink = &mut self.sink(out, &[]);
         self.end_opening(direction, sink);
         sink.is_interrupted = true;
         if let Some(parser) = &mut self.parser {
@@ -95,7 +121,7 @@ impl Session {
     ///
     /// `is_interrupted` says that the sender was not seen to stop, so an unfinished message may have gone on.
     pub fn close(&mut self, direction: Direction, is_interrupted: bool, out: &mut Output<'_>) {
-        let sink = &mut Sink::new(out);
+        let sink = &mut self.sink(out, &[]);
         self.end_opening(direction, sink);
         sink.is_interrupted = is_interrupted;
         if let Some(parser) = &mut self.parser {
@@ -104,7 +130,7 @@ impl Session {
     }
 
     /// After a change of protocol this is the old one until the new one is recognised or given up on.
-    pub fn protocol(&self) -> Option<AppProtocol> {
+    pub fn protocol(&self) -> Option<ProtocolId> {
         self.protocol
     }
 
@@ -133,6 +159,13 @@ impl Session {
             size_of::<Openings>() + openings.held.iter().map(Vec::capacity).sum::<usize>()
         });
         parser + openings
+    }
+
+    #[inline]
+    fn sink<'a>(&self, out: &'a mut Output<'_>, input: &[u8]) -> Sink<'a> {
+        let mut sink = Sink::new(out, input);
+        self.protocol.inspect(|&protocol| _ = sink.enter(protocol));
+        sink
     }
 
     fn consume(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) {
@@ -219,7 +252,7 @@ impl Session {
 
     fn recognise(&self, direction: Direction, bytes: &[u8], is_complete: bool) -> Recognition {
         let opening = Opening { bytes, direction, server_port: self.server_port };
-        registry::recognise(self.transport, opening, is_complete)
+        recognise(self.transport, opening, is_complete)
     }
 
     fn held(&self, direction: Direction) -> &[u8] {
@@ -250,15 +283,16 @@ impl Session {
     }
 
     /// Replays what is held, with the direction that showed the protocol last, since it spoke last.
-    fn start(&mut self, protocol: &Protocol, shown_by: Direction, sink: &mut Sink<'_>) {
+    fn start(&mut self, protocol: ProtocolId, shown_by: Direction, sink: &mut Sink<'_>) {
         let openings = self.openings.take().map_or_else(Openings::default, |openings| *openings);
-        let mut parser = (protocol.start)(openings.transactions);
+        let row = recognizer(protocol, self.transport).expect("it has a parser for the transport");
+        let (mut parser, sink) = ((row.start)(openings.transactions), sink.enter(protocol));
         for direction in Direction::BOTH {
             if mem::take(&mut self.failed[direction.index()]) {
                 parser.gap(direction, UNKNOWN_GAP, sink);
             }
         }
-        (self.parser, self.protocol) = (Some(parser), Some(protocol.id));
+        (self.parser, self.protocol) = (Some(parser), Some(protocol));
         for direction in [shown_by.reverse(), shown_by] {
             self.consume(direction, &openings.held[direction.index()], sink);
         }
@@ -270,7 +304,7 @@ impl Session {
         }
         self.openings =
             Some(Box::new(Openings { transactions: handover.transactions, ..Openings::default() }));
-        if let Some(protocol) = handover.next.and_then(registry::stream_protocol) {
+        if let Some(protocol) = handover.next.and_then(ProtocolId::named) {
             self.start(protocol, direction, sink);
         }
         self.consume(direction.reverse(), &handover.early, sink);

@@ -54,8 +54,8 @@ pub(crate) fn leading_number(text: &[u8], radix: u32) -> Option<u64> {
 
 /// The byte that two hexadecimal digits at the start of `text` spell.
 pub(crate) fn hex_byte(text: &[u8]) -> Option<u8> {
-    let [high, low] = text.first_chunk()?.map(|digit| char::from(digit).to_digit(16));
-    Some((high? << 4 | low?) as u8)
+    let mut byte = [0];
+    hex::decode_to_slice(text.first_chunk::<2>()?, &mut byte).ok().map(|()| byte[0])
 }
 
 /// The value of a header's parameter, such as `boundary` in `multipart/mixed; boundary="x"`.
@@ -80,8 +80,9 @@ pub(crate) fn parameter<'a>(mut header: &'a [u8], name: &str) -> Option<&'a [u8]
 
 /// Appends `bytes` in lower-case hexadecimal.
 pub(crate) fn write_hex(bytes: &[u8], text: &mut Vec<u8>) {
-    let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
-    text.extend(bytes.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 0xf)]));
+    let start = text.len();
+    text.resize(start + 2 * bytes.len(), 0);
+    hex::encode_to_slice(bytes, &mut text[start..]).expect("room was just made");
 }
 
 /// For a head that lacks its empty line: where its unfinished header starts, or its start line's last word.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use nidsd_types::{Buffer, Direction, Directions, Signature};
+use nidsd_protocols::Buffer;
+use nidsd_types::{Direction, Directions, Signature};
 
 use crate::classification::Classes;
 use crate::header::RuleHead;
@@ -107,7 +108,7 @@ impl<'a> Builder<'a> {
             directions: Directions::BOTH,
             apps: head.apps,
             services: None,
-            reach: Reach::Packet,
+            scope: Scope::Packet,
             conditions: Vec::from_iter(
                 head.ip_version.map(|v| Condition { fact: Fact::IpVersion, values: RangeSet::one(v) }),
             ),

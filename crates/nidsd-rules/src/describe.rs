@@ -2,22 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::range_set::Element;
 use crate::*;
-
-const MOST_RANGES: usize = 8;
-
-impl<T: Element + Display> Display for RangeSet<T> {
-    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let describe = |&(low, high): &(T, T)| match () {
-            () if low == high => low.to_string(),
-            () if high == T::MAX => format!("{low} or more"),
-            () => format!("{low} to {high}"),
-        };
-        let ranges: Vec<_> = self.ranges().iter().take(MOST_RANGES).map(describe).collect();
-        write!(f, "[{}{}]", ranges.join(", "), if self.ranges().len() > MOST_RANGES { ", ..." } else { "" })
-    }
-}
 
 impl Display for Value {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -96,6 +81,7 @@ impl Display for Condition {
                 write!(f, "flow:{}established", if self.values.contains(1) { "" } else { "not_" })
             }
             Fact::PayloadSize => write!(f, "the test for a dsize in {}", self.values),
+            Fact::Header(field) => write!(f, "the test for {} in {}", field.what, self.values),
             fact => write!(f, "the test for {fact:?} in {}", self.values),
         }
     }

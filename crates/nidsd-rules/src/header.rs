@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use nidsd_types::{AppProtocol, ip_protocol};
+use nidsd_protocols::ProtocolSet;
+use nidsd_types::ip_protocol;
 
 use crate::report::Fault;
 use crate::syntax::RuleSyntax;
 use crate::variables::{ListCache, Variables};
-use crate::{Action, AppSet, Dialect, Header, RangeSet, Reach, Side};
+use crate::{Action, Dialect, Header, RangeSet, Scope, Side};
 
 /// All that a header says.
 #[derive(Clone)]
@@ -16,23 +17,12 @@ pub(crate) struct RuleHead {
     pub action: Action,
     pub alerts: bool,
     pub header: Arc<Header>,
-    pub apps: Option<AppSet>,
-    pub forced_reach: Option<Reach>,
+    pub apps: Option<ProtocolSet>,
+    pub forced_scope: Option<Scope>,
     pub ip_version: Option<u64>,
     /// Suricata's `=>`: the rule reads both the request and the response.
     pub spans_transaction: bool,
     pub negates_address: bool,
-}
-
-/// The protocols that a name covers in a rule's header or `service:`.
-pub(crate) fn apps_named(name: &str) -> Option<AppSet> {
-    let also = match name {
-        "http" => Some(AppProtocol::Http2),
-        "dcerpc" => Some(AppProtocol::Smb),
-        "netbios-ssn" => Some(AppProtocol::Dcerpc),
-        _ => None,
-    };
-    Some([AppProtocol::from_name(name)?].into_iter().chain(also).collect())
 }
 
 pub(crate) fn protocols(numbers: &[u8]) -> RangeSet<u16> {
@@ -113,7 +103,7 @@ impl HeaderParser {
             "icmpv6" => (protocols(&[ip_protocol::ICMPV6]), None),
             "file" => (protocols(&[ip_protocol::TCP]), None),
             _ => {
-                let apps = apps_named(&name)
+                let apps = ProtocolSet::named(&name)
                     .ok_or_else(|| blame(protocol, format!("the protocol `{protocol}` is not supported")))?;
                 (protocols(&[ip_protocol::TCP, ip_protocol::UDP]), Some(apps))
             }
@@ -139,7 +129,7 @@ impl HeaderParser {
             alerts: action != Action::PassPacket && !is_silent,
             header: Arc::new(Header { ip_protocols, source, destination, either_way: arrow == "<>" }),
             apps,
-            forced_reach: [("tcp-pkt", Reach::Packet), ("tcp-stream", Reach::Stream)]
+            forced_scope: [("tcp-pkt", Scope::Packet), ("tcp-stream", Scope::Stream)]
                 .iter()
                 .find(|row| row.0 == name)
                 .map(|row| row.1),

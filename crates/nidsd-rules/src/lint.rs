@@ -77,7 +77,7 @@ pub(crate) fn difference(first: &Rule, second: &Rule) -> Option<&'static str> {
     }
     let differences = [
         (first.conditions != second.conditions || !shape(first).eq(shape(second)), "its options"),
-        (first.reach != second.reach, "how often it alerts"),
+        (first.scope != second.scope, "how often it alerts"),
         (first.action != second.action, "how far its `pass` reaches"),
         (first.header != second.header, "its addresses or ports"),
     ];

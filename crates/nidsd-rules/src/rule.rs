@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use nidsd_types::{AppProtocol, Buffer, Direction, Directions, Endpoint, PacketEvent, Signature};
+use nidsd_packet::Transport;
+use nidsd_protocols::{Buffer, ProtocolSet};
+use nidsd_types::{Direction, Directions, Endpoint, PacketEvent, Signature};
 
 use crate::{Check, Comparison, Dialect, Location, RangeSet, Transform};
 
@@ -17,10 +19,10 @@ pub struct Rule {
     pub header: Arc<Header>,
     pub directions: Directions,
     /// The flow must have been recognised as one of these.
-    pub apps: Option<AppSet>,
+    pub apps: Option<ProtocolSet>,
     /// Snort 3's `service:`. On a recognised flow these decide, and the header's ports don't.
-    pub services: Option<AppSet>,
-    pub reach: Reach,
+    pub services: Option<ProtocolSet>,
+    pub scope: Scope,
     pub conditions: Vec<Condition>,
     pub sections: Vec<Section>,
     pub flow_tests: Vec<FlowTest>,
@@ -34,6 +36,12 @@ impl Rule {
     /// Whether it reads a protocol's buffers, and so is checked by transaction.
     pub fn reads_transactions(&self) -> bool {
         self.sections.iter().any(|section| matches!(section.input, Input::Buffer(_)))
+    }
+
+    /// The protocols that fill all its buffers.
+    pub fn buffer_protocols(&self) -> ProtocolSet {
+        let buffers = self.sections.iter().filter_map(|section| section.input.buffer());
+        buffers.map(Buffer::protocols).reduce(ProtocolSet::intersection).unwrap_or_default()
     }
 
     pub fn reads_payload(&self) -> bool {
@@ -64,7 +72,7 @@ pub enum Action {
 
 /// What a rule that reads no protocol buffer is checked on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
+pub enum Scope {
     /// The first packet in each direction of a flow.
     FlowStart,
     Packet,
@@ -105,36 +113,31 @@ impl Header {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct AppSet(u64);
+/// A number in a packet's headers. `keywords/header_fields.rs` has them all.
+#[derive(Debug)]
+pub struct HeaderField {
+    pub names: &'static [&'static str],
+    /// What it is, as a phrase.
+    pub what: &'static str,
+    /// Reads it from the IP header and the transport header, if the packet has it.
+    pub read: fn(&[u8], Transport<'_>) -> Option<u64>,
+}
 
-impl AppSet {
-    pub fn contains(self, app: AppProtocol) -> bool {
-        self.0 >> app as u32 & 1 != 0
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = AppProtocol> {
-        AppProtocol::ALL.iter().copied().filter(move |&app| self.contains(app))
+impl PartialEq for HeaderField {
+    fn eq(&self, other: &Self) -> bool {
+        self.names == other.names
     }
 }
 
-impl FromIterator<AppProtocol> for AppSet {
-    fn from_iter<I: IntoIterator<Item = AppProtocol>>(apps: I) -> Self {
-        Self(apps.into_iter().fold(0, |bits, app| bits | 1 << app as u32))
-    }
-}
+impl Eq for HeaderField {}
 
 /// A number that describes a packet or its flow. Yes and no are 1 and 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
     PayloadSize,
-    TimeToLive,
-    TypeOfService,
-    IpId,
+    Header(&'static HeaderField),
     IpVersion,
-    /// Reserved, don't-fragment and more-fragments, as bits 2, 1 and 0.
-    FragmentBits,
-    FragmentOffset,
+
     IsDefragmented,
     SameAddresses,
     /// Has an IPv4 option of this kind, or of any.
@@ -142,16 +145,7 @@ pub enum Fact {
     IpChecksumIsRight,
     TransportChecksumIsRight,
     TcpFlags,
-    TcpSequence,
-    TcpAcknowledgement,
-    TcpWindow,
-    TcpMaximumSegment,
-    TcpWindowScale,
-    IcmpType,
-    IcmpCode,
-    IcmpId,
-    IcmpSequence,
-    IcmpV6Mtu,
+
     /// The id of a layer, from the outermost at 0 or the innermost at -1; or of any layer.
     VlanId(Option<i8>),
     VlanLayers,
@@ -163,12 +157,12 @@ pub enum Fact {
     FlowBytes(Directions),
     /// Sequence numbers used so far, the SYN's included.
     StreamSize(Directions),
-    /// The [`AppProtocol`]'s place in its list, or [`Fact::UNRECOGNISED`]; nothing while undecided.
+    /// The protocol's place in the registry, or [`Fact::UNRECOGNISED`]; nothing while undecided.
     AppProtocol,
 }
 
 impl Fact {
-    pub const UNRECOGNISED: u64 = 255;
+    pub const UNRECOGNISED: u64 = u64::MAX;
 
     /// Whether it describes one packet rather than the flow.
     pub fn is_of_packet(self) -> bool {
@@ -204,6 +198,13 @@ pub enum Input {
     SourceAddress,
     DestinationAddress,
     Buffer(Buffer),
+}
+
+impl Input {
+    #[inline]
+    pub fn buffer(self) -> Option<Buffer> {
+        if let Self::Buffer(buffer) = self { Some(buffer) } else { None }
+    }
 }
 
 /// Checks on one input. Where a buffer has several values, one value must pass them all.

@@ -1,11 +1,13 @@
-//! What follows from a rule's options taken together: its directions, protocols and reach.
+//! What follows from a rule's options taken together: its directions, protocols and scope.
 
 use std::sync::Arc;
 
-use nidsd_types::{AppProtocol, Buffer, Direction, Directions};
+use nidsd_protocols::{Buffer, HexCase, ProtocolSet, http};
+use nidsd_types::{Direction, Directions};
 
 use crate::builder::{Lowered, only_direction};
 use crate::header::RuleHead;
+use crate::keywords::HTTP;
 use crate::*;
 
 pub(crate) fn settle(rule: &mut Rule, head: &RuleHead) -> Lowered {
@@ -20,13 +22,13 @@ pub(crate) fn settle(rule: &mut Rule, head: &RuleHead) -> Lowered {
     settle_directions(rule, head)?;
     check_protocols(rule)?;
     let is_address_only = is_address_only(rule, head);
-    rule.reach = head.forced_reach.unwrap_or_else(|| match is_address_only && !head.negates_address {
-        true => Reach::FlowStart,
-        false => payload_reach(rule),
+    rule.scope = head.forced_scope.unwrap_or_else(|| match is_address_only && !head.negates_address {
+        true => Scope::FlowStart,
+        false => payload_scope(rule),
     });
 
     let is_about_flow =
-        is_address_only || rule.apps.is_some() || rule.reads_transactions() || rule.reach != Reach::Packet;
+        is_address_only || rule.apps.is_some() || rule.reads_transactions() || rule.scope != Scope::Packet;
     if rule.action == Action::PassPacket && rule.dialect == Dialect::Suricata && is_about_flow {
         rule.action = Action::PassFlow;
     }
@@ -62,14 +64,11 @@ fn join_repeated_buffers(sections: &mut Vec<Section>) {
 
 /// A buffer of hex digits has them in one case, whichever a rule's author copied.
 fn fold_hex_digits(section: &mut Section) {
-    use Buffer::*;
-    let fold = match section.input {
+    let fold = match section.input.buffer().and_then(|buffer| buffer.spec().hex_case) {
         _ if !section.transforms.is_empty() => return,
-        Input::Buffer(TlsCertSerial) => <[u8]>::make_ascii_uppercase,
-        Input::Buffer(TlsCertFingerprint | Ja3Hash | Ja3sHash | SshHassh | SshHasshServer) => {
-            <[u8]>::make_ascii_lowercase
-        }
-        _ => return,
+        Some(HexCase::Upper) => <[u8]>::make_ascii_uppercase,
+        Some(HexCase::Lower) => <[u8]>::make_ascii_lowercase,
+        None => return,
     };
     for check in &mut section.checks {
         if let Check::Content(content) = check {
@@ -78,26 +77,16 @@ fn fold_hex_digits(section: &mut Section) {
     }
 }
 
-fn buffers(rule: &Rule) -> impl Iterator<Item = Buffer> {
-    rule.sections.iter().filter_map(|section| match section.input {
-        Input::Buffer(buffer) => Some(buffer),
-        _ => None,
-    })
-}
-
 /// An HTTP buffer implies `service:http`, and then bare content means the message's body.
 fn apply_snort3_http(rule: &mut Rule) {
-    let is_http = |buffer: Buffer| {
-        matches!(buffer.protocols(), [AppProtocol::Http] | [AppProtocol::Http, AppProtocol::Http2])
-    };
-    if !buffers(rule).any(is_http) {
+    if !rule.sections.iter().any(|section| section.input.buffer().and_then(Buffer::owner) == Some(HTTP)) {
         return;
     }
     if rule.apps.is_none() && rule.services.is_none() {
-        rule.services = header::apps_named("http");
+        rule.services = ProtocolSet::named("http");
     }
     for section in rule.sections.iter_mut().filter(|section| section.input == Input::Payload) {
-        section.input = Input::Buffer(Buffer::Snort3Body);
+        section.input = Input::Buffer(HTTP.buffer(http::buffers::SNORT3_BODY));
     }
 }
 
@@ -153,10 +142,8 @@ fn settle_directions(rule: &mut Rule, head: &RuleHead) -> Lowered {
 }
 
 fn check_protocols(rule: &Rule) -> Lowered {
-    let fills = |app: AppProtocol| {
-        buffers(rule).all(|buffer| buffer.protocols().is_empty() || buffer.protocols().contains(&app))
-    };
-    match AppProtocol::ALL.iter().any(|&app| rule.apps.is_none_or(|apps| apps.contains(app)) && fills(app)) {
+    let fillers = rule.buffer_protocols();
+    match !rule.reads_transactions() || !fillers.intersection(rule.apps.unwrap_or(fillers)).is_empty() {
         true => Ok(()),
         false => Err("the rule's protocol and buffers belong to different protocols".into()),
     }
@@ -176,14 +163,14 @@ fn is_address_only(rule: &Rule, head: &RuleHead) -> bool {
         && rule.host_bits.iter().all(|bit| matches!(bit.operation, HostBitOperation::Change(_)))
 }
 
-fn payload_reach(rule: &Rule) -> Reach {
+fn payload_scope(rule: &Rule) -> Scope {
     let reads_headers =
         rule.sections.iter().any(|section| matches!(section.input, Input::IpHeader | Input::TransportHeader));
     if !rule.reads_payload()
         || reads_headers
         || rule.conditions.iter().any(|condition| condition.fact.is_of_packet())
     {
-        return Reach::Packet;
+        return Scope::Packet;
     }
     let is_placed = |check: &Check| match check {
         Check::Content(content) => {
@@ -193,5 +180,5 @@ fn payload_reach(rule: &Rule) -> Reach {
     };
     let mut checks = rule.sections.iter().flat_map(|section| &section.checks);
     let counts_bytes = rule.conditions.iter().any(|condition| matches!(condition.fact, Fact::StreamSize(_)));
-    if counts_bytes || checks.any(is_placed) { Reach::PacketAndStream } else { Reach::Stream }
+    if counts_bytes || checks.any(is_placed) { Scope::PacketAndStream } else { Scope::Stream }
 }

@@ -4,10 +4,11 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use ipnet::IpNet;
 use nidsd_types::Address;
 
-use crate::range_set::Element;
 use crate::{Dialect, RangeSet, RuleLimits};
+use nidsd_types::Element;
 
 const SNORT_HTTP_PORTS: &str = "[80,81,311,383,591,593,901,1220,1414,1741,1830,2301,2381,2809,3037,3128,3702,4343,\
     4848,5250,6988,7000,7001,7144,7145,7510,7777,7779,8000,8008,8014,8028,8080,8085,8088,8090,8118,8123,8180,8181,\
@@ -222,18 +223,14 @@ fn address_range(text: &str) -> Result<RangeSet<u128>, String> {
     };
     let address = parse(address)?;
     let prefix = match parse(prefix) {
-        Ok(IpAddr::V4(mask)) => {
-            Some(mask.to_bits()).filter(|m| m.leading_ones() == m.count_ones()).map(u32::leading_ones)
-        }
+        Ok(mask) if mask.is_ipv4() => ipnet::ip_mask_to_prefix(mask).ok(),
         _ => prefix.parse().ok(),
     };
-    let width: u32 = if address.is_ipv4() { 32 } else { 128 };
-    let host_bits = prefix.and_then(|prefix| width.checked_sub(prefix)).ok_or_else(invalid)?;
-    let hosts = u128::MAX.checked_shr(128 - host_bits).unwrap_or(0);
-    let network = RangeSet::range(Address::from(address).0 & !hosts, Address::from(address).0 | hosts);
+    let block = prefix.and_then(|prefix| IpNet::new(address, prefix).ok()).ok_or_else(invalid)?;
+    let network = RangeSet::range(Address::from(block.network()).0, Address::from(block.broadcast()).0);
     // A wide IPv6 network covers the block in which IPv4 addresses are kept, but doesn't mean them.
     let ipv4 = RangeSet::range(Address::v4(0).0, Address::v4(u32::MAX).0);
-    Ok(if host_bits > 32 { network.without(&ipv4) } else { network })
+    Ok(if block.max_prefix_len() - block.prefix_len() > 32 { network.without(&ipv4) } else { network })
 }
 
 fn port_range(text: &str) -> Result<RangeSet<u16>, String> {

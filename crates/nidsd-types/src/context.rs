@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use crate::{AppProtocol, Buffer, Direction, Timestamp};
+use crate::{Direction, Record, Timestamp};
 
 /// The packet, flow and transaction that an event is about.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,8 +38,8 @@ pub struct Context {
     pub vlan: Vec<u16>,
     /// The flow so far.
     pub flow: FlowTotals,
-    #[doc(hidden)]
-    pub fields: Fields,
+    /// The transaction, if its protocol has a log.
+    pub record: Option<Record>,
 }
 
 impl Context {
@@ -62,14 +62,14 @@ impl Context {
             icmp: None,
             vlan: Vec::new(),
             flow: FlowTotals::default(),
-            fields: Fields::default(),
+            record: None,
         }
     }
 
-    /// One of the buffers that describe an HTTP or TLS transaction, by its keyword, such as `http.host`,
+    /// One of the buffers that describe the transaction, by its keyword, such as `http.host`,
     /// `http.uri.raw`, `tls.sni` or `ja3.hash`.
     pub fn buffer(&self, keyword: &str) -> Option<&[u8]> {
-        self.fields.get(Buffer::from_name(keyword)?)
+        self.record.as_ref()?.buffer(keyword)
     }
 }
 
@@ -85,51 +85,32 @@ pub struct FlowTotals {
     pub bytes: [u64; 2],
 }
 
-/// Copies of a few buffers, in one allocation: each is its index, a two-byte length, and its bytes.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Fields(Vec<u8>);
+/// What outputs call an application protocol.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct ProtocolNames {
+    /// In EVE's `app_proto`.
+    pub name: &'static str,
+    /// In Snort's `service`.
+    pub in_snort: &'static str,
+}
 
-impl Fields {
-    const HEADER: usize = 3;
+/// An application protocol that nidsd recognises.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AppProtocol(&'static ProtocolNames);
 
-    /// Makes room for values of these lengths.
-    #[inline]
-    pub fn reserve(&mut self, lengths: impl Iterator<Item = usize>) {
-        self.0.reserve_exact(lengths.map(|length| Self::HEADER + length).sum());
+impl AppProtocol {
+    /// The protocol with these names.
+    pub const fn new(names: &'static ProtocolNames) -> Self {
+        Self(names)
     }
 
-    /// Keeps up to 65,535 bytes of the value.
-    #[inline]
-    pub fn push(&mut self, buffer: Buffer, value: &[u8]) {
-        const { assert!(Buffer::ALL.len() <= 256) };
-        let length = u16::try_from(value.len()).unwrap_or(u16::MAX);
-        let [low, high] = length.to_le_bytes();
-        self.0.extend_from_slice(&[buffer.index() as u8, low, high]);
-        self.0.extend_from_slice(&value[..length.into()]);
+    /// Its name in EVE's `app_proto`, such as `http` or `tls`.
+    pub const fn name(self) -> &'static str {
+        self.0.name
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (Buffer, &[u8])> {
-        let mut rest = &self.0[..];
-        std::iter::from_fn(move || {
-            let (&[index, low, high], tail) = rest.split_first_chunk()?;
-            let value;
-            (value, rest) = tail.split_at(u16::from_le_bytes([low, high]).into());
-            Some((Buffer::ALL[usize::from(index)], value))
-        })
-    }
-
-    /// The buffer's latest value.
-    pub fn get(&self, wanted: Buffer) -> Option<&[u8]> {
-        self.iter().filter(|&(buffer, _)| buffer == wanted).map(|(_, value)| value).last()
-    }
-
-    /// The protocol that the buffers are from.
-    pub fn protocol(&self) -> Option<AppProtocol> {
-        self.iter().next().and_then(|(buffer, _)| buffer.protocols().first().copied())
-    }
-
-    #[inline]
-    pub fn memory(&self) -> usize {
-        self.0.capacity()
+    /// Its name in Snort's `service`, such as `http` or `ssl`.
+    pub const fn snort_name(self) -> &'static str {
+        self.0.in_snort
     }
 }

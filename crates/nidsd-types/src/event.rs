@@ -155,7 +155,7 @@ pub struct FlowEnd {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
     Alert(Alert),
-    /// An HTTP, DNS or TLS transaction, whose fields say which.
+    /// A protocol's transaction, which [`Context::record`] holds.
     Transaction(Context),
     Flow(Context, FlowEnd),
 }

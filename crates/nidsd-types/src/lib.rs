@@ -1,23 +1,36 @@
-//! The words that nidsd's stages share. Internal: embedders use the `nids` crate.
+//! The types that nidsd's stages share. Internal: embedders use the `nids` crate.
+//!
+//! ```
+//! use nidsd_types::{Address, Endpoint, FlowKey, ip_protocol};
+//!
+//! let client = Endpoint { address: Address::v4(0x0a00_0001), port: 40_000 };
+//! let server = Endpoint { address: Address::v4(0x0a00_0002), port: 80 };
+//! let (request, _) = FlowKey::new(ip_protocol::TCP, client, server, 0);
+//! let (reply, _) = FlowKey::new(ip_protocol::TCP, server, client, 0);
+//! assert_eq!(request, reply);
+//! ```
 
-mod buffer;
 mod context;
 mod counters;
 mod event;
 mod flow;
 mod frame;
+pub mod grammar;
 mod packet_event;
 mod prefetch;
+mod range_set;
+mod record;
 mod slots;
 mod time;
 
-pub use buffer::{AppProtocol, Buffer, BufferKind, BufferSet, ValueInfo};
-pub use context::{Context, Fields, FlowTotals};
+pub use context::{AppProtocol, Context, FlowTotals, ProtocolNames};
 pub use counters::{Counter, Counters};
 pub use event::{Alert, EndReason, Event, Evidence, Excerpt, FlowEnd, FlowStage, Signature, Target};
 pub use flow::{Address, Direction, Directions, Endpoint, FlowKey, ip_protocol};
 pub use frame::{Frame, LinkType};
 pub use packet_event::{PacketEvent, PacketEvents};
 pub use prefetch::prefetch;
+pub use range_set::{Element, RangeSet};
+pub use record::{Record, RecordKind, RecordValues, RecordWriter};
 pub use slots::reserve_slots;
 pub use time::Timestamp;

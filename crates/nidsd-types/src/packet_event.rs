@@ -39,18 +39,14 @@ packet_events! {
 
 /// The anomalies of one packet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PacketEvents(u32);
+pub struct PacketEvents([u32; PacketEvent::ALL.len().div_ceil(32)]);
 
 impl PacketEvents {
     pub fn insert(&mut self, event: PacketEvent) {
-        self.0 |= 1 << event as u32;
+        self.0[event as usize / 32] |= 1 << (event as usize % 32);
     }
 
     pub fn contains(self, event: PacketEvent) -> bool {
-        self.0 >> event as u32 & 1 != 0
-    }
-
-    pub fn is_empty(self) -> bool {
-        self.0 == 0
+        self.0[event as usize / 32] >> (event as usize % 32) & 1 != 0
     }
 }

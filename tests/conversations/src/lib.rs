@@ -1,34 +1,14 @@
-//! Sample conversations in each protocol, with the values that they must give. Internal to nidsd.
+//! Runs the sample conversations that each protocol's folder holds. Internal to nidsd.
 //!
 //! `nidsd-protocols` is tested on them, and the fuzzers start from them.
 
-mod case;
-pub mod dcerpc;
-pub mod dns;
-pub mod ftp;
-pub mod http;
-pub mod http2;
-pub mod mail;
-pub mod quic;
 pub mod recognition;
-pub mod sip;
-pub mod smb;
-pub mod ssh;
-pub mod tls;
+mod run;
 
-pub use case::{Case, Outcome, Step, prefixed};
-
-/// The protocols that are made of lines.
-pub fn text_cases() -> Vec<Case> {
-    [ftp::cases(), http::cases(), mail::cases(), recognition::cases(), sip::cases()].concat()
-}
-
-/// The protocols that are made of records.
-pub fn binary_cases() -> Vec<Case> {
-    [dcerpc::cases(), dns::cases(), http2::cases(), quic::cases(), smb::cases(), ssh::cases(), tls::cases()]
-        .concat()
-}
+use nidsd_protocols::SAMPLES;
+pub use nidsd_protocols::sample::{Case, Step};
+pub use run::{Message, Outcome, Run, apply};
 
 pub fn all_cases() -> Vec<Case> {
-    [text_cases(), binary_cases()].concat()
+    SAMPLES.iter().flat_map(|(_, cases)| cases()).chain(recognition::cases()).collect()
 }

@@ -16,7 +16,7 @@ use std::{fs, io};
 
 pub use captures::CAPTURES;
 pub use packets::PACKETS;
-pub use protocols::{BINARY_PROTOCOLS, TEXT_PROTOCOLS};
+pub use protocols::PROTOCOLS;
 pub use reassembly::REASSEMBLY;
 pub use regex::REGEX;
 pub use rules::RULES;

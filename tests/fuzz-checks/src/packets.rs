@@ -74,10 +74,13 @@ fn check(input: &[u8]) {
 fn packets_of(case: &Case) -> Vec<Vec<u8>> {
     let ends = [end("10.0.0.1:40000"), end(&format!("203.0.113.9:{}", case.port))];
     let mut connection = Connection::new(ends[0], ends[1]);
-    let mut packets = if case.is_tcp { connection.handshake() } else { Vec::new() };
+    let mut packets =
+        if case.transport == nidsd_protocols::Transport::Tcp { connection.handshake() } else { Vec::new() };
     for step in &case.steps {
         match step {
-            Step::Bytes(way, bytes) if case.is_tcp => packets.extend(connection.send(*way, bytes)),
+            Step::Bytes(way, bytes) if case.transport == nidsd_protocols::Transport::Tcp => {
+                packets.extend(connection.send(*way, bytes))
+            }
             Step::Bytes(way, bytes) => {
                 packets.push(wire::udp(ends[way.index()], ends[way.reverse().index()], bytes))
             }

@@ -1,15 +1,22 @@
 //! Conversations through a session: each transaction ends once, however the streams are cut.
 //!
-//! The content decides the protocol, so the two targets differ only in their seeds.
+//! The content decides the protocol, so one target serves for all. The variable `PROTOCOL` picks one's seeds.
 
-use nidsd_conversations::{Case, Step, binary_cases, text_cases};
+use nidsd_conversations::{Case, Run, Step, all_cases};
+use nidsd_protocols::{SAMPLES, Transport};
 use nidsd_types::Direction;
 
 use crate::{Target, pieces};
 
-pub const TEXT_PROTOCOLS: Target = Target { name: "text_protocols", check, seeds: || seeds(text_cases()) };
-pub const BINARY_PROTOCOLS: Target =
-    Target { name: "binary_protocols", check, seeds: || seeds(binary_cases()) };
+pub const PROTOCOLS: Target = Target { name: "protocols", check, seeds: || seeds(chosen_cases()) };
+
+fn chosen_cases() -> Vec<Case> {
+    let Ok(name) = std::env::var("PROTOCOL") else { return all_cases() };
+    let folder = SAMPLES.iter().find(|(folder, _)| *folder == name);
+    folder
+        .unwrap_or_else(|| panic!("PROTOCOL is one of {:?}", Vec::from_iter(SAMPLES.iter().map(|row| row.0))))
+        .1()
+}
 
 // The bits of the first byte.
 const UDP: u8 = 1;
@@ -23,15 +30,15 @@ fn check(input: &[u8]) {
     let start = if mode & UDP == 0 { Case::tcp } else { Case::udp };
     let mut case = start("fuzzed", u16::from_be_bytes([high, low]), None);
     if mode & TIGHT_LIMITS != 0 {
-        (case.config.limits.header, case.config.limits.decompressed) = (256, 100);
+        (case.limits.header, case.limits.decompressed) = (256, 100);
     }
     if body_limit != u8::MAX {
-        case.config.body_limit = body_limit.into();
+        case.body_limit = body_limit.into();
     }
     for (kind, bytes) in pieces::split(steps) {
         let direction = Direction::BOTH[usize::from(kind & TO_CLIENT)];
         case.steps.push(match bytes {
-            &[high, low] if kind & GAP != 0 && case.is_tcp => {
+            &[high, low] if kind & GAP != 0 && case.transport == Transport::Tcp => {
                 Step::Gap(direction, u16::from_be_bytes([high, low]).max(1).into())
             }
             _ => Step::Bytes(direction, bytes.into()),
@@ -44,7 +51,8 @@ fn check(input: &[u8]) {
 fn seeds(cases: Vec<Case>) -> Vec<Vec<u8>> {
     let encode = |case: Case| {
         let [high, low] = case.port.to_be_bytes();
-        let head = vec![u8::from(!case.is_tcp), high, low, case.config.body_limit.min(255) as u8, 30];
+        let head =
+            vec![u8::from(case.transport == Transport::Udp), high, low, case.body_limit.min(255) as u8, 30];
         let steps = case.steps.into_iter().map(|step| match step {
             Step::Bytes(direction, bytes) => (direction.index() as u8, bytes),
             Step::Gap(direction, length) => {

@@ -43,5 +43,5 @@ macro_rules! targets {
 
 targets!(
     packets PACKETS, reassembly REASSEMBLY, captures CAPTURES, rules RULES, regex REGEX,
-    text_protocols TEXT_PROTOCOLS, binary_protocols BINARY_PROTOCOLS
+    protocols PROTOCOLS
 );

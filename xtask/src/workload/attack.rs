@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use nidsd_rules::{Check, Fact, Input, Rule};
-use nidsd_types::{Address, Buffer, Direction, Endpoint, ip_protocol};
+use nidsd_types::{Address, Direction, Endpoint, ip_protocol};
 
 pub struct Attack {
     /// What the client opens with.
@@ -39,10 +39,10 @@ fn build(rule: &Rule) -> Option<Attack> {
 
     let (mut method, mut uri, mut raw) = (None, None, None);
     for section in &rule.sections {
-        let slot = match section.input {
-            Input::Payload => &mut raw,
-            Input::Buffer(Buffer::HttpMethod) => &mut method,
-            Input::Buffer(Buffer::HttpUri | Buffer::Snort2Uri | Buffer::Snort3Uri) => &mut uri,
+        let slot = match (section.input, section.input.buffer().map(|buffer| buffer.name())) {
+            (Input::Payload, _) => &mut raw,
+            (_, Some("http.method")) => &mut method,
+            (_, Some("http.uri" | "snort2 http_uri" | "snort3 http_uri")) => &mut uri,
             _ => return None,
         };
         slot.replace(lay_out(&section.checks)?).is_none().then_some(())?;

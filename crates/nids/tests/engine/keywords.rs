@@ -9,7 +9,7 @@ use nidsd_testkit::wire::{self, PSH, SYN};
 
 use crate::rig::*;
 
-const CERTIFICATE: &[u8] = include_bytes!("../../../../tests/conversations/src/certificate.der");
+const CERTIFICATE: &[u8] = include_bytes!("../../../nidsd-protocols/src/tls/certificate.der");
 
 /// Options, a payload that they accept, and one that they refuse.
 #[rustfmt::skip]

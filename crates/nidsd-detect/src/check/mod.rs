@@ -13,8 +13,9 @@ use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::sync::Arc;
 
+use nidsd_protocols::ValueInfo;
 use nidsd_rules::{ByteRead, Check, JumpFrom, MathOperator, RegexSource, Value};
-use nidsd_types::{Address, ValueInfo};
+use nidsd_types::Address;
 
 use crate::regex::{self, LimitReached, Regexes};
 use find::Needle;

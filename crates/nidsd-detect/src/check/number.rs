@@ -1,7 +1,7 @@
 //! Reads the numbers of the `byte_*` keywords.
 
+use nidsd_protocols::ValueInfo;
 use nidsd_rules::{ByteRead, Encoding};
-use nidsd_types::ValueInfo;
 
 /// The number of `length` bytes at `at`, and the offset after it.
 pub(super) fn read(

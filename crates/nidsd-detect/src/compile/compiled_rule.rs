@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use nidsd_rules::{Action, Check, Input, Reach, Rule, Section};
-use nidsd_types::{BufferSet, Signature, prefetch};
+use nidsd_protocols::{Buffer, BufferSet, ProtocolSet};
+use nidsd_rules::{Action, Check, Input, Rule, Scope, Section};
+use nidsd_types::{Signature, prefetch};
 
-use super::fast_pattern::{self, FastPattern};
-use super::{FlowProgram, buffer_of, is_own_and_required};
+use super::fast_pattern::{self, FastPattern, is_own_and_required};
+use super::flow_state::FlowProgram;
 use crate::check::{Program, is_tied_to_start};
 
 /// The bytes of an `Arc`'s counts, which lie before its value.
@@ -20,7 +21,7 @@ pub(crate) struct CompiledRule {
     pub program: Program,
     pub signature: Arc<Signature>,
     pub action: Action,
-    pub reach: Reach,
+    pub scope: Scope,
     /// A match only changes its flow.
     pub is_silent: bool,
     /// Its alerts depend on other flows.
@@ -28,6 +29,8 @@ pub(crate) struct CompiledRule {
     pub flow: FlowProgram,
     /// The buffers that must have appeared in the rule's own direction.
     pub needs: BufferSet,
+    /// The protocols that fill all its buffers. In any other, those ids mean something else.
+    pub protocols: ProtocolSet,
     pub reads_payload: bool,
     pub reads_transactions: bool,
     /// It can be settled only at the transaction's end.
@@ -60,7 +63,7 @@ impl CompiledRule {
             program: Program::new(&rule.sections),
             signature: rule.signature.clone(),
             action: rule.action,
-            reach: rule.reach,
+            scope: rule.scope,
             is_silent: !rule.alerts && rule.host_bits.is_empty(),
             is_conditional: !(rule.host_bits.is_empty()
                 && rule.rate_limits.is_empty()
@@ -70,8 +73,9 @@ impl CompiledRule {
                 .sections
                 .iter()
                 .filter(|section| is_own_and_required(&rule, section))
-                .filter_map(buffer_of)
+                .filter_map(|section| section.input.buffer().map(Buffer::id))
                 .collect(),
+            protocols: rule.buffer_protocols(),
             reads_payload: rule.reads_payload(),
             reads_transactions: rule.reads_transactions(),
             tests_absence: rule.sections.iter().any(|section| section.passes_if_absent),

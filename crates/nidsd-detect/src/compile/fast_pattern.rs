@@ -1,10 +1,8 @@
 //! Chooses the bytes by which a rule is found.
 
-use nidsd_rules::{Check, Content, Input, Reach, Rule, Section, Transform};
-use nidsd_types::Buffer;
+use nidsd_rules::{Check, Content, Input, Rule, Scope, Section, Transform};
 
 use super::gate::payload_sizes;
-use super::is_own_and_required;
 use super::rarity::Model;
 
 /// Longer patterns are cut to their rarest part. This also bounds the overlap between a stream's searches.
@@ -45,6 +43,11 @@ pub(super) struct FastPattern {
     pub is_selective: bool,
 }
 
+/// Whether the section's buffer must appear in the direction in which the rule is checked.
+pub(super) fn is_own_and_required(rule: &Rule, section: &Section) -> bool {
+    !section.passes_if_absent && section.side.is_none_or(|side| rule.directions.iter().eq([side]))
+}
+
 pub(super) fn choose(rule: &Rule, model: &Model) -> Option<FastPattern> {
     let in_payload = || best(rule, model, |section| section.input == Input::Payload);
     if rule.reads_transactions() {
@@ -69,7 +72,7 @@ fn can_be_found_by_payload(rule: &Rule) -> bool {
         is_own_and_required(rule, section)
             && (section.input == Input::Payload || usual_length(section.input) < 1024)
     };
-    rule.reach != Reach::Packet
+    rule.scope != Scope::Packet
         && rule
             .sections
             .iter()
@@ -143,18 +146,9 @@ pub(super) fn usual_length(input: Input) -> u32 {
 
 /// The logarithm of an input's usual length, and the most bits that a hit in it can tell.
 fn character(input: Input) -> (f32, f32) {
-    use Buffer::*;
     match input {
-        Input::Buffer(HttpMethod | HttpStatusCode | HttpStatusMessage | HttpProtocol | HttpConnection) => {
-            (0.0, -3.0)
-        }
-        Input::Buffer(
-            HttpAccept | HttpAcceptEncoding | HttpAcceptLanguage | HttpContentType | HttpContentLength
-            | HttpServer,
-        ) => (3.0, 6.0),
-        Input::Buffer(HttpHeaderNames) => (5.0, 10.0),
-        Input::Buffer(FileData | Snort3Body) => (13.0, 60.0),
-        Input::Payload | Input::Buffer(HttpRequestBody | Snort3ClientBody | TlsCerts) => (10.0, 60.0),
+        Input::Buffer(buffer) => (buffer.spec().length_bits.into(), buffer.spec().most_bits.into()),
+        Input::Payload => (10.0, 60.0),
         _ => (5.0, 60.0),
     }
 }
@@ -164,8 +158,8 @@ fn placed_contents<'a>(rule: &Rule, section: &'a Section) -> impl Iterator<Item 
     // Where a stream rule's bytes start and end depends on the window; only a packet's end is its own.
     let is_payload = section.input == Input::Payload;
     let (has_start, has_end) = (
-        !is_payload || (rule.reach != Reach::Stream && !rule.reads_transactions()),
-        !is_payload || rule.reach == Reach::Packet,
+        !is_payload || (rule.scope != Scope::Stream && !rule.reads_transactions()),
+        !is_payload || rule.scope == Scope::Packet,
     );
     let longest = section.checks.iter().find_map(|check| match check {
         Check::Length { lengths, relative: false } => {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use nidsd_protocols::ProtocolId;
 use nidsd_rules::{Condition, Fact, RangeSet, Rule, Side};
 use nidsd_types::{Address, Direction, Directions, ip_protocol};
 
@@ -10,7 +11,14 @@ use super::addresses::AddressIndex;
 use crate::{FlowFacts, Job};
 
 const PROTOCOLS: [u8; 2] = [ip_protocol::TCP, ip_protocol::UDP];
-const UNRECOGNISED: u32 = 1 << 31;
+const UNRECOGNISED: u64 = 1 << 63;
+/// The protocols from this place in the registry on share one bit.
+const SHARED_BIT: usize = 62;
+
+#[inline(always)]
+fn bit(app: ProtocolId) -> u64 {
+    1 << app.index().min(SHARED_BIT)
+}
 
 /// A bit for each zone that an address is in.
 pub(crate) type ZoneSet = u16;
@@ -80,7 +88,7 @@ pub(crate) struct Gate {
     zones: [ZoneSet; 2],
     ports: [(u16, u16); 2],
     kinds: u8,
-    apps: u32,
+    apps: u64,
     sizes: (u32, u32),
     needs_established: bool,
     /// For TCP and UDP, passing the gate settles the header, the direction and the protocol.
@@ -88,12 +96,14 @@ pub(crate) struct Gate {
     pub settles_conditions: bool,
 }
 
+const _: () = assert!(size_of::<Gate>() == 32);
+
 impl Gate {
     pub const OPEN: Self = Self {
         zones: [0; 2],
         ports: [(0, u16::MAX); 2],
         kinds: u8::MAX,
-        apps: u32::MAX,
+        apps: u64::MAX,
         sizes: (0, u32::MAX),
         needs_established: false,
         settles_header: false,
@@ -106,9 +116,11 @@ impl Gate {
             |protocol, directions: Directions| directions.iter().map(|way| kind(protocol, way)).sum::<u8>();
         let named = (0..PROTOCOLS.len()).filter(|&at| header.ip_protocols.contains(PROTOCOLS[at].into()));
         gate.kinds = named.chain([PROTOCOLS.len()]).map(|protocol| kinds_of(protocol, rule.directions)).sum();
-        gate.apps = rule.apps.map_or(u32::MAX, |apps| apps.iter().map(|app| 1 << app as u32).sum());
+        gate.apps = rule.apps.map_or(u64::MAX, |apps| apps.iter().fold(0, |bits, app| bits | bit(app)));
 
-        gate.settles_header = !header.either_way && rule.services.is_none();
+        gate.settles_header = !header.either_way
+            && rule.services.is_none()
+            && (rule.apps.is_none() || gate.apps >> SHARED_BIT == 0);
         for (at, side) in [&header.source, &header.destination].into_iter().enumerate() {
             gate.settles_header &= zones.bit(side).is_some() && side.ports.ranges().len() == 1;
             if !header.either_way {
@@ -142,7 +154,7 @@ impl Gate {
     #[inline]
     pub fn admits(&self, route: &Route, facts: &FlowFacts, size: Option<u32>) -> bool {
         self.concerns(route)
-            & (self.apps & facts.app.map_or(UNRECOGNISED, |app| 1 << app as u32) != 0)
+            & (self.apps & facts.app.map_or(UNRECOGNISED, bit) != 0)
             & (facts.is_established | !self.needs_established)
             & size.is_none_or(|size| (self.sizes.0..=self.sizes.1).contains(&size))
     }

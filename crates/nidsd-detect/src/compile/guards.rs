@@ -10,9 +10,9 @@ use std::thread;
 use foldhash::{HashMap, HashSet};
 use nidsd_automaton::parts::{Guard, Guards};
 use nidsd_rules::{Check, Input, Section};
-use nidsd_types::{Buffer, Direction};
 
-use super::{CompiledRule, Ruleset, buffer_slot, is_own_and_required};
+use super::fast_pattern::is_own_and_required;
+use super::{CompiledRule, Ruleset};
 use crate::regex::{Demand, Origin};
 
 /// A device runs a pattern's guards one after another.
@@ -76,10 +76,8 @@ impl Ruleset {
 
     fn guarded_patterns(&self) -> Vec<Guarded> {
         let on_packets = self.packet_groups.all().iter().map(|group| (&group.index, Input::Payload));
-        let on_buffers = Buffer::ALL.iter().flat_map(|&buffer| {
-            let index = move |direction| &self.buffer_groups[buffer_slot(buffer, direction)].index;
-            Direction::BOTH.map(|direction| (index(direction), Input::Buffer(buffer)))
-        });
+        let on_buffers =
+            self.buffer_groups.all().map(|(buffer, group)| (&group.index, Input::Buffer(buffer)));
         // A rule may be in several groups.
         let mut known = HashMap::default();
         let mut guarded = Vec::new();

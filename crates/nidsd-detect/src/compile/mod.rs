@@ -2,6 +2,7 @@
 
 mod addresses;
 mod anchors;
+mod buffer_groups;
 mod compiled_rule;
 mod fast_pattern;
 mod flow_state;
@@ -18,21 +19,22 @@ use std::sync::Arc;
 
 use nidsd_automaton::{CompileError, Layout, PatternSet};
 use nidsd_packet::Packet;
-use nidsd_rules::{Action, Fact, Input, Reach, Rule, Section};
-use nidsd_types::{Buffer, BufferSet, Direction, Endpoint, prefetch};
+use nidsd_protocols::{BufferSet, ProtocolId};
+use nidsd_rules::{Action, Fact, Rule, Scope};
+use nidsd_types::{Direction, Endpoint, prefetch};
 
 use crate::Place;
 use addresses::AddressIndex;
 pub(crate) use anchors::Key;
+use buffer_groups::BufferGroups;
 pub(crate) use compiled_rule::CompiledRule;
 use fast_pattern::FastPattern;
 pub(crate) use fast_pattern::LONGEST_IN_PAYLOAD;
-pub(crate) use flow_state::{FlowProgram, FlowState};
+pub(crate) use flow_state::FlowState;
 pub(crate) use gate::{Gate, Route};
 use gate::{ZoneSet, Zones};
 pub use guards::RegexShares;
 pub(crate) use index::Index;
-use index::IndexBuilder;
 use packet_groups::PacketGroups;
 pub(crate) use packet_groups::{HAS_PAYLOAD, PacketGroup, packet_class};
 pub(crate) use rule_id_map::RuleIdMap;
@@ -52,12 +54,6 @@ pub struct Plan {
     pub reads_stream: bool,
 }
 
-pub(crate) struct BufferGroup {
-    pub index: Index,
-    /// Rules with no fast pattern, checked whenever the buffer appears.
-    pub unfiltered: Vec<RuleId>,
-}
-
 /// Compiled rules. Immutable, and shared by all workers.
 pub struct Ruleset {
     pub(crate) rules: Vec<CompiledRule>,
@@ -66,14 +62,7 @@ pub struct Ruleset {
     patterns: Arc<PatternSet>,
     packet_groups: PacketGroups,
     pub(crate) addresses: AddressIndex,
-    buffer_groups: Vec<BufferGroup>,
-    /// By direction, the rules that no buffer of that direction announces.
-    pub(crate) on_every_part: [Vec<RuleId>; 2],
-    wanted: BufferSet,
-    /// The request buffers that rules on responses read.
-    pub(crate) kept_for_response: BufferSet,
-    /// The buffers of the rules that are found by their raw bytes.
-    pub(crate) kept_for_turn: BufferSet,
+    pub(crate) buffer_groups: BufferGroups,
     pub(crate) has_mixed_rules: bool,
     pub(crate) has_stream_pass_rules: bool,
     tests_checksums: bool,
@@ -130,9 +119,8 @@ impl Ruleset {
             }
         }
         let packet_groups = PacketGroups::new(&on_packets, watched, &mut searches);
-        let (buffer_groups, on_every_part) = group_by_buffer(&rules, &fast_patterns, watched, &mut searches);
+        let buffer_groups = BufferGroups::new(&rules, &fast_patterns, watched, &mut searches);
 
-        let sections = || rules.iter().flat_map(|compiled| &compiled.rule.sections);
         let facts =
             || rules.iter().flat_map(|compiled| &compiled.rule.conditions).map(|condition| condition.fact);
         Ok(Self {
@@ -140,19 +128,11 @@ impl Ruleset {
             packet_groups,
             addresses: AddressIndex::new(&addresses),
             buffer_groups,
-            on_every_part,
-            wanted: sections().filter_map(buffer_of).collect(),
-            kept_for_response: sections()
-                .filter(|section| section.side == Some(Direction::ToServer))
-                .filter_map(buffer_of)
-                .collect(),
-            kept_for_turn: (rules.iter().filter(|rule| rule.is_found_by_payload))
-                .fold(BufferSet::default(), |kept, rule| kept.union(&rule.needs)),
             gates,
             zones,
             has_mixed_rules,
             has_stream_pass_rules: rules.iter().any(|r| {
-                r.rule.action <= Action::PassPacket && r.reads_payload && r.rule.reach != Reach::Packet
+                r.rule.action <= Action::PassPacket && r.reads_payload && r.rule.scope != Scope::Packet
             }),
             tests_checksums: facts()
                 .any(|fact| matches!(fact, Fact::IpChecksumIsRight | Fact::TransportChecksumIsRight)),
@@ -169,8 +149,8 @@ impl Ruleset {
     }
 
     /// The buffers that some rule reads. No other need be built.
-    pub fn wanted_buffers(&self) -> BufferSet {
-        self.wanted
+    pub fn wanted_buffers(&self, protocol: ProtocolId) -> BufferSet {
+        self.buffer_groups.of_protocol(protocol).wanted
     }
 
     pub fn tests_checksums(&self) -> bool {
@@ -247,63 +227,4 @@ impl Ruleset {
     pub(crate) fn packet_group(&self, plan: Plan, direction: Direction) -> &PacketGroup {
         self.packet_groups.get(plan.groups[direction.index()])
     }
-
-    #[inline]
-    pub(crate) fn buffer_group(&self, buffer: Buffer, direction: Direction) -> &BufferGroup {
-        &self.buffer_groups[buffer_slot(buffer, direction)]
-    }
-}
-
-fn buffer_slot(buffer: Buffer, direction: Direction) -> usize {
-    2 * buffer.index() + direction.index()
-}
-
-fn buffer_of(section: &Section) -> Option<Buffer> {
-    match section.input {
-        Input::Buffer(buffer) => Some(buffer),
-        _ => None,
-    }
-}
-
-/// Whether the section's buffer must appear in the direction in which the rule is checked.
-fn is_own_and_required(rule: &Rule, section: &Section) -> bool {
-    !section.passes_if_absent && section.side.is_none_or(|side| rule.directions.iter().eq([side]))
-}
-
-fn group_by_buffer(
-    rules: &[CompiledRule],
-    fast_patterns: &[Option<FastPattern>],
-    watched: Option<RuleId>,
-    searches: &mut Vec<Vec<Box<[u8]>>>,
-) -> (Vec<BufferGroup>, [Vec<RuleId>; 2]) {
-    let mut groups: Vec<(IndexBuilder, Vec<RuleId>)> =
-        (0..2 * Buffer::ALL.len()).map(|_| Default::default()).collect();
-    let mut on_every_part = [Vec::new(), Vec::new()];
-    for ((id, CompiledRule { rule, .. }), pattern) in (0..)
-        .zip(rules)
-        .zip(fast_patterns)
-        .filter(|((_, rule), _)| rule.reads_transactions && !rule.is_found_by_payload)
-    {
-        let own = rule
-            .sections
-            .iter()
-            .filter(|section| is_own_and_required(rule, section) && Some(id) != watched)
-            .find_map(buffer_of);
-        for direction in rule.directions.iter() {
-            match (pattern, own) {
-                (Some(pattern @ FastPattern { input: Input::Buffer(buffer), .. }), _) => {
-                    groups[buffer_slot(*buffer, direction)].0.add(id, pattern)
-                }
-                (_, Some(buffer)) => groups[buffer_slot(buffer, direction)].1.push(id),
-                (_, None) => on_every_part[direction.index()].push(id),
-            }
-        }
-    }
-    (
-        groups
-            .into_iter()
-            .map(|(index, unfiltered)| BufferGroup { index: index.finish(searches), unfiltered })
-            .collect(),
-        on_every_part,
-    )
 }

@@ -5,7 +5,7 @@
 //! rule names.
 
 use nidsd_packet::{Packet, Transport, tcp_flag};
-use nidsd_rules::{Fact, RangeSet, Reach, Rule};
+use nidsd_rules::{Fact, RangeSet, Rule, Scope};
 use nidsd_types::{Direction, ip_protocol};
 
 use super::fast_pattern::{FastPattern, Position};
@@ -61,7 +61,7 @@ impl PacketGroup {
         let mut by_class: [Vec<_>; CLASSES] = std::array::from_fn(|_| Vec::new());
         // A pattern of one or two bytes costs the group a second pass, which is more than checking a rule or two.
         let is_tiny = |(_, compiled, pattern): &Member<'_>| {
-            compiled.rule.reach == Reach::Packet
+            compiled.rule.scope == Scope::Packet
                 && pattern
                     .is_some_and(|pattern| pattern.bytes.len() < 3 && pattern.position == Position::Anywhere)
         };
@@ -69,11 +69,11 @@ impl PacketGroup {
         for member @ &(id, compiled, pattern) in members {
             let pattern = pattern.filter(|_| !(has_few_tiny && is_tiny(member)));
             let rule = &compiled.rule;
-            let on_stream = compiled.reads_payload && rule.reach != Reach::Packet;
+            let on_stream = compiled.reads_payload && rule.scope != Scope::Packet;
             reads_stream |= on_stream;
             match pattern {
                 Some(pattern) => index.add(id, pattern),
-                None if rule.reach == Reach::FlowStart => at_flow_start.push(id),
+                None if rule.scope == Scope::FlowStart => at_flow_start.push(id),
                 None if on_stream => on_every_window.push(id),
                 None => {
                     let is_watched = Some(id) == watched;

@@ -8,7 +8,7 @@ use super::{RuleId, Ruleset};
 /// Whether both look for the same bytes in the same way, so that what is remembered for one holds for the
 /// other. Compiling reorders sections.
 fn reads_alike(old: &Rule, new: &Rule) -> bool {
-    (old.reach, old.directions, old.sections.len()) == (new.reach, new.directions, new.sections.len())
+    (old.scope, old.directions, old.sections.len()) == (new.scope, new.directions, new.sections.len())
         && [(old, new), (new, old)].iter().all(|(a, b)| a.sections.iter().all(|one| b.sections.contains(one)))
 }
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use nidsd_automaton::Match;
 use nidsd_protocols::Part;
-use nidsd_rules::Reach;
+use nidsd_rules::Scope;
 use nidsd_types::{Direction, prefetch};
 
 use super::candidates::Candidates;
@@ -202,15 +202,19 @@ impl<'a> Prefilter<'a> {
         if job.plan.is_listed {
             let listed = job.senders.iter().flat_map(|end| rules.addresses.rules_listing(end.address));
             let is_due =
-                |&&id: &&RuleId| packet.is_first || rules.rules[id as usize].reach != Reach::FlowStart;
+                |&&id: &&RuleId| packet.is_first || rules.rules[id as usize].scope != Scope::FlowStart;
             self.leads.extend(listed.filter(is_due).map(|&id| Lead::Rule(id)));
         }
     }
 
     #[inline(never)]
     fn part(&mut self, part: &Part, mut search: u32) {
-        for field in self.jobs.fields_of(part) {
-            let group = self.rules.buffer_group(field.buffer, part.direction);
+        let (groups, way) = (&self.rules.buffer_groups, part.direction);
+        let asked = groups.of_protocol(part.protocol);
+        for field in
+            self.jobs.fields_of(part).iter().filter(|field| asked.grouped[way.index()].contains(field.buffer))
+        {
+            let group = groups.get(asked, field.buffer, way);
             if group.index.search_group.is_some() {
                 self.add_matches(&group.index, search);
                 search += 1;
@@ -218,7 +222,7 @@ impl<'a> Prefilter<'a> {
             self.add_keys(&group.index, &(field.start..field.end));
             self.add_rules(&group.unfiltered);
         }
-        self.add_rules(&self.rules.on_every_part[part.direction.index()]);
+        self.add_rules(&groups.on_every_part[way.index()]);
     }
 
     #[inline(always)]

@@ -4,8 +4,9 @@ use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
 use nidsd_packet::Transport;
-use nidsd_rules::{Action, Input, Reach, Rule};
-use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event, ValueInfo, ip_protocol};
+use nidsd_protocols::ValueInfo;
+use nidsd_rules::{Action, Input, Rule, Scope};
+use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
 
 use super::evidence::MatchRecorder;
 use super::explain::Explainer;
@@ -69,7 +70,7 @@ impl<'a> MatchContext<'a> {
         context.vlan = self.stamp.vlans.ids().to_vec();
         context.flow_id = self.job.flow_id;
         context.direction = self.direction;
-        context.app_protocol = self.facts.app;
+        context.app_protocol = self.facts.app.map(Into::into);
         context.transaction = transaction;
         context.flow.start = self.job.flow_start;
         (context.flow.packets, context.flow.bytes) = (self.job.facts.packets, self.job.facts.bytes);
@@ -354,7 +355,7 @@ impl<'a> RuleEvaluator<'a> {
         payload: &[u8],
         detect_state: &mut FlowDetectState,
     ) {
-        let &CompiledRule { ref flow, ref signature, action, reach, is_silent, .. } =
+        let &CompiledRule { ref flow, ref signature, action, scope, is_silent, .. } =
             &self.rules.rules[id as usize];
         flow.update(&mut detect_state.state);
         if self.rules.watched == Some(id) {
@@ -371,7 +372,7 @@ impl<'a> RuleEvaluator<'a> {
             self.packet_is_passed = true;
             detect_state.is_passed = action == Action::PassFlow && is_about_flow;
         }
-        if (action, reach) == (Action::Block, Reach::FlowStart) {
+        if (action, scope) == (Action::Block, Scope::FlowStart) {
             detect_state.listed_as_blocked = Some(context.direction);
         }
         if is_silent {

@@ -1,7 +1,8 @@
 //! Gathers the bytes behind an alert while its rule is checked.
 
+use nidsd_protocols::BufferKind;
 use nidsd_rules::Input;
-use nidsd_types::{BufferKind, Evidence, Excerpt};
+use nidsd_types::{Evidence, Excerpt};
 
 use crate::Reporting;
 use crate::check::{Checker, Routine};

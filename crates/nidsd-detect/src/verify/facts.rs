@@ -1,6 +1,6 @@
 //! Reads the numbers that conditions compare.
 
-use nidsd_packet::{Icmp, Ip, Tcp, Transport};
+use nidsd_packet::{Icmp, Tcp, Transport, options};
 use nidsd_rules::{Condition, Fact};
 use nidsd_types::{Directions, ip_protocol};
 
@@ -50,7 +50,7 @@ pub(super) fn any_value(fact: Fact, context: &MatchContext<'_>, mut test: impl F
         }
         Fact::FlowAge => Some(flow.age_seconds.into()),
         Fact::AppProtocol => {
-            flow.app.map(|app| app as u64).or((!flow.app_is_undecided).then_some(Fact::UNRECOGNISED))
+            flow.app.map(|app| app.index() as u64).or((!flow.app_is_undecided).then_some(Fact::UNRECOGNISED))
         }
         Fact::IpVersion => Some(if flow.is_ipv6 { 6 } else { 4 }),
         Fact::VlanLayers => Some(context.stamp.vlans.layers().into()),
@@ -66,29 +66,11 @@ pub(super) fn any_value(fact: Fact, context: &MatchContext<'_>, mut test: impl F
 
 fn of_packet(fact: Fact, context: &MatchContext<'_>) -> Option<u64> {
     let packet = context.packet?;
-    let number = |bytes: &[u8]| bytes.iter().fold(0, |number, &byte| number << 8 | u64::from(byte));
-    let is_v4 = !context.facts.is_ipv6;
     Some(match (fact, transport(context), ip_header(context)) {
         (Fact::TcpFlags, Transport::Tcp(tcp), _) => tcp.flags().into(),
-        (Fact::TcpSequence, Transport::Tcp(tcp), _) => tcp.sequence().into(),
-        (Fact::TcpAcknowledgement, Transport::Tcp(tcp), _) => tcp.acknowledgement().into(),
-        (Fact::TcpWindow, Transport::Tcp(tcp), _) => tcp.window().into(),
-        (Fact::TcpMaximumSegment, Transport::Tcp(tcp), _) => number(tcp.option(2)?),
-        (Fact::TcpWindowScale, Transport::Tcp(tcp), _) => number(tcp.option(3)?),
-        (Fact::IcmpType, Transport::Icmp(icmp), _) => icmp.kind().into(),
-        (Fact::IcmpCode, Transport::Icmp(icmp), _) => icmp.code().into(),
-        (Fact::IcmpId, Transport::Icmp(icmp), _) => icmp.id_and_sequence()?.0.into(),
-        (Fact::IcmpSequence, Transport::Icmp(icmp), _) => icmp.id_and_sequence()?.1.into(),
-        (Fact::IcmpV6Mtu, Transport::Icmp(icmp), _) if !is_v4 && icmp.kind() == 2 => {
-            number(&transport_header(context)[4..8])
-        }
-        (Fact::TimeToLive, _, ip) => ip[if is_v4 { 8 } else { 7 }].into(),
-        (Fact::TypeOfService, _, ip) if is_v4 => ip[1].into(),
-        (Fact::IpId, _, ip) if is_v4 => number(&ip[4..6]),
-        (Fact::FragmentBits, _, ip) if is_v4 => (ip[6] >> 5).into(),
-        (Fact::HasIpOption(kind), _, ip) if is_v4 => has_option(&ip[20..], kind).into(),
-        (Fact::FragmentOffset, _, ip) => {
-            Ip::parse(ip).ok()?.fragment.map_or(0, |fragment| fragment.offset.into())
+        (Fact::Header(field), transport, ip) => (field.read)(ip, transport)?,
+        (Fact::HasIpOption(wanted), _, ip) if !context.facts.is_ipv6 => {
+            options(&ip[20..]).any(|(kind, _)| wanted.is_none_or(|wanted| wanted == kind)).into()
         }
         (Fact::IsDefragmented, ..) => packet.is_defragmented.into(),
         (Fact::SameAddresses, ..) => (context.source().address == context.destination().address).into(),
@@ -97,15 +79,4 @@ fn of_packet(fact: Fact, context: &MatchContext<'_>) -> Option<u64> {
         (Fact::Event(event), ..) => packet.events.contains(event).into(),
         _ => return None,
     })
-}
-
-fn has_option(mut options: &[u8], wanted: Option<u8>) -> bool {
-    loop {
-        options = match *options {
-            [kind, ..] if wanted.is_none_or(|wanted| wanted == kind) => return true,
-            [1, ref rest @ ..] => rest,
-            [2..=255, length @ 2..=255, ..] => options.get(length.into()..).unwrap_or_default(),
-            _ => return false,
-        };
-    }
 }

@@ -1,11 +1,11 @@
 //! Where each buffer is among a part's fields.
 
 use nidsd_protocols::Field;
-use nidsd_types::{Buffer, BufferSet};
+use nidsd_protocols::{BufferId, BufferSet};
 
 pub(super) struct FieldPlaces {
     /// One more than its first place, or 0.
-    first: [u8; Buffer::ALL.len()],
+    first: [u8; BufferId::COUNT],
     /// Those that may be further on too.
     repeated: BufferSet,
 }
@@ -28,7 +28,7 @@ impl FieldPlaces {
 
     /// A stretch of `fields` that has all of the buffer's.
     #[inline(always)]
-    pub fn stretch<'a>(&self, fields: &'a [Field], buffer: Buffer) -> &'a [Field] {
+    pub fn stretch<'a>(&self, fields: &'a [Field], buffer: BufferId) -> &'a [Field] {
         match usize::from(self.first[buffer.index()]).checked_sub(1) {
             None => &[],
             Some(first) if self.repeated.contains(buffer) => &fields[first..],
@@ -39,11 +39,13 @@ impl FieldPlaces {
 
 #[cfg(test)]
 mod tests {
+    use nidsd_protocols::http::buffers::{COOKIE, HEADER, HOST, METHOD};
+
     use super::*;
 
     #[test]
     fn a_stretch_has_all_of_its_buffer_however_many_fields_come_first() {
-        let (filler, once, twice) = (Buffer::HttpCookie, Buffer::HttpMethod, Buffer::FileData);
+        let (filler, once, twice) = (COOKIE, METHOD, HEADER);
         for before in (0..3).chain(250..260) {
             let buffers = std::iter::repeat_n(filler, before).chain([once, twice, filler, twice]);
             let fields: Vec<_> = (0..)
@@ -51,7 +53,7 @@ mod tests {
                 .map(|(start, buffer)| Field { buffer, info: Default::default(), start, end: start })
                 .collect();
             let places = FieldPlaces::new(&fields);
-            for (buffer, count) in [(filler, before + 1), (once, 1), (twice, 2), (Buffer::DnsMessage, 0)] {
+            for (buffer, count) in [(filler, before + 1), (once, 1), (twice, 2), (HOST, 0)] {
                 let found = places.stretch(&fields, buffer).iter().filter(|field| field.buffer == buffer);
                 assert_eq!(found.count(), count, "{buffer:?} after {before}");
             }

@@ -17,7 +17,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use nidsd_automaton::Match;
-use nidsd_rules::{Reach, Rule};
+use nidsd_rules::{Rule, Scope};
 use nidsd_types::{Counter, Counters, Direction, Event, Timestamp, ip_protocol, prefetch, reserve_slots};
 
 use crate::check::Checker;
@@ -148,7 +148,7 @@ struct DetectContext<'a, 'b> {
     evaluator: &'b mut RuleEvaluator<'a>,
     candidates: &'b mut Candidates,
     spare: &'b mut SpareTransactions,
-    reporting_plan: &'b ReportingPlan,
+    reporting_plan: &'a ReportingPlan,
     batch_candidates: &'a BatchCandidates,
     jobs: &'a Jobs,
     job: &'a Job,
@@ -394,14 +394,14 @@ impl<'a> DetectContext<'a, '_> {
             return;
         }
         let offset = match packet.place {
-            Place::Stream(offset) if compiled.reads_payload && compiled.reach != Reach::Packet => {
+            Place::Stream(offset) if compiled.reads_payload && compiled.scope != Scope::Packet => {
                 Some(offset)
             }
             _ => None,
         };
         let is_blocked_reply = self.flow.detect_state.listed_as_blocked == Some(packet.direction.reverse());
-        if (offset.is_some() && compiled.reach == Reach::Stream)
-            || (is_blocked_reply && compiled.reach == Reach::FlowStart)
+        if (offset.is_some() && compiled.scope == Scope::Stream)
+            || (is_blocked_reply && compiled.scope == Scope::FlowStart)
         {
             return;
         }

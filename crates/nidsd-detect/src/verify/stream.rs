@@ -8,7 +8,7 @@
 //! A rule is certain to be checked when its window ends. One that more bytes can't undo is also tried as
 //! soon as its fast pattern arrives, so that its alert and flow bits come on time.
 
-use nidsd_rules::Reach;
+use nidsd_rules::Scope;
 use nidsd_types::Direction;
 
 use super::DetectContext;
@@ -64,7 +64,7 @@ impl DetectContext<'_, '_> {
         let rules = self.evaluator.rules;
         let compiled = &rules.rules[id as usize];
         if !compiled.reads_payload
-            || compiled.reach == Reach::Packet
+            || compiled.scope == Scope::Packet
             || !self.evaluator.concerns(id, self.job, direction)
         {
             return;
@@ -141,7 +141,7 @@ impl DetectContext<'_, '_> {
             self.candidates.settle(&self.evaluator.rules.gates, &Route::new(self.job, direction));
             let start = window.start;
             for &id in &self.candidates.rules {
-                if self.evaluator.rules.rules[id as usize].reach != Reach::Packet
+                if self.evaluator.rules.rules[id as usize].scope != Scope::Packet
                     && self.evaluator.concerns(id, self.job, direction)
                 {
                     let entry = window.entry(id);

@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
+use nidsd_protocols::{BufferId, BufferSet, ProtocolId, ValueInfo};
 use nidsd_protocols::{Field, Part};
 use nidsd_rules::Input;
-use nidsd_types::{Buffer, BufferSet, Counter, Direction, ValueInfo};
+use nidsd_types::{Counter, Direction};
 
 use super::DetectContext;
 use super::evaluator::RuleEvaluator;
@@ -25,7 +26,7 @@ const LONGEST_KEPT_VALUE: u32 = 128 << 10;
 const LONGEST_KEPT_WINDOW: u32 = 64 << 10;
 
 struct KeptField {
-    buffer: Buffer,
+    buffer: BufferId,
     /// A response may keep buffers of its request.
     direction: Direction,
     info: ValueInfo,
@@ -35,6 +36,7 @@ struct KeptField {
 /// One direction of an unfinished transaction.
 pub(super) struct Transaction {
     id: u64,
+    protocol: ProtocolId,
     direction: Direction,
     bytes: Vec<u8>,
     fields: Vec<KeptField>,
@@ -48,10 +50,11 @@ pub(super) struct Transaction {
 }
 
 impl Transaction {
-    fn new(id: u64, direction: Direction) -> Self {
+    fn new(id: u64, protocol: ProtocolId, direction: Direction) -> Self {
         let present = BufferSet::default();
         Self {
             id,
+            protocol,
             direction,
             bytes: Vec::new(),
             fields: Vec::new(),
@@ -64,12 +67,20 @@ impl Transaction {
     }
 
     /// The same memory, for another transaction.
-    fn reuse(mut self, id: u64, direction: Direction) -> Self {
+    fn reuse(mut self, id: u64, protocol: ProtocolId, direction: Direction) -> Self {
         self.bytes.clear();
         self.fields.clear();
         self.pending.clear();
         self.settled.clear();
-        Self { id, direction, present: BufferSet::default(), is_finished: false, is_cut: false, ..self }
+        Self {
+            id,
+            protocol,
+            direction,
+            present: BufferSet::default(),
+            is_finished: false,
+            is_cut: false,
+            ..self
+        }
     }
 
     #[inline]
@@ -136,8 +147,11 @@ impl SpareTransactions {
         }
     }
 
-    fn take(&mut self, id: u64, direction: Direction) -> Transaction {
-        self.0.pop().map_or_else(|| Transaction::new(id, direction), |spare| spare.reuse(id, direction))
+    fn take(&mut self, id: u64, protocol: ProtocolId, direction: Direction) -> Transaction {
+        self.0.pop().map_or_else(
+            || Transaction::new(id, protocol, direction),
+            |spare| spare.reuse(id, protocol, direction),
+        )
     }
 }
 
@@ -151,7 +165,7 @@ struct View<'a> {
 
 impl View<'_> {
     #[inline]
-    fn passes(&self, evaluator: &mut RuleEvaluator<'_>, section: Routine<'_>, buffer: Buffer) -> bool {
+    fn passes(&self, evaluator: &mut RuleEvaluator<'_>, section: Routine<'_>, buffer: BufferId) -> bool {
         let Transaction { direction, bytes, fields: old, present, is_cut, .. } = self.earlier;
         let side = section.head.side.unwrap_or(*direction);
         let new = if side == *direction { self.places.stretch(self.fields, buffer) } else { &[] };
@@ -183,13 +197,13 @@ impl View<'_> {
 impl DetectContext<'_, '_> {
     pub(super) fn part(&mut self, part: &Part, prefiltered: &[RuleId]) {
         let (rules, direction) = (self.evaluator.rules, part.direction);
-        let fields = self.jobs.fields_of(part);
+        let (fields, asked) = (self.jobs.fields_of(part), rules.buffer_groups.of_protocol(part.protocol));
         // Raw rules on the same bytes may set the flow bits that this part's rules test.
         self.check_pending(direction, |compiled| {
             compiled.flow.changes_state() && !compiled.reads_transactions
         });
 
-        let mut transaction = self.take_transaction(part.transaction, direction);
+        let mut transaction = self.take_transaction(part, direction);
         fields.iter().for_each(|field| transaction.present.insert(field.buffer));
         transaction.is_cut |= part.is_cut;
         let widened = self.widen(prefiltered, &mut transaction);
@@ -201,8 +215,8 @@ impl DetectContext<'_, '_> {
                 continue;
             }
             let is_ready = match part.last {
-                true => compiled.needs.is_subset(&transaction.present) || rules.watched == Some(id),
-                false => compiled.needs.is_subset(&transaction.present) && !compiled.tests_absence,
+                true => compiled.needs.is_subset(transaction.present) || rules.watched == Some(id),
+                false => compiled.needs.is_subset(transaction.present) && !compiled.tests_absence,
             };
             let is_settled = is_ready
                 && self.check_transaction(
@@ -221,10 +235,10 @@ impl DetectContext<'_, '_> {
         }
 
         let arena = self.jobs.batch.bytes();
-        if direction == Direction::ToServer && transaction.present.intersects(&rules.kept_for_response) {
-            let mut response = self.take_transaction(part.transaction, Direction::ToClient);
+        if direction == Direction::ToServer && transaction.present.intersects(asked.kept_for_response) {
+            let mut response = self.take_transaction(part, Direction::ToClient);
             response.keep(
-                fields.iter().filter(|field| rules.kept_for_response.contains(field.buffer)),
+                fields.iter().filter(|field| asked.kept_for_response.contains(field.buffer)),
                 direction,
                 arena,
             );
@@ -234,15 +248,15 @@ impl DetectContext<'_, '_> {
             let is_kept = |field: &&Field| {
                 !field.info.lacks_end
                     || field.end - field.start <= LONGEST_KEPT_WINDOW
-                    || rules.kept_for_turn.contains(field.buffer)
+                    || asked.kept_for_turn.contains(field.buffer)
             };
             transaction.keep(fields.iter().filter(is_kept), direction, arena);
             self.hold(transaction);
-        } else if transaction.present.intersects(&rules.kept_for_turn)
+        } else if transaction.present.intersects(asked.kept_for_turn)
             && self.flow.windows.with_new_bytes(direction).is_some()
         {
             transaction.keep(
-                fields.iter().filter(|field| rules.kept_for_turn.contains(field.buffer)),
+                fields.iter().filter(|field| asked.kept_for_turn.contains(field.buffer)),
                 direction,
                 arena,
             );
@@ -265,7 +279,7 @@ impl DetectContext<'_, '_> {
         let needs = self.evaluator.rules.rules[id as usize].needs;
         let mut held = std::mem::take(&mut self.flow.transactions);
         for transaction in
-            held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(&held.present))
+            held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(held.present))
         {
             let view = View { earlier: transaction, fields: &[], arena: &[], places: &FieldPlaces::new(&[]) };
             if !transaction.settled.contains(&id) && self.check_transaction(id, &view) {
@@ -296,7 +310,7 @@ impl DetectContext<'_, '_> {
 
     /// Returns whether the rule needs no more checks in this transaction.
     fn check_transaction(&mut self, id: RuleId, view: &View<'_>) -> bool {
-        let &Transaction { id: transaction, direction, .. } = view.earlier;
+        let &Transaction { id: transaction, protocol, direction, .. } = view.earlier;
         let (compiled, context) = (&self.evaluator.rules.rules[id as usize], self.context(direction));
         let window = compiled.reads_payload.then(|| self.flow.windows.with_new_bytes(direction)).flatten();
         // Variables don't outlive a check, so a rule that has any can't wait for its raw bytes.
@@ -304,7 +318,13 @@ impl DetectContext<'_, '_> {
         let mut must_wait = false;
         let matches = self.evaluator.attempt(id, &context, &self.flow.detect_state, |evaluator| {
             let passes = compiled.program.routines().all(|section| match section.head.input {
-                Input::Buffer(buffer) => view.passes(evaluator, section, buffer),
+                Input::Buffer(buffer) if compiled.protocols.contains(protocol) => {
+                    view.passes(evaluator, section, buffer.id())
+                }
+                Input::Buffer(_) => {
+                    evaluator.note_absent_buffer(section.number);
+                    false
+                }
                 Input::Payload if let Some(window) = window => {
                     may_wait || window.matches(evaluator, compiled)
                 }
@@ -326,10 +346,10 @@ impl DetectContext<'_, '_> {
         matches || must_wait
     }
 
-    fn take_transaction(&mut self, id: u64, direction: Direction) -> Transaction {
-        let open = &mut self.flow.transactions;
+    fn take_transaction(&mut self, part: &Part, direction: Direction) -> Transaction {
+        let (open, id) = (&mut self.flow.transactions, part.transaction);
         let at = open.iter().position(|open| open.id == id && open.direction == direction);
-        at.map_or_else(|| self.spare.take(id, direction), |at| open.remove(at))
+        at.map_or_else(|| self.spare.take(id, part.protocol, direction), |at| open.remove(at))
     }
 
     fn hold(&mut self, transaction: Transaction) {

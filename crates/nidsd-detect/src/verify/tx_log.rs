@@ -1,7 +1,7 @@
 //! What a flow has shown of itself, for its alerts to carry and for the protocol logs.
 
-use nidsd_protocols::{Field, Part};
-use nidsd_types::{AppProtocol, Buffer, BufferSet, Context, Direction, Event, Fields, FlowEnd, LinkType};
+use nidsd_protocols::{BufferSet, Field, Part, ProtocolId, RecordSpan, RecordSpec};
+use nidsd_types::{Context, Direction, Event, FlowEnd, LinkType, Record, RecordValues};
 
 use super::{DetectContext, Finding};
 use crate::jobs::Step;
@@ -11,41 +11,67 @@ use crate::{Logs, Reporting};
 const MOST_OPEN: usize = 64;
 /// More messages than fit in a window.
 const MOST_UNSETTLED: usize = 512;
-const LONGEST_VALUE: u32 = 8 << 10;
+const LONGEST_VALUE: usize = 8 << 10;
 
 /// A [`Reporting`], in the form that each job consults.
 pub(super) struct ReportingPlan {
-    kept: [BufferSet; 2],
+    /// By protocol and direction.
+    kept: Vec<[BufferSet; 2]>,
     has_context: bool,
     pub logs: Logs,
 }
 
 impl ReportingPlan {
     pub fn new(reporting: &Reporting) -> Self {
-        let kept = Direction::BOTH.map(|direction| reporting.kept(direction));
+        let kept = ProtocolId::all().map(|protocol| reporting.kept(protocol)).collect();
         Self { kept, has_context: reporting.context, logs: reporting.logs }
+    }
+
+    /// The part's kind of record and the buffers to keep of it, if a log or an alert may show it.
+    #[inline]
+    fn record_of(&self, part: &Part) -> Option<(&'static RecordSpec, BufferSet)> {
+        let kept = self.kept[part.protocol.index()][part.direction.index()];
+        Some((part.protocol.spec().record.filter(|_| !kept.is_empty())?, kept))
     }
 }
 
 type KeptFrame = (LinkType, Vec<u8>);
 
-/// One HTTP or TLS transaction. The arrays are by direction.
-#[derive(Default)]
+/// A transaction whose record spans several parts. The arrays are by direction.
 struct Entry {
     transaction: u64,
+    protocol: ProtocolId,
     has_begun: [bool; 2],
     has_ended: [bool; 2],
     /// The stream's offset after the message, once it has ended.
     stream_ends: [Option<u64>; 2],
     is_logged: bool,
-    fields: Fields,
+    values: RecordValues,
 }
 
 impl Entry {
+    fn new(&Part { transaction, protocol, .. }: &Part) -> Self {
+        let (has_begun, has_ended, stream_ends, values) = Default::default();
+        Self { transaction, protocol, has_begun, has_ended, stream_ends, is_logged: false, values }
+    }
+
     /// A response may have had no request.
     fn is_complete(&self) -> bool {
         let ([request_began, _], [request_ended, response_ended]) = (self.has_begun, self.has_ended);
         response_ended && (request_ended || !request_began)
+    }
+
+    fn record(&self) -> Option<Record> {
+        Some(Record::new(&self.protocol.spec().record?.kind, self.values.clone()))
+    }
+}
+
+#[inline]
+fn keep(values: &mut RecordValues, fields: &[Field], kept: BufferSet, longest: usize, arena: &[u8]) {
+    let fields = || fields.iter().filter(|field| kept.contains(field.buffer));
+    values.reserve(fields().map(|field| field.range().len().min(longest)));
+    for field in fields() {
+        values.push(field.buffer.into(), &arena[field.range()][..field.range().len().min(longest)]);
     }
 }
 
@@ -62,25 +88,19 @@ impl TxLog {
     pub fn memory(&self) -> usize {
         let frames = self.frames.iter().flat_map(|frames| frames.iter().flatten());
         self.entries.capacity() * size_of::<Entry>()
-            + self.entries.iter().map(|entry| entry.fields.memory()).sum::<usize>()
+            + self.entries.iter().map(|entry| entry.values.memory()).sum::<usize>()
             + frames.map(|(_, frame)| frame.capacity()).sum::<usize>()
     }
 
-    fn add(&mut self, part: &Part, fields: &[Field], kept: &BufferSet, arena: &[u8]) {
-        let values = || {
-            let value =
-                |field: &Field| field.start as usize..field.end.min(field.start + LONGEST_VALUE) as usize;
-            fields
-                .iter()
-                .filter(|field| kept.contains(field.buffer))
-                .map(move |field| (field.buffer, value(field)))
-        };
+    fn add(&mut self, part: &Part, fields: &[Field], (record, kept): (&RecordSpec, BufferSet), arena: &[u8]) {
         let at = match self.entries.iter().rposition(|entry| entry.transaction == part.transaction) {
             Some(at) => at,
-            None if values().all(|(buffer, _)| buffer == Buffer::HttpBodyLength) => return,
+            None if !fields.iter().any(|field| kept.without(record.additions).contains(field.buffer)) => {
+                return;
+            }
             None => {
                 self.entries.reserve_exact(usize::from(self.entries.len() < 2));
-                self.entries.push(Entry { transaction: part.transaction, ..Entry::default() });
+                self.entries.push(Entry::new(part));
                 self.entries.len() - 1
             }
         };
@@ -88,24 +108,30 @@ impl TxLog {
         entry.has_begun[part.direction.index()] = true;
         entry.has_ended[part.direction.index()] |= part.last;
         entry.stream_ends[part.direction.index()] = part.last.then_some(part.stream_end);
-        entry.fields.reserve(values().map(|(_, value)| value.len()));
-        values().for_each(|(buffer, value)| entry.fields.push(buffer, &arena[value]));
+        keep(&mut entry.values, fields, kept, LONGEST_VALUE, arena);
     }
 
     /// The alert's own transaction, or for a rule on raw bytes the one that those bytes belong to.
-    fn fields_for(&self, alert: &Context, stream_offset: Option<u64>) -> Option<&Fields> {
+    fn record_for(
+        &self,
+        alert: &Context,
+        span: Option<RecordSpan>,
+        stream_offset: Option<u64>,
+    ) -> Option<Record> {
         let way = alert.direction.index();
         let mut begun = self.entries.iter().filter(|entry| entry.has_begun[way]);
-        let entry = match (alert.transaction, alert.app_protocol, stream_offset) {
+        let entry = match (alert.transaction, span, stream_offset) {
             (Some(transaction), ..) => self.entries.iter().rfind(|entry| entry.transaction == transaction),
-            (None, Some(AppProtocol::Http), Some(offset)) => {
+            (None, Some(RecordSpan::Exchange), Some(offset)) => {
                 begun.find(|entry| entry.stream_ends[way].is_none_or(|end| offset < end))
             }
-            // The frames of several streams interleave, so only a lone one is sure.
-            (None, Some(AppProtocol::Http2), _) => begun.next().filter(|_| begun.next().is_none()),
+            // Only a lone one is sure.
+            (None, Some(RecordSpan::InterleavedExchange), _) => {
+                begun.next().filter(|_| begun.next().is_none())
+            }
             (None, ..) => begun.next_back(),
         };
-        entry.map(|entry| &entry.fields)
+        entry?.record()
     }
 }
 
@@ -113,16 +139,27 @@ impl<'a> DetectContext<'a, '_> {
     /// Files a job's transactions, gives its alerts from `first_finding` on their context, and logs what ended.
     #[inline]
     pub(super) fn report(&mut self, steps: &[Step], first_finding: usize) {
-        let is_filed =
-            matches!(self.job.facts.app, Some(AppProtocol::Http | AppProtocol::Http2 | AppProtocol::Tls));
         let (mut has_filed, mut has_closed, mut frame, mut end) = (false, false, None, None);
+        let mut has_logged_message = false;
         for step in steps {
             match step {
-                Step::Part { part, .. } if is_filed => {
+                Step::Part { part, .. } => {
                     let part = &self.jobs.parts[*part as usize];
-                    let kept = &self.reporting_plan.kept[part.direction.index()];
-                    self.flow.tx_log.add(part, self.jobs.fields_of(part), kept, self.jobs.batch.bytes());
-                    has_filed = true;
+                    match self.reporting_plan.record_of(part) {
+                        Some((RecordSpec { span: RecordSpan::Message, .. }, _)) => {
+                            has_logged_message |= self.reporting_plan.logs.protocols.contains(part.protocol)
+                        }
+                        Some(kept) => {
+                            self.flow.tx_log.add(
+                                part,
+                                self.jobs.fields_of(part),
+                                kept,
+                                self.jobs.batch.bytes(),
+                            );
+                            has_filed = true;
+                        }
+                        None => {}
+                    }
                 }
                 Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),
                 Step::Break { gap: 0, direction } => {
@@ -140,9 +177,9 @@ impl<'a> DetectContext<'a, '_> {
         if first_finding < self.evaluator.findings.len() || frame.is_some() {
             self.describe_alerts(steps, first_finding, frame);
         }
-        if self.reporting_plan.logs.dns && self.job.facts.app == Some(AppProtocol::Dns) {
-            for (part, message) in self.dns_messages(steps) {
-                self.log_transaction(part.direction, part.transaction, message);
+        if has_logged_message {
+            for (part, record) in self.messages(steps, |_| true) {
+                self.log_transaction(part.direction, part.transaction, record);
             }
         }
         if has_filed || has_closed || end.is_some() {
@@ -156,16 +193,20 @@ impl<'a> DetectContext<'a, '_> {
         }
     }
 
-    /// A DNS message is whole in one job, so flows need not keep it.
-    fn dns_messages<'s>(&self, steps: &'s [Step]) -> impl Iterator<Item = (&'a Part, Fields)> + use<'a, 's> {
-        let jobs = self.jobs;
+    /// The records of those of a job's parts that are whole messages. Flows need not keep these.
+    fn messages<'s, F: Fn(&Part) -> bool>(
+        &self,
+        steps: &'s [Step],
+        is_wanted: F,
+    ) -> impl Iterator<Item = (&'a Part, Record)> + use<'a, 's, F> {
+        let (jobs, plan) = (self.jobs, self.reporting_plan);
         steps.iter().filter_map(move |step| {
             let Step::Part { part, .. } = step else { return None };
-            let part = &jobs.parts[*part as usize];
-            let message = jobs.fields_of(part).iter().find(|field| field.buffer == Buffer::DnsMessage)?;
-            let mut copy = Fields::default();
-            copy.push(Buffer::DnsMessage, jobs.bytes(&(message.start..message.end)));
-            Some((part, copy))
+            let (part, mut values) = (&jobs.parts[*part as usize], RecordValues::default());
+            let (record, kept) =
+                plan.record_of(part).filter(|it| it.0.span == RecordSpan::Message && is_wanted(part))?;
+            keep(&mut values, jobs.fields_of(part), kept, usize::MAX, jobs.batch.bytes());
+            (values.memory() > 0).then(|| (part, Record::new(&record.kind, values)))
         })
     }
 
@@ -180,11 +221,10 @@ impl<'a> DetectContext<'a, '_> {
                     part.direction == alert.direction
                         && alert.transaction.is_none_or(|id| id == part.transaction)
                 };
-                let message =
-                    self.dns_messages(steps).find(|(part, _)| fits(part)).map(|(_, message)| message);
-                let fields =
-                    message.or_else(|| self.flow.tx_log.fields_for(alert, finding.stream_offset).cloned());
-                alert.context.fields = fields.unwrap_or_default();
+                let span = self.job.facts.app.and_then(|app| Some(app.spec().record?.span));
+                let message = self.messages(steps, fits).next().map(|(_, record)| record);
+                alert.context.record =
+                    message.or_else(|| self.flow.tx_log.record_for(alert, span, finding.stream_offset));
             }
             let own = frame.as_ref().filter(|_| alert.packet_number == self.job.stamp.packet_number);
             let earlier = || self.flow.tx_log.frames.as_ref()?[alert.direction.index()].as_ref();
@@ -210,9 +250,10 @@ impl<'a> DetectContext<'a, '_> {
             let is_over = is_flow_over || later >= most_open || entry.is_complete();
             if is_over
                 && !std::mem::replace(&mut entry.is_logged, true)
-                && self.reporting_plan.logs.includes(entry.fields.protocol())
+                && self.reporting_plan.logs.protocols.contains(entry.protocol)
+                && let Some(record) = entry.record()
             {
-                self.log_transaction(Direction::ToServer, entry.transaction, entry.fields.clone());
+                self.log_transaction(Direction::ToServer, entry.transaction, record);
             }
             let may_alert =
                 entry.stream_ends.iter().zip(unsettled).any(|(end, from)| end.is_some_and(|end| from < end));
@@ -223,9 +264,9 @@ impl<'a> DetectContext<'a, '_> {
         }
     }
 
-    fn log_transaction(&mut self, direction: Direction, transaction: u64, fields: Fields) {
+    fn log_transaction(&mut self, direction: Direction, transaction: u64, record: Record) {
         let mut context = self.context(direction).context(Some(transaction));
-        context.fields = fields;
+        context.record = Some(record);
         self.log(Event::Transaction(context));
     }
 

@@ -1,7 +1,8 @@
 //! The bytes of a stream that raw rules see, and the rules that wait on them.
 
-use nidsd_rules::Reach;
-use nidsd_types::{Direction, ValueInfo, prefetch};
+use nidsd_protocols::ValueInfo;
+use nidsd_rules::Scope;
+use nidsd_types::{Direction, prefetch};
 
 use super::evaluator::RuleEvaluator;
 use crate::compile::{CompiledRule, RuleIdMap};
@@ -241,7 +242,7 @@ impl Window {
     pub fn matches(&self, evaluator: &mut RuleEvaluator<'_>, compiled: &CompiledRule) -> bool {
         let is_mixed = compiled.reads_transactions;
         let was_checked = self.is_one_packet
-            && compiled.reach == Reach::PacketAndStream
+            && compiled.scope == Scope::PacketAndStream
             && !is_mixed
             && !compiled.flow.tests_state();
         let may_be_alone = !(was_checked || (self.continues && compiled.is_tied_to_start));

@@ -62,7 +62,7 @@ impl OrderedStage {
     pub fn new(settings: &Settings) -> Self {
         let capacity = settings.host_entry_budget() / 2;
         Self {
-            alerted: settings.reporting.logs.flow.then(HashSet::default),
+            alerted: settings.reporting.logs.contains("flow").then(HashSet::default),
             bits: Table::new(capacity),
             tallies: Table::new(capacity),
             counters: Counters::default(),

@@ -2,7 +2,7 @@
 
 use nidsd_detect::{FlowFacts, Job, Order, Plan, Stamp, Tail};
 use nidsd_packet::Packet;
-use nidsd_protocols::Session;
+use nidsd_protocols::{Session, Transport};
 use nidsd_reassembly::{Slot, Stream};
 use nidsd_types::{Direction, FlowKey, FlowStage, Timestamp, ip_protocol};
 
@@ -79,7 +79,7 @@ impl Flow {
         let id = [client.address.0, server.address.0, ports].into_iter().fold(meta.stamp.time.nanos(), mix);
         Self {
             sides: Default::default(),
-            session: Session::tcp(server.port),
+            session: Session::new(Transport::Tcp, server.port),
             plan: rules.plan(key, client_side),
             generation: rules.generation,
             charged: 0,

@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use nidsd_detect::{Job, Jobs, Order, Place, Ruleset};
+use nidsd_detect::{Job, Jobs, Order, Place, Ruleset, reported_buffers};
 use nidsd_packet::{Checksum, Packet, Transport, internet_checksum};
 use nidsd_protocols::{Config, Expectation, Output, SMALLEST_BODY_WINDOW, Session};
 use nidsd_reassembly::{FlowTable, Slot};
@@ -74,9 +74,11 @@ struct FlowContext<'a> {
 }
 
 fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
-    let wanted = rules.wanted_buffers().union(&settings.reporting.wanted_buffers());
-    let body_limit = if settings.body_limit == 0 { usize::MAX } else { settings.body_limit };
-    Config { wanted, body_limit, arena_limit: settings.arena_limit(), limits: settings.protocol_limits }
+    let mut config =
+        Config::new(|id| rules.wanted_buffers(id).union(reported_buffers(&settings.reporting, id)));
+    config.body_limit = if settings.body_limit == 0 { usize::MAX } else { settings.body_limit };
+    (config.arena_limit, config.limits) = (settings.arena_limit(), settings.protocol_limits);
+    config
 }
 
 /// Where a layer of a packet stands among its tunnels.
@@ -375,6 +377,7 @@ impl FlowContext<'_> {
             self.first_payload(packet.transport.ports(), packet.payload, side, meta.stamp.clock);
         }
         let direction = self.flow.direction_of(side);
+        let mut payload_at = None;
         let place = match &packet.transport {
             Transport::Tcp(tcp) => {
                 // Only the capture's own record shows that bytes were really sent. A header can claim any.
@@ -384,7 +387,8 @@ impl FlowContext<'_> {
             transport => {
                 self.flow.is_established = self.flow.sides.iter().all(|side| side.packets > 0);
                 if matches!(transport, Transport::Udp(_)) && !packet.payload.is_empty() {
-                    self.parse(|session, out| match packet.missing_payload() {
+                    payload_at = self.flow.session.protocol().map(|_| self.jobs.add_datagram(packet.payload));
+                    self.parse(payload_at, |session, out| match packet.missing_payload() {
                         0 => session.feed(direction, packet.payload, out),
                         _ => session.feed_cut_datagram(direction, packet.payload, out),
                     });
@@ -405,7 +409,8 @@ impl FlowContext<'_> {
 
         let is_first = self.flow.sides[side].packets == 1;
         if has_steps || self.rules.inspects(self.flow.plan, packet, direction, place, is_first) {
-            let mut job = self.jobs.packet_job(self.rules, self.flow.plan, packet, direction, place);
+            let mut job =
+                self.jobs.packet_job(self.rules, self.flow.plan, packet, direction, place, payload_at);
             (job.is_first, job.is_defragmented, job.events) = (is_first, meta.is_rebuilt(), self.events);
             if self.rules.tests_checksums() {
                 job.checksums = [
@@ -431,24 +436,26 @@ impl FlowContext<'_> {
     /// Decides who is the client, if no handshake has, and which parser to start with.
     fn first_payload(&mut self, ports: (u16, u16), payload: &[u8], side: usize, now: Timestamp) {
         let is_tcp = self.key.protocol() == ip_protocol::TCP;
-        if !self.flow.saw_handshake
-            && let Some(direction) = nidsd_protocols::guess_direction(is_tcp, ports.0, ports.1, payload)
-        {
-            self.flow.set_client(self.key, side ^ direction.index(), self.planner);
+        let transport =
+            if is_tcp { nidsd_protocols::Transport::Tcp } else { nidsd_protocols::Transport::Udp };
+        if !self.flow.saw_handshake {
+            let direction;
+            (self.flow.session, direction) = Session::picked_up(transport, ports, payload);
+            if let Some(direction) = direction {
+                self.flow.set_client(self.key, side ^ direction.index(), self.planner);
+            }
         }
         let server_port = self.key.endpoint(1 - self.flow.client_side()).port;
         self.flow.has_payload = true;
-        self.flow.session = match is_tcp {
-            true => self
-                .expectations
-                .take(self.key, server_port, now)
-                .map_or_else(|| Session::tcp(server_port), Session::expected),
-            false => Session::udp(server_port),
-        };
+        match self.expectations.take(self.key, transport, server_port, now) {
+            Some(expectation) => self.flow.session = Session::expected(expectation),
+            None => self.flow.session.set_server_port(server_port),
+        }
     }
 
+    /// `input_at` is where in the batch the bytes that `call` feeds are, if they are there.
     #[inline]
-    fn parse(&mut self, call: impl FnOnce(&mut Session, &mut Output<'_>)) {
+    fn parse(&mut self, input_at: Option<u32>, call: impl FnOnce(&mut Session, &mut Output<'_>)) {
         let Jobs { batch, fields, parts, .. } = &mut *self.jobs;
         let client = self.flow.client_side();
         let mut out = Output {
@@ -458,10 +465,8 @@ impl FlowContext<'_> {
             } else {
                 self.body_window
             },
-            stream_ends: [
-                self.flow.sides[client].stream.delivered(),
-                self.flow.sides[1 - client].stream.delivered(),
-            ],
+            stream_ends: [client, 1 - client].map(|side| self.flow.sides[side].stream.delivered()),
+            input_at,
             bytes: batch.bytes_mut(),
             fields,
             parts,
@@ -482,7 +487,7 @@ impl FlowContext<'_> {
             ip_protocol::TCP => self.end_connection(reason),
             _ => Direction::BOTH
                 .into_iter()
-                .for_each(|direction| self.parse(|session, out| session.close(direction, true, out))),
+                .for_each(|direction| self.parse(None, |session, out| session.close(direction, true, out))),
         }
         let [first, second] = &self.flow.sides;
         self.counters[Counter::FlowsVlanMismatch] += u64::from(

@@ -109,7 +109,7 @@ impl FlowContext<'_> {
     fn gap(&mut self, side: usize, length: u64) {
         let direction = self.flow.direction_of(side);
         self.cut(side);
-        self.parse(|session, out| session.gap(direction, length, out));
+        self.parse(None, |session, out| session.gap(direction, length, out));
         self.jobs.add_break(direction, &mut self.flow.sides[side].tail, length);
     }
 
@@ -222,17 +222,11 @@ impl FlowContext<'_> {
     #[inline]
     fn pass_on(&mut self, side: usize, bytes: &[u8], is_payload: bool) {
         let (direction, plan) = (self.flow.direction_of(side), self.flow.plan);
-        if plan.reads_stream {
-            self.jobs.add_stream_bytes(
-                self.rules,
-                plan,
-                direction,
-                &mut self.flow.sides[side].tail,
-                bytes,
-                is_payload,
-            );
-        }
-        self.parse(|session, out| session.feed(direction, bytes, out));
+        let tail = &mut self.flow.sides[side].tail;
+        let stored = plan
+            .reads_stream
+            .then(|| self.jobs.add_stream_bytes(self.rules, plan, direction, tail, bytes, is_payload));
+        self.parse(stored, |session, out| session.feed(direction, bytes, out));
     }
 
     fn deliver_stored(&mut self, side: usize) {
@@ -312,7 +306,7 @@ impl FlowContext<'_> {
         if ending == Ending::Cut {
             self.cut(side);
         }
-        self.parse(|session, out| session.close(direction, ending != Ending::Sent, out));
+        self.parse(None, |session, out| session.close(direction, ending != Ending::Sent, out));
         self.jobs.add_break(direction, &mut self.flow.sides[side].tail, 0);
     }
 

@@ -1,14 +1,12 @@
 //! Suricata's EVE events.
 
 mod alert;
-mod dns;
 mod flow;
-mod http;
-mod tls;
+mod record;
 
 use std::net::SocketAddr;
 
-use nidsd_types::{AppProtocol, Buffer, Context, Counters, Direction, Event, Fields, Timestamp};
+use nidsd_types::{Context, Counters, Direction, Event, Record, Timestamp};
 
 use crate::community_id::CommunityId;
 use crate::json::Object;
@@ -17,7 +15,6 @@ use crate::text::put;
 use crate::time::EveTime;
 use crate::{Source, Style};
 pub use alert::RuleTexts;
-pub use dns::DnsShape;
 
 pub fn write(event: &Event, source: Source<'_>, style: &Style, texts: &mut RuleTexts, out: &mut Vec<u8>) {
     let context = event.context();
@@ -32,7 +29,7 @@ pub fn write(event: &Event, source: Source<'_>, style: &Style, texts: &mut RuleT
         }
         let kind = match event {
             Event::Alert(_) => "alert",
-            Event::Transaction(_) => context.fields.protocol().map_or("unknown", AppProtocol::name),
+            Event::Transaction(_) => context.record.as_ref().map_or("unknown", Record::name),
             Event::Flow(..) => "flow",
         };
         object.text("event_type", kind);
@@ -44,15 +41,9 @@ pub fn write(event: &Event, source: Source<'_>, style: &Style, texts: &mut RuleT
         if let Event::Alert(alert) = event {
             Object::write(object.key("alert"), |rule| alert::add_rule(rule, alert, texts));
         }
-        match context.fields.protocol() {
-            Some(AppProtocol::Http) => {
-                Object::write(object.key("http"), |http| http::add(http, &context.fields))
-            }
-            Some(AppProtocol::Tls) => Object::write(object.key("tls"), |tls| tls::add(tls, &context.fields)),
-            Some(AppProtocol::Dns) => {
-                Object::write(object.key("dns"), |dns| dns::add(dns, context, style.dns))
-            }
-            _ => {}
+        if let Some(record) = &context.record {
+            let version = style.versions.iter().find(|(name, _)| *name == record.name()).map(|row| row.1);
+            record::write(record, version, object.key(record.name()));
         }
         if let Some(protocol) = context.app_protocol {
             object.text("app_proto", protocol.name());
@@ -90,15 +81,6 @@ pub fn write_stats(time: Timestamp, uptime: u64, counters: &Counters, style: &St
 fn add_host(object: &mut Object<'_>, style: &Style) {
     if let Some(host) = &style.host {
         object.string("host", host);
-    }
-}
-
-/// Adds those of the buffers that the transaction has, each under its key.
-fn add_buffers(object: &mut Object<'_>, fields: &Fields, members: &[(&'static str, Buffer)]) {
-    for &(key, buffer) in members {
-        if let Some(value) = fields.get(buffer) {
-            object.bytes(key, value);
-        }
     }
 }
 

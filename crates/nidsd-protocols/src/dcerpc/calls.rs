@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
-use nidsd_types::{Buffer, Counter, Direction, ValueInfo};
+use nidsd_types::{Counter, Direction};
 
+use super::buffers;
+use crate::buffer::ValueInfo;
 use crate::output::Sink;
 use crate::parser::Transactions;
 
@@ -61,7 +63,7 @@ impl Calls {
                 Some(Message { call: fragment.call, transaction, stub: Vec::new(), info: fragment.info });
         }
         if let Some(message) = &mut self.unfinished[direction.index()]
-            && sink.wants(Buffer::DcerpcStubData)
+            && sink.wants(buffers::STUB_DATA)
         {
             let kept = fragment.stub.len().min(sink.whole_body_limit().saturating_sub(message.stub.len()));
             message.stub.extend_from_slice(&fragment.stub[..kept]);
@@ -93,10 +95,10 @@ impl Calls {
             self.unanswered.push_back((fragment.call, transaction, procedure));
         }
         if let Some(operation) = procedure.operation {
-            sink.number(Buffer::DcerpcOpnum, operation);
+            sink.number(buffers::OPNUM, operation);
         }
         if let Some(interface) = procedure.interface {
-            sink.build(Buffer::DcerpcInterface, |arena| {
+            sink.build(buffers::INTERFACE, |arena| {
                 arena.extend(interface.uuid);
                 arena.extend(interface.major_version.to_be_bytes());
                 arena.push(fragment.is_first.into());
@@ -119,7 +121,7 @@ impl Calls {
         if let Some(message) = self.unfinished[direction.index()].take() {
             if !message.stub.is_empty() {
                 let stub = sink.store(&message.stub);
-                sink.point_with(Buffer::DcerpcStubData, stub, message.info);
+                sink.point_with(buffers::STUB_DATA, stub, message.info);
             }
             if message.info.lacks_end {
                 sink.cut_part();

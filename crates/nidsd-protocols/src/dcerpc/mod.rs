@@ -1,15 +1,35 @@
 //! DCE/RPC over TCP and UDP, and the part that SMB's named pipes share. A call is a transaction.
 
 mod association;
+pub mod buffers;
 mod calls;
 mod datagram;
+mod keywords;
+#[cfg(feature = "samples")]
+pub mod samples;
 
-use nidsd_types::{Direction, ValueInfo};
+use nidsd_types::Direction;
 
 pub(crate) use self::association::{Association, measure};
-pub(crate) use self::datagram::{DcerpcDatagrams, probe as probe_datagram};
+use self::datagram::DcerpcDatagrams;
+use crate::buffer::ValueInfo;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+use crate::spec::{ProtocolSpec, Recognizer};
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "DCE/RPC",
+    recognised_by: "A valid header, over TCP or UDP",
+    covered_by: &["netbios-ssn"],
+    buffers: buffers::ALL,
+    keywords: keywords::ALL,
+    over_tcp: Some(Recognizer::new(probe_stream, |transactions| Box::new(DcerpcStream::new(transactions)))),
+    over_udp: Some(
+        Recognizer::new(datagram::probe, |transactions| Box::new(DcerpcDatagrams::new(transactions)))
+            .starting_with(|version| version == 4),
+    ),
+    ..ProtocolSpec::new("dcerpc")
+};
 
 const REQUEST: u8 = 0;
 const RESPONSE: u8 = 2;
@@ -56,7 +76,7 @@ impl ByteOrder {
     }
 }
 
-pub(crate) fn probe_stream(opening: Opening<'_>) -> Verdict {
+fn probe_stream(opening: Opening<'_>) -> Verdict {
     match opening.bytes.first_chunk() {
         Some(header) if measure(header).is_some() => {
             let is_from_client = matches!(header[2], REQUEST | 11 | 14 | 16 | 18 | 19);
@@ -67,7 +87,7 @@ pub(crate) fn probe_stream(opening: Opening<'_>) -> Verdict {
     }
 }
 
-pub(crate) struct DcerpcStream {
+struct DcerpcStream {
     association: Association,
     transactions: Transactions,
 }

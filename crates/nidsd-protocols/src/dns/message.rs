@@ -1,8 +1,11 @@
 //! One DNS message and its buffers.
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 
+use super::buffers;
 use super::name;
+use crate::buffer::BufferId;
+use crate::common;
 use crate::output::Sink;
 use crate::parser::by_direction;
 use crate::reader::Reader;
@@ -105,11 +108,11 @@ pub(super) fn is_exact(message: &[u8]) -> bool {
 }
 
 /// For each section, the buffer of its names and the event for a record that can't be read.
-const SECTIONS: [(Buffer, &str); 4] = [
-    (Buffer::DnsQueryName, "dns.malformed_data"),
-    (Buffer::DnsAnswerName, "dns.malformed_data"),
-    (Buffer::DnsAuthorityName, "dns.invalid_authorities"),
-    (Buffer::DnsAdditionalName, "dns.invalid_additionals"),
+const SECTIONS: [(BufferId, &str); 4] = [
+    (buffers::QUERY_NAME, "dns.malformed_data"),
+    (buffers::ANSWER_NAME, "dns.malformed_data"),
+    (buffers::AUTHORITY_NAME, "dns.invalid_authorities"),
+    (buffers::ADDITIONAL_NAME, "dns.invalid_additionals"),
 ];
 
 pub(super) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
@@ -129,16 +132,16 @@ pub(super) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     if header.opcode() >= 7 {
         sink.event("dns.invalid_opcode");
     }
-    sink.put(Buffer::DnsMessage, message);
-    sink.number(Buffer::DnsOpcode, header.opcode());
-    sink.number(Buffer::DnsRcode, header.flags & 0xf);
+    sink.put(buffers::MESSAGE, message);
+    sink.number(buffers::OPCODE, header.opcode());
+    sink.number(buffers::RCODE, header.flags & 0xf);
 
     let reader = &mut Reader(&message[Header::SIZE..]);
     for (section, (buffer, event)) in SECTIONS.into_iter().enumerate() {
         let shared = match direction {
-            Direction::ToServer if section == 0 => Buffer::DnsQuery,
+            Direction::ToServer if section == 0 => buffers::QUERY,
             Direction::ToServer => buffer,
-            Direction::ToClient => Buffer::DnsResponseName,
+            Direction::ToClient => buffers::RESPONSE_NAME,
         };
         for _ in 0..header.counts[section] {
             let unread = reader.0.len();
@@ -148,7 +151,7 @@ pub(super) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
             };
             emit_name(message, record.name, [buffer, shared], sink);
             if section == by_direction(direction, 0, 1) {
-                sink.number(Buffer::DnsRecordType, record.kind);
+                sink.number(buffers::RECORD_TYPE, record.kind);
             }
             if let (Some(target), Direction::ToClient) = (record.target(), direction) {
                 emit_name(message, target, [shared; 2], sink);
@@ -157,8 +160,8 @@ pub(super) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     }
 }
 
-fn emit_name(message: &[u8], rest: &[u8], buffers: [Buffer; 2], sink: &mut Sink<'_>) {
-    if !sink.wants_any(&buffers) && !sink.wants(Buffer::AppEvent) {
+fn emit_name(message: &[u8], rest: &[u8], buffers: [BufferId; 2], sink: &mut Sink<'_>) {
+    if !sink.wants_any(&buffers) && !sink.wants(common::EVENT) {
         return;
     }
     let mut event = None;

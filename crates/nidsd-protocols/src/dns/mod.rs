@@ -1,17 +1,38 @@
 //! DNS over UDP and TCP. Each message is a transaction of its own, as in Suricata.
 
+pub mod buffers;
 mod message;
 mod name;
-mod summary;
+mod record;
+#[cfg(feature = "samples")]
+pub mod samples;
 
 use nidsd_types::Direction;
 
 use self::message::Header;
-pub use self::summary::{DnsRecord, DnsSummary};
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 use crate::reader::big_endian;
 use crate::records::Records;
+use crate::spec::{ProtocolSpec, Recognizer};
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "DNS",
+    recognised_by: "A plausible header on port 53; elsewhere, one ordinary question and an exact length",
+    notes: "Never on ports 137, 138, 5353 or 5355 (NetBIOS, mDNS, LLMNR). Off port 53, DNSCrypt's certificate \
+        query doesn't count",
+    buffers: buffers::ALL,
+    events: buffers::EVENTS,
+    record: Some(&record::SPEC),
+    over_tcp: Some(
+        Recognizer::new(probe_stream, |transactions| Box::new(DnsStream::new(transactions))).ports(&[PORT]),
+    ),
+    over_udp: Some(
+        Recognizer::new(probe_datagram, |transactions| Box::new(DnsDatagrams::new(transactions)))
+            .ports(&[PORT]),
+    ),
+    ..ProtocolSpec::new("dns")
+};
 
 const PORT: u16 = 53;
 /// NetBIOS names and datagrams, mDNS and LLMNR use the same format, but DNS rules are not meant for them.
@@ -36,7 +57,7 @@ fn opens_dnscrypt(message: &[u8]) -> bool {
     message[Header::SIZE..].starts_with(b"\x012\x0ddnscrypt-cert")
 }
 
-pub(crate) fn probe_datagram(opening: Opening<'_>) -> Verdict {
+fn probe_datagram(opening: Opening<'_>) -> Verdict {
     match probe_header(opening.bytes, opening.bytes.len(), opening) {
         Verdict::Yes => Verdict::from_bool(message::has_sound_questions(opening.bytes)),
         Verdict::NeedMore => {
@@ -46,7 +67,7 @@ pub(crate) fn probe_datagram(opening: Opening<'_>) -> Verdict {
     }
 }
 
-pub(crate) fn probe_stream(opening: Opening<'_>) -> Verdict {
+fn probe_stream(opening: Opening<'_>) -> Verdict {
     let bytes = opening.bytes;
     if bytes.len() < LENGTH_SIZE + Header::SIZE {
         // A message that is held whole for a strict parse is shorter than 4 KiB.
@@ -61,7 +82,7 @@ pub(crate) fn probe_stream(opening: Opening<'_>) -> Verdict {
     }
 }
 
-pub(crate) struct DnsDatagrams(Transactions);
+struct DnsDatagrams(Transactions);
 
 impl DnsDatagrams {
     pub fn new(transactions: Transactions) -> Self {
@@ -85,7 +106,7 @@ impl Parser for DnsDatagrams {
     }
 }
 
-pub(crate) struct DnsStream {
+struct DnsStream {
     records: [Records; 2],
     datagrams: DnsDatagrams,
 }

@@ -1,33 +1,53 @@
 //! FTP's data channel: one file, in whichever direction has bytes first.
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 
-use crate::Expectation;
+use crate::buffer::buffers;
+use crate::common;
+use crate::expectation::{Expectation, Transport};
 use crate::file::File;
 use crate::output::Sink;
 use crate::parser::{Handover, Parser, Transactions};
+use crate::spec::ProtocolSpec;
+use crate::text::split_once;
 
-pub(crate) struct FtpData {
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "FTP data",
+    recognised_by: "`RETR`, `STOR`, `APPE` or `STOU` on an FTP flow announces it",
+    buffers: ALL,
+    shares: common::FILES,
+    when_expected: Some(|expectation| Box::new(FtpData { expectation, file: None, has_lost_start: false })),
+    ..ProtocolSpec::new("ftp-data")
+};
+
+buffers! {
+    from common::END;
+    DATA_COMMAND = word(BOTH, &["ftpdata_command"], "the command that opened the channel").of(COMMANDS);
+}
+
+pub(super) const COMMANDS: &[&str] = &["retr", "stor", "appe", "stou"];
+
+pub(super) fn expect(port: u16, command: &str, file_name: &[u8]) -> Expectation {
+    let details = [command.as_bytes(), file_name].join(&b' ').into();
+    Expectation { transport: Transport::Tcp, port, protocol: SPEC.names.name, details }
+}
+
+struct FtpData {
     expectation: Expectation,
     file: Option<(Direction, File)>,
     has_lost_start: bool,
 }
 
-impl FtpData {
-    pub fn new(expectation: Expectation) -> Self {
-        Self { expectation, file: None, has_lost_start: false }
-    }
-}
-
 impl Parser for FtpData {
     fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         let (sender, file) = self.file.get_or_insert_with(|| {
+            let (command, name) = split_once(&self.expectation.details, b' ').unwrap_or_default();
             let transaction = Transactions::default().open(sink);
             // The command describes the channel, so rules see it whichever way they look.
-            sink.word(Buffer::FtpDataCommand, self.expectation.command);
+            sink.put(DATA_COMMAND, command);
             sink.end_part(transaction, direction.reverse(), true);
-            sink.word(Buffer::FtpDataCommand, self.expectation.command);
-            (direction, File::open(transaction, direction, &self.expectation.file_name, sink))
+            sink.put(DATA_COMMAND, command);
+            (direction, File::open(transaction, direction, name, sink))
         });
         if self.has_lost_start {
             file.lose();
@@ -55,6 +75,6 @@ impl Parser for FtpData {
     }
 
     fn memory(&self) -> usize {
-        self.expectation.file_name.len() + self.file.as_ref().map_or(0, |(_, file)| file.memory())
+        self.expectation.details.len() + self.file.as_ref().map_or(0, |(_, file)| file.memory())
     }
 }

@@ -1,23 +1,35 @@
 //! FTP's control channel (RFC 959). A command and its replies are a transaction.
 
-mod data;
+pub mod buffers;
+pub mod data;
+#[cfg(feature = "samples")]
+pub mod samples;
 
 use std::collections::VecDeque;
 
-use nidsd_types::{Buffer, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
-pub(crate) use self::data::FtpData;
-use crate::Expectation;
+pub use self::data::SPEC as DATA_SPEC;
 use crate::assembler::Assembler;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, PART_LIMIT, Parser, Transactions, Verdict, by_direction};
+use crate::spec::{ProtocolSpec, Recognizer};
 use crate::text::{chomp, is, leading_number, split_once};
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "FTP",
+    recognised_by: "`USER`, `PASS`, `PORT`, `FEAT`, `AUTH TLS`, `220 (`; any `220` on port 21",
+    buffers: buffers::ALL,
+    events: buffers::EVENTS,
+    over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(Ftp::new(transactions))).ports(&[PORT])),
+    ..ProtocolSpec::new("ftp")
+};
 
 const PORT: u16 = 21;
 const LINE_LIMIT: usize = 4096;
 const UNANSWERED_LIMIT: usize = 256;
 
-pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+fn probe(opening: Opening<'_>) -> Verdict {
     let prefixes: &[&str] = match (opening.direction, opening.server_port) {
         (Direction::ToServer, PORT) => &["USER ", "PASS ", "PORT ", "FEAT", "AUTH ", "QUIT"],
         (Direction::ToServer, _) => &["USER ", "PASS ", "PORT ", "FEAT", "AUTH TLS", "AUTH SSL"],
@@ -35,7 +47,7 @@ enum Command {
     Other,
 }
 
-pub(crate) struct Ftp {
+struct Ftp {
     lines: [Assembler; 2],
     /// The rest of an overlong line is being passed over.
     is_mid_line: [bool; 2],
@@ -89,7 +101,7 @@ impl Ftp {
         };
         if is_cut || sink.is_interrupted {
             let has_first_word = line.contains(&b' ');
-            let is_first_word = |buffer| matches!(buffer, Buffer::FtpCommand | Buffer::FtpCompletionCode);
+            let is_first_word = |buffer| matches!(buffer, buffers::COMMAND | buffers::COMPLETION_CODE);
             sink.cut_some_since(mark, |field| !(has_first_word && is_first_word(field.buffer)));
         }
         is_tls_next
@@ -97,18 +109,18 @@ impl Ftp {
 
     fn read_command(&mut self, line: &[u8], sink: &mut Sink<'_>) {
         let (verb, argument) = split_once(line, b' ').unwrap_or((line, &[]));
-        sink.build(Buffer::FtpCommand, |arena| arena.extend(verb.iter().map(u8::to_ascii_uppercase)));
+        sink.build(buffers::COMMAND, |arena| arena.extend(verb.iter().map(u8::to_ascii_uppercase)));
         if !argument.is_empty() {
-            sink.put(Buffer::FtpCommandData, argument);
+            sink.put(buffers::COMMAND_DATA, argument);
         }
         if is(verb, "PORT") {
             self.set_data_port(port_from_octets(argument), "active", sink);
         } else if is(verb, "EPRT") {
             self.set_data_port(port_from_fields(argument), "active", sink);
-        } else if let Some(&command) = Buffer::FtpDataCommand.words().iter().find(|word| is(verb, word))
+        } else if let Some(&command) = data::COMMANDS.iter().find(|word| is(verb, word))
             && let Some(port) = self.data_port.take()
         {
-            sink.expectations.push(Expectation { port, command, file_name: argument.into() });
+            sink.expectations.push(data::expect(port, command, argument));
         }
         let command = if is(verb, "PASV") || is(verb, "EPSV") {
             Command::Passive
@@ -125,8 +137,8 @@ impl Ftp {
     fn set_data_port(&mut self, port: Option<u16>, mode: &'static str, sink: &mut Sink<'_>) {
         self.data_port = port;
         if let Some(port) = port {
-            sink.number(Buffer::FtpDynamicPort, port);
-            sink.word(Buffer::FtpMode, mode);
+            sink.number(buffers::DYNAMIC_PORT, port);
+            sink.word(buffers::MODE, mode);
         }
     }
 
@@ -142,9 +154,9 @@ impl Ftp {
         }
         let (transaction, command) = self.unanswered[0];
         if let Some(code) = code {
-            sink.put(Buffer::FtpCompletionCode, code);
+            sink.put(buffers::COMPLETION_CODE, code);
         }
-        sink.put(Buffer::FtpReply, text);
+        sink.put(buffers::REPLY, text);
         let is_final = code.is_some_and(|code| code[0] != b'1') && separator != Some(b'-');
         sink.end_part(transaction, Direction::ToClient, is_final);
         self.reply_lines = if is_final { 0 } else { self.reply_lines + 1 };

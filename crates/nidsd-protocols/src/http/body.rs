@@ -2,8 +2,9 @@
 
 use std::mem;
 
-use nidsd_types::{Buffer, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
+use super::buffers;
 use super::decompress::{Codings, Decompressor};
 use super::head::{Method, Request};
 use super::headers::{Headers, Known};
@@ -12,19 +13,21 @@ use super::uri::percent_decode_twice;
 use crate::assembler::take;
 use crate::blocks::Blocks;
 use crate::body_buffer::{BodyBuffer, REACH, Window};
+use crate::buffer::BufferId;
+use crate::common;
 use crate::header_text::file_name;
 use crate::output::{FAIR_RATIO, Sink};
 use crate::parser::by_direction;
 use crate::text::{after, leading_number, parameter};
 
-const REQUEST_BUFFERS: &[Buffer] = &[
-    Buffer::HttpRequestBody,
-    Buffer::FileData,
-    Buffer::FileName,
-    Buffer::Snort3Body,
-    Buffer::Snort3ClientBody,
+const REQUEST_BUFFERS: &[BufferId] = &[
+    buffers::REQUEST_BODY,
+    common::FILE_DATA,
+    common::FILE_NAME,
+    buffers::SNORT3_BODY,
+    buffers::SNORT3_CLIENT_BODY,
 ];
-const RESPONSE_BUFFERS: &[Buffer] = &[Buffer::FileData, Buffer::Snort3Body];
+const RESPONSE_BUFFERS: &[BufferId] = &[common::FILE_DATA, buffers::SNORT3_BODY];
 const FILE_NAME_LIMIT: usize = 4096;
 /// Compressed bytes are read in blocks of this size, so that most bodies never keep a decompressor and the
 /// limits don't depend on how the stream was cut.
@@ -59,7 +62,7 @@ impl Content {
         let whole = |name: &[u8]| Files::Whole { name: name[..name.len().min(FILE_NAME_LIMIT)].to_vec() };
         let files = if direction == Direction::ToClient {
             let disposition =
-                headers.text(Known::ContentDisposition, sink).filter(|_| sink.wants(Buffer::FileName));
+                headers.text(Known::ContentDisposition, sink).filter(|_| sink.wants(common::FILE_NAME));
             whole(
                 disposition
                     .and_then(|value| file_name(value, "filename"))
@@ -104,23 +107,23 @@ impl Recipient {
     fn add_fields(&mut self, window: Window, is_empty: bool, sink: &mut Sink<'_>) {
         let Window { span, info, .. } = window;
         if span.len() > 0 {
-            sink.point_with(Buffer::Snort3Body, span, info);
+            sink.point_with(buffers::SNORT3_BODY, span, info);
         }
         if span.len() > 0 && self.direction == Direction::ToServer {
-            sink.point_with(Buffer::HttpRequestBody, span, info);
-            if sink.wants(Buffer::Snort3ClientBody) {
+            sink.point_with(buffers::REQUEST_BODY, span, info);
+            if sink.wants(buffers::SNORT3_CLIENT_BODY) {
                 let decoded = sink.write(|arena| {
                     let start = arena.len();
                     arena.extend_from_within(span.range());
                     percent_decode_twice(arena, start);
                 });
-                sink.point_with(Buffer::Snort3ClientBody, decoded, info);
+                sink.point_with(buffers::SNORT3_CLIENT_BODY, decoded, info);
             }
         }
         match &mut self.files {
             Files::Whole { name } if !is_empty => {
-                sink.put(Buffer::FileName, name);
-                sink.point_with(Buffer::FileData, span, info);
+                sink.put(common::FILE_NAME, name);
+                sink.point_with(common::FILE_DATA, span, info);
             }
             Files::Multipart(multipart) => multipart.emit_files(window, sink),
             _ => {}
@@ -176,7 +179,7 @@ impl Body {
 
     fn is_wanted(&self, sink: &Sink<'_>) -> bool {
         sink.wants_any(by_direction(self.recipient.direction, REQUEST_BUFFERS, RESPONSE_BUFFERS))
-            || (self.compressed.is_some() && sink.wants(Buffer::AppEvent))
+            || (self.compressed.is_some() && sink.wants(common::EVENT))
     }
 
     /// Takes the next bytes. `is_end` saves a copy when they are the whole body.
@@ -318,7 +321,7 @@ impl Body {
         }
         let Recipient { transaction, direction, .. } = self.recipient;
         if direction == Direction::ToClient {
-            sink.number(Buffer::HttpBodyLength, self.untaken.saturating_add(self.length as u64));
+            sink.number(buffers::BODY_LENGTH, self.untaken.saturating_add(self.length as u64));
         }
         sink.end_part(transaction, direction, true);
     }

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 use std::mem;
 
-use nidsd_types::{AppProtocol, Buffer, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
 use super::body::{Body, Content};
+use super::buffers;
 use super::head::{Framing, Head, Method, Request};
 use super::headers::Known;
 use super::side::{Side, State};
@@ -245,7 +246,7 @@ impl Http {
         side.body = has_body.then(|| Body::new(transaction, direction, head.content(&request, sink)));
         head.note_cut(sink);
         if !has_body {
-            sink.number(Buffer::HttpBodyLength, 0_u64);
+            sink.number(buffers::BODY_LENGTH, 0_u64);
         }
         sink.end_part(transaction, direction, !has_body);
 
@@ -254,7 +255,7 @@ impl Http {
             let early = if client.state == State::Tunnel { client.assembler.take() } else { Vec::new() };
             let is_h2c = head.headers.text(Known::Upgrade, sink).is_some_and(|name| is(name, "h2c"));
             self.close(Direction::ToServer, sink);
-            let next = is_h2c.then_some(AppProtocol::Http2);
+            let next = is_h2c.then_some("http2");
             return Some(Handover { unread: 0, early, next, transactions: self.transactions });
         } else if is_connect {
             self.leave_tunnel(sink);

@@ -1,11 +1,14 @@
 //! The buffers of an HTTP/1 head, and what it says about the body that follows.
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 
 use super::body::Content;
+use super::buffers;
 use super::headers::{Headers, Known, emit_snort3_header};
 use super::start_line::{RequestLine, StatusLine};
 use super::uri::{Target, host_of};
+use crate::buffer::BufferId;
+use crate::common;
 use crate::output::{Mark, Sink, Span};
 use crate::parser::by_direction;
 use crate::text::{after, chomp, find, is, leading_number, lines, unfinished_from};
@@ -51,7 +54,7 @@ impl Request {
         };
         let target = Target::parse(raw_target, method == Method::Connect && !raw_target.is_empty());
         if !raw_target.is_empty() {
-            sink.point(Buffer::HttpRawUri, stored);
+            sink.point(buffers::RAW_URI, stored);
         }
         target.emit(raw_target, stored, sink);
 
@@ -65,22 +68,25 @@ impl Request {
         } else if let Some(header) = host_header {
             emit_host(header, sink);
         }
-        Self { method, file_name: if sink.wants(Buffer::FileName) { target.file_name() } else { Vec::new() } }
+        Self {
+            method,
+            file_name: if sink.wants(common::FILE_NAME) { target.file_name() } else { Vec::new() },
+        }
     }
 }
 
 fn emit_host(raw_host: Span, sink: &mut Sink<'_>) {
-    sink.point(Buffer::HttpRawHost, raw_host);
+    sink.point(buffers::RAW_HOST, raw_host);
     let text = host_of(sink.get(raw_host));
     let host = raw_host.slice(0..text.len());
     if text.iter().any(u8::is_ascii_uppercase) {
-        sink.build(Buffer::HttpHost, |arena| {
+        sink.build(buffers::HOST, |arena| {
             let start = arena.len();
             arena.extend_from_within(host.range());
             arena[start..].make_ascii_lowercase();
         });
     } else if !text.is_empty() {
-        sink.point(Buffer::HttpHost, host);
+        sink.point(buffers::HOST, host);
     }
 }
 
@@ -111,17 +117,17 @@ impl<'a> Head<'a> {
         head.headers.emit(direction, sink);
         head.headers.emit_anomalies(direction, sink);
 
-        sink.point(by_direction(direction, Buffer::HttpRequestLine, Buffer::HttpResponseLine), stored_line);
+        sink.point(by_direction(direction, buffers::REQUEST_LINE, buffers::RESPONSE_LINE), stored_line);
         if !block.is_empty() {
-            sink.point(Buffer::HttpRawHeader, stored_block);
+            sink.point(buffers::RAW_HEADER, stored_block);
             let snort2_start = by_direction(direction, whole_line.len(), line.len());
-            sink.point(Buffer::Snort2Header, stored.slice(snort2_start..text.len()));
+            sink.point(buffers::SNORT2_HEADER, stored.slice(snort2_start..text.len()));
             emit_snort3_header(block, sink);
         }
         if head.headers.is_verbatim() && whole_line.ends_with(b"\r\n") && text.ends_with(b"\r\n\r\n") {
-            sink.point(Buffer::HttpStart, stored);
+            sink.point(buffers::START, stored);
         } else {
-            sink.build(Buffer::HttpStart, |arena| {
+            sink.build(buffers::START, |arena| {
                 arena.extend_from_slice(line);
                 arena.extend_from_slice(b"\r\n");
                 head.headers.write_lines(None, arena);
@@ -141,9 +147,9 @@ impl<'a> Head<'a> {
         let is_host_cut = is_target_cut || self.headers.get(Known::Host).is_some_and(reaches_cut);
         // Buffers that were built lie after the head, so they count as cut unless their source is known.
         sink.cut_some_since(self.mark, |field| match field.buffer {
-            Buffer::HttpUri | Buffer::Snort2Uri | Buffer::Snort3Uri => is_target_cut,
-            Buffer::HttpHost | Buffer::HttpRawHost => is_host_cut,
-            Buffer::HttpHeader | Buffer::HttpCookie => true,
+            buffers::URI | buffers::SNORT2_URI | buffers::SNORT3_URI => is_target_cut,
+            buffers::HOST | buffers::RAW_HOST => is_host_cut,
+            buffers::HEADER | buffers::COOKIE => true,
             _ => field.end as usize >= unfinished,
         });
         sink.cut_part();
@@ -153,7 +159,7 @@ impl<'a> Head<'a> {
         self.stored.locate(self.text, piece)
     }
 
-    fn point_unless_empty(&self, buffer: Buffer, piece: &[u8], sink: &mut Sink<'_>) {
+    fn point_unless_empty(&self, buffer: BufferId, piece: &[u8], sink: &mut Sink<'_>) {
         if !piece.is_empty() {
             sink.point(buffer, self.locate(piece));
         }
@@ -161,9 +167,9 @@ impl<'a> Head<'a> {
 
     pub fn emit_request(&self, sink: &mut Sink<'_>) -> Request {
         let RequestLine { method, target, protocol } = RequestLine::parse(self.line);
-        self.point_unless_empty(Buffer::HttpMethod, method, sink);
-        self.point_unless_empty(Buffer::HttpProtocol, protocol, sink);
-        if sink.wants(Buffer::AppEvent) {
+        self.point_unless_empty(buffers::METHOD, method, sink);
+        self.point_unless_empty(buffers::PROTOCOL, protocol, sink);
+        if sink.wants(common::EVENT) {
             self.emit_request_anomalies(protocol, sink);
         }
         Request::emit(method, target, self.locate(target), self.headers.get(Known::Host), sink)
@@ -188,9 +194,9 @@ impl<'a> Head<'a> {
 
     pub fn emit_response(&self, sink: &mut Sink<'_>) {
         let StatusLine { protocol, code, message } = StatusLine::parse(self.line);
-        self.point_unless_empty(Buffer::HttpProtocol, protocol, sink);
-        self.point_unless_empty(Buffer::HttpStatusCode, code, sink);
-        self.point_unless_empty(Buffer::HttpStatusMessage, message, sink);
+        self.point_unless_empty(buffers::PROTOCOL, protocol, sink);
+        self.point_unless_empty(buffers::STATUS_CODE, code, sink);
+        self.point_unless_empty(buffers::STATUS_MESSAGE, message, sink);
     }
 
     pub fn framing(&self, sink: &mut Sink<'_>) -> Framing {

@@ -1,9 +1,11 @@
 //! A message's headers as spans of the arena, and the buffers made of them.
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 use smallvec::SmallVec;
 
+use super::buffers;
 use super::uri::percent_decode_twice;
+use crate::buffer::BufferId;
 use crate::output::{Sink, Span};
 use crate::parser::by_direction;
 use crate::text::{after, chomp, is_blank, lines, split_once};
@@ -32,10 +34,10 @@ macro_rules! known_headers {
                 None
             }
 
-            fn buffer(self, direction: Direction) -> Option<Buffer> {
+            fn buffer(self, direction: Direction) -> Option<BufferId> {
                 match (self, direction) {
-                    $($((Self::$variant, Direction::ToServer) => Some(Buffer::$request),)?)*
-                    $($((Self::$variant, Direction::ToClient) => Some(Buffer::$response),)?)*
+                    $($((Self::$variant, Direction::ToServer) => Some(buffers::$request),)?)*
+                    $($((Self::$variant, Direction::ToClient) => Some(buffers::$response),)?)*
                     _ => None,
                 }
             }
@@ -45,18 +47,18 @@ macro_rules! known_headers {
 
 known_headers! {
     Host b"host";
-    UserAgent b"user-agent" request HttpUserAgent;
-    Accept b"accept" request HttpAccept;
-    AcceptEncoding b"accept-encoding" request HttpAcceptEncoding;
-    AcceptLanguage b"accept-language" request HttpAcceptLanguage;
-    Referer b"referer" request HttpReferer;
-    Cookie b"cookie" request HttpCookie;
-    SetCookie b"set-cookie" response HttpCookie;
-    Connection b"connection" request HttpConnection response HttpConnection;
-    ContentType b"content-type" request HttpContentType response HttpContentType;
-    ContentLength b"content-length" request HttpContentLength response HttpContentLength;
-    Server b"server" response HttpServer;
-    Location b"location" response HttpLocation;
+    UserAgent b"user-agent" request USER_AGENT;
+    Accept b"accept" request ACCEPT;
+    AcceptEncoding b"accept-encoding" request ACCEPT_ENCODING;
+    AcceptLanguage b"accept-language" request ACCEPT_LANGUAGE;
+    Referer b"referer" request REFERER;
+    Cookie b"cookie" request COOKIE;
+    SetCookie b"set-cookie" response COOKIE;
+    Connection b"connection" request CONNECTION response CONNECTION;
+    ContentType b"content-type" request CONTENT_TYPE response CONTENT_TYPE;
+    ContentLength b"content-length" request CONTENT_LENGTH response CONTENT_LENGTH;
+    Server b"server" response SERVER;
+    Location b"location" response LOCATION;
     Authorization b"authorization";
     ContentDisposition b"content-disposition";
     ContentEncoding b"content-encoding";
@@ -197,7 +199,7 @@ impl Headers {
         }
         self.emit_lines(direction, sink);
         if !self.list.is_empty() {
-            sink.build(Buffer::HttpHeaderNames, |arena| {
+            sink.build(buffers::HEADER_NAMES, |arena| {
                 for header in &self.list {
                     arena.extend_from_slice(b"\r\n");
                     arena.extend_from_within(header.name.range());
@@ -206,7 +208,7 @@ impl Headers {
             });
         }
         if let Some(cookie) = self.get(cookie_header(direction)) {
-            sink.build(Buffer::Snort3Cookie, |arena| {
+            sink.build(buffers::SNORT3_COOKIE, |arena| {
                 let start = arena.len();
                 arena.extend_from_within(cookie.range());
                 percent_decode_twice(arena, start);
@@ -220,10 +222,10 @@ impl Headers {
         let cookies = usize::from(self.get(cookie).is_some());
         match self.verbatim {
             _ if self.list.len() == cookies => {}
-            Some(lines) if cookies == 0 => sink.point(Buffer::HttpHeader, lines),
-            _ => sink.build(Buffer::HttpHeader, |arena| self.write_lines(Some(cookie), arena)),
+            Some(lines) if cookies == 0 => sink.point(buffers::HEADER, lines),
+            _ => sink.build(buffers::HEADER, |arena| self.write_lines(Some(cookie), arena)),
         }
-        let each = by_direction(direction, Buffer::HttpRequestHeader, Buffer::HttpResponseHeader);
+        let each = by_direction(direction, buffers::REQUEST_HEADER, buffers::RESPONSE_HEADER);
         if sink.wants(each) {
             self.list.iter().for_each(|header| sink.build(each, |arena| header.write(arena)));
         }
@@ -268,7 +270,7 @@ pub(crate) fn emit_snort3_header(block: &[u8], sink: &mut Sink<'_>) {
     if block.is_empty() {
         return;
     }
-    sink.build(Buffer::Snort3Header, |arena| {
+    sink.build(buffers::SNORT3_HEADER, |arena| {
         let start = arena.len();
         let is_cookie = |line| after(line, "cookie:").or(after(line, "set-cookie:")).is_some();
         lines(block).filter(|line| !is_cookie(line)).for_each(|line| arena.extend_from_slice(line));

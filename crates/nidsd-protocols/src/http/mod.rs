@@ -1,17 +1,40 @@
 //! HTTP/1, and the buffers that HTTP/2 shares with it.
 
 mod body;
+pub mod buffers;
 mod connection;
 mod decompress;
 mod head;
 mod headers;
 mod multipart;
+mod record;
+#[cfg(feature = "samples")]
+pub mod samples;
 mod side;
 mod start_line;
 mod uri;
 
+use crate::common;
+use crate::metered::Metered;
+use crate::spec::{ProtocolSpec, Recognizer};
 pub(crate) use body::{Body, Content};
-pub(crate) use connection::Http;
+use connection::Http;
 pub(crate) use head::Request;
 pub(crate) use headers::{Headers, Known, emit_snort3_header};
-pub(crate) use start_line::probe;
+pub(crate) use record::SPEC as RECORD;
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "HTTP/1",
+    recognised_by: "A known method, any method with a path and a version, or `HTTP/1.` from the server",
+    notes: "Another first line counts once the server answers in HTTP",
+    aliases: &["http1"],
+    buffers: buffers::ALL,
+    shares: common::FILES,
+    events: buffers::EVENTS,
+    record: Some(&RECORD),
+    over_tcp: Some(
+        Recognizer::new(start_line::probe, |transactions| Box::new(Metered::new(Http::new, transactions)))
+            .ports(&[start_line::PORT]),
+    ),
+    ..ProtocolSpec::new("http")
+};

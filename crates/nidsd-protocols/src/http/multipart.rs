@@ -1,10 +1,11 @@
 //! The files in a `multipart/form-data` body (RFC 7578).
 
 use memchr::memmem;
-use nidsd_types::{Buffer, ValueInfo};
 use smallvec::SmallVec;
 
 use crate::body_buffer::Window;
+use crate::buffer::ValueInfo;
+use crate::common;
 use crate::output::Sink;
 use crate::text::{after, chomp, lines, parameter};
 
@@ -22,7 +23,7 @@ impl Multipart {
 
     /// Adds the name and data of each part that has a file name.
     pub fn emit_files(&mut self, Window { span, info, has_holes, advance }: Window, sink: &mut Sink<'_>) {
-        if !sink.wants_any(&[Buffer::FileData, Buffer::FileName]) {
+        if !sink.wants_any(&[common::FILE_DATA, common::FILE_NAME]) {
             return;
         }
         let carried = self.open_file.as_deref().map(|name| sink.store(name));
@@ -50,8 +51,8 @@ impl Multipart {
             }
         }
         for (name, data, info) in files {
-            sink.point(Buffer::FileName, name);
-            sink.point_with(Buffer::FileData, data, info);
+            sink.point(common::FILE_NAME, name);
+            sink.point_with(common::FILE_DATA, data, info);
         }
     }
 

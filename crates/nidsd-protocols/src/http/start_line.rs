@@ -11,7 +11,7 @@ const METHODS: &[&str] = &[
     "MKCOL", "COPY", "MOVE", "LOCK", "UNLOCK", "CHECKOUT", "UNCHECKOUT", "CHECKIN", "UPDATE", "LABEL",
     "REPORT", "MKWORKSPACE", "MKACTIVITY", "BASELINE-CONTROL", "MERGE", "INVALID", "VERSION-CONTROL",
 ];
-const PORT: u16 = 80;
+pub(super) const PORT: u16 = 80;
 const METHOD_LIMIT: usize = 24;
 const LONGEST_PROBED_LINE: usize = 2048;
 

@@ -3,8 +3,8 @@
 //! Every step shortens the text or keeps its length, so each rewrites the end of the arena in place.
 
 use memchr::{memchr, memchr2};
-use nidsd_types::Buffer;
 
+use super::buffers;
 use crate::output::{Sink, Span};
 use crate::text::{hex_byte, split_once};
 
@@ -49,7 +49,7 @@ impl<'a> Target<'a> {
         }
         let is_plain = is_plain_path(&self.local[..self.path_length]) && memchr(b'%', self.local).is_none();
         for (buffer, style) in
-            [(Buffer::HttpUri, SURICATA), (Buffer::Snort2Uri, SNORT2), (Buffer::Snort3Uri, SNORT3)]
+            [(buffers::URI, SURICATA), (buffers::SNORT2_URI, SNORT2), (buffers::SNORT3_URI, SNORT3)]
         {
             if !sink.wants(buffer) {
                 continue;

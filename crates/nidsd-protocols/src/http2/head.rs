@@ -1,20 +1,22 @@
 //! An HTTP/2 header block, in the buffers of HTTP/1.
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 
 use super::hpack::Decoder;
+use crate::buffer::BufferId;
+use crate::http;
 use crate::http::{Headers, Known, Request, emit_snort3_header};
 use crate::output::{Sink, Span};
 
 const PROTOCOL: &[u8] = b"HTTP/2";
-const JOINED: &[Buffer] = &[
-    Buffer::HttpHeader,
-    Buffer::HttpRawHeader,
-    Buffer::HttpHeaderNames,
-    Buffer::HttpCookie,
-    Buffer::Snort2Header,
-    Buffer::Snort3Header,
-    Buffer::Snort3Cookie,
+const JOINED: &[BufferId] = &[
+    http::buffers::HEADER,
+    http::buffers::RAW_HEADER,
+    http::buffers::HEADER_NAMES,
+    http::buffers::COOKIE,
+    http::buffers::SNORT2_HEADER,
+    http::buffers::SNORT3_HEADER,
+    http::buffers::SNORT3_COOKIE,
 ];
 
 /// Pseudo-headers are among `headers` too, as in Suricata.
@@ -63,11 +65,15 @@ impl Head {
         }
         let mark = sink.mark();
         self.headers.emit(direction, sink);
-        sink.put(Buffer::HttpProtocol, PROTOCOL);
-        if sink.wants_any(&[Buffer::HttpRawHeader, Buffer::Snort2Header, Buffer::Snort3Header]) {
+        sink.put(http::buffers::PROTOCOL, PROTOCOL);
+        if sink.wants_any(&[
+            http::buffers::RAW_HEADER,
+            http::buffers::SNORT2_HEADER,
+            http::buffers::SNORT3_HEADER,
+        ]) {
             let lines = sink.write(|arena| self.headers.write_lines(None, arena));
-            sink.point(Buffer::HttpRawHeader, lines);
-            sink.point(Buffer::Snort2Header, lines);
+            sink.point(http::buffers::RAW_HEADER, lines);
+            sink.point(http::buffers::SNORT2_HEADER, lines);
             let block = sink.get(lines).to_vec();
             emit_snort3_header(&block, sink);
         }
@@ -76,17 +82,17 @@ impl Head {
             sink.cut_some_since(mark, |field| JOINED.contains(&field.buffer));
         }
         if let (Some(status), Direction::ToClient) = (self.status, direction) {
-            sink.point(Buffer::HttpStatusCode, status);
-            sink.put(Buffer::HttpStatusMessage, b"");
+            sink.point(http::buffers::STATUS_CODE, status);
+            sink.put(http::buffers::STATUS_MESSAGE, b"");
             let line = [PROTOCOL, sink.get(status)].join(&b' ');
-            sink.put(Buffer::HttpResponseLine, &line);
+            sink.put(http::buffers::RESPONSE_LINE, &line);
         }
         let method = self.method.filter(|_| direction == Direction::ToServer)?;
         Some(self.emit_request(method, sink))
     }
 
     fn emit_request(&self, method: Span, sink: &mut Sink<'_>) -> Request {
-        sink.point(Buffer::HttpMethod, method);
+        sink.point(http::buffers::METHOD, method);
         let host = self.headers.get(Known::Host);
         if self
             .authority
@@ -96,7 +102,7 @@ impl Head {
             sink.event("http2.authority_host_mismatch");
         }
         let line = [sink.get(method), sink.get(self.path), PROTOCOL].join(&b' ');
-        sink.put(Buffer::HttpRequestLine, &line);
+        sink.put(http::buffers::REQUEST_LINE, &line);
         let (method, path) = (&line[..method.len()], &line[method.len() + 1..][..self.path.len()]);
         Request::emit(method, path, self.path, self.authority.or(host), sink)
     }

@@ -1,18 +1,42 @@
 //! HTTP/2 in the clear (RFC 9113): frames, and the header blocks that they carry.
 
+pub mod buffers;
 mod head;
 mod hpack;
+#[cfg(feature = "samples")]
+pub mod samples;
 mod streams;
 
-use nidsd_types::{Buffer, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
 use self::head::Head;
 use self::hpack::Decoder;
 use self::streams::Streams;
+use crate::buffer::BufferSet;
+use crate::metered::Metered;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 use crate::reader::big_endian;
 use crate::records::Records;
+use crate::spec::{ProtocolSpec, Recognizer};
+use crate::spec::{RecordSpan, RecordSpec};
+use crate::{common, http};
+
+const RECORD: RecordSpec = RecordSpec { span: RecordSpan::InterleavedExchange, ..http::RECORD };
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "HTTP/2",
+    recognised_by: "The client's preface, or an `h2c` upgrade",
+    notes: "Fills the `http.*` buffers; pseudo-headers are among the headers",
+    covered_by: &["http"],
+    buffers: buffers::ALL,
+    extends: Some(&http::SPEC),
+    shares: common::FILES.union(http::buffers::SET).without(BufferSet::of(&[http::buffers::START])),
+    events: buffers::EVENTS,
+    record: Some(&RECORD),
+    over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(Metered::new(Http2::new, transactions)))),
+    ..ProtocolSpec::new("http2")
+};
 
 const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const HEADER_SIZE: usize = 9;
@@ -32,7 +56,7 @@ const END_HEADERS: u8 = 0x04;
 const PADDED: u8 = 0x08;
 const HAS_PRIORITY: u8 = 0x20;
 
-pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+fn probe(opening: Opening<'_>) -> Verdict {
     match (opening.direction, opening.bytes) {
         (Direction::ToServer, bytes) => Verdict::from_prefixes(bytes, &["PRI * HTTP/2.0\r\n"]),
         (Direction::ToClient, [0, 0, length, SETTINGS, 0, 0, 0, 0, 0, ..]) if length % 6 == 0 => {
@@ -71,7 +95,7 @@ struct Side {
     block: Option<Block>,
 }
 
-pub(crate) struct Http2 {
+struct Http2 {
     sides: [Side; 2],
     streams: Streams,
 }
@@ -134,11 +158,11 @@ impl Http2 {
         sink: &mut Sink<'_>,
     ) {
         let detail = match kind {
-            RESET => Some((Buffer::Http2ErrorCode, 0..4)),
-            GO_AWAY => Some((Buffer::Http2ErrorCode, 4..8)),
-            WINDOW_UPDATE => Some((Buffer::Http2Window, 0..4)),
-            PRIORITY => Some((Buffer::Http2Priority, 4..5)),
-            HEADERS if flags & HAS_PRIORITY != 0 => Some((Buffer::Http2Priority, 4..5)),
+            RESET => Some((buffers::ERROR_CODE, 0..4)),
+            GO_AWAY => Some((buffers::ERROR_CODE, 4..8)),
+            WINDOW_UPDATE => Some((buffers::WINDOW, 0..4)),
+            PRIORITY => Some((buffers::PRIORITY, 4..5)),
+            HEADERS if flags & HAS_PRIORITY != 0 => Some((buffers::PRIORITY, 4..5)),
             _ => None,
         };
         let detail = detail
@@ -147,8 +171,8 @@ impl Http2 {
         if let Some((buffer, value)) = detail {
             sink.number(buffer, big_endian(value) as u64);
         }
-        if detail.is_some() || sink.wants(Buffer::Http2FrameType) {
-            sink.number(Buffer::Http2FrameType, kind);
+        if detail.is_some() || sink.wants(buffers::FRAME_TYPE) {
+            sink.number(buffers::FRAME_TYPE, kind);
             self.streams.transactions.emit(direction, sink);
         }
     }

@@ -1,8 +1,9 @@
 //! The open streams of an HTTP/2 connection. Each is a transaction.
 
-use nidsd_types::{Buffer, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
 use super::head::Head;
+use crate::http;
 use crate::http::{Body, Content, Request};
 use crate::output::Sink;
 use crate::parser::Transactions;
@@ -91,7 +92,7 @@ impl Streams {
                         stream.request = request;
                     }
                     if is_end && direction == Direction::ToClient {
-                        sink.number(Buffer::HttpBodyLength, 0_u64);
+                        sink.number(http::buffers::BODY_LENGTH, 0_u64);
                     }
                     sink.end_part(stream.transaction, direction, is_end);
                     let content = || Content::new(direction, &head.headers, &stream.request, sink);

@@ -1,31 +1,57 @@
 //! The Initial packets of QUIC, which anyone can decrypt, for the TLS hellos in them.
 
+pub mod buffers;
 mod crypto_stream;
 mod packet;
 mod protection;
+#[cfg(feature = "samples")]
+pub mod samples;
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 
 use self::crypto_stream::CryptoStream;
 use self::packet::Packet;
+use crate::buffer::BufferId;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_direction};
 use crate::reader::Reader;
+use crate::spec::{ProtocolSpec, Recognizer};
+use crate::tls;
 use crate::tls::hello::{Carrier, Hello};
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "QUIC",
+    recognised_by: "A long header of version 1, 2, drafts 23 to 34, or mvfst's `faceb002`",
+    notes: "Only the hellos in Initial packets are read, of each connection on the same ports",
+    buffers: buffers::ALL,
+    extends: Some(&tls::SPEC),
+    shares: tls::FINGERPRINTS,
+    over_udp: Some(
+        Recognizer::new(probe, |transactions| Box::new(Quic::new(transactions)))
+            .starting_with(|flags| flags >= 0x80),
+    ),
+    ..ProtocolSpec::new("quic")
+};
 
 /// Decryption is costly, so a side that has not said hello in this many Initial packets is left alone.
 const PACKETS_READ: u8 = 16;
 
-const BUFFERS: [&[Buffer]; 2] = [
-    &[Buffer::QuicSni, Buffer::QuicVersion, Buffer::Ja3Hash, Buffer::Ja3String, Buffer::Ja4Hash],
-    &[Buffer::QuicVersion, Buffer::Ja3sHash, Buffer::Ja3sString],
+const BUFFERS: [&[BufferId]; 2] = [
+    &[
+        buffers::SNI,
+        buffers::VERSION,
+        tls::buffers::JA3_HASH,
+        tls::buffers::JA3_STRING,
+        tls::buffers::JA4_HASH,
+    ],
+    &[buffers::VERSION, tls::buffers::JA3S_HASH, tls::buffers::JA3S_STRING],
 ];
 
-pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+fn probe(opening: Opening<'_>) -> Verdict {
     Verdict::from_bool(Packet::parse(&mut Reader(opening.bytes)).is_some())
 }
 
-pub(crate) struct Quic {
+struct Quic {
     streams: [CryptoStream; 2],
     packets_left: [u8; 2],
     /// The destination id of the client's Initial, from which both sides' keys derive.
@@ -82,9 +108,9 @@ impl Quic {
         let hello = Hello::parse(body, direction)?;
         hello.emit(Carrier::Quic, sink);
         if let Some(name) = hello.server_name().filter(|_| direction == Direction::ToServer) {
-            sink.put(Buffer::QuicSni, name);
+            sink.put(buffers::SNI, name);
         }
-        sink.put(Buffer::QuicVersion, &packet.version_number.to_be_bytes());
+        sink.put(buffers::VERSION, &packet.version_number.to_be_bytes());
         self.transactions.emit(direction, sink);
         self.packets_left[direction.index()] = 0;
         Some(())

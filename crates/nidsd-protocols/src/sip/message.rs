@@ -1,19 +1,19 @@
 //! The buffers of one SIP message.
 
-use nidsd_types::Buffer;
-
+use super::buffers;
 use super::sdp;
+use crate::buffer::BufferId;
 use crate::output::Sink;
 use crate::text::{after, chomp, is, leading_number, lines, split_once, split_word, unfinished_from};
 
 /// Each header with a buffer: its name and its compact name.
-const HEADERS: &[(&str, &str, Buffer)] = &[
-    ("from", "f", Buffer::SipFrom),
-    ("to", "t", Buffer::SipTo),
-    ("via", "v", Buffer::SipVia),
-    ("user-agent", "user-agent", Buffer::SipUserAgent),
-    ("content-type", "c", Buffer::SipContentType),
-    ("content-length", "l", Buffer::SipContentLength),
+const HEADERS: &[(&str, &str, BufferId)] = &[
+    ("from", "f", buffers::FROM),
+    ("to", "t", buffers::TO),
+    ("via", "v", buffers::VIA),
+    ("user-agent", "user-agent", buffers::USER_AGENT),
+    ("content-type", "c", buffers::CONTENT_TYPE),
+    ("content-length", "l", buffers::CONTENT_LENGTH),
 ];
 
 fn is_start_line(line: &[u8]) -> bool {
@@ -35,12 +35,12 @@ pub(super) fn emit_head(text: &[u8], may_be_cut: bool, sink: &mut Sink<'_>) -> O
     let (first, rest) = split_word(line);
     let (second, third) = split_word(rest);
     let buffers = if after(first, "SIP/").is_some() {
-        [Buffer::SipResponseLine, Buffer::SipProtocol, Buffer::SipStatusCode, Buffer::SipStatusMessage]
+        [buffers::RESPONSE_LINE, buffers::PROTOCOL, buffers::STATUS_CODE, buffers::STATUS_MESSAGE]
     } else {
-        [Buffer::SipRequestLine, Buffer::SipMethod, Buffer::SipUri, Buffer::SipProtocol]
+        [buffers::REQUEST_LINE, buffers::METHOD, buffers::URI, buffers::PROTOCOL]
     };
     buffers.into_iter().zip([line, first, second, third]).for_each(|(buffer, piece)| point(buffer, piece));
-    point(Buffer::SipHeader, block);
+    point(buffers::HEADER, block);
 
     let mut length = 0;
     for (name, value) in lines(block).filter_map(|line| split_once(line, b':')) {
@@ -48,7 +48,7 @@ pub(super) fn emit_head(text: &[u8], may_be_cut: bool, sink: &mut Sink<'_>) -> O
         if let Some(&(.., buffer)) = HEADERS.iter().find(|(long, short, _)| is(name, long) || is(name, short))
         {
             point(buffer, value);
-            if buffer == Buffer::SipContentLength {
+            if buffer == buffers::CONTENT_LENGTH {
                 length = leading_number(value, 10).unwrap_or(0);
             }
         }
@@ -63,7 +63,7 @@ pub(super) fn emit_head(text: &[u8], may_be_cut: bool, sink: &mut Sink<'_>) -> O
 pub(super) fn emit_body(body: &[u8], is_cut: bool, sink: &mut Sink<'_>) {
     let mark = sink.mark();
     if !body.is_empty() {
-        sink.put(Buffer::SipBody, body);
+        sink.put(buffers::BODY, body);
         sdp::emit(body, sink);
     }
     if is_cut {

@@ -1,6 +1,10 @@
 //! SIP over UDP and TCP (RFC 3261). Each message is a transaction of its own, as in Suricata.
 
+pub mod buffers;
+mod keywords;
 mod message;
+#[cfg(feature = "samples")]
+pub mod samples;
 mod sdp;
 
 use nidsd_types::{Counter, Direction};
@@ -8,6 +12,21 @@ use nidsd_types::{Counter, Direction};
 use crate::assembler::{Assembler, take_counted};
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+use crate::spec::{ProtocolSpec, Recognizer};
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "SIP",
+    recognised_by: "A method with a `sip:`, `sips:` or `tel:` target, or `SIP/2.0`",
+    notes: "TCP and UDP, with SDP bodies",
+    buffers: buffers::ALL,
+    keywords: keywords::ALL,
+    over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(SipStream::new(transactions)))),
+    over_udp: Some(
+        Recognizer::new(probe, |transactions| Box::new(SipDatagrams::new(transactions)))
+            .starting_with(|byte| byte.is_ascii_alphabetic()),
+    ),
+    ..ProtocolSpec::new("sip")
+};
 
 #[rustfmt::skip]
 const METHODS: &[&str] = &[
@@ -15,7 +34,7 @@ const METHODS: &[&str] = &[
     "NOTIFY ", "PUBLISH ", "MESSAGE ", "INFO ",
 ];
 
-pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+fn probe(opening: Opening<'_>) -> Verdict {
     if opening.direction == Direction::ToClient {
         return Verdict::from_prefixes(opening.bytes, &["SIP/2.0 "]);
     }
@@ -26,7 +45,7 @@ pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
     })
 }
 
-pub(crate) struct SipDatagrams(Transactions);
+struct SipDatagrams(Transactions);
 
 impl SipDatagrams {
     pub fn new(transactions: Transactions) -> Self {
@@ -68,7 +87,7 @@ impl Side {
     }
 }
 
-pub(crate) struct SipStream {
+struct SipStream {
     sides: [Side; 2],
     transactions: Transactions,
 }

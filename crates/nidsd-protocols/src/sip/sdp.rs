@@ -1,7 +1,6 @@
 //! Session descriptions (RFC 8866).
 
-use nidsd_types::Buffer;
-
+use super::buffers;
 use crate::output::Sink;
 use crate::text::{chomp, lines};
 
@@ -15,24 +14,24 @@ pub(super) fn emit(body: &[u8], sink: &mut Sink<'_>) {
         let [kind, b'=', value @ ..] = chomp(line) else { continue };
         is_in_media |= *kind == b'm';
         let buffer = match (kind, is_in_media) {
-            (b'm', _) => Buffer::SdpMedia,
-            (b'i', true) => Buffer::SdpMediaInfo,
-            (b'c', true) => Buffer::SdpMediaConnection,
-            (b'k', true) => Buffer::SdpMediaKey,
+            (b'm', _) => buffers::SDP_MEDIA,
+            (b'i', true) => buffers::SDP_MEDIA_INFO,
+            (b'c', true) => buffers::SDP_MEDIA_CONNECTION,
+            (b'k', true) => buffers::SDP_MEDIA_KEY,
             (_, true) => continue,
-            (b'o', _) => Buffer::SdpOrigin,
-            (b's', _) => Buffer::SdpSessionName,
-            (b'i', _) => Buffer::SdpSessionInfo,
-            (b'u', _) => Buffer::SdpUri,
-            (b'e', _) => Buffer::SdpEmail,
-            (b'p', _) => Buffer::SdpPhoneNumber,
-            (b'c', _) => Buffer::SdpConnection,
-            (b'b', _) => Buffer::SdpBandwidth,
-            (b't', _) => Buffer::SdpTime,
-            (b'r', _) => Buffer::SdpRepeatTime,
-            (b'z', _) => Buffer::SdpTimeZone,
-            (b'k', _) => Buffer::SdpKey,
-            (b'a', _) => Buffer::SdpAttribute,
+            (b'o', _) => buffers::SDP_ORIGIN,
+            (b's', _) => buffers::SDP_SESSION_NAME,
+            (b'i', _) => buffers::SDP_SESSION_INFO,
+            (b'u', _) => buffers::SDP_URI,
+            (b'e', _) => buffers::SDP_EMAIL,
+            (b'p', _) => buffers::SDP_PHONE_NUMBER,
+            (b'c', _) => buffers::SDP_CONNECTION,
+            (b'b', _) => buffers::SDP_BANDWIDTH,
+            (b't', _) => buffers::SDP_TIME,
+            (b'r', _) => buffers::SDP_REPEAT_TIME,
+            (b'z', _) => buffers::SDP_TIME_ZONE,
+            (b'k', _) => buffers::SDP_KEY,
+            (b'a', _) => buffers::SDP_ATTRIBUTE,
             _ => continue,
         };
         sink.put(buffer, value);

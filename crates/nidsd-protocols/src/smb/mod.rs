@@ -1,23 +1,45 @@
 //! SMB 1, 2 and 3 in NetBIOS session records. Each tree connect, login, file and RPC call is a transaction.
 
+pub mod buffers;
 mod operations;
+#[cfg(feature = "samples")]
+pub mod samples;
 mod smb1;
 mod smb2;
 
-use nidsd_types::{Buffer, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
 use self::operations::Operations;
+use crate::common;
+use crate::dcerpc;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 use crate::reader::big_endian;
 use crate::records::Records;
+use crate::spec::{ProtocolSpec, Recognizer};
+use nidsd_types::ProtocolNames;
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "SMB",
+    recognised_by: "The SMB 1, 2 or 3 marker; a NetBIOS session request on port 139",
+    notes: "Named pipes are read as DCE/RPC",
+    names: ProtocolNames { name: "smb", in_snort: "netbios-ssn" },
+    covered_by: &["dcerpc"],
+    buffers: buffers::ALL,
+    extends: Some(&dcerpc::SPEC),
+    shares: common::FILES.union(dcerpc::buffers::SET),
+    over_tcp: Some(
+        Recognizer::new(probe, |transactions| Box::new(Smb::new(transactions))).ports(&[NETBIOS_PORT]),
+    ),
+    ..ProtocolSpec::new("smb")
+};
 
 const NETBIOS_PORT: u16 = 139;
 const HEADER_SIZE: usize = 4;
 /// Room in a record for what comes before a file's data, and for any message that is not about a file.
 const RECORD_SLACK: usize = 68 * 1024;
 
-pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+fn probe(opening: Opening<'_>) -> Verdict {
     let is_reply = |flags_at: usize, bit: u8| match opening.bytes.get(HEADER_SIZE + flags_at) {
         Some(flags) => Verdict::from_bool((flags & bit != 0) == (opening.direction == Direction::ToClient)),
         None => Verdict::NeedMore,
@@ -46,7 +68,7 @@ fn measure_strictly(start: &[u8; 8]) -> Option<usize> {
         .then(|| HEADER_SIZE + big_endian(&start[1..4]))
 }
 
-pub(crate) struct Smb {
+struct Smb {
     records: [Records; 2],
     is_lost: [bool; 2],
     operations: Operations,
@@ -96,7 +118,7 @@ impl Parser for Smb {
             let mark = sink.mark();
             self.read_record(direction, &start, sink);
             if sink.is_interrupted {
-                sink.cut_some_since(mark, |field| field.buffer != Buffer::FileName);
+                sink.cut_some_since(mark, |field| field.buffer != common::FILE_NAME);
             }
         }
         if sink.is_interrupted {

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use memchr::memmem;
-use nidsd_types::{Buffer, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
+use super::buffers;
 use super::data_at;
 use crate::dcerpc::{self, Association};
 use crate::file::File;
@@ -117,7 +118,7 @@ impl Operations {
     pub fn connect(&mut self, envelope: Envelope, path: &[u8], sink: &mut Sink<'_>) {
         let path = name_from(path);
         let is_pipes = path.last_chunk::<4>().is_some_and(|end| is(end, "IPC$"));
-        sink.put(if is_pipes { Buffer::SmbNamedPipe } else { Buffer::SmbShare }, &path);
+        sink.put(if is_pipes { buffers::NAMED_PIPE } else { buffers::SHARE }, &path);
         self.transactions.emit(envelope.direction, sink);
         if is_pipes {
             self.ask(envelope, Request::ConnectToPipes);
@@ -128,7 +129,7 @@ impl Operations {
     pub fn log_in(&mut self, setup: &[u8], sink: &mut Sink<'_>) {
         let Some(at) = memmem::find(setup, b"NTLMSSP\0\x03\0\0\0") else { return };
         let token = &setup[at..];
-        for (buffer, field) in [(Buffer::SmbNtlmDomain, 28), (Buffer::SmbNtlmUser, 36)] {
+        for (buffer, field) in [(buffers::NTLM_DOMAIN, 28), (buffers::NTLM_USER, 36)] {
             let place = little_endian::<4>(token, field + 4).zip(little_endian::<2>(token, field));
             if let Some(text) = place.and_then(|(offset, length)| data_at(token, offset, length)) {
                 sink.put(buffer, &name_from(text));

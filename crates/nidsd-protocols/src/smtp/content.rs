@@ -2,9 +2,12 @@
 
 use base64::Engine;
 use memchr::memmem;
-use nidsd_types::{Buffer, Counter, ValueInfo};
+use nidsd_types::Counter;
 
+use super::buffers;
 use crate::body_buffer::{BodyBuffer, Window};
+use crate::buffer::ValueInfo;
+use crate::common;
 use crate::header_text::{BASE64, decode_words, unescape};
 use crate::output::Sink;
 use crate::text::{chomp, is};
@@ -42,7 +45,7 @@ impl Content {
     /// `None` if no wanted buffer would come of it.
     pub fn new(file_name: Option<&[u8]>, encoding: Encoding, sink: &Sink<'_>) -> Option<Self> {
         let buffers: &[_] =
-            if file_name.is_some() { &[Buffer::FileName, Buffer::FileData] } else { &[Buffer::EmailUrl] };
+            if file_name.is_some() { &[common::FILE_NAME, common::FILE_DATA] } else { &[buffers::EMAIL_URL] };
         sink.wants_any(buffers).then(|| Self {
             file_name: file_name.map(<[u8]>::to_vec),
             encoding,
@@ -124,9 +127,9 @@ impl Content {
 
 fn emit(file_name: Option<&[u8]>, Window { span, info, .. }: Window, sink: &mut Sink<'_>) {
     if let Some(name) = file_name {
-        sink.put(Buffer::FileName, name);
-        decode_words(name).inspect(|plain| sink.put(Buffer::FileName, plain));
-        return sink.point_with(Buffer::FileData, span, info);
+        sink.put(common::FILE_NAME, name);
+        decode_words(name).inspect(|plain| sink.put(common::FILE_NAME, plain));
+        return sink.point_with(common::FILE_DATA, span, info);
     }
     sink.arena[span.range()].make_ascii_lowercase();
     let text = sink.get(span);
@@ -137,7 +140,7 @@ fn emit(file_name: Option<&[u8]>, Window { span, info, .. }: Window, sink: &mut 
     });
     for link in links.map(|link| span.locate(text, link)).collect::<Vec<_>>() {
         sink.point_with(
-            Buffer::EmailUrl,
+            buffers::EMAIL_URL,
             link,
             ValueInfo::cut_if(info.lacks_end && link.range().end == span.range().end),
         );

@@ -1,8 +1,10 @@
 //! The structure of a mail message, read a line at a time (RFC 2045 and 2046).
 
-use nidsd_types::{Buffer, Counter};
+use nidsd_types::Counter;
 
+use super::buffers;
 use super::content::{Content, Encoding};
+use crate::buffer::BufferId;
 use crate::header_text::{decode_words, file_name};
 use crate::output::Sink;
 use crate::text::{after, chomp, is, is_blank, lines, parameter, split_once};
@@ -10,15 +12,15 @@ use crate::text::{after, chomp, is, is_blank, lines, parameter, split_once};
 const NESTING_LIMIT: usize = 32;
 const BOUNDARY_LIMIT: usize = 256;
 
-const HEADER_BUFFERS: &[(&str, Buffer)] = &[
-    ("from", Buffer::EmailFrom),
-    ("to", Buffer::EmailTo),
-    ("cc", Buffer::EmailCc),
-    ("subject", Buffer::EmailSubject),
-    ("date", Buffer::EmailDate),
-    ("message-id", Buffer::EmailMessageId),
-    ("x-mailer", Buffer::EmailMailer),
-    ("received", Buffer::EmailReceived),
+const HEADER_BUFFERS: &[(&str, BufferId)] = &[
+    ("from", buffers::EMAIL_FROM),
+    ("to", buffers::EMAIL_TO),
+    ("cc", buffers::EMAIL_CC),
+    ("subject", buffers::EMAIL_SUBJECT),
+    ("date", buffers::EMAIL_DATE),
+    ("message-id", buffers::EMAIL_MESSAGE_ID),
+    ("x-mailer", buffers::EMAIL_MAILER),
+    ("received", buffers::EMAIL_RECEIVED),
 ];
 
 #[derive(Default)]

@@ -1,22 +1,38 @@
 //! SMTP (RFC 5321). A transaction runs from the first command to the end of a message.
 
+pub mod buffers;
 mod content;
 mod mime;
+#[cfg(feature = "samples")]
+pub mod samples;
 
-use nidsd_types::{Buffer, Counter, Direction};
+use nidsd_types::{Counter, Direction};
 
 use self::mime::Message;
 use crate::assembler::{Assembler, take_counted};
+use crate::common;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, PART_LIMIT, Parser, Transactions, Verdict};
+use crate::spec::{ProtocolSpec, Recognizer};
 use crate::text::{after, chomp, is, leading_number, split_word};
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "SMTP",
+    recognised_by: "`EHLO`, `HELO`, `MAIL FROM:`, `QUIT`; `220` on ports 25 and 587",
+    notes: "Files are MIME parts that are named, attached or not text, in `DATA` or `BDAT`. A header or file \
+        name with encoded words has two values: as sent, and decoded",
+    buffers: buffers::ALL,
+    shares: common::FILES,
+    over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(Smtp::new(transactions))).ports(&PORTS)),
+    ..ProtocolSpec::new("smtp")
+};
 
 const PORTS: [u16; 2] = [25, 587];
 const LINE_LIMIT: usize = 16 * 1024;
 /// Each later transaction copies the name, so a long one would multiply.
 const REPEATED_HELO_LIMIT: usize = 512;
 
-pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+fn probe(opening: Opening<'_>) -> Verdict {
     if opening.direction == Direction::ToServer {
         return Verdict::from_prefixes(opening.bytes, &["EHLO", "HELO", "QUIT", "MAIL FROM:"]);
     }
@@ -39,7 +55,7 @@ enum State {
     },
 }
 
-pub(crate) struct Smtp {
+struct Smtp {
     state: State,
     lines: [Assembler; 2],
     /// Lines of the message run across BDAT chunks.
@@ -120,16 +136,16 @@ impl Smtp {
         if is(verb, "EHLO") || is(verb, "HELO") {
             if self.helo.is_empty() {
                 let name = split_word(argument).0;
-                sink.put(Buffer::SmtpHelo, name);
+                sink.put(buffers::HELO, name);
                 self.helo = name[..name.len().min(REPEATED_HELO_LIMIT)].to_vec();
             }
         } else if let Some(sender) = address("MAIL FROM:") {
             if self.transaction.is_none() && !self.helo.is_empty() {
-                sink.put(Buffer::SmtpHelo, &self.helo);
+                sink.put(buffers::HELO, &self.helo);
             }
-            sink.put(Buffer::SmtpMailFrom, sender);
+            sink.put(buffers::MAIL_FROM, sender);
         } else if let Some(recipient) = address("RCPT TO:") {
-            sink.put(Buffer::SmtpRecipient, recipient);
+            sink.put(buffers::RECIPIENT, recipient);
         } else if is(verb, "DATA") {
             self.state = State::AskedForData;
         } else if let Some(remaining) = leading_number(argument, 10).filter(|_| is(verb, "BDAT")) {

@@ -1,38 +1,41 @@
 //! A Certificate message: every certificate's bytes, and the details of the first.
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 use sha1::{Digest, Sha1};
 use x509_parser::certificate::{X509Certificate, X509CertificateParser};
 use x509_parser::extensions::GeneralName;
 use x509_parser::nom::Parser;
 use x509_parser::x509::{AttributeTypeAndValue, X509Name};
 
+use super::buffers;
+use crate::buffer::BufferId;
+use crate::common;
 use crate::output::Sink;
 use crate::reader::Reader;
 use crate::text::write_hex;
 
-const DETAILS: &[Buffer] = &[
-    Buffer::TlsCertSubject,
-    Buffer::TlsCertIssuer,
-    Buffer::TlsCertSerial,
-    Buffer::TlsCertNotBefore,
-    Buffer::TlsCertNotAfter,
-    Buffer::TlsSubjectAltName,
-    Buffer::AppEvent,
+const DETAILS: &[BufferId] = &[
+    buffers::CERT_SUBJECT,
+    buffers::CERT_ISSUER,
+    buffers::CERT_SERIAL,
+    buffers::CERT_NOT_BEFORE,
+    buffers::CERT_NOT_AFTER,
+    buffers::SUBJECT_ALT_NAME,
+    common::EVENT,
 ];
 
 pub(super) fn is_wanted(sink: &Sink<'_>) -> bool {
     sink.wants_any(DETAILS)
-        || sink.wants_any(&[Buffer::TlsCerts, Buffer::TlsCertFingerprint, Buffer::TlsCertChainLength])
+        || sink.wants_any(&[buffers::CERTS, buffers::CERT_FINGERPRINT, buffers::CERT_CHAIN_LENGTH])
 }
 
 pub(super) fn emit_chain(body: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     let mut reader = Reader(body.get(3..).unwrap_or_default());
     let mut count = 0_u64;
     while let Some(der) = reader.prefixed::<3>().filter(|der| !der.is_empty()) {
-        sink.put(Buffer::TlsCerts, der);
+        sink.put(buffers::CERTS, der);
         if count == 0 {
-            sink.build(Buffer::TlsCertFingerprint, |arena| write_with_colons(&Sha1::digest(der), arena));
+            sink.build(buffers::CERT_FINGERPRINT, |arena| write_with_colons(&Sha1::digest(der), arena));
             emit_details(der, direction, sink);
         }
         count += 1;
@@ -42,7 +45,7 @@ pub(super) fn emit_chain(body: &[u8], direction: Direction, sink: &mut Sink<'_>)
         sink.unparsed(reader.0.len());
     }
     if count > 0 {
-        sink.number(Buffer::TlsCertChainLength, count);
+        sink.number(buffers::CERT_CHAIN_LENGTH, count);
     }
 }
 
@@ -50,7 +53,7 @@ fn emit_details(der: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     if !sink.wants_any(DETAILS) {
         return;
     }
-    let wants_names = direction == Direction::ToClient && sink.wants(Buffer::TlsSubjectAltName);
+    let wants_names = direction == Direction::ToClient && sink.wants(buffers::SUBJECT_ALT_NAME);
     let Ok((_, certificate)) =
         X509CertificateParser::new().with_deep_parse_extensions(wants_names).parse(der)
     else {
@@ -58,18 +61,18 @@ fn emit_details(der: &[u8], direction: Direction, sink: &mut Sink<'_>) {
         return sink.unparsed(der.len());
     };
     for (buffer, name) in
-        [(Buffer::TlsCertSubject, certificate.subject()), (Buffer::TlsCertIssuer, certificate.issuer())]
+        [(buffers::CERT_SUBJECT, certificate.subject()), (buffers::CERT_ISSUER, certificate.issuer())]
     {
         sink.build(buffer, |arena| write_name(name, arena));
     }
-    sink.build(Buffer::TlsCertSerial, |arena| {
+    sink.build(buffers::CERT_SERIAL, |arena| {
         let start = arena.len();
         write_with_colons(certificate.raw_serial(), arena);
         arena[start..].make_ascii_uppercase();
     });
     let validity = certificate.validity();
     for (buffer, time) in
-        [(Buffer::TlsCertNotBefore, validity.not_before), (Buffer::TlsCertNotAfter, validity.not_after)]
+        [(buffers::CERT_NOT_BEFORE, validity.not_before), (buffers::CERT_NOT_AFTER, validity.not_after)]
     {
         sink.number(buffer, u64::try_from(time.timestamp()).unwrap_or(0));
     }
@@ -115,7 +118,7 @@ fn emit_alternative_names(certificate: &X509Certificate<'_>, sink: &mut Sink<'_>
             GeneralName::IPAddress(&[a, b, c, d]) => format!("{a}.{b}.{c}.{d}"),
             _ => name.to_string(),
         };
-        sink.put(Buffer::TlsSubjectAltName, text.as_bytes());
+        sink.put(buffers::SUBJECT_ALT_NAME, text.as_bytes());
     }
 }
 

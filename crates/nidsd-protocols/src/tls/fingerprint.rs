@@ -1,10 +1,11 @@
 //! JA3, JA3S and JA4: digests of the choices in a hello.
 
 use md5::{Digest, Md5};
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 use sha2::Sha256;
 use smallvec::SmallVec;
 
+use super::buffers;
 use super::hello::{
     ALPN, Carrier, Hello, POINT_FORMATS, SERVER_NAME, SIGNATURE_ALGORITHMS, SUPPORTED_GROUPS, values,
 };
@@ -15,8 +16,8 @@ use crate::text::write_hex;
 pub(super) fn emit(hello: &Hello<'_>, carrier: Carrier, sink: &mut Sink<'_>) {
     let [string, hash] = by_direction(
         hello.direction,
-        [Buffer::Ja3String, Buffer::Ja3Hash],
-        [Buffer::Ja3sString, Buffer::Ja3sHash],
+        [buffers::JA3_STRING, buffers::JA3_HASH],
+        [buffers::JA3S_STRING, buffers::JA3S_HASH],
     );
     if sink.wants_any(&[string, hash]) {
         let text = sink.write(|arena| write_ja3(hello, arena));
@@ -24,7 +25,7 @@ pub(super) fn emit(hello: &Hello<'_>, carrier: Carrier, sink: &mut Sink<'_>) {
         sink.build(hash, |arena| write_hex(&Md5::digest(&arena[text.range()]), arena));
     }
     if hello.direction == Direction::ToServer {
-        sink.build(Buffer::Ja4Hash, |arena| write_ja4(hello, carrier, arena));
+        sink.build(buffers::JA4_HASH, |arena| write_ja4(hello, carrier, arena));
     }
 }
 

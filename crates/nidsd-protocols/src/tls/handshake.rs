@@ -1,7 +1,8 @@
 //! One direction's handshake messages, which may be cut across records.
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 
+use super::buffers;
 use super::certificate;
 use super::hello::{Carrier, Hello};
 use crate::assembler::{Assembler, take_counted};
@@ -55,7 +56,7 @@ impl Handshake {
         } else if matches!(kind, SERVER_KEY_EXCHANGE | CLIENT_KEY_EXCHANGE) && !self.has_key_exchange {
             self.has_key_exchange = true;
             sink.word(
-                Buffer::TlsState,
+                buffers::STATE,
                 if kind == SERVER_KEY_EXCHANGE { "server_keyx" } else { "client_keyx" },
             );
         }
@@ -65,7 +66,7 @@ impl Handshake {
     fn read_hello(&mut self, direction: Direction, body: &[u8], sink: &mut Sink<'_>) {
         self.has_hello = true;
         sink.word(
-            Buffer::TlsState,
+            buffers::STATE,
             if direction == Direction::ToServer { "client_hello" } else { "server_hello" },
         );
         let Some(hello) = Hello::parse(body, direction) else {

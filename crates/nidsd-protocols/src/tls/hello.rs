@@ -1,7 +1,8 @@
 //! ClientHello and ServerHello, as TLS and QUIC carry them.
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 
+use super::buffers;
 use super::fingerprint;
 use crate::output::Sink;
 use crate::reader::Reader;
@@ -103,16 +104,16 @@ impl<'a> Hello<'a> {
             return;
         }
         if let (Some(name), Direction::ToServer) = (self.server_name(), self.direction) {
-            sink.put(Buffer::TlsSni, name);
+            sink.put(buffers::SNI, name);
         }
-        if sink.wants(Buffer::TlsVersion) {
-            sink.number(Buffer::TlsVersion, self.versions().next().unwrap_or(self.legacy_version));
+        if sink.wants(buffers::VERSION) {
+            sink.number(buffers::VERSION, self.versions().next().unwrap_or(self.legacy_version));
         }
-        if sink.wants(Buffer::TlsAlpn) {
-            self.protocols().for_each(|protocol| sink.put(Buffer::TlsAlpn, protocol));
+        if sink.wants(buffers::ALPN) {
+            self.protocols().for_each(|protocol| sink.put(buffers::ALPN, protocol));
         }
-        sink.put(Buffer::TlsRandom, self.random);
-        sink.put(Buffer::TlsRandomTime, &self.random[..4]);
-        sink.put(Buffer::TlsRandomBytes, &self.random[4..]);
+        sink.put(buffers::RANDOM, self.random);
+        sink.put(buffers::RANDOM_TIME, &self.random[..4]);
+        sink.put(buffers::RANDOM_BYTES, &self.random[4..]);
     }
 }

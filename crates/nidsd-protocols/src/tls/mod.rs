@@ -1,19 +1,46 @@
 //! TLS and SSL up to the end of the handshake. A flow is one transaction.
 
+pub mod buffers;
 mod certificate;
 mod fingerprint;
 mod handshake;
 pub(crate) mod hello;
+mod keywords;
+mod record;
+#[cfg(feature = "samples")]
+pub mod samples;
 
 use std::mem;
 
-use nidsd_types::{Buffer, Direction};
+use nidsd_types::Direction;
 
 use self::handshake::Handshake;
 use crate::assembler::{Assembler, take_counted};
+use crate::buffer::BufferSet;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 use crate::reader::big_endian;
+use crate::spec::{ProtocolSpec, Recognizer};
+use nidsd_types::ProtocolNames;
+
+pub const SPEC: ProtocolSpec = ProtocolSpec {
+    title: "TLS",
+    recognised_by: "A record header, or an SSLv2 hello",
+    notes: "Encrypted from the first application data that is not early data",
+    names: ProtocolNames { name: "tls", in_snort: "ssl" },
+    buffers: buffers::ALL,
+    keywords: keywords::ALL,
+    events: buffers::EVENTS,
+    record: Some(&record::SPEC),
+    over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(Tls::new(transactions)))),
+    ..ProtocolSpec::new("tls")
+};
+
+/// The buffers that QUIC's hellos fill too.
+pub(crate) const FINGERPRINTS: BufferSet = {
+    use buffers::*;
+    BufferSet::of(&[JA3_HASH, JA3_STRING, JA3S_HASH, JA3S_STRING, JA4_HASH])
+};
 
 const CHANGE_CIPHER_SPEC: u8 = 20;
 const ALERT: u8 = 21;
@@ -25,7 +52,7 @@ const SKIPPED: u8 = 0;
 /// Each event is a part that the engine keeps until the flow ends.
 const EVENT_LIMIT: u8 = 4;
 
-pub(crate) fn probe(opening: Opening<'_>) -> Verdict {
+fn probe(opening: Opening<'_>) -> Verdict {
     let is_client = opening.direction == Direction::ToServer;
     match *opening.bytes {
         [HANDSHAKE, 3, 0..=4, _, _, message, ..] => Verdict::from_bool(match message {
@@ -61,7 +88,7 @@ struct Side {
     is_finished: bool,
 }
 
-pub(crate) struct Tls {
+struct Tls {
     sides: [Side; 2],
     transactions: Transactions,
     transaction: Option<u64>,
@@ -137,9 +164,9 @@ impl Tls {
             _ => return,
         };
         (handshake.has_hello, handshake.has_key_exchange) = (true, version.is_none());
-        sink.word(Buffer::TlsState, state);
+        sink.word(buffers::STATE, state);
         if let Some(version) = version {
-            sink.number(Buffer::TlsVersion, version);
+            sink.number(buffers::VERSION, version);
         }
         self.end_part(direction, false, sink);
     }

@@ -2,9 +2,11 @@
 
 use std::io::Read;
 
-use nidsd_conversations::{Case, Step, all_cases, bytes, prefixed};
-use nidsd_protocols::Session;
-use nidsd_types::{AppProtocol, Buffer, Counter, Direction};
+use nidsd_conversations::{Case, Run, Step, all_cases};
+use nidsd_protocols::common;
+use nidsd_protocols::sample::prefixed;
+use nidsd_protocols::{Buffer, Session, Transport, bytes};
+use nidsd_types::{Counter, Direction};
 
 #[test]
 fn a_session_is_small_and_can_move_between_threads() {
@@ -16,7 +18,7 @@ fn a_session_is_small_and_can_move_between_threads() {
 
 #[test]
 fn endless_input_holds_bounded_memory() {
-    for case in all_cases().into_iter().filter(|case| case.is_tcp) {
+    for case in all_cases().into_iter().filter(|case| case.transport == Transport::Tcp) {
         let fillers = [vec![b'a'; 1 << 16], b"a: b\r\n".repeat(10_000), vec![0xff; 1 << 16]];
         for (filler, kept) in fillers.into_iter().zip([1, case.steps.len() / 2, case.steps.len()]) {
             let mut case = case.clone();
@@ -30,7 +32,7 @@ fn endless_input_holds_bounded_memory() {
 
 #[test]
 fn unanswered_requests_are_evicted_and_counted() {
-    Case::tcp("one-sided", 80, AppProtocol::Http)
+    Case::tcp("one-sided", 80, "http")
         .client("GET / HTTP/1.0\r\n\r\n".repeat(600))
         .counts(Counter::Transactions, 600)
         .counts(Counter::TransactionsEvicted, 88)
@@ -39,10 +41,9 @@ fn unanswered_requests_are_evicted_and_counted() {
 
 #[test]
 fn a_transaction_with_endless_parts_is_split() {
-    let recipients = Case::tcp("recipients", 25, AppProtocol::Smtp)
-        .client("HELO a\r\n")
-        .client("RCPT TO:<b>\r\n".repeat(130));
-    let greeting = Case::tcp("greeting", 21, AppProtocol::Ftp).server("220-more\r\n".repeat(130));
+    let recipients =
+        Case::tcp("recipients", 25, "smtp").client("HELO a\r\n").client("RCPT TO:<b>\r\n".repeat(130));
+    let greeting = Case::tcp("greeting", 21, "ftp").server("220-more\r\n".repeat(130));
     for case in [recipients, greeting] {
         case.counts(Counter::Transactions, 3).counts(Counter::TransactionsEvicted, 2).check();
     }
@@ -50,7 +51,7 @@ fn a_transaction_with_endless_parts_is_split() {
 
 #[test]
 fn a_body_is_freed_once_it_is_emitted() {
-    let case = Case::tcp("large body", 80, AppProtocol::Http)
+    let case = Case::tcp("large body", 80, "http")
         .server("HTTP/1.1 200 OK\r\nContent-Length: 80000\r\n\r\n")
         .server([b'x'; 40_000])
         .server([b'x'; 40_000]);
@@ -73,16 +74,13 @@ fn headers_past_the_limit_are_counted_once_a_message() {
     let block = b"\x00\x01a\x0aabcdefghij".repeat(30);
     let frame = bytes![prefixed(3, &block)[..3], [1, 5, 0, 0, 0, 1], block];
     for mut case in [
-        Case::tcp("HTTP", 80, AppProtocol::Http).client(bytes!["GET / HTTP/1.1\r\n", headers, "\r\n"]),
-        Case::tcp("HTTP/2", 80, AppProtocol::Http2).client(bytes![HTTP2_PREFACE, frame]),
-        Case::tcp("SIP", 5060, AppProtocol::Sip).client(bytes!["BYE sip:a SIP/2.0\r\n", headers, "\r\n"]),
-        Case::tcp("MIME", 25, AppProtocol::Smtp)
-            .client("HELO a\r\nDATA\r\n")
-            .server("354 go\r\n")
-            .client(&headers),
+        Case::tcp("HTTP", 80, "http").client(bytes!["GET / HTTP/1.1\r\n", headers, "\r\n"]),
+        Case::tcp("HTTP/2", 80, "http2").client(bytes![HTTP2_PREFACE, frame]),
+        Case::tcp("SIP", 5060, "sip").client(bytes!["BYE sip:a SIP/2.0\r\n", headers, "\r\n"]),
+        Case::tcp("MIME", 25, "smtp").client("HELO a\r\nDATA\r\n").server("354 go\r\n").client(&headers),
     ] {
         case.clone().counts(Counter::HeaderLimit, 0).check();
-        case.config.limits.header = 300;
+        case.limits.header = 300;
         case.assert_same_when_cut(|| 7);
         case.counts(Counter::HeaderLimit, 1).check();
     }
@@ -106,14 +104,14 @@ fn many_small_bombs_share_one_allowance_and_a_fair_body_after_them_is_whole() {
     let bomb = gzip(&gzip(&[0; 1 << 20]));
     let switch = b"HTTP/1.1 101 Switching\r\n\r\n";
     let fair = "a fair body, ".repeat(40);
-    let mut case = Case::tcp("bombs", 80, AppProtocol::Http)
+    let mut case = Case::tcp("bombs", 80, "http")
         .server(bytes![response("gzip, gzip", &bomb), switch].repeat(100))
         .server(response("gzip", &gzip(fair.as_bytes())));
-    case.config.limits.decompressed = 300_000;
+    case.limits.decompressed = 300_000;
     let outcome = case.run();
-    let bodies = outcome.values(Buffer::FileData);
+    let bodies = outcome.values(Buffer::common(common::FILE_DATA));
     assert!(bodies.concat().len() <= 300_000 + 100 * 64 * bomb.len());
-    assert_eq!((bodies[0].len(), &bodies[100][..]), (case.config.body_limit, fair.as_bytes()));
+    assert_eq!((bodies[0].len(), &bodies[100][..]), (case.body_limit, fair.as_bytes()));
     assert_eq!(outcome.counters[Counter::DecompressionLimit], 100);
     case.assert_same_when_cut(|| 50);
 }
@@ -122,13 +120,13 @@ fn many_small_bombs_share_one_allowance_and_a_fair_body_after_them_is_whole() {
 fn repeating_a_large_http2_header_draws_on_the_allowance() {
     let frame = |block: &[u8]| bytes![prefixed(3, block)[..3], [1, 5, 0, 0, 0, 1], block];
     let large = bytes![b"\x40\x01a\x7f\x81\x1e", [b'x'; 3968]];
-    let mut case = Case::tcp("HPACK bomb", 80, AppProtocol::Http2).client(bytes![
+    let mut case = Case::tcp("HPACK bomb", 80, "http2").client(bytes![
         HTTP2_PREFACE,
         frame(&large),
         frame(&[0x80 | 62; 8]).repeat(100)
     ]);
     assert_eq!(case.run().counters[Counter::DecompressionLimit], 0);
-    case.config.limits.decompressed = 100_000;
+    case.limits.decompressed = 100_000;
     assert!(case.run().counters[Counter::DecompressionLimit] > 90);
 }
 
@@ -140,15 +138,15 @@ fn brotli_gives_the_same_bytes_in_a_narrowed_window_and_may_not_ask_for_a_huge_o
         \x4c\x20\x92\x80\x71\x10\xbb\xad\x2b\xf3\xe8\x9d\x34\x07\x62\x75\x43\xe9\x57\x29\x06\xca\
         \x0d\xef\xff\x0d\x2f\xff\xc3\x7a\x00\x48\x00\xc4\x61\x01\xe8\x66\xf5\x00";
     for limit in [100, (1 << 18) - 16, 1 << 18, 3 << 20] {
-        let outcome =
-            Case::tcp("bomb", 80, AppProtocol::Http).server(response("br", bomb)).body_limit(limit).run();
+        let outcome = Case::tcp("bomb", 80, "http").server(response("br", bomb)).body_limit(limit).run();
         assert!(
-            outcome.values(Buffer::FileData).pop() == Some(sentence.bytes().cycle().take(limit).collect()),
+            outcome.values(Buffer::common(common::FILE_DATA)).last()
+                == Some(&sentence.bytes().cycle().take(limit).collect()),
             "{limit}"
         );
     }
     let huge = b"\x11\x5e\x58\x00\xe0\x37\x52\xba\x79\x13\x55\x19\x5a\xb2\x81\xbc\x85\x3c\x71\x00\xc7\x01";
-    Case::tcp("a window of 1 GiB", 80, AppProtocol::Http)
+    Case::tcp("a window of 1 GiB", 80, "http")
         .server(response("br", huge))
         .counts(Counter::DecompressionErrors, 1)
         .check();

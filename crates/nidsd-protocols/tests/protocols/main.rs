@@ -4,32 +4,41 @@ mod flows;
 mod limits;
 mod properties;
 
-use nidsd_conversations::all_cases;
-use nidsd_types::Buffer;
+use std::collections::BTreeSet;
 
-macro_rules! protocols {
-    ($($module:ident),*) => {
-        mod gives_the_right_values {
-            $(#[test]
-            fn $module() {
-                nidsd_conversations::$module::cases().iter().for_each(nidsd_conversations::Case::check);
-            })*
-        }
-    };
-}
-
-protocols!(dcerpc, dns, ftp, http, http2, mail, quic, recognition, sip, smb, ssh, tls);
+use nidsd_conversations::{Run, all_cases};
+use nidsd_protocols::{Buffer, BufferKind, ProtocolId, common};
 
 #[test]
-fn every_buffer_and_event_has_a_case() {
-    let expected: Vec<_> = all_cases().into_iter().flat_map(|case| case.expected).collect();
-    for &buffer in Buffer::ALL {
-        assert!(
-            expected.iter().any(|(tested, values)| *tested == buffer && !values.is_empty()),
-            "{buffer:?}"
+fn every_sample_gives_its_values() {
+    all_cases().iter().for_each(Run::check);
+}
+
+#[test]
+fn every_protocol_buffer_and_event_has_a_sample() {
+    let (cases, mut tested) = (all_cases(), BTreeSet::new());
+    for (protocol, id, values) in cases.iter().flat_map(|case| &case.expected) {
+        tested.extend(
+            values.iter().map(|value| (ProtocolId::named(protocol).unwrap().buffer(*id), &value[..])),
         );
     }
-    for event in Buffer::AppEvent.words() {
-        assert!(expected.iter().any(|(_, values)| values.contains(&event.as_bytes().to_vec())), "{event}");
+    for protocol in ProtocolId::all().map(ProtocolId::name) {
+        assert!(cases.iter().any(|case| case.protocol == Some(protocol)), "{protocol}");
+    }
+    for buffer in Buffer::all() {
+        assert!(tested.iter().any(|(other, _)| *other == buffer), "{}", buffer.name());
+    }
+    let event = Buffer::common(common::EVENT);
+    event.words().for_each(|word| assert!(tested.contains(&(event, word.as_bytes())), "{word}"));
+}
+
+#[test]
+fn every_word_that_a_parser_gives_is_declared() {
+    for outcome in all_cases().iter().map(Run::run) {
+        for buffer in outcome.buffers().filter(|buffer| buffer.kind() == BufferKind::Word) {
+            for value in outcome.values(buffer) {
+                assert!(buffer.words().any(|word| word.as_bytes() == value), "{}", value.escape_ascii());
+            }
+        }
     }
 }

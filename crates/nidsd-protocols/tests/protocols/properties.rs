@@ -1,8 +1,8 @@
 //! What must hold for every conversation, however it is cut or damaged.
 
 use fastrand::Rng;
-use nidsd_conversations::{Case, Step, all_cases};
-use nidsd_types::{Buffer, BufferSet};
+use nidsd_conversations::{Case, Run, Step, all_cases};
+use nidsd_protocols::{Buffer, Transport};
 
 fn mutate(case: &Case, rng: &mut Rng) -> Case {
     let mut case = case.clone();
@@ -17,7 +17,7 @@ fn mutate(case: &Case, rng: &mut Rng) -> Case {
             3 => bytes.insert(at, rng.choice(*b"\r\n :;%/.\"=-\0").unwrap()),
             4 => drop(bytes.drain(at..end)),
             5 => bytes.truncate(at),
-            6 if case.is_tcp => {
+            6 if case.transport == Transport::Tcp => {
                 let rest = Step::Bytes(direction, bytes.split_off(at).split_off(end - at));
                 case.steps.splice(place + 1..place + 1, [Step::Gap(direction, rng.u64(1..14)), rest]);
             }
@@ -26,7 +26,7 @@ fn mutate(case: &Case, rng: &mut Rng) -> Case {
                     Step::Bytes(if rng.bool() { direction } else { direction.reverse() }, bytes.clone());
                 case.steps.insert(rng.usize(..=case.steps.len()), copy);
             }
-            _ => case.config.body_limit = rng.usize(..40),
+            _ => case.body_limit = rng.usize(..40),
         }
     }
     case
@@ -58,18 +58,12 @@ fn damaged_conversations_neither_panic_nor_depend_on_segmentation() {
 
 #[test]
 fn a_buffer_is_the_same_when_no_other_is_wanted() {
-    for mut case in all_cases() {
+    for case in all_cases() {
         let everything = case.run();
-        for &buffer in Buffer::ALL {
-            case.config.wanted = BufferSet::from_iter([buffer]);
-            let alone = case.run();
-            assert_eq!(alone.values(buffer), everything.values(buffer), "{}: {buffer:?}", case.name);
-            assert!(
-                alone.parts.iter().flat_map(|part| &part.3).all(|field| field.0 == buffer),
-                "{}",
-                case.name
-            );
-            alone.assert_every_side_ends_once(case.name);
+        for buffer in Buffer::all() {
+            let alone = case.run_with(&case.config(|other| *other == buffer), |_| {});
+            assert_eq!(alone.values(buffer), everything.values(buffer), "{}: {}", case.name, buffer.name());
+            assert!(alone.buffers().all(|other| other == buffer), "{}", case.name);
         }
     }
 }

@@ -1,17 +1,15 @@
-//! The keywords that the table of buffers gives rise to, and those that select the payload.
+//! The keywords that the protocols' buffers give rise to, and those that select the payload.
 
 use std::sync::Arc;
 
-use nidsd_types::{Buffer, BufferKind, Direction};
+use nidsd_protocols::{Buffer, BufferKind, BufferSpec, ProtocolId};
+use nidsd_types::Direction;
 
 use super::Keyword;
-use super::grammar::{choice, comparison, negation, unsigned};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 use crate::{Check, Dialect, Input, RangeSet};
-
-/// Table keywords that Snort has too. The others mark a rule as Suricata's.
-const SHARED_WITH_SNORT: [&str; 5] = ["file_data", "dce_stub_data", "ssl_state", "sip_header", "sip_body"];
+use nidsd_types::grammar::{choice, comparison, negation, unsigned};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let mut keywords = vec![
@@ -24,40 +22,33 @@ pub(super) fn keywords() -> Vec<Keyword> {
         )
         .only(Dialects::SURICATA),
     ];
-    keywords.extend(Buffer::ALL.iter().filter_map(|&buffer| of_buffer(buffer)));
+    keywords.extend(Buffer::all().filter_map(of_buffer));
     keywords
 }
 
 fn of_buffer(buffer: Buffer) -> Option<Keyword> {
-    let protocols: Vec<_> = buffer.protocols().iter().map(|protocol| protocol.name()).collect();
-    let of = if protocols.is_empty() { "any protocol".into() } else { protocols.join(", ") };
-    let keyword = match buffer.kind() {
-        BufferKind::Bytes => {
-            Keyword::new(buffer.names(), format!("Selects this buffer ({of})."), move |rule, value| {
-                let sides = [("to_server", Direction::ToServer), ("to_client", Direction::ToClient)];
-                rule.select(Input::Buffer(buffer)).side =
-                    (!value.is_empty()).then(|| choice(value, &sides)).transpose()?;
-                Ok(())
-            })
-        }
-        BufferKind::Number => {
-            Keyword::new(buffer.names(), format!("Compares this number ({of})."), move |rule, value| {
-                let number = |text: &str| {
-                    unsigned(text).or_else(|error| choice(text, buffer.named_values()).map_err(|_| error))
-                };
-                rule.add_section(buffer, vec![Check::Number(comparison(value, false, number)?)]);
-                Ok(())
-            })
-        }
-        BufferKind::Word => {
-            Keyword::new(buffer.names(), format!("One of these words applies ({of})."), move |rule, value| {
-                words(rule, buffer, value)
-            })
-        }
+    let &BufferSpec { names, help, kind, named_values, is_in_snort, .. } = buffer.spec();
+    let protocols = Vec::from_iter(buffer.protocols().iter().map(ProtocolId::name));
+    let of = if protocols.len() == ProtocolId::COUNT { "any protocol".into() } else { protocols.join(", ") };
+    let keyword = match kind {
+        BufferKind::Bytes => Keyword::new(names, format!("Selects {help} ({of})."), move |rule, value| {
+            let sides = [("to_server", Direction::ToServer), ("to_client", Direction::ToClient)];
+            rule.select(Input::Buffer(buffer)).side =
+                (!value.is_empty()).then(|| choice(value, &sides)).transpose()?;
+            Ok(())
+        }),
+        BufferKind::Number => Keyword::new(names, format!("Compares {help} ({of})."), move |rule, value| {
+            let number =
+                |text: &str| unsigned(text).or_else(|error| choice(text, named_values).map_err(|_| error));
+            rule.add_section(buffer, vec![Check::Number(comparison(value, false, number)?)]);
+            Ok(())
+        }),
+        BufferKind::Word => Keyword::new(names, format!("Names {help} ({of})."), move |rule, value| {
+            words(rule, buffer, value)
+        }),
         BufferKind::Internal => return None,
     };
-    let is_shared = buffer.names().iter().any(|name| SHARED_WITH_SNORT.contains(name));
-    Some(if is_shared { keyword } else { keyword.only(Dialects::SURICATA) })
+    Some(if is_in_snort { keyword } else { keyword.only(Dialects::SURICATA) })
 }
 
 pub(super) fn one_of<'a>(words: impl Iterator<Item = &'a str>, negated: bool) -> Check {
@@ -66,7 +57,7 @@ pub(super) fn one_of<'a>(words: impl Iterator<Item = &'a str>, negated: bool) ->
 
 fn words(rule: &mut Builder<'_>, buffer: Buffer, value: &str) -> Lowered {
     let words: Vec<_> = value.split([',', '|']).map(|word| negation(word.trim())).collect();
-    if let Some((_, word)) = words.iter().find(|(_, word)| !buffer.words().contains(word)) {
+    if let Some((_, word)) = words.iter().find(|(_, word)| buffer.words().all(|known| known != *word)) {
         return Err(format!("nidsd never reports `{word}`"));
     }
     let with = |negated| words.iter().filter(move |word| word.0 == negated).map(|word| word.1);

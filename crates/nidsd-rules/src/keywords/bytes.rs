@@ -1,10 +1,10 @@
 //! Keywords that read numbers and encodings out of a buffer.
 
-use super::grammar::{choice, list, negation, signed, unsigned};
 use super::{Keyword, Role, Settings};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 use crate::{Asn1, ByteRead, Check, Comparison, Encoding, JumpFrom, MathOperator, Value};
+use nidsd_types::grammar::{choice, list, negation, signed, unsigned};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let ber = |names, help, enter: bool| {

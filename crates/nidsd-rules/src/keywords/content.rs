@@ -1,10 +1,10 @@
 //! `content` and its modifiers.
 
-use super::grammar::{lengths, list, negation, split_string, word_and_rest};
 use super::{Keyword, Role};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 use crate::{Check, Content, Dialect, Input, Value};
+use nidsd_types::grammar::{list, negation, split_string, word_and_rest};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let modifier = |names: &'static [&'static str], help| {
@@ -207,4 +207,9 @@ fn buffer_length(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let relative = settings.flag("relative");
     settings.finish()?;
     rule.push(Check::Length { lengths, relative })
+}
+
+/// A comparison of lengths, whose `<>` includes its ends in Snort 2 alone.
+pub(super) fn lengths(text: &str, dialect: Dialect) -> Lowered<crate::RangeSet<u64>> {
+    nidsd_types::grammar::comparison(text, dialect == Dialect::Snort2, nidsd_types::grammar::size)
 }

@@ -7,12 +7,12 @@ use std::sync::Arc;
 use base64::Engine;
 use foldhash::{HashMap, HashSet};
 
-use super::grammar::{choice, list};
 use super::{Keyword, Role, Settings};
 use crate::Check;
 use crate::builder::{Builder, Lowered, Surroundings};
 use crate::dialect::Dialects;
 use crate::source::SourceFile;
+use nidsd_types::grammar::{choice, list};
 
 type Members = Arc<HashSet<Box<[u8]>>>;
 type ParseLine = fn(&str) -> Option<Vec<u8>>;
@@ -99,8 +99,7 @@ fn load(
 }
 
 pub(super) fn hex(text: &str, length: usize) -> Option<Vec<u8>> {
-    let byte = |at: usize| u8::from_str_radix(text.get(2 * at..2 * at + 2)?, 16).ok();
-    (text.len() == 2 * length).then(|| (0..length).map(byte).collect())?
+    hex::decode(text).ok().filter(|bytes| bytes.len() == length)
 }
 
 fn address(text: &str) -> Option<Vec<u8>> {

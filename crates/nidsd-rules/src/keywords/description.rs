@@ -2,11 +2,11 @@
 
 use nidsd_types::Target;
 
-use super::grammar::{choice, split_string, unquoted, unsigned};
 use super::{Keyword, find};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 use crate::syntax::swallowed_options;
+use nidsd_types::grammar::{choice, split_string, unquoted, unsigned};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let not_applied = |names: &'static [&'static str], what: &str| {

@@ -1,14 +1,14 @@
 //! Keywords on a flow's direction, progress and protocol.
 
+use nidsd_protocols::ProtocolSet;
 use nidsd_types::Directions;
 
 use super::Keyword;
-use super::grammar::{choice, comparison, list, negation, size, unsigned};
 use super::packet::number;
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
-use crate::header::apps_named;
-use crate::{AppSet, Dialect, Fact, RangeSet, Reach};
+use crate::{Dialect, Fact, RangeSet, Scope};
+use nidsd_types::grammar::{choice, comparison, list, negation, size, unsigned};
 
 const SIDES: [(&str, Directions); 3] =
     [("toserver", Directions::TO_SERVER), ("toclient", Directions::TO_CLIENT), ("either", Directions::BOTH)];
@@ -57,8 +57,9 @@ pub(super) fn keywords() -> Vec<Keyword> {
             "On a recognised flow these protocols decide, instead of the header's ports.",
             |rule, value| {
                 // A service that nidsd can't recognise leaves its flows unrecognised, where the ports decide.
-                let named = list(value).filter_map(|name| apps_named(name.trim_matches('"')));
-                rule.rule.services = Some(named.chain(rule.rule.services).flat_map(AppSet::iter).collect());
+                let named = list(value).filter_map(|name| ProtocolSet::named(name.trim_matches('"')));
+                rule.rule.services =
+                    Some(named.chain(rule.rule.services).flat_map(ProtocolSet::iter).collect());
                 Ok(())
             },
         )
@@ -74,8 +75,8 @@ fn flow(rule: &mut Builder<'_>, word: &str) -> Lowered {
         "established" => rule.require(Fact::Established, RangeSet::one(1))?,
         "not_established" => rule.require(Fact::Established, RangeSet::one(0))?,
         "stateless" => rule.require(Fact::Established, RangeSet::all())?,
-        "only_stream" => rule.head.forced_reach = Some(Reach::Stream),
-        "no_stream" => rule.head.forced_reach = Some(Reach::Packet),
+        "only_stream" => rule.head.forced_scope = Some(Scope::Stream),
+        "no_stream" => rule.head.forced_scope = Some(Scope::Packet),
         "only_frag" => rule.require(Fact::IsDefragmented, RangeSet::one(1))?,
         "no_frag" => rule.require(Fact::IsDefragmented, RangeSet::one(0))?,
         _ => return Err(format!("`{word}` is not expected here")),
@@ -121,10 +122,10 @@ fn app_protocol(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let one = |value| (value, value);
     let values: RangeSet<u64> = match name {
         "failed" => RangeSet::one(Fact::UNRECOGNISED),
-        _ => apps_named(name)
+        _ => ProtocolSet::named(name)
             .ok_or_else(|| format!("the protocol `{name}` is not supported"))?
             .iter()
-            .map(|app| one(app as u64))
+            .map(|app| one(app.index() as u64))
             .collect(),
     };
     rule.require(Fact::AppProtocol, if negated { values.complement() } else { values })

@@ -1,34 +1,46 @@
 //! The HTTP keywords that all dialects spell alike and read differently.
 
-use nidsd_types::Buffer::{self, *};
+use nidsd_protocols::{Buffer, ProtocolId, ProtocolSet, common, http};
 use nidsd_types::{Direction, Directions};
 
-use super::grammar::{choice, lengths, list, word_and_rest};
+use super::content::lengths;
 use super::{Keyword, Role, content};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
-use crate::header::apps_named;
 use crate::{Check, Dialect, Input, Transform};
+use nidsd_types::grammar::{choice, list, word_and_rest};
+
+pub(crate) const HTTP: ProtocolId = ProtocolId::named("http").expect("it is registered");
+const FILE_DATA: Buffer = Buffer::common(common::FILE_DATA);
+
+macro_rules! of_http {
+    ($($name:ident)*) => { $(const $name: Buffer = HTTP.buffer(http::buffers::$name);)* };
+}
+of_http! {
+    SNORT2_URI SNORT3_URI URI RAW_URI METHOD SNORT2_HEADER SNORT3_HEADER HEADER RAW_HEADER
+    COOKIE SNORT3_COOKIE REQUEST_BODY SNORT3_CLIENT_BODY STATUS_CODE STATUS_MESSAGE USER_AGENT HOST
+    RAW_HOST SNORT3_BODY REQUEST_LINE RESPONSE_LINE PROTOCOL
+}
 
 /// A keyword, its `pcre` flag, the dialects that have it, and its buffer in Snort 2, Snort 3 and Suricata.
 type Selector = (&'static [&'static str], char, Dialects, [Buffer; 3]);
 
-const URI: [Buffer; 3] = [Snort2Uri, Snort3Uri, HttpUri];
+const URIS: [Buffer; 3] = [SNORT2_URI, SNORT3_URI, URI];
 const SELECTORS: [Selector; 14] = [
-    (&["http_uri"], 'U', Dialects::ANY, URI),
-    (&["http_raw_uri"], 'I', Dialects::ANY, [HttpRawUri; 3]),
-    (&["http_method"], 'M', Dialects::ANY, [HttpMethod; 3]),
-    (&["http_header"], 'H', Dialects::ANY, [Snort2Header, Snort3Header, HttpHeader]),
-    (&["http_raw_header"], 'D', Dialects::ANY, [HttpRawHeader; 3]),
-    (&["http_cookie"], 'C', Dialects::ANY, [HttpCookie, Snort3Cookie, HttpCookie]),
-    (&["http_raw_cookie"], 'K', Dialects::SNORT, [HttpCookie; 3]),
-    (&["http_client_body"], 'P', Dialects::ANY, [HttpRequestBody, Snort3ClientBody, HttpRequestBody]),
-    (&["http_stat_code"], 'S', Dialects::ANY, [HttpStatusCode; 3]),
-    (&["http_stat_msg"], 'Y', Dialects::ANY, [HttpStatusMessage; 3]),
-    (&["http_server_body"], 'Q', Dialects::SURICATA, [FileData; 3]),
-    (&["http_user_agent"], 'V', Dialects::SURICATA, [HttpUserAgent; 3]),
-    (&["http_host"], 'W', Dialects::SURICATA, [HttpHost; 3]),
-    (&["http_raw_host"], 'Z', Dialects::SURICATA, [HttpRawHost; 3]),
+    (&["http_uri"], 'U', Dialects::ANY, URIS),
+    (&["http_raw_uri"], 'I', Dialects::ANY, [RAW_URI; 3]),
+    (&["http_method"], 'M', Dialects::ANY, [METHOD; 3]),
+    (&["http_header"], 'H', Dialects::ANY, [SNORT2_HEADER, SNORT3_HEADER, HEADER]),
+    (&["http_raw_header"], 'D', Dialects::ANY, [RAW_HEADER; 3]),
+    (&["http_cookie"], 'C', Dialects::ANY, [COOKIE, SNORT3_COOKIE, COOKIE]),
+    (&["http_raw_cookie"], 'K', Dialects::SNORT, [COOKIE; 3]),
+    (&["http_client_body"], 'P', Dialects::ANY, [REQUEST_BODY, SNORT3_CLIENT_BODY, REQUEST_BODY]),
+    (&["http_stat_code"], 'S', Dialects::ANY, [STATUS_CODE; 3]),
+    (&["http_stat_msg"], 'Y', Dialects::ANY, [STATUS_MESSAGE; 3]),
+    (&["http_server_body"], 'Q', Dialects::SURICATA, [FILE_DATA; 3]),
+    (&["http_user_agent"], 'V', Dialects::SURICATA, [USER_AGENT; 3]),
+    (&["http_host"], 'W', Dialects::SURICATA, [HOST; 3]),
+    (&["http_raw_host"], 'Z', Dialects::SURICATA, [RAW_HOST; 3]),
 ];
 
 pub(super) fn keywords() -> Vec<Keyword> {
@@ -51,18 +63,18 @@ pub(super) fn keywords() -> Vec<Keyword> {
     };
     let mut keywords: Vec<_> = SELECTORS.into_iter().map(selector).collect();
     keywords.extend([
-        snort3(&["http_raw_body"], "Selects the message's body, not percent-decoded.", Snort3Body),
-        snort3(&["http_raw_request"], "Selects the request line.", HttpRequestLine),
-        snort3(&["http_raw_status"], "Selects the status line.", HttpResponseLine),
-        snort3(&["http_version"], "Selects the protocol version.", HttpProtocol),
+        snort3(&["http_raw_body"], "Selects the message's body, not percent-decoded.", SNORT3_BODY),
+        snort3(&["http_raw_request"], "Selects the request line.", REQUEST_LINE),
+        snort3(&["http_raw_status"], "Selects the status line.", RESPONSE_LINE),
+        snort3(&["http_version"], "Selects the protocol version.", PROTOCOL),
         Keyword::flag(&["http.response_body"], "Selects the response's body, decompressed.", |rule| {
-            let buffer = for_dialect(rule, [FileData; 3]);
+            let buffer = for_dialect(rule, [FILE_DATA; 3]);
             rule.select(Input::Buffer(buffer));
             Ok(())
         }),
         Keyword::new(&["uricontent"], "A content in the normalised URI.", |rule, value| {
             let (content, _) = content::parse(rule, value)?;
-            rule.push_to(Input::Buffer(URI[rule.dialect() as usize]), Check::Content(content))
+            rule.push_to(Input::Buffer(URIS[rule.dialect() as usize]), Check::Content(content))
         })
         .only(Dialects::NOT_SNORT3)
         .role(Role::Content),
@@ -78,8 +90,8 @@ pub(super) fn keywords() -> Vec<Keyword> {
 
 fn for_dialect(rule: &mut Builder<'_>, buffers: [Buffer; 3]) -> Buffer {
     // The response's body is the file data of that one protocol and direction.
-    if buffers[0] == FileData {
-        rule.rule.apps = rule.rule.apps.or(apps_named("http"));
+    if buffers[0] == FILE_DATA {
+        rule.rule.apps = rule.rule.apps.or(ProtocolSet::named("http"));
         rule.rule.directions = rule.rule.directions.intersection(Directions::TO_CLIENT);
     }
     buffers[rule.dialect() as usize]
@@ -94,14 +106,12 @@ fn select(rule: &mut Builder<'_>, mut buffer: Buffer, arguments: &str) -> Lowere
     let (mut transform, mut side) = (None, None);
     for argument in list(arguments) {
         match (word_and_rest(argument), buffer) {
-            (("field", name), Snort3Header | HttpRawHeader) if !name.is_empty() => {
-                (buffer, transform) = (
-                    HttpRawHeader,
-                    Some(Transform::HeaderField(name.to_ascii_lowercase().into_bytes().into())),
-                );
+            (("field", name), SNORT3_HEADER | RAW_HEADER) if !name.is_empty() => {
+                (buffer, transform) =
+                    (RAW_HEADER, Some(Transform::HeaderField(name.to_ascii_lowercase().into_bytes().into())));
             }
-            (("path", ""), Snort3Uri | HttpRawUri) => transform = Some(Transform::UriPath),
-            (("query", ""), Snort3Uri | HttpRawUri) => transform = Some(Transform::UriQuery),
+            (("path", ""), SNORT3_URI | RAW_URI) => transform = Some(Transform::UriPath),
+            (("query", ""), SNORT3_URI | RAW_URI) => transform = Some(Transform::UriQuery),
             (("request", ""), _) => side = Some(Direction::ToServer),
             // These only say when Snort should evaluate the rule.
             (("with_header" | "with_body" | "with_trailer", ""), _) => {}
@@ -116,7 +126,7 @@ fn select(rule: &mut Builder<'_>, mut buffer: Buffer, arguments: &str) -> Lowere
 fn uri_length(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let default = if rule.dialect() == Dialect::Snort2 { "raw" } else { "norm" };
     let (test, form) = value.split_once(',').unwrap_or((value, default));
-    let buffer = choice(form, &[("raw", HttpRawUri), ("norm", URI[rule.dialect() as usize])])?;
+    let buffer = choice(form, &[("raw", RAW_URI), ("norm", URIS[rule.dialect() as usize])])?;
     let lengths = lengths(test, rule.dialect())?;
     rule.add_section(buffer, vec![Check::Length { lengths, relative: false }]);
     Ok(())

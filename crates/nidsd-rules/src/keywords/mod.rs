@@ -6,7 +6,7 @@ mod content;
 mod dataset;
 mod description;
 mod flow;
-mod grammar;
+mod header_fields;
 mod http;
 mod packet;
 mod protocols;
@@ -25,20 +25,22 @@ use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 pub(crate) use dataset::Datasets;
 pub(crate) use description::is_enabled;
-pub(crate) use grammar::{Settings, signed, split_string, unsigned};
+pub(crate) use http::HTTP;
+pub(crate) use nidsd_types::grammar::{Settings, signed, split_string, unsigned};
 pub(crate) use rate::rate_limit;
 
 /// A group's title, and the function that declares its keywords.
 type Group = (&'static str, fn() -> Vec<Keyword>);
 
-const GROUPS: [Group; 14] = [
+const GROUPS: &[Group] = &[
     ("Description", description::keywords),
     ("Requirements", requires::keywords),
     ("Content", content::keywords),
     ("Regexes", regex::keywords),
     ("Numbers and structure", bytes::keywords),
     ("Datasets", dataset::keywords),
-    ("Packet headers", packet::keywords),
+    ("Packets", packet::keywords),
+    ("Header fields", header_fields::keywords),
     ("Flows", flow::keywords),
     ("State", state::keywords),
     ("Rates", rate::keywords),

@@ -6,32 +6,34 @@ use nidsd_types::PacketEvent;
 use nidsd_types::ip_protocol::{GRE, ICMP, ICMPV6, IPV6, SCTP, TCP, UDP};
 
 use super::Keyword;
-use super::grammar::{choice, comparison, lengths, list, signed, unsigned};
+use super::content::lengths;
+use super::header_fields::{FRAGMENT_BITS, TYPE_OF_SERVICE};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 use crate::header::protocols;
 use crate::{Dialect, Fact, Input, RangeSet};
+use nidsd_types::grammar::{choice, comparison, list, signed, size, unsigned};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let mut keywords = vec![
         Keyword::new(&["dsize"], "Compares the packet's payload size.", |rule, value| {
             rule.require(Fact::PayloadSize, lengths(value, rule.dialect())?)
         }),
-        number(&["ttl"], "the IPv4 TTL or IPv6 hop limit", Fact::TimeToLive),
         Keyword::new(&["tos"], "Compares the IPv4 type of service.", |rule, value| {
             let number = |text: &str| {
                 text.strip_prefix(['x', 'X'])
                     .map_or_else(|| unsigned(text), |hex| unsigned(&format!("0x{hex}")))
             };
-            rule.require(Fact::TypeOfService, comparison(value, false, number)?)
+            rule.require(Fact::Header(&TYPE_OF_SERVICE), comparison(value, false, number)?)
         }),
-        number(&["id"], "the IPv4 identification", Fact::IpId),
-        number(&["fragoffset"], "the fragment's offset in bytes", Fact::FragmentOffset),
         Keyword::new(
             &["fragbits"],
             "Tests the IPv4 bits R, D and M, with `+`, `*` or `!`.",
             |rule, value| {
-                rule.require(Fact::FragmentBits, bit_test(value, &[('M', 1), ('D', 2), ('R', 4)], true)?)
+                rule.require(
+                    Fact::Header(&FRAGMENT_BITS),
+                    bit_test(value, &[('M', 1), ('D', 2), ('R', 4)], true)?,
+                )
             },
         ),
         Keyword::new(&["ipopts"], "The packet has this IPv4 option.", ip_option),
@@ -59,16 +61,6 @@ pub(super) fn keywords() -> Vec<Keyword> {
                 rule.require(Fact::TcpFlags, bit_test(value, &letters, rule.dialect() == Dialect::Suricata)?)
             },
         ),
-        number(&["seq", "tcp.seq"], "the TCP sequence number", Fact::TcpSequence),
-        number(&["ack", "tcp.ack"], "the TCP acknowledgement number", Fact::TcpAcknowledgement),
-        number(&["window", "tcp.window"], "the TCP window", Fact::TcpWindow),
-        number(&["tcp.mss"], "the TCP maximum segment size option", Fact::TcpMaximumSegment),
-        number(&["tcp.wscale"], "the TCP window scale option", Fact::TcpWindowScale),
-        number(&["itype"], "the ICMP type", Fact::IcmpType),
-        number(&["icode"], "the ICMP code", Fact::IcmpCode),
-        number(&["icmp_id"], "the ICMP identifier", Fact::IcmpId),
-        number(&["icmp_seq"], "the ICMP sequence number", Fact::IcmpSequence),
-        number(&["icmpv6.mtu"], "the MTU in an ICMPv6 Packet Too Big", Fact::IcmpV6Mtu),
         number(&["vlan.layers"], "the number of VLAN tags", Fact::VlanLayers),
         Keyword::new(
             &["vlan.id"],
@@ -97,7 +89,7 @@ pub(super) fn number(names: &'static [&'static str], what: &str, fact: Fact) -> 
     Keyword::new(names, format!("Compares {what}."), move |rule, value| {
         // Snort 2 includes the ends of `3-5`, which only `ttl` takes, but not those of `3<>5`.
         let ends_included = rule.dialect() == Dialect::Snort2 && value.contains('-');
-        rule.require(fact, comparison(value, ends_included, super::grammar::size)?)
+        rule.require(fact, comparison(value, ends_included, size)?)
     })
 }
 

@@ -1,10 +1,10 @@
 //! Limits on how often a rule alerts.
 
-use super::grammar::choice;
 use super::{Keyword, Settings};
 use crate::builder::Lowered;
 use crate::dialect::Dialects;
 use crate::{RateKind, RateLimit, Track};
+use nidsd_types::grammar::choice;
 
 pub(super) fn keywords() -> Vec<Keyword> {
     vec![

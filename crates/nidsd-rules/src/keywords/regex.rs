@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use super::grammar::{negation, unquoted};
 use super::{Keyword, Role, Settings, content, http};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 use crate::{Check, Dialect, Input, RegexSource};
+use nidsd_types::grammar::{negation, unquoted};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     vec![

@@ -1,10 +1,10 @@
 //! `requires`, by which a feed keeps a rule from engines that can't run it.
 
 use super::Keyword;
-use super::grammar::{list, word_and_rest};
 use crate::Comparison;
 use crate::builder::Lowered;
 use crate::dialect::Dialects;
+use nidsd_types::grammar::{list, word_and_rest};
 
 /// The Suricata release whose rule language nidsd follows.
 const VERSION: [u64; 3] = [8, 0, 8];

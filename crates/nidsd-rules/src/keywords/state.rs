@@ -1,11 +1,11 @@
 //! Keywords that remember things between packets.
 
 use super::description::set_alerts;
-use super::grammar::{choice, list, unsigned};
 use super::{Keyword, Settings};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 use crate::*;
+use nidsd_types::grammar::{choice, list, unsigned};
 
 const CHANGES: [(&str, BitChange); 3] =
     [("set", BitChange::Set), ("unset", BitChange::Unset), ("toggle", BitChange::Toggle)];

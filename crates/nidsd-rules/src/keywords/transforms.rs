@@ -1,10 +1,10 @@
 //! Keywords that change a buffer before it is tested.
 
-use super::grammar::{choice, unquoted};
 use super::{Keyword, Settings, dataset, regex};
 use crate::builder::{Builder, Lowered};
 use crate::dialect::Dialects;
 use crate::{RegexSource, Transform};
+use nidsd_types::grammar::{choice, unquoted};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let plain = |names, help, transform: Transform| {

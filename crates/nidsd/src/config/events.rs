@@ -2,19 +2,19 @@
 
 use clap::Args;
 use nidsd_engine::Logs;
-use nidsd_output::{DnsShape, Format};
+use nidsd_output::Format;
 use toml::Value;
 
 use super::Config;
 use super::table::settings;
-use super::value::{Setting, choices};
+use super::value::{Setting, Word, choices, choose};
 use crate::failure::Failure;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Events {
     logs: Vec<Log>,
     pub host: Option<String>,
-    pub dns: DnsShape,
+    pub dns: DnsVersion,
     pub stats_interval: u32,
     pub colour: Colour,
 }
@@ -24,31 +24,23 @@ pub struct Events {
 pub struct Colour(pub Option<bool>);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Log {
-    Flow,
-    Http,
-    Dns,
-    Tls,
-}
+struct Log(&'static str);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DnsVersion(pub u8);
 
 impl Default for Events {
     fn default() -> Self {
-        Self {
-            logs: Vec::new(),
-            host: None,
-            dns: DnsShape::default(),
-            stats_interval: 8,
-            colour: Colour(None),
-        }
+        Self { logs: Vec::new(), host: None, dns: DnsVersion(3), stats_interval: 8, colour: Colour(None) }
     }
 }
 
 impl Config {
     /// Has the engine gather just what `format` can show.
     pub fn fit_to(&mut self, format: Format) -> Result<(), Failure> {
-        let (reporting, has) = (&mut self.engine.reporting, |log| self.events.logs.contains(&log));
+        let reporting = &mut self.engine.reporting;
         reporting.logs =
-            Logs { flow: has(Log::Flow), http: has(Log::Http), dns: has(Log::Dns), tls: has(Log::Tls) };
+            self.events.logs.iter().fold(Logs::default(), |logs, log| logs.with(log.0).unwrap_or(logs));
         reporting.context &= format == Format::Eve;
         let refusal = match format {
             Format::Eve => return Ok(()),
@@ -82,21 +74,29 @@ choices! {
         "auto" None, "eve" Some(Format::Eve), "fast" Some(Format::Fast), "snort-json" Some(Format::SnortJson)
     }
     Colour { "auto" Colour(None), "always" Colour(Some(true)), "never" Colour(Some(false)) }
-    Log { "flow" Log::Flow, "http" Log::Http, "dns" Log::Dns, "tls" Log::Tls }
 }
 
-impl Setting for DnsShape {
+impl Word for Log {
+    fn parse(text: &str) -> Result<Self, String> {
+        choose(text, &Vec::from_iter(Logs::kinds().into_iter().map(|(name, _)| (name, Self(name)))))
+    }
+
+    fn spell(&self) -> String {
+        self.0.into()
+    }
+}
+
+impl Setting for DnsVersion {
     fn assign(&mut self, value: &Value) -> Result<(), String> {
         *self = match value.as_integer() {
-            Some(2) => Self::Version2,
-            Some(3) => Self::Version3,
+            Some(version @ (2 | 3)) => Self(version as u8),
             _ => return Err("expected 2 or 3".into()),
         };
         Ok(())
     }
 
     fn show(&self) -> Option<String> {
-        Some(if *self == Self::Version2 { "2" } else { "3" }.into())
+        Some(self.0.to_string())
     }
 }
 

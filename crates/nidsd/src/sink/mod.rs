@@ -68,7 +68,7 @@ impl Sink {
         let own_name = || nix::unistd::gethostname().ok()?.into_string().ok();
         let style = Style {
             host: config.events.host.clone().or_else(|| own_name().filter(|_| is_live)),
-            dns: config.events.dns,
+            versions: vec![("dns", config.events.dns.0)],
             is_coloured: config.events.colour.0.unwrap_or_else(|| is_terminal(config) && wants_colour()),
         };
         Ok(Self::new(Route::Direct(destination), Formatter::new(format(config), style)))

@@ -1,0 +1,13 @@
+//! The buffers of DCE/RPC.
+
+use crate::buffer::buffers;
+use crate::common;
+
+buffers! {
+    from common::END;
+    INTERFACE = internal(BOTH, &["dcerpc.iface"],
+        "the UUID's 16 bytes, 2 of the major version, then 1 for a call's first fragment or else 0");
+    OPNUM = internal(BOTH, &["dcerpc.opnum"], "the operation's number");
+    STUB_DATA = bytes(BOTH, &["dcerpc.stub_data", "dce_stub_data"],
+        "a call's arguments or results, with its fragments joined").streamed().in_snort();
+}

@@ -1,0 +1,133 @@
+//! Conversations, for the tests and as the seeds of the fuzzer.
+
+use nidsd_types::Direction::ToClient;
+
+use super::buffers::*;
+use crate::bytes;
+use crate::common;
+use crate::sample::{Case, Step, prefixed};
+
+/// Self-signed, made with `openssl req -x509`.
+const CERTIFICATE: &[u8] = include_bytes!("certificate.der");
+const NAME: &str = "C=US, O=Example Org, CN=shop.example, Email=a@shop.example";
+const RANDOM_TEXT: &str = "timeABCDEFGHIJKLMNOPQRSTUVWXYZ01";
+pub const JA3: &str = "771,4865-49199,0-10-11-13-16-43,29-23,0";
+pub const JA3S: &str = "771,49199,65281";
+/// Without the letter for the transport.
+pub const JA4: &str = "13d0206h2_c1929292aa6b_1c0340dc273e";
+
+fn record(kind: u8, body: &[u8]) -> Vec<u8> {
+    bytes![[kind, 3, 3], prefixed(2, body)]
+}
+
+fn message(kind: u8, body: impl AsRef<[u8]>) -> Vec<u8> {
+    bytes![[kind], prefixed(3, body)]
+}
+
+fn extension(id: u16, data: impl AsRef<[u8]>) -> Vec<u8> {
+    bytes![id.to_be_bytes(), prefixed(2, data)]
+}
+
+fn client_hello_with(last_extension: &[u8]) -> Vec<u8> {
+    let extensions = bytes![
+        extension(0x1a1a, ""),
+        extension(0, prefixed(2, bytes![[0], prefixed(2, "shop.example")])),
+        extension(10, prefixed(2, [0x2a, 0x2a, 0, 29, 0, 23])),
+        extension(11, [1, 0]),
+        extension(13, prefixed(2, [8, 4, 4, 3])),
+        extension(16, prefixed(2, "\x02h2\x08http/1.1")),
+        extension(43, prefixed(1, [0x3a, 0x3a, 3, 4, 3, 3])),
+        last_extension,
+    ];
+    let ciphers = prefixed(2, [0x0a, 0x0a, 0x13, 1, 0xc0, 0x2f]);
+    message(1, bytes![[3, 3], RANDOM_TEXT, [0], ciphers, [1, 0], prefixed(2, extensions)])
+}
+
+pub fn client_hello() -> Vec<u8> {
+    client_hello_with(&[])
+}
+
+pub fn client_hello_record() -> Vec<u8> {
+    record(22, &client_hello())
+}
+
+pub fn server_hello() -> Vec<u8> {
+    message(2, bytes![[3, 3], RANDOM_TEXT, [0, 0xc0, 0x2f, 0], prefixed(2, extension(0xff01, [0]))])
+}
+
+fn chain(certificates: &[&[u8]]) -> Vec<u8> {
+    message(11, prefixed(3, certificates.iter().flat_map(|der| prefixed(3, der)).collect::<Vec<_>>()))
+}
+
+pub fn cases() -> Vec<Case> {
+    let flight =
+        bytes![server_hello(), chain(&[CERTIFICATE, b"second"]), message(12, "key"), message(14, "")];
+    let small_records =
+        |bytes: &[u8]| bytes.chunks(3).flat_map(|piece| record(22, piece)).collect::<Vec<_>>();
+    vec![
+        Case::tcp("handshake", 8443, "tls")
+            .client(client_hello_record())
+            .server(record(22, &flight))
+            .client(bytes![
+                record(22, &message(16, "key")),
+                record(20, &[1]),
+                record(22, &chain(&[b"sealed"]))
+            ])
+            .client(record(23, b"secret"))
+            .ends_encrypted()
+            .gives(SNI, ["shop.example"])
+            .gives(ALPN, ["h2", "http/1.1"])
+            .gives(RANDOM, [RANDOM_TEXT; 2])
+            .gives(RANDOM_TIME, ["time"; 2])
+            .gives(RANDOM_BYTES, [&RANDOM_TEXT[4..]; 2])
+            .gives_numbers(VERSION, [0x0304, 0x0303])
+            .gives(STATE, ["client_hello", "server_hello", "server_keyx", "client_keyx"])
+            .gives(JA3_STRING, [JA3])
+            .gives(JA3_HASH, ["97737df38853b88c4324af06e211c4a1"])
+            .gives(JA3S_STRING, [JA3S])
+            .gives(JA3S_HASH, ["fbe78c619e7ea20046131294ad087f05"])
+            .gives(JA4_HASH, [format!("t{JA4}")])
+            .gives(CERTS, [CERTIFICATE, b"second"])
+            .gives_numbers(CERT_CHAIN_LENGTH, [2])
+            .gives(CERT_SUBJECT, [NAME])
+            .gives(CERT_ISSUER, [NAME])
+            .gives(CERT_SERIAL, ["00:8A:B1"])
+            .gives(CERT_FINGERPRINT, ["37:44:b5:05:68:2c:66:46:fd:57:9b:dd:b9:c4:31:ce:e3:06:5e:cc"])
+            .gives_numbers(CERT_NOT_BEFORE, [1798184669])
+            .gives_numbers(CERT_NOT_AFTER, [1798184669 + 10 * 86_400])
+            .gives(SUBJECT_ALT_NAME, ["www.shop.example", "192.0.2.1"]),
+        Case::tcp("small records and a client certificate", 443, "tls")
+            .client(small_records(&bytes![client_hello(), chain(&[CERTIFICATE])]))
+            .gives(SNI, ["shop.example"])
+            .gives(CERT_SUBJECT, [NAME]),
+        Case::tcp("early data", 443, "tls")
+            .client(bytes![record(22, &client_hello_with(&extension(42, ""))), record(23, b"early")])
+            .server(record(22, &server_hello()))
+            .gives(JA3S_STRING, [JA3S]),
+        Case::tcp("gap in the certificate", 443, "tls")
+            .server(&record(22, &flight)[..100])
+            .step(Step::Gap(ToClient, 50))
+            .server(&record(22, &flight)[150..])
+            .gives(STATE, ["server_hello", "server_keyx"])
+            .lacks(CERTS),
+        Case::tcp("SSLv2 hello", 443, "tls")
+            .client(bytes![[0x80, 12, 1, 3, 1], [0; 9]])
+            .server(record(22, &server_hello()))
+            .gives_numbers(VERSION, [0x0301, 0x0303])
+            .gives(STATE, ["client_hello", "server_hello"]),
+        Case::tcp("Heartbleed and a broken chain", 443, "tls")
+            .client(bytes![client_hello_record(), record(24, &[1, 0, 1, 7]), record(24, &[1, 0x40, 0])])
+            .server(record(22, &message(11, prefixed(3, bytes![prefixed(3, "not DER"), [0, 9, 9, 1]]))))
+            .gives(
+                common::EVENT,
+                [
+                    "tls.overflow_heartbeat_message",
+                    "tls.invalid_certificate",
+                    "tls.certificate_invalid_length",
+                ],
+            ),
+        Case::tcp("anomalies", 443, "tls")
+            .client(bytes![record(22, &message(1, "short")), "plain text"])
+            .gives(common::EVENT, ["tls.handshake_invalid_length", "tls.invalid_ssl_record"]),
+    ]
+}

@@ -1,0 +1,158 @@
+//! A protocol's transaction, as logs and alerts show it.
+
+use std::fmt::{self, Debug, Display, Formatter};
+
+/// Takes the members of a record. Inside a list, keys are ignored.
+pub trait RecordWriter {
+    /// Adds a number.
+    fn number(&mut self, key: &'static str, value: u64);
+    /// Adds `true` or `false`.
+    fn flag(&mut self, key: &'static str, value: bool);
+    /// Adds text, which may be any bytes from the wire.
+    fn bytes(&mut self, key: &'static str, value: &[u8]);
+    /// Starts an object, which takes the members up to the matching [`Self::close`].
+    fn open_object(&mut self, key: &'static str);
+    /// Starts a list, in the same way.
+    fn open_list(&mut self, key: &'static str);
+    /// Ends the innermost object or list.
+    fn close(&mut self);
+    /// The version of the record's layout that the user chose, if any.
+    fn version(&self) -> Option<u8>;
+}
+
+impl dyn RecordWriter + '_ {
+    /// Adds a value as its text.
+    pub fn text(&mut self, key: &'static str, value: impl Display) {
+        self.bytes(key, value.to_string().as_bytes());
+    }
+
+    /// Adds an object with the members that `fill` adds.
+    pub fn object(&mut self, key: &'static str, fill: impl FnOnce(&mut Self)) {
+        self.open_object(key);
+        fill(self);
+        self.close();
+    }
+
+    /// Adds a list with what `add` adds for each item, unless there are none.
+    pub fn list<T>(
+        &mut self,
+        key: &'static str,
+        items: impl IntoIterator<Item = T>,
+        mut add: impl FnMut(&mut Self, T),
+    ) {
+        let mut items = items.into_iter().peekable();
+        if items.peek().is_some() {
+            self.open_list(key);
+            items.for_each(|item| add(self, item));
+            self.close();
+        }
+    }
+}
+
+/// How a protocol describes its transactions.
+#[derive(Debug)]
+pub struct RecordKind {
+    /// The event's type, and the key of its object.
+    pub name: &'static str,
+    /// The id of the buffer that a rule keyword names.
+    pub find_buffer: fn(&str) -> Option<u8>,
+    /// Writes the members.
+    pub write: fn(&RecordValues, &mut dyn RecordWriter),
+}
+
+/// One transaction. It is turned into members only when it is written.
+#[derive(Clone)]
+pub struct Record {
+    kind: &'static RecordKind,
+    values: RecordValues,
+}
+
+impl Record {
+    /// The record that `kind` makes of `values`.
+    pub fn new(kind: &'static RecordKind, values: RecordValues) -> Self {
+        Self { kind, values }
+    }
+
+    /// Its event type in EVE, such as `dns`.
+    pub fn name(&self) -> &'static str {
+        self.kind.name
+    }
+
+    /// Gives `writer` its members, as EVE has them.
+    pub fn write(&self, writer: &mut dyn RecordWriter) {
+        (self.kind.write)(&self.values, writer);
+    }
+
+    /// One of the buffers that it is made of, by its rule keyword.
+    pub fn buffer(&self, keyword: &str) -> Option<&[u8]> {
+        self.values.get((self.kind.find_buffer)(keyword)?)
+    }
+}
+
+impl PartialEq for Record {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name() && self.values == other.values
+    }
+}
+
+impl Eq for Record {}
+
+impl Debug for Record {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let values = self.values.iter().map(|(_, value)| value.escape_ascii().to_string());
+        f.debug_tuple("Record").field(&self.name()).field(&Vec::from_iter(values)).finish()
+    }
+}
+
+/// The values of a few buffers, in one allocation: each is its buffer's id, a two-byte length, and its bytes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RecordValues(Vec<u8>);
+
+impl RecordValues {
+    const HEADER: usize = 3;
+
+    /// Makes room for values of these lengths.
+    #[inline]
+    pub fn reserve(&mut self, lengths: impl Iterator<Item = usize>) {
+        self.0.reserve_exact(lengths.map(|length| Self::HEADER + length).sum());
+    }
+
+    /// Keeps up to 65,535 bytes of the value.
+    #[inline]
+    pub fn push(&mut self, id: u8, value: &[u8]) {
+        let length = u16::try_from(value.len()).unwrap_or(u16::MAX);
+        let [low, high] = length.to_le_bytes();
+        self.0.extend_from_slice(&[id, low, high]);
+        self.0.extend_from_slice(&value[..length.into()]);
+    }
+
+    /// Each value, with its buffer's id.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (u8, &[u8])> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || {
+            let (&[id, low, high], tail) = rest.split_first_chunk()?;
+            let value;
+            (value, rest) = tail.split_at(u16::from_le_bytes([low, high]).into());
+            Some((id, value))
+        })
+    }
+
+    /// The buffer's latest value.
+    #[inline]
+    pub fn get(&self, wanted: impl Into<u8>) -> Option<&[u8]> {
+        let wanted = wanted.into();
+        self.iter().filter(|&(id, _)| id == wanted).map(|(_, value)| value).last()
+    }
+
+    /// The same, for a buffer that holds a number.
+    pub fn number(&self, wanted: impl Into<u8>) -> Option<u64> {
+        Some(u64::from_be_bytes(self.get(wanted)?.try_into().ok()?))
+    }
+
+    /// Heap bytes held.
+    #[inline]
+    pub fn memory(&self) -> usize {
+        self.0.capacity()
+    }
+}

@@ -1,3 +1,0 @@
-#![no_main]
-
-nidsd_fuzz_targets::fuzz!(BINARY_PROTOCOLS);

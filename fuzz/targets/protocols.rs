@@ -1,0 +1,3 @@
+#![no_main]
+
+nidsd_fuzz_targets::fuzz!(PROTOCOLS);

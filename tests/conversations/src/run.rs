@@ -1,0 +1,157 @@
+//! Runs a conversation through a session.
+
+use std::collections::BTreeMap;
+
+use nidsd_protocols::sample::{Case, Step};
+use nidsd_protocols::{
+    Buffer, Config, Expectation, Output, Parsed, ProtocolId, Session, Transport, ValueInfo,
+};
+use nidsd_types::{Counters, Direction};
+
+/// One direction of a transaction.
+#[derive(Debug, Default, PartialEq)]
+pub struct Message {
+    pub is_cut: bool,
+    /// Each buffer's values, in order.
+    pub values: BTreeMap<Buffer, Vec<(Vec<u8>, ValueInfo)>>,
+    has_ended: bool,
+}
+
+/// What a session made of a conversation.
+#[derive(Debug, Default, PartialEq)]
+pub struct Outcome {
+    pub messages: BTreeMap<(u64, Direction), Message>,
+    /// Every value, in the order in which they ended.
+    values: BTreeMap<Buffer, Vec<Vec<u8>>>,
+    pub counters: Counters,
+    pub expectations: Vec<Expectation>,
+    pub protocol: Option<ProtocolId>,
+    pub is_encrypted: bool,
+}
+
+impl Outcome {
+    pub fn values(&self, buffer: Buffer) -> &[Vec<u8>] {
+        self.values.get(&buffer).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn buffers(&self) -> impl Iterator<Item = Buffer> {
+        self.values.keys().copied()
+    }
+
+    fn add(&mut self, parsed: &Parsed, name: &str) {
+        assert!(parsed.bytes.starts_with(OTHER_FLOWS), "{name}: the arena is append-only");
+        let owned: usize = parsed.parts.iter().map(|part| part.fields.len()).sum();
+        assert_eq!(owned, parsed.fields.len(), "{name}: a field outside every part");
+        for part in &parsed.parts {
+            let message = self.messages.entry((part.transaction, part.direction)).or_default();
+            assert!(!message.has_ended, "{name}: a part after the last of {}", part.transaction);
+            (message.has_ended, message.is_cut) = (part.last, message.is_cut || part.is_cut);
+            for field in &parsed.fields[part.fields.start as usize..part.fields.end as usize] {
+                let (buffer, bytes) = (part.protocol.buffer(field.buffer), &parsed.bytes[field.range()]);
+                assert!(
+                    buffer.protocols().contains(part.protocol),
+                    "{name}: {} is not declared",
+                    buffer.name()
+                );
+                message.values.entry(buffer).or_default().push((bytes.to_vec(), field.info));
+                self.values.entry(buffer).or_default().push(bytes.to_vec());
+            }
+        }
+        assert!(
+            self.messages.values().all(|message| message.has_ended),
+            "{name}: a message has no last part"
+        );
+    }
+}
+
+const OTHER_FLOWS: &[u8] = b"other flows";
+
+pub fn apply(step: &Step, session: &mut Session, out: &mut Output<'_>) {
+    match step {
+        Step::Bytes(direction, bytes) => {
+            // As in a batch, most input lies in the arena already.
+            out.input_at = (bytes.len() % 4 != 0).then_some(out.bytes.len() as u32);
+            out.bytes.extend_from_slice(bytes);
+            session.feed(*direction, bytes, out);
+        }
+        Step::Gap(direction, length) => session.gap(*direction, *length, out),
+    }
+}
+
+/// What can be done with a [`Case`].
+pub trait Run {
+    fn session(&self) -> Session;
+    /// Its limits, with the buffers that `is_wanted` picks.
+    fn config(&self, is_wanted: impl Fn(&Buffer) -> bool) -> Config;
+    /// Calls `watch` after each step. Both directions are closed twice at the end.
+    fn run_with(&self, config: &Config, watch: impl FnMut(&Session)) -> Outcome;
+    /// Panics unless it gives what it states.
+    fn check(&self);
+    /// Panics unless the outcome is the same when the streams come in pieces of the given lengths.
+    fn assert_same_when_cut(&self, next_length: impl FnMut() -> usize);
+
+    fn run_watching(&self, watch: impl FnMut(&Session)) -> Outcome {
+        self.run_with(&self.config(|_| true), watch)
+    }
+
+    fn run(&self) -> Outcome {
+        self.run_watching(|_| {})
+    }
+}
+
+impl Run for Case {
+    fn session(&self) -> Session {
+        self.announced_by.clone().map_or_else(|| Session::new(self.transport, self.port), Session::expected)
+    }
+
+    fn config(&self, is_wanted: impl Fn(&Buffer) -> bool) -> Config {
+        let mut config =
+            Config::new(|protocol| protocol.buffers().filter(&is_wanted).map(Buffer::id).collect());
+        (config.body_limit, config.limits) = (self.body_limit, self.limits);
+        config
+    }
+
+    fn run_with(&self, config: &Config, mut watch: impl FnMut(&Session)) -> Outcome {
+        let (mut session, mut parsed) =
+            (self.session(), Parsed { bytes: OTHER_FLOWS.into(), ..Parsed::default() });
+        let out = &mut parsed.output(config);
+        for step in &self.steps {
+            apply(step, &mut session, out);
+            watch(&session);
+        }
+        let mut outcome = Outcome { is_encrypted: session.is_encrypted(), ..Outcome::default() };
+        Direction::BOTH.repeat(2).into_iter().for_each(|direction| session.close(direction, false, out));
+        outcome.add(&parsed, self.name);
+        Outcome {
+            protocol: session.protocol(),
+            counters: parsed.counters,
+            expectations: parsed.expectations,
+            ..outcome
+        }
+    }
+
+    fn check(&self) {
+        let (outcome, name) = (self.run(), self.name);
+        let shown =
+            |values: &[Vec<u8>]| Vec::from_iter(values.iter().map(|value| value.escape_ascii().to_string()));
+        assert_eq!(outcome.protocol.map(ProtocolId::name), self.protocol, "{name}");
+        assert_eq!(outcome.is_encrypted, self.is_encrypted, "{name}");
+        for (protocol, id, values) in &self.expected {
+            let Some(buffer) = ProtocolId::named(protocol).map(|protocol| protocol.buffer(*id)) else {
+                assert!(values.is_empty() && outcome.buffers().all(|buffer| buffer.id() != *id), "{name}");
+                continue;
+            };
+            assert_eq!(shown(outcome.values(buffer)), shown(values), "{name}: {}", buffer.name());
+        }
+        for &(counter, total) in &self.counts {
+            assert_eq!(outcome.counters[counter], total, "{name}: {counter:?}");
+        }
+    }
+
+    fn assert_same_when_cut(&self, next_length: impl FnMut() -> usize) {
+        let whole = self.run();
+        if self.transport == Transport::Tcp {
+            assert_eq!(self.cut(next_length).run(), whole, "{}: in pieces, then whole", self.name);
+        }
+    }
+}
