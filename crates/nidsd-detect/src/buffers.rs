@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use nidsd_automaton::{Batch, Match};
-use nidsd_protocols::{Buffer, ValueInfo};
+use nidsd_protocols::Buffer;
 use nidsd_rules::{Condition, Fact, Header, Input, RangeSet, Rule, Side};
 use nidsd_types::{Counter, Counters, Direction, Endpoint, Signature, ip_protocol};
 
-use crate::check::{Checker, Routine};
+use crate::check::{Bounds, Checker, Routine};
 use crate::compile::{CompiledRule, HAS_PAYLOAD, Index};
 use crate::{Limits, Plan, RuleId, Ruleset};
 
@@ -114,7 +114,7 @@ impl BufferVerifier {
             let mut own = values_of(section.head.input).peekable();
             (section.head.passes_if_absent && own.peek().is_none())
                 || own
-                    .any(|range| checker.section(section, &batch.bytes()[range], ValueInfo::WHOLE).is_some())
+                    .any(|range| checker.section(section, &batch.bytes()[range], Bounds::default()).is_some())
         };
         let has_size = |condition: &Condition| {
             condition.fact != Fact::PayloadSize

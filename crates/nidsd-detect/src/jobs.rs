@@ -6,10 +6,9 @@ use std::ops::Range;
 use nidsd_automaton::Batch;
 use nidsd_packet::{Packet, Vlans};
 use nidsd_protocols::ProtocolId;
-use nidsd_protocols::{Field, Part};
+use nidsd_protocols::{Field, OVERLAP, Part};
 use nidsd_types::{Direction, Endpoint, FlowEnd, LinkType, PacketEvents, Timestamp};
 
-use crate::compile::LONGEST_IN_PAYLOAD;
 use crate::{Plan, Ruleset};
 
 /// A job's place in the output. It follows from the input alone, never from which worker ran the job.
@@ -147,7 +146,7 @@ pub(crate) enum Step {
 /// The last bytes of a stream, searched again with the next so that no fast pattern is lost at the seam.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tail {
-    bytes: [u8; LONGEST_IN_PAYLOAD - 1],
+    bytes: [u8; OVERLAP],
     length: u8,
 }
 
@@ -338,6 +337,15 @@ impl Jobs {
                     rules.buffer_groups.get(asked, field.buffer, part.direction).index.search_group
                 {
                     self.batch.add_guarded_search(group, field.range());
+                }
+            }
+            let Some(piece) = part.piece.as_ref().filter(|piece| !piece.bytes.is_empty()) else { continue };
+            for id in piece.buffers.iter() {
+                if let Some(group) = rules.buffer_groups.get(asked, id, part.direction).index.search_group {
+                    self.batch.add_search(
+                        group,
+                        piece.bytes.start as usize - usize::from(piece.overlap)..piece.bytes.end as usize,
+                    );
                 }
             }
         }

@@ -4,11 +4,11 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use nidsd_protocols::SMALLEST_BODY_WINDOW;
-
 use crate::Settings;
 
-const LARGEST_BODY_WINDOW: usize = 64 << 20;
+/// The least and the most that one packet may add to a batch.
+const DECOMPRESSED_IN_BATCH: (usize, usize) = (2 << 20, 256 << 20);
+const USUAL_LARGEST_BATCH: usize = 64 << 20;
 /// Offsets into a batch have 32 bits, and one packet can overfill it.
 pub(crate) const LARGEST_BATCH: usize = 1 << 30;
 /// With its slot in a hash table that may be half empty, and the old table while that grows.
@@ -30,14 +30,10 @@ impl Settings {
         self.fragment_memory.min(self.sixteenths(1))
     }
 
-    /// The most bytes of one body that are held and checked at once.
-    pub(crate) fn body_window(&self) -> usize {
-        self.sixteenths(1).clamp(SMALLEST_BODY_WINDOW, LARGEST_BODY_WINDOW)
-    }
-
     /// How large decompression may make a batch.
     pub(crate) fn arena_limit(&self) -> usize {
-        4 * self.body_window() + self.batch_bytes.unwrap_or(LARGEST_BODY_WINDOW).min(LARGEST_BATCH)
+        self.sixteenths(4).clamp(DECOMPRESSED_IN_BATCH.0, DECOMPRESSED_IN_BATCH.1)
+            + self.batch_bytes.unwrap_or(USUAL_LARGEST_BATCH).min(LARGEST_BATCH)
     }
 
     pub(crate) fn host_entry_budget(&self) -> usize {
@@ -81,7 +77,7 @@ impl Pool {
 
     fn share(&self, workers: usize) -> Allowance {
         let own = self.half / workers.max(1);
-        Allowance { own, limit: own, reserve: self.half / 4, is_tight: false, unlent: self.unlent.clone() }
+        Allowance { own, limit: own, unlent: self.unlent.clone() }
     }
 }
 
@@ -89,9 +85,7 @@ pub(crate) struct Allowance {
     own: usize,
     /// With what it has borrowed.
     limit: usize,
-    reserve: usize,
-    /// Less than the `reserve` was left to borrow when it last did.
-    pub is_tight: bool,
+
     unlent: Arc<AtomicUsize>,
 }
 
@@ -114,7 +108,7 @@ impl Allowance {
         let wanted = bytes - self.limit + Self::STEP;
         let take = |unlent: usize| (unlent > 0).then(|| unlent.saturating_sub(wanted));
         self.limit += self.unlent.fetch_update(Relaxed, Relaxed, take).map_or(0, |unlent| unlent.min(wanted));
-        self.is_tight = self.unlent.load(Relaxed) < self.reserve;
+
         bytes <= self.limit
     }
 
@@ -125,7 +119,6 @@ impl Allowance {
 
     fn give_back(&mut self, kept: usize) {
         if kept < self.limit {
-            self.is_tight = false;
             self.unlent.fetch_add(std::mem::replace(&mut self.limit, kept) - kept, Relaxed);
         }
     }

@@ -18,6 +18,10 @@ const JOB_BYTES: usize = 256;
 /// A batch that a large body has left with this much room to spare gives its memory back.
 const SPARE_BATCH_BYTES: usize = 48 << 20;
 
+/// With its queue this full a worker is behind, until the queue has drained to the second figure.
+const BEHIND: f32 = 0.5;
+const CAUGHT_UP: f32 = 0.1;
+
 pub struct Worker {
     tracker: Tracker,
     verifier: Verifier,
@@ -173,9 +177,11 @@ impl Worker {
         oldest.map_or(position, |order| Order { tie_break: 0, ..order })
     }
 
-    /// For live traffic, once a turn: how full the queue is, from 0 to 1. It also sends off a part-filled batch
+    /// For live traffic, once a turn: how full the queue is, from 0 to 1. From half full it gives up the deep
+    /// bytes of long flows. It also sends off a part-filled batch
     /// that has waited for as long as the back end allows.
     pub fn set_backlog(&mut self, fraction: f32) {
+        self.tracker.is_behind = fraction > if self.tracker.is_behind { CAUGHT_UP } else { BEHIND };
         self.backend.set_backlog(fraction);
         let Some(wait) = self.backend.longest_wait() else { return };
         let is_overdue =

@@ -20,8 +20,6 @@
 //! A protocol is a folder with a [`ProtocolSpec`], and a row in `registry.rs`.
 
 mod assembler;
-mod blocks;
-mod body_buffer;
 mod buffer;
 pub mod common;
 mod expectation;
@@ -41,6 +39,7 @@ pub mod sample;
 mod session;
 mod spec;
 mod text;
+mod value_stream;
 
 pub mod dcerpc;
 pub mod dns;
@@ -55,13 +54,13 @@ pub mod smtp;
 pub mod ssh;
 pub mod tls;
 
-pub use body_buffer::SMALLEST_BODY_WINDOW;
 pub use buffer::{BufferId, BufferKind, BufferSet, BufferSpec, HexCase, ValueInfo};
 pub use expectation::{Expectation, Transport};
 pub use keyword::{FieldKeyword, FieldTest, Syntax};
-pub use output::{Config, Field, Output, Parsed, Part, ProtocolId, ProtocolLimits};
+pub use output::{Config, Field, Output, Parsed, Part, Piece, ProtocolId, ProtocolLimits};
 #[cfg(feature = "samples")]
 pub use registry::SAMPLES;
 pub use registry::{Buffer, ProtocolSet, field_keywords};
 pub use session::Session;
 pub use spec::{ProtocolSpec, RecordSpan, RecordSpec};
+pub use value_stream::{BODY_REACH, OVERLAP};

@@ -83,6 +83,21 @@ impl Field {
     }
 }
 
+/// The next bytes of a streamed buffer's value. A value that comes all at once is a [`Field`] instead.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Piece {
+    /// The buffers that it is a value of.
+    pub buffers: BufferSet,
+    /// A range of [`Output::bytes`].
+    pub bytes: Range<u32>,
+    /// How many of the value's earlier bytes lie just before those, so that a search can span the cut.
+    pub overlap: u8,
+    pub is_first: bool,
+    pub is_last: bool,
+    /// Of the whole value. Only the last piece knows whether that lacks its end.
+    pub info: ValueInfo,
+}
+
 /// The fields of a transaction that became complete together.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
@@ -99,13 +114,28 @@ pub struct Part {
     pub stream_end: u64,
     /// A range of [`Output::fields`].
     pub fields: Range<u32>,
+    pub piece: Option<Piece>,
+}
+
+/// One direction of a transaction.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MessageId {
+    pub transaction: u64,
+    pub direction: Direction,
+}
+
+impl MessageId {
+    /// Makes a part of the fields added so far, with more to come.
+    #[inline]
+    pub fn end_part(self, sink: &mut Sink<'_>) {
+        sink.end_part(self.transaction, self.direction, false);
+    }
 }
 
 /// Where a session appends its results.
 pub struct Output<'a> {
     pub config: &'a Config,
-    /// The most bytes of one body or file to hold at once.
-    pub body_window: usize,
+
     /// By direction, the stream's offset just after the bytes that are being fed.
     pub stream_ends: [u64; 2],
     /// Where in `bytes` those that are being fed lie already, if they do. Fields then point to them there.
@@ -130,18 +160,8 @@ pub struct Parsed {
 impl Parsed {
     pub fn output<'a>(&'a mut self, config: &'a Config) -> Output<'a> {
         let Self { bytes, fields, parts, counters, expectations } = self;
-        let body_window = 64 << 20;
-        Output {
-            config,
-            body_window,
-            stream_ends: [0; 2],
-            input_at: None,
-            bytes,
-            fields,
-            parts,
-            counters,
-            expectations,
-        }
+
+        Output { config, stream_ends: [0; 2], input_at: None, bytes, fields, parts, counters, expectations }
     }
 }
 
@@ -194,12 +214,13 @@ pub(crate) struct Sink<'a> {
     input: Range<usize>,
     input_at: u32,
     pub body_limit: usize,
-    pub body_window: usize,
+
     stream_ends: [u64; 2],
     /// The bytes so far end where unseen ones begin, so a unit that is unfinished now is cut, not short.
     pub is_interrupted: bool,
     /// For [`Part::is_cut`] of the part being written.
     is_part_cut: bool,
+    piece: Option<Piece>,
     /// How much of its allowance for decompression the flow has used. See [`crate::metered`].
     pub decompressed: usize,
     pub arena: &'a mut Vec<u8>,
@@ -222,10 +243,11 @@ impl<'a> Sink<'a> {
             input: address..address + out.input_at.map_or(0, |_| input.len()),
             input_at: out.input_at.unwrap_or(0),
             body_limit: out.config.body_limit,
-            body_window: out.body_window,
+
             stream_ends: out.stream_ends,
             is_interrupted: false,
             is_part_cut: false,
+            piece: None,
             decompressed: 0,
             first_field: out.fields.len() as u32,
             arena: out.bytes,
@@ -256,19 +278,17 @@ impl<'a> Sink<'a> {
         is_cut
     }
 
-    /// For a value that is only ever checked whole.
-    pub fn whole_body_limit(&self) -> usize {
-        self.body_limit.min(self.body_window)
-    }
-
     pub fn decompressed_limit(&self) -> usize {
         self.config.limits.decompressed
     }
 
-    /// How many bytes `compressed` ones may become, once each has earned `ratio` back. Add those that they do
-    /// become to `decompressed`.
-    pub fn allowance(&mut self, compressed: usize, ratio: usize) -> usize {
+    /// Gives back to the flow's allowance what `compressed` bytes earn at `ratio`.
+    pub fn earn(&mut self, compressed: usize, ratio: usize) {
         self.decompressed = self.decompressed.saturating_sub(compressed.saturating_mul(ratio));
+    }
+
+    /// How many more bytes the flow may decompress. Add those that it does to `decompressed`.
+    pub fn allowance(&self) -> usize {
         let room = self.config.arena_limit.saturating_sub(self.arena.len());
         self.config.limits.decompressed.saturating_sub(self.decompressed).min(room)
     }
@@ -317,6 +337,18 @@ impl<'a> Sink<'a> {
         if self.wants(buffer) {
             self.fields.push(Field { buffer, info, start: span.start, end: span.end });
         }
+    }
+
+    /// Gives the part being written its one piece.
+    #[inline]
+    pub fn add_piece(&mut self, piece: Piece) {
+        debug_assert!(self.piece.is_none(), "a part ends after its piece");
+        self.piece = Some(piece);
+    }
+
+    #[inline]
+    pub fn wanted_of(&self, buffers: BufferSet) -> BufferSet {
+        self.wanted.buffers.intersection(buffers)
     }
 
     #[inline]
@@ -384,7 +416,7 @@ impl<'a> Sink<'a> {
 
     /// Whether any field has been added since the previous part.
     pub fn has_fields(&self) -> bool {
-        self.first_field as usize != self.fields.len()
+        self.first_field as usize != self.fields.len() || self.piece.is_some()
     }
 
     /// Makes a part of the fields added since the previous one.
@@ -393,7 +425,8 @@ impl<'a> Sink<'a> {
         self.first_field = fields.end;
         let (is_cut, stream_end) =
             (std::mem::take(&mut self.is_part_cut), self.stream_ends[direction.index()]);
-        if last || is_cut || !fields.is_empty() {
+        let piece = self.piece.take();
+        if last || is_cut || !fields.is_empty() || piece.is_some() {
             self.parts.push(Part {
                 protocol: self.protocol,
                 transaction,
@@ -402,6 +435,7 @@ impl<'a> Sink<'a> {
                 is_cut,
                 stream_end,
                 fields,
+                piece,
             });
         }
     }

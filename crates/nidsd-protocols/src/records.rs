@@ -25,20 +25,44 @@ impl Records {
         measure: impl Fn(&[u8; N]) -> Option<usize>,
         sink: &mut Sink<'_>,
     ) -> Option<Cow<'a, [u8]>> {
-        take_counted(input, &mut self.skip);
-        let length = loop {
-            if let Some(length) = self.length {
-                break length;
-            }
+        self.length(input, measure, sink)?;
+        self.take(input, limit)
+    }
+
+    /// The length of the next record, of which nothing is taken yet. `measure` is as for [`Self::next`].
+    pub fn length<const N: usize>(
+        &mut self,
+        input: &mut &[u8],
+        measure: impl Fn(&[u8; N]) -> Option<usize>,
+        sink: &mut Sink<'_>,
+    ) -> Option<usize> {
+        self.rest(input);
+        while self.length.is_none() {
             self.length = measure(&self.assembler.peek(input)?).filter(|&length| length >= N);
             if self.length.is_none() {
                 self.assembler.drop_byte(input);
                 sink.unparsed(1);
             }
-        };
+        }
+        self.length
+    }
+
+    /// The first bytes of the record that [`Self::length`] found, which must have that many.
+    pub fn peek<const N: usize>(&mut self, input: &mut &[u8]) -> Option<[u8; N]> {
+        self.assembler.peek(input)
+    }
+
+    /// That record, cut to `limit`.
+    pub fn take<'a>(&mut self, input: &mut &'a [u8], limit: usize) -> Option<Cow<'a, [u8]>> {
+        let length = self.length?;
         let record = self.assembler.exact(input, length.min(limit))?;
         (self.length, self.skip) = (None, (length - record.len()) as u64);
         Some(record)
+    }
+
+    /// What `input` has of the bytes that were cut off the last record. A parser streams bulk data this way.
+    pub fn rest<'a>(&mut self, input: &mut &'a [u8]) -> &'a [u8] {
+        take_counted(input, &mut self.skip)
     }
 
     /// Returns the start of the record that the gap cut short, if its header was whole.

@@ -83,6 +83,7 @@ counters! {
     TcpUrgentBytes "tcp.urgent_bytes" "urgent bytes, taken out of their stream as hosts do";
     TcpStrayBytes "tcp.stray_bytes" "bytes outside their stream's window, checked only packet by packet";
     TcpPastDepthBytes "tcp.past_depth_bytes" "bytes past stream.depth, checked only packet by packet";
+    TcpBehindBytes "tcp.overload_skipped_bytes" "bytes past the first MiB of long flows, given up while the sensor was behind";
     TcpMidstreamSkipped "tcp.midstream_skipped_bytes" "bytes of flows with no handshake, checked only packet by packet (stream.midstream)";
     TcpHolesAbandoned "tcp.holes_abandoned" "stream holes given up for lack of memory (stream.memory)";
     TcpTooManyHoles "tcp.too_many_holes" "stream holes given up because there were too many (stream.max-holes)";
@@ -90,7 +91,6 @@ counters! {
 
     Transactions "app_layer.transactions";
     BodyPastLimitBytes "app_layer.body_past_limit_bytes" "body and file bytes past http.body-limit, seen by raw rules only";
-    BodyWindows "app_layer.body_windows" "cuts in bodies and files too large to hold whole; a match can span 100 KiB across each (--memory)";
     UnparsedBytes "app_layer.unparsed_bytes" "bytes that their protocol's parser could not follow, seen by raw rules only";
     DecompressionErrors "app_layer.decompression_errors" "bodies that could not be fully decompressed";
     DecompressionLimit "app_layer.decompression_limit" "compressed bodies and headers cut off at http.body-limit or http.decompressed-limit";

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use nidsd_protocols::sample::{Case, Step};
 use nidsd_protocols::{
-    Buffer, Config, Expectation, Output, Parsed, ProtocolId, Session, Transport, ValueInfo,
+    Buffer, Config, Expectation, OVERLAP, Output, Parsed, ProtocolId, Session, Transport, ValueInfo,
 };
 use nidsd_types::{Counters, Direction};
 
@@ -14,6 +14,8 @@ pub struct Message {
     pub is_cut: bool,
     /// Each buffer's values, in order.
     pub values: BTreeMap<Buffer, Vec<(Vec<u8>, ValueInfo)>>,
+    /// The values whose last piece is still to come.
+    open: BTreeMap<Buffer, Vec<u8>>,
     has_ended: bool,
 }
 
@@ -56,12 +58,36 @@ impl Outcome {
                 message.values.entry(buffer).or_default().push((bytes.to_vec(), field.info));
                 self.values.entry(buffer).or_default().push(bytes.to_vec());
             }
+            for (piece, id) in
+                part.piece.iter().flat_map(|piece| piece.buffers.iter().map(move |id| (piece, id)))
+            {
+                let buffer = part.protocol.buffer(id);
+                assert!(buffer.spec().is_streamed, "{name}: {} came in pieces", buffer.name());
+                assert_eq!(message.open.contains_key(&buffer), !piece.is_first, "{name}");
+                let (start, end) = (piece.bytes.start as usize, piece.bytes.end as usize);
+                let value = message.open.entry(buffer).or_default();
+                let overlap = if start == end { 0 } else { value.len().min(OVERLAP) };
+                assert_eq!(
+                    parsed.bytes[start - usize::from(piece.overlap)..start],
+                    value[value.len() - overlap..]
+                );
+                value.extend_from_slice(&parsed.bytes[start..end]);
+                if let Some(value) = piece.is_last.then(|| message.open.remove(&buffer)).flatten() {
+                    message.values.entry(buffer).or_default().push((value.clone(), piece.info));
+                    self.values.entry(buffer).or_default().push(value);
+                }
+            }
+            assert!(!part.last || message.open.is_empty(), "{name}: a value outlives its message");
         }
         assert!(
             self.messages.values().all(|message| message.has_ended),
             "{name}: a message has no last part"
         );
     }
+}
+
+fn shown(values: &[Vec<u8>]) -> Vec<String> {
+    values.iter().map(|value| value.escape_ascii().to_string()).collect()
 }
 
 const OTHER_FLOWS: &[u8] = b"other flows";
@@ -132,8 +158,7 @@ impl Run for Case {
 
     fn check(&self) {
         let (outcome, name) = (self.run(), self.name);
-        let shown =
-            |values: &[Vec<u8>]| Vec::from_iter(values.iter().map(|value| value.escape_ascii().to_string()));
+
         assert_eq!(outcome.protocol.map(ProtocolId::name), self.protocol, "{name}");
         assert_eq!(outcome.is_encrypted, self.is_encrypted, "{name}");
         for (protocol, id, values) in &self.expected {
@@ -151,7 +176,18 @@ impl Run for Case {
     fn assert_same_when_cut(&self, next_length: impl FnMut() -> usize) {
         let whole = self.run();
         if self.transport == Transport::Tcp {
-            assert_eq!(self.cut(next_length).run(), whole, "{}: in pieces, then whole", self.name);
+            let (cut, name) = (self.cut(next_length).run(), self.name);
+            for buffer in Buffer::all().filter(|&buffer| cut.values(buffer) != whole.values(buffer)) {
+                let [cut, whole] = [&cut, &whole].map(|outcome| shown(outcome.values(buffer)));
+                assert_eq!(cut, whole, "{name}: {} in pieces, then whole", buffer.name());
+            }
+            for (counter, count) in cut.counters.iter() {
+                assert_eq!(count, whole.counters[counter], "{name}: {counter:?} in pieces, then whole");
+            }
+            for (cut, whole) in cut.messages.iter().zip(&whole.messages) {
+                assert_eq!(cut, whole, "{name}: in pieces, then whole");
+            }
+            assert!(cut == whole, "{name}");
         }
     }
 }

@@ -13,6 +13,7 @@ mod large_bodies;
 mod port_groups;
 mod properties;
 mod published_rules;
+mod reach;
 mod reload;
 mod reported_faults;
 mod rig;

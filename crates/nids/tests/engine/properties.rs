@@ -57,8 +57,9 @@ pub fn conversations() -> [(Vec<Vec<u8>>, Vec<u32>); 3] {
 }
 
 /// Each turn is cut anywhere, some pieces are sent twice or overlap, and all arrive in any order.
-pub fn mangle(turns: &[Vec<u8>], random: &mut Rng) -> Capture {
+pub fn mangle(turns: &[Vec<u8>], must_close: bool, random: &mut Rng) -> Capture {
     let (mut connection, longest) = (connection(), 1 << random.usize(..14));
+    let longest = longest + turns.iter().map(Vec::len).sum::<usize>() / 2000;
     let mut capture = Capture::of(connection.handshake());
     for (turn, direction) in turns.iter().zip(Direction::BOTH.into_iter().cycle()) {
         let (mut packets, mut at) = (Vec::new(), 0);
@@ -76,7 +77,7 @@ pub fn mangle(turns: &[Vec<u8>], random: &mut Rng) -> Capture {
         connection.send(direction, turn);
         capture.add(packets);
     }
-    if random.bool() {
+    if must_close || random.bool() {
         capture.add(connection.close());
     }
     capture
@@ -87,7 +88,8 @@ fn any_segmentation_and_order_gives_the_same_alerts() {
     let engine = engine(RULES);
     for (turns, expected) in conversations() {
         for seed in 0..200 {
-            let mut found = scan_frames(&engine, mangle(&turns, &mut Rng::with_seed(seed)).frames()).sids();
+            let mut found =
+                scan_frames(&engine, mangle(&turns, false, &mut Rng::with_seed(seed)).frames()).sids();
             found.sort_unstable();
             assert_eq!(found, expected, "seed {seed}");
         }

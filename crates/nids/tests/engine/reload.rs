@@ -58,7 +58,7 @@ fn a_rule_in_both_sets_alerts_as_if_there_were_no_reload() {
     for (turns, expected) in conversations() {
         for seed in 0..200 {
             let random = &mut Rng::with_seed(seed);
-            let capture = mangle(&turns, random);
+            let capture = mangle(&turns, false, random);
             let mut moments = [(); 3].map(|()| random.usize(..capture.frames.len()));
             moments.sort_unstable();
             assert_eq!(sids_across(&engines, &moments, &capture), expected, "seed {seed}");

@@ -12,7 +12,7 @@ const CASE_BIT: u8 = 0x20;
 const MOST_FALSE_LEADS: usize = 256;
 
 #[derive(Clone, Copy)]
-pub(super) struct Needle<'a> {
+pub(crate) struct Needle<'a> {
     pub bytes: &'a [u8],
     pub nocase: bool,
 }
@@ -24,7 +24,7 @@ fn is_same(content: Needle<'_>, text: &[u8]) -> bool {
 
 /// The first place at or after `from` where the content starts.
 #[inline]
-pub(super) fn find(content: Needle<'_>, window: &[u8], from: usize) -> Option<usize> {
+pub(crate) fn find(content: Needle<'_>, window: &[u8], from: usize) -> Option<usize> {
     let (needle, text) = (content.bytes, window.get(from..)?);
     let places = (text.len() + 1).checked_sub(needle.len())?;
     let found = if places < LANES {
@@ -36,6 +36,12 @@ pub(super) fn find(content: Needle<'_>, window: &[u8], from: usize) -> Option<us
         find_by_probes(content, text, places)
     };
     found.map(|at| from + at)
+}
+
+/// The last place where the content starts. It is meant for one that lies near the end.
+pub(crate) fn find_last(content: Needle<'_>, window: &[u8]) -> Option<usize> {
+    let is_at = |text: &[u8]| (text[0] ^ content.bytes[0]) & !CASE_BIT == 0 && is_same(content, text);
+    window.windows(content.bytes.len()).rposition(is_at)
 }
 
 fn find_by_probes(content: Needle<'_>, text: &[u8], places: usize) -> Option<usize> {
@@ -116,9 +122,9 @@ mod tests {
     fn it_agrees_with_trying_every_place() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut found = 0;
-        for detect in 0..5000 {
-            let alphabet: &[u8] = if detect % 2 == 0 { b"aAb\0 " } else { b"aaaaaaaaaaaaaaaaaaaaaaaAb" };
-            let lengths = [random.usize(1..12), random.usize(..if detect % 10 == 1 { 3000 } else { 80 })];
+        for round in 0..5000 {
+            let alphabet: &[u8] = if round % 2 == 0 { b"aAb\0 " } else { b"aaaaaaaaaaaaaaaaaaaaaaaAb" };
+            let lengths = [random.usize(1..12), random.usize(..if round % 10 == 1 { 3000 } else { 80 })];
             let [needle, text] =
                 lengths.map(|n| Vec::from_iter((0..n).map(|_| alphabet[random.usize(..alphabet.len())])));
             let content = Needle { bytes: &needle, nocase: random.bool() };
@@ -126,8 +132,9 @@ mod tests {
             let is_at =
                 |at: &usize| text.get(*at..at + needle.len()).is_some_and(|here| is_same(content, here));
             let expected = (from..text.len()).find(is_at);
-            assert_eq!(find(content, &text, from), expected, "detect {detect}");
+            assert_eq!(find(content, &text, from), expected, "round {round}");
             assert_eq!(find_linearly(content, &text), (0..text.len()).find(is_at));
+            assert_eq!(find_last(content, &text), (0..text.len()).rfind(is_at));
             found += usize::from(expected.is_some());
         }
         assert!(found > 1000);

@@ -3,6 +3,7 @@
 //! Bytes that a value lacks are unknown: a check passes only if it would pass whatever they are.
 
 mod ber;
+mod bounds;
 mod find;
 mod number;
 mod program;
@@ -18,9 +19,10 @@ use nidsd_rules::{ByteRead, Check, JumpFrom, MathOperator, RegexSource, Value};
 use nidsd_types::Address;
 
 use crate::regex::{self, LimitReached, Regexes};
-use find::Needle;
+pub(crate) use bounds::{Bounds, Unfinished};
+pub(crate) use find::{Needle, find, find_last};
 use program::{Code, Manner, Op};
-pub(crate) use program::{Program, Routine, is_tied_to_start};
+pub(crate) use program::{Program, Routine, is_tied_to_start, needs_only_offset};
 use retries::Retries;
 
 /// Why checks failed, as far as it matters to the match before them.
@@ -56,7 +58,9 @@ pub(crate) struct Checker {
     variables: [u64; Value::MOST_VARIABLES],
     retries: Retries,
     /// Of the buffer being checked.
-    info: ValueInfo,
+    bounds: Bounds,
+    /// Why the last section failed, as far as more bytes could change it.
+    pub unfinished: Unfinished,
     /// The address of a negated content's bytes, and where in the buffer they were last found.
     last_negated: (usize, usize),
     /// For `ftpbounce`.
@@ -74,7 +78,8 @@ impl Checker {
             regexes: Regexes::new(regex_match_limit),
             variables: [0; Value::MOST_VARIABLES],
             retries: Retries::new(retry_limit),
-            info: ValueInfo::WHOLE,
+            bounds: Bounds::default(),
+            unfinished: Unfinished::default(),
             last_negated: (0, 0),
             sender: Address::default(),
             furthest: Furthest::default(),
@@ -88,16 +93,26 @@ impl Checker {
         self.retries.limits_reached
     }
 
+    /// The work of the last section, in the units of the limit on retries.
+    pub fn work(&self) -> usize {
+        self.retries.total_work()
+    }
+
     pub fn clear_counts(&mut self) {
         (self.regex_limits_reached, self.retries.limits_reached) = (0, 0);
     }
 
     /// If `bytes` pass the section, how far into them its matches reach.
     #[inline]
-    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8], info: ValueInfo) -> Option<usize> {
+    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8], bounds: Bounds) -> Option<usize> {
         self.retries.start(bytes.len());
-        (self.info, self.last_negated.0) = (info, 0);
-        if (info.lacks_start && section.head.needs_start) || (info.lacks_end && section.head.needs_end) {
+        (self.bounds, self.last_negated.0, self.unfinished) = (bounds, 0, Unfinished::default());
+        if section.head.needs & bounds.unknown != 0 {
+            self.unfinished = if section.head.needs & bounds.unknown == bounds::known::END {
+                Unfinished::END
+            } else {
+                Unfinished::default()
+            };
             self.furthest = Furthest { checks_left: section.code().ops.len(), cursor: 0 };
             return None;
         }
@@ -108,6 +123,7 @@ impl Checker {
         let transformed = self.transformed(section, bytes);
         let reach = self.run(section.code(), &transformed, 0).ok();
         self.spare_buffers.push(transformed);
+        self.unfinished.add(Unfinished::BYTES);
         reach.map(|_| bytes.len())
     }
 
@@ -200,12 +216,13 @@ impl Checker {
     fn content(&mut self, sought: Sought<'_>, rest: Code<'_>, bytes: &[u8], cursor: usize) -> Outcome {
         let Sought { manner: Manner { nocase, negated, relative, at_end }, length, is_variable, .. } = sought;
         let needle = Needle { bytes: sought.bytes, nocase };
-        let start = sought.start.saturating_add(if relative { cursor as i64 } else { 0 });
+        let start = sought.start.saturating_add(if relative { cursor as i64 } else { -self.bounds.skipped });
         let end = length.map_or(i64::MAX, |length| start.saturating_add(length));
         let clamp = |offset: i64| offset.clamp(0, bytes.len() as i64) as usize;
         let (mut from, window) = (clamp(start), &bytes[..clamp(end)]);
         if at_end {
-            if self.info.lacks_end {
+            self.unfinished.add(Unfinished::END);
+            if self.bounds.lacks_end() {
                 return Err(Failure::Anywhere);
             }
             from = from.max(bytes.len().saturating_sub(needle.bytes.len()));
@@ -215,12 +232,14 @@ impl Checker {
         let window_moves = relative && (length.is_some() || negated);
         let mut failure = if window_moves || is_variable { Failure::Here } else { Failure::Anywhere };
         if negated {
-            let is_unknown = self.info.lacks_end && end > bytes.len() as i64;
-            return if is_unknown || self.finds_negated(needle, window, from) {
-                Err(failure)
-            } else {
-                self.run(rest, bytes, cursor)
-            };
+            if self.finds_negated(needle, window, from) {
+                return Err(failure);
+            }
+            if self.bounds.awaits_bytes() && end > bytes.len() as i64 {
+                self.unfinished.add(Unfinished::END);
+                return Err(failure);
+            }
+            return self.run(rest, bytes, cursor);
         }
         while let Some(at) = self.find(needle, window, from) {
             let end = at + needle.bytes.len();
@@ -233,12 +252,15 @@ impl Checker {
                 failure = Failure::Here;
             }
         }
+        if end > bytes.len() as i64 {
+            self.unfinished.add(Unfinished::content(rest.ops.len()));
+        }
         Err(failure)
     }
 
     #[inline(always)]
     fn find(&mut self, needle: Needle<'_>, window: &[u8], from: usize) -> Option<usize> {
-        let found = find::find(needle, window, from);
+        let found = find(needle, window, from);
         self.retries.add_search(found.unwrap_or(window.len()).saturating_sub(from));
         found
     }
@@ -272,12 +294,16 @@ impl Checker {
             true => Failure::Anywhere,
             false => failure,
         };
-        let may_depend_on_end = self.info.lacks_end && !regex::survives_more_bytes(source);
+        let may_depend_on_end = self.bounds.lacks_end() && !regex::survives_more_bytes(source);
         if self.spans.is_none() && !may_depend_on_end && !next_user.is_some_and(Op::is_relative) {
             let found = self.regexes.any_end(source, subject);
+            if matches!(found, Ok(None)) && self.regexes.has_reached_end {
+                self.unfinished.add(Unfinished::BYTES);
+            }
             let end = base + self.unless_stopped(found).flatten().ok_or(no_match)?;
             return self.run(rest, bytes, end).map(|reach| reach.max(end)).map_err(|_| failure);
         }
+        self.unfinished.add(if may_depend_on_end { Unfinished::END } else { Unfinished::BYTES });
         let mut from = 0;
         loop {
             let found = match may_depend_on_end {
@@ -303,9 +329,14 @@ impl Checker {
     }
 
     /// The number, and the offset after it.
-    fn read(&self, read: &ByteRead, bytes: &[u8], cursor: usize) -> Option<(u64, usize)> {
+    fn read(&mut self, read: &ByteRead, bytes: &[u8], cursor: usize) -> Option<(u64, usize)> {
         let at = self.value(read.offset).checked_add(if read.relative { cursor as i64 } else { 0 })?;
-        number::read(read, bytes, at, usize::try_from(self.value(read.length)).ok()?, self.info)
+        let length = usize::try_from(self.value(read.length)).ok()?;
+        let number = number::read(read, bytes, at, length, self.bounds.is_big_endian);
+        if length == 0 || at.saturating_add(length as i64) > bytes.len() as i64 {
+            self.unfinished.add(Unfinished::BYTES);
+        }
+        number
     }
 
     /// Runs a check that has one way to pass, and gives the cursor after it.
@@ -315,27 +346,31 @@ impl Checker {
             Op::Literal(_) | Op::Regex { negated: false, .. } => {
                 unreachable!("these can pass in several ways")
             }
-            Op::Regex { source, .. } if self.info.lacks_end => {
+            Op::Regex { source, .. } if self.bounds.awaits_bytes() => {
                 let is_ruled_out = self.regexes.is_ruled_out_by_prefix(source, left);
-                self.unless_stopped(is_ruled_out)?
+                self.unless_stopped(is_ruled_out).unwrap_or(false)
             }
             Op::Regex { source, .. } => {
                 let found = self.regexes.any_end(source, left);
                 self.unless_stopped(found)?.is_none()
             }
-            Op::Length { least, most, .. } => self.has_length(left, *least, *most),
+            Op::Length { least, most, relative } => self.has_length(left, *relative, *least, *most),
             Op::Base64(base64) => {
                 let encoded = transform::span(left, base64.offset, base64.length);
-                let is_cut = self.info.lacks_end && encoded.as_ptr_range().end == left.as_ptr_range().end;
+                let is_cut = self.bounds.lacks_end() && encoded.as_ptr_range().end == left.as_ptr_range().end;
                 self.passes_decoded(Code { ops: &base64.then, text }, encoded, is_cut)
             }
             Op::Other(check) => return self.other_step(check, bytes, cursor),
         };
+        if !passes {
+            self.unfinished.add(Unfinished::END);
+        }
         passes.then_some(cursor)
     }
 
-    fn has_length(&self, bytes: &[u8], least: u64, most: u64) -> bool {
-        least <= bytes.len() as u64 && most >= if self.info.lacks_end { u64::MAX } else { bytes.len() as u64 }
+    fn has_length(&self, bytes: &[u8], relative: bool, least: u64, most: u64) -> bool {
+        let length = bytes.len() as u64 + if relative { 0 } else { self.bounds.skipped as u64 };
+        least <= length && most >= if self.bounds.lacks_end() { u64::MAX } else { length }
     }
 
     #[inline(never)]
@@ -344,10 +379,10 @@ impl Checker {
         let mut decoded = self.spare_buffers.pop().unwrap_or_default();
         decoded.clear();
         transform::decode_base64(base64, false, &mut decoded);
-        let outer = (self.furthest, self.spans.take(), self.info, self.last_negated);
-        (self.info, self.last_negated.0) = (ValueInfo::cut_if(is_cut), 0);
+        let outer = (self.furthest, self.spans.take(), self.bounds, self.last_negated, self.unfinished);
+        (self.bounds, self.last_negated.0) = (ValueInfo::cut_if(is_cut).into(), 0);
         let passes = !decoded.is_empty() && self.run(code, &decoded, 0).is_ok();
-        (self.furthest, self.spans, self.info, self.last_negated) = outer;
+        (self.furthest, self.spans, self.bounds, self.last_negated, self.unfinished) = outer;
         self.spare_buffers.push(decoded);
         passes
     }
@@ -356,6 +391,15 @@ impl Checker {
     fn other_step(&mut self, check: &Check, bytes: &[u8], cursor: usize) -> Option<usize> {
         let base = if check.is_relative() { cursor } else { 0 };
         let left = &bytes[base..];
+        if !matches!(
+            check,
+            Check::ByteTest { .. }
+                | Check::ByteExtract { .. }
+                | Check::ByteMath { .. }
+                | Check::ByteJump { from: JumpFrom::AfterNumber | JumpFrom::Start, .. }
+        ) {
+            self.unfinished.add(Unfinished::END);
+        }
         let passes = match check {
             Check::Content(_) | Check::Regex { .. } | Check::Base64 { .. } => {
                 unreachable!("these run elsewhere")
@@ -363,15 +407,15 @@ impl Checker {
             Check::BytesLeft { negated: true, .. }
             | Check::ByteJump { from: JumpFrom::End, .. }
             | Check::Member { .. }
-                if self.info.lacks_end =>
+                if self.bounds.lacks_end() =>
             {
                 false
             }
             Check::BytesLeft { count, extra, negated, .. } => {
                 (left.len() as i64 >= self.value(*count).saturating_add((*extra).into())) != *negated
             }
-            Check::Length { lengths, .. } => {
-                lengths.ranges().iter().any(|&(least, most)| self.has_length(left, least, most))
+            Check::Length { lengths, relative } => {
+                lengths.ranges().iter().any(|&(least, most)| self.has_length(left, *relative, least, most))
             }
             Check::ByteTest { read, comparison, value, negated } => {
                 comparison.holds(self.read(read, bytes, cursor)?.0, self.bits(*value)) != *negated
@@ -384,6 +428,9 @@ impl Checker {
                     JumpFrom::End => bytes.len(),
                 };
                 let target = (origin as i128 + i128::from(distance) + i128::from(self.value(*then))).max(0);
+                if target > bytes.len() as i128 {
+                    self.unfinished.add(Unfinished::BYTES);
+                }
                 return usize::try_from(target).ok().filter(|&target| target <= bytes.len());
             }
             Check::ByteExtract { read, variable } => {

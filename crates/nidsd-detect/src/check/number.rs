@@ -1,6 +1,5 @@
 //! Reads the numbers of the `byte_*` keywords.
 
-use nidsd_protocols::ValueInfo;
 use nidsd_rules::{ByteRead, Encoding};
 
 /// The number of `length` bytes at `at`, and the offset after it.
@@ -9,7 +8,7 @@ pub(super) fn read(
     bytes: &[u8],
     at: i64,
     length: usize,
-    info: ValueInfo,
+    is_big_endian: bool,
 ) -> Option<(u64, usize)> {
     // A jump that reads nothing needs no bytes, so it may start anywhere.
     if length == 0 && !matches!(read.encoding, Encoding::Text(_)) {
@@ -20,7 +19,7 @@ pub(super) fn read(
     let shift_in = |number: u64, byte: &u8| number << 8 | u64::from(*byte);
     let (number, used) = match read.encoding {
         Encoding::BigEndian => (rest.get(..length)?.iter().fold(0, shift_in), length),
-        Encoding::OfMessage if info.is_big_endian => (rest.get(..length)?.iter().fold(0, shift_in), length),
+        Encoding::OfMessage if is_big_endian => (rest.get(..length)?.iter().fold(0, shift_in), length),
         Encoding::LittleEndian | Encoding::OfMessage => {
             (rest.get(..length)?.iter().rev().fold(0, shift_in), length)
         }

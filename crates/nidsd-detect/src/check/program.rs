@@ -9,6 +9,9 @@ use std::sync::Arc;
 use nidsd_rules::{Check, Content, Input, RegexSource, Section, Transform};
 use nidsd_types::{Direction, prefetch};
 
+use super::bounds::known;
+use super::find::Needle;
+
 pub(crate) struct Program {
     heads: Box<[Head]>,
     /// Those of all sections, end to end.
@@ -22,9 +25,8 @@ pub(crate) struct Head {
     pub input: Input,
     pub side: Option<Direction>,
     pub passes_if_absent: bool,
-    /// It can't be checked on a value that lacks its start, or its end.
-    pub(super) needs_start: bool,
-    pub(super) needs_end: bool,
+    /// What it must know of a value to be checked on it, as [`known`] bits.
+    pub(super) needs: u8,
     pub(super) transforms: Box<[Transform]>,
     ops: Range<u32>,
 }
@@ -92,10 +94,7 @@ impl Program {
                 input,
                 side,
                 passes_if_absent,
-                needs_start: is_tied_to_start(checks)
-                    || checks.iter().any(negates_from_start)
-                    || transforms.iter().any(needs_whole_value),
-                needs_end: transforms.iter().any(needs_whole_value),
+                needs: needs(checks, transforms),
                 transforms: transforms[..].into(),
                 ops: first..ops.len() as u32,
             }
@@ -107,6 +106,21 @@ impl Program {
     #[inline]
     pub fn routines(&self) -> impl Iterator<Item = Routine<'_>> {
         self.heads.iter().enumerate().map(|(number, head)| Routine { number, head, program: self })
+    }
+
+    /// The check that has `checks_after` checks after it in a section, if it is a content.
+    #[inline]
+    pub fn content(&self, section: usize, checks_after: usize) -> Option<Needle<'_>> {
+        match &self.ops[self.heads[section].ops.end as usize - 1 - checks_after] {
+            Op::Literal(Literal { text, manner, .. }) => Some(Needle {
+                bytes: &self.text[text.start as usize..text.end as usize],
+                nocase: manner.nocase,
+            }),
+            Op::Other(check) if let Check::Content(Content { bytes, nocase, .. }) = &**check => {
+                Some(Needle { bytes, nocase: *nocase })
+            }
+            _ => None,
+        }
     }
 
     #[inline]
@@ -212,8 +226,12 @@ impl Code<'_> {
 
 /// Whether any check measures from the buffer's start.
 pub(crate) fn is_tied_to_start(checks: &[Check]) -> bool {
+    tied_to_start(checks).next().is_some()
+}
+
+fn tied_to_start(checks: &[Check]) -> impl Iterator<Item = &Check> {
     let first_move = checks.iter().position(Check::moves_cursor).unwrap_or(checks.len());
-    checks.iter().enumerate().any(|(at, check)| {
+    let is_tied = move |&(at, check): &(usize, &Check)| {
         let counts_from_start = !check.is_relative() || at <= first_move;
         match check {
             Check::Content(content) => {
@@ -226,7 +244,26 @@ pub(crate) fn is_tied_to_start(checks: &[Check]) -> bool {
             Check::ByteJump { from: nidsd_rules::JumpFrom::Start, .. } => true,
             _ => counts_from_start,
         }
-    })
+    };
+    checks.iter().enumerate().filter(is_tied).map(|(_, check)| check)
+}
+
+/// Whether the check can work out its place from how far into the value its view starts.
+pub(crate) fn needs_only_offset(check: &Check) -> bool {
+    matches!(
+        check,
+        Check::Content(Content { negated: false, relative: false, .. })
+            | Check::Length { relative: false, .. }
+    )
+}
+
+fn needs(checks: &[Check], transforms: &[Transform]) -> u8 {
+    let of_tie =
+        |check| if needs_only_offset(check) && transforms.is_empty() { known::OFFSET } else { known::START };
+    let ties = tied_to_start(checks).fold(0, |needs, check| needs | of_tie(check));
+    let negation = if checks.iter().any(negates_from_start) { known::BEFORE } else { 0 };
+    let whole = if transforms.iter().any(needs_whole_value) { known::START | known::END } else { 0 };
+    ties | negation | whole
 }
 
 /// Whether a check that passes could be undone by bytes anywhere before the buffer.

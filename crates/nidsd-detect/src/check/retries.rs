@@ -20,6 +20,7 @@ pub(super) struct Retries {
     free_work: usize,
     /// Since the last try.
     work: usize,
+    earlier_work: usize,
     pub limits_reached: u64,
 }
 
@@ -31,6 +32,7 @@ impl Retries {
     #[inline]
     pub fn start(&mut self, buffer_length: usize) {
         (self.left, self.tries, self.free_work, self.work) = (self.limit, 0, FREE_WORK * buffer_length, 0);
+        self.earlier_work = 0;
     }
 
     #[inline]
@@ -43,6 +45,10 @@ impl Retries {
         self.work += 1 + bytes / REGEX_BYTES;
     }
 
+    pub fn total_work(&self) -> usize {
+        self.earlier_work + self.work
+    }
+
     #[inline]
     pub fn are_many(&self) -> bool {
         self.tries >= MANY
@@ -50,6 +56,7 @@ impl Retries {
 
     pub fn may_retry(&mut self) -> bool {
         let work = std::mem::take(&mut self.work);
+        self.earlier_work += work;
         self.tries = self.tries.saturating_add(1);
         if work < self.free_work {
             self.free_work -= work;

@@ -196,6 +196,7 @@ impl Glance {
 pub(super) struct AnchorsBuilder {
     from_start: Vec<Place>,
     at_end: Option<Place>,
+    extent: usize,
     heads: Vec<(u64, u16)>,
     pub stems: Vec<Key>,
     /// Each pattern's offset and first two bytes, and how many of those its key has.
@@ -204,6 +205,7 @@ pub(super) struct AnchorsBuilder {
 
 impl AnchorsBuilder {
     pub fn add_at(&mut self, offset: usize, pattern: &[u8]) -> Key {
+        self.extent = self.extent.max(offset.saturating_add(key_length(pattern.len())));
         let offset = offset.min(Place::END as usize - 1) as u32;
         let at = self.from_start.binary_search_by_key(&offset, |place| place.offset).unwrap_or_else(|at| {
             self.from_start.insert(at, Place::new(offset));
@@ -238,6 +240,7 @@ impl AnchorsBuilder {
         let (mut classes, shift) = (vec![0; length], u64::BITS - length.ilog2());
         self.heads.iter().for_each(|&(head, class)| classes[(head >> shift) as usize] |= class);
         Anchors {
+            extent: self.extent,
             near_places: std::array::from_fn(|at| u32::count_ones(near_offsets & ((1 << at) - 1)) as u8),
             from_start: self.from_start.into(),
             at_end: self.at_end.map(Box::new),
@@ -249,6 +252,8 @@ impl AnchorsBuilder {
 }
 
 pub(super) struct Anchors {
+    /// How many first bytes hold every key that counts from the start.
+    pub extent: usize,
     /// Sorted by offset.
     from_start: Box<[Place]>,
     at_end: Option<Box<Place>>,

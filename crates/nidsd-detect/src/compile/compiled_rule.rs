@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use nidsd_protocols::{Buffer, BufferSet, ProtocolSet};
+use nidsd_protocols::{Buffer, BufferId, BufferSet, ProtocolSet};
 use nidsd_rules::{Action, Check, Input, Rule, Scope, Section};
 use nidsd_types::{Signature, prefetch};
 
-use super::fast_pattern::{self, FastPattern, is_own_and_required};
+use super::fast_pattern::{self, FastPattern, is_own_and_required, is_streamed};
 use super::flow_state::FlowProgram;
+use super::reach::Reach;
 use crate::check::{Program, is_tied_to_start};
 
 /// The bytes of an `Arc`'s counts, which lie before its value.
@@ -40,6 +41,14 @@ pub(crate) struct CompiledRule {
     /// It measures from the payload's start.
     pub is_tied_to_start: bool,
     pub uses_variables: bool,
+    /// The streamed buffer that its checks follow as the bytes arrive.
+    pub body: Option<BufferId>,
+    /// It becomes a candidate by that buffer, and not by another.
+    pub is_found_in_body: bool,
+    /// In the raw stream, if it reads that, or else in `body`.
+    reach: Reach,
+    /// In `body`, if it reads both.
+    second_reach: Option<Box<Reach>>,
     /// It reads transactions, but its fast pattern is in the raw bytes.
     pub is_found_by_payload: bool,
 }
@@ -51,16 +60,36 @@ impl CompiledRule {
         mut rule: Rule,
         flow: FlowProgram,
         pattern: Option<&FastPattern>,
-        may_reorder: bool,
+        is_watched: bool,
+        keeps_order: bool,
     ) -> Self {
         let uses_variables =
             rule.sections.iter().flat_map(|section| &section.checks).any(Check::reads_variables);
-        if may_reorder && !uses_variables {
+        if !keeps_order && !uses_variables {
             rule.sections.sort_by_key(|section| cost(section, pattern));
         }
         let on_payload = || rule.sections.iter().filter(|section| section.input == Input::Payload);
+        let program = Program::new(&rule.sections);
+        let reach_in = |input| {
+            let pattern = pattern.filter(|pattern| pattern.input == input).map(|pattern| &*pattern.bytes);
+            let reach = Reach::new(&rule.sections, &program, input, pattern, !is_watched);
+            reach.early_only_if(!is_watched)
+        };
+        // A rule with no fast pattern is a candidate of its first buffer.
+        let required = || rule.sections.iter().filter(|it| is_own_and_required(&rule, it)).map(|it| it.input);
+        let found_in =
+            pattern.map(|pattern| pattern.input).or_else(|| required().find(|it| it.buffer().is_some()));
+        let body = found_in.into_iter().chain(required()).find(|&input| is_streamed(input));
+        let in_stream = (rule.reads_payload() && (rule.scope != Scope::Packet || rule.reads_transactions()))
+            .then(|| reach_in(Input::Payload));
+        // A flow bit that later bytes set could undo a match.
+        let in_body = body.map(reach_in).map(|it| it.early_only_if(!flow.needs_others_unset()));
         Self {
-            program: Program::new(&rule.sections),
+            body: body.and_then(Input::buffer).map(Buffer::id),
+            is_found_in_body: body.is_some() && body == found_in && !is_watched,
+            reach: in_stream.or(in_body).unwrap_or_default(),
+            second_reach: in_body.filter(|_| in_stream.is_some()).map(Box::new),
+            program,
             signature: rule.signature.clone(),
             action: rule.action,
             scope: rule.scope,
@@ -85,6 +114,24 @@ impl CompiledRule {
             is_found_by_payload: rule.reads_transactions()
                 && pattern.is_some_and(|pattern| pattern.input == Input::Payload),
             rule: Arc::new(rule),
+        }
+    }
+
+    #[inline]
+    pub fn reach_in_stream(&self) -> &Reach {
+        &self.reach
+    }
+
+    #[inline]
+    pub fn reach_in_body(&self) -> &Reach {
+        self.second_reach.as_deref().unwrap_or(&self.reach)
+    }
+
+    /// Has it wait for its reach, since a `pass` rule may yet match there and must come first.
+    pub(super) fn yield_to_pass_rules(&mut self, in_stream: bool, in_body: bool) {
+        if self.action > Action::PassPacket {
+            self.reach.settles_early &= !if self.reads_payload { in_stream } else { in_body };
+            self.second_reach.iter_mut().for_each(|reach| reach.settles_early &= !in_body);
         }
     }
 

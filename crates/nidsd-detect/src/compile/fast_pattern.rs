@@ -1,12 +1,14 @@
 //! Chooses the bytes by which a rule is found.
 
+use nidsd_protocols::OVERLAP;
 use nidsd_rules::{Check, Content, Input, Rule, Scope, Section, Transform};
 
 use super::gate::payload_sizes;
 use super::rarity::Model;
+use super::reach::is_too_far_from_earlier_contents;
 
-/// Longer patterns are cut to their rarest part. This also bounds the overlap between a stream's searches.
-pub(crate) const LONGEST_IN_PAYLOAD: usize = 25;
+/// Longer patterns are cut to their rarest part.
+const LONGEST_IN_STREAM: usize = OVERLAP + 1;
 const LONGEST_IN_BUFFER: usize = 64;
 /// A pattern that can be in this many places or fewer is looked up at each.
 const MOST_PLACES: usize = 4;
@@ -70,7 +72,8 @@ pub(super) fn choose(rule: &Rule, model: &Model) -> Option<FastPattern> {
 fn can_be_found_by_payload(rule: &Rule) -> bool {
     let is_small = |section: &Section| {
         is_own_and_required(rule, section)
-            && (section.input == Input::Payload || usual_length(section.input) < 1024)
+            && (section.input == Input::Payload
+                || (usual_length(section.input) < 1024 && !is_streamed(section.input)))
     };
     rule.scope != Scope::Packet
         && rule
@@ -113,8 +116,11 @@ fn rate<'a>(
     surprises: &[f32],
 ) -> (f32, &'a [u8], Position) {
     let (length_bits, most_bits) = character(input);
-    let length =
-        bytes.len().min(if input == Input::Payload { LONGEST_IN_PAYLOAD } else { LONGEST_IN_BUFFER });
+    let length = bytes.len().min(if input == Input::Payload || is_streamed(input) {
+        LONGEST_IN_STREAM
+    } else {
+        LONGEST_IN_BUFFER
+    });
     let sum = |bits: &[f32]| bits.iter().sum::<f32>();
     let (start, part) = surprises
         .windows(length)
@@ -140,6 +146,10 @@ fn rate<'a>(
     (anchored.min(most_bits) + 1.0, bytes, position)
 }
 
+pub(super) fn is_streamed(input: Input) -> bool {
+    input.buffer().is_some_and(|buffer| buffer.spec().is_streamed)
+}
+
 pub(super) fn usual_length(input: Input) -> u32 {
     1 << character(input).0 as u32
 }
@@ -159,7 +169,7 @@ fn placed_contents<'a>(rule: &Rule, section: &'a Section) -> impl Iterator<Item 
     let is_payload = section.input == Input::Payload;
     let (has_start, has_end) = (
         !is_payload || (rule.scope != Scope::Stream && !rule.reads_transactions()),
-        !is_payload || rule.scope == Scope::Packet,
+        if is_payload { rule.scope == Scope::Packet } else { !is_streamed(section.input) },
     );
     let longest = section.checks.iter().find_map(|check| match check {
         Check::Length { lengths, relative: false } => {
@@ -172,7 +182,13 @@ fn placed_contents<'a>(rule: &Rule, section: &'a Section) -> impl Iterator<Item 
     let longest = longest.or(size_limit.map(i64::from));
     // The least and the greatest offset that the cursor can have.
     let mut cursor = Some((0, 0));
-    section.checks.iter().enumerate().filter_map(move |(at, check)| {
+    let is_in_reach = move |&(at, _): &(usize, _)| {
+        at == 0
+            || !is_payload
+            || rule.scope == Scope::Packet
+            || !is_too_far_from_earlier_contents(&section.checks, at)
+    };
+    section.checks.iter().enumerate().take_while(is_in_reach).filter_map(move |(at, check)| {
         let Check::Content(content @ Content { negated: false, .. }) = check else {
             cursor = cursor.filter(|_| !check.moves_cursor());
             return None;

@@ -21,7 +21,11 @@ fn number_name(name: &str) -> Name {
 
 /// One flow's set bits and its numbers. A flow has a few at most, so a list beats a table.
 #[derive(Default)]
-pub(crate) struct FlowState(Vec<(Name, u32)>);
+pub(crate) struct FlowState {
+    values: Vec<(Name, u32)>,
+    /// Changes with each update, so that a rule that waits for one needn't be tried before.
+    pub version: u16,
+}
 
 #[derive(Clone, Copy)]
 enum Operand {
@@ -50,11 +54,11 @@ struct Steps {
 
 impl FlowState {
     pub fn memory(&self) -> usize {
-        self.0.capacity() * size_of::<(Name, u32)>()
+        self.values.capacity() * size_of::<(Name, u32)>()
     }
 
     fn number(&self, wanted: Name) -> Option<u32> {
-        self.0.iter().find(|(name, _)| *name == wanted).map(|&(_, value)| value)
+        self.values.iter().find(|(name, _)| *name == wanted).map(|&(_, value)| value)
     }
 
     fn has(&self, name: Name) -> bool {
@@ -62,8 +66,9 @@ impl FlowState {
     }
 
     fn set(&mut self, name: Name, value: Option<u32>) {
-        self.0.retain(|(other, _)| *other != name);
-        self.0.extend(value.map(|value| (name, value)));
+        self.version = self.version.wrapping_add(1);
+        self.values.retain(|(other, _)| *other != name);
+        self.values.extend(value.map(|value| (name, value)));
     }
 
     fn operand(&self, operand: Operand) -> u32 {
@@ -86,6 +91,16 @@ impl FlowProgram {
 
     pub fn tests_state(&self) -> bool {
         self.0.as_ref().is_some_and(|steps| !steps.tests.is_empty())
+    }
+
+    /// Whether it needs a bit to be unset that it doesn't set itself.
+    pub fn needs_others_unset(&self) -> bool {
+        let Some(Steps { tests, updates }) = self.0.as_deref() else { return false };
+        let is_own =
+            |bit| updates.iter().any(|it| matches!(it, Update::Bits { bits, .. } if bits.contains(bit)));
+        tests
+            .iter()
+            .any(|test| matches!(test, Test::Bits { bits, set: false, .. } if !bits.iter().all(is_own)))
     }
 
     pub fn changes_state(&self) -> bool {

@@ -158,6 +158,12 @@ impl Index {
         self.keys_in(bytes, |key| found(self.rules_of_key(key)));
     }
 
+    /// How many first bytes [`Self::look_up`] reads.
+    #[inline]
+    pub fn anchored_extent(&self) -> u64 {
+        self.anchors.extent as u64
+    }
+
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.search_group.is_none() && self.anchors.is_empty()

@@ -12,6 +12,7 @@ mod index;
 mod order;
 mod packet_groups;
 mod rarity;
+mod reach;
 mod rule_id_map;
 mod trim;
 
@@ -29,7 +30,6 @@ pub(crate) use anchors::Key;
 use buffer_groups::BufferGroups;
 pub(crate) use compiled_rule::CompiledRule;
 use fast_pattern::FastPattern;
-pub(crate) use fast_pattern::LONGEST_IN_PAYLOAD;
 pub(crate) use flow_state::FlowState;
 pub(crate) use gate::{Gate, Route};
 use gate::{ZoneSet, Zones};
@@ -37,6 +37,7 @@ pub use guards::RegexShares;
 pub(crate) use index::Index;
 use packet_groups::PacketGroups;
 pub(crate) use packet_groups::{HAS_PAYLOAD, PacketGroup, packet_class};
+pub(crate) use reach::{LONGEST_COUNTED_CONTENT, Reach, STREAM_REACH};
 pub(crate) use rule_id_map::RuleIdMap;
 
 /// A rule's place in the order in which rules are checked.
@@ -64,7 +65,7 @@ pub struct Ruleset {
     pub(crate) addresses: AddressIndex,
     pub(crate) buffer_groups: BufferGroups,
     pub(crate) has_mixed_rules: bool,
-    pub(crate) has_stream_pass_rules: bool,
+
     tests_checksums: bool,
     /// The rule that is being explained. It is checked everywhere, so that each miss has a reason.
     pub(crate) watched: Option<RuleId>,
@@ -93,9 +94,17 @@ impl Ruleset {
             None => fast_pattern::choose(rule, &model),
         };
         let fast_patterns: Vec<_> = (0..).zip(&rules).map(choose).collect();
-        let rules: Vec<_> = (rules.into_iter().zip(programs).zip(&fast_patterns))
-            .map(|((rule, flow), pattern)| CompiledRule::new(rule, flow, pattern.as_ref(), watched.is_none()))
-            .collect();
+        let compile = |(((rule, flow), pattern), id): ((_, &Option<FastPattern>), RuleId)| {
+            CompiledRule::new(rule, flow, pattern.as_ref(), Some(id) == watched, watched.is_some())
+        };
+        let mut rules =
+            Vec::from_iter(rules.into_iter().zip(programs).zip(&fast_patterns).zip(0..).map(compile));
+        let passing = || rules.iter().take_while(|rule| rule.action <= Action::PassPacket);
+        let in_stream = passing().any(|rule| rule.reads_payload && rule.scope != Scope::Packet);
+        let in_body = passing().any(|rule| rule.body.is_some());
+        if in_stream || in_body {
+            rules.iter_mut().for_each(|rule| rule.yield_to_pass_rules(in_stream, in_body));
+        }
         let zones = Zones::new(rules.iter().map(|compiled| &*compiled.rule));
         let gate = |(id, compiled): (RuleId, &CompiledRule)| {
             if Some(id) == watched { Gate::OPEN } else { Gate::new(&compiled.rule, &zones) }
@@ -131,9 +140,6 @@ impl Ruleset {
             gates,
             zones,
             has_mixed_rules,
-            has_stream_pass_rules: rules.iter().any(|r| {
-                r.rule.action <= Action::PassPacket && r.reads_payload && r.rule.scope != Scope::Packet
-            }),
             tests_checksums: facts()
                 .any(|fact| matches!(fact, Fact::IpChecksumIsRight | Fact::TransportChecksumIsRight)),
             watched,
@@ -207,10 +213,10 @@ impl Ruleset {
 
     /// Starts loading these rules. The second pass follows pointers that the first has fetched.
     #[inline(never)]
-    pub(crate) fn prefetch(&self, ids: &[RuleId]) {
+    pub(crate) fn prefetch(&self, ids: impl ExactSizeIterator<Item = RuleId>) {
         // A rule that comes up often is in the cache already.
         let (mut recent, mut rules) = ([RuleId::MAX; 64], Vec::with_capacity(ids.len()));
-        for &id in ids.iter().filter(|&&id| std::mem::replace(&mut recent[id as usize % 64], id) != id) {
+        for id in ids.filter(|&id| std::mem::replace(&mut recent[id as usize % 64], id) != id) {
             let compiled = &self.rules[id as usize];
             prefetch(compiled, size_of::<CompiledRule>());
             rules.push((compiled, &self.gates[id as usize]));

@@ -124,6 +124,8 @@ pub struct Regexes {
     workspace: Workspace,
     /// Roughly how many bytes were searched since the caller last cleared it.
     pub searched_bytes: usize,
+    /// Whether the last [`Self::any_end`] may have read to its subject's end.
+    pub has_reached_end: bool,
 }
 
 impl Regexes {
@@ -133,6 +135,7 @@ impl Regexes {
             by_source: HashMap::default(),
             compiled: Vec::new(),
             workspace: Workspace::new(match_limit),
+            has_reached_end: false,
             searched_bytes: 0,
         }
     }
@@ -166,14 +169,21 @@ impl Regexes {
         source: &Arc<RegexSource>,
         subject: &[u8],
     ) -> Result<Option<usize>, LimitReached> {
-        self.counting(source, |regex, workspace| {
+        let mut has_reached_end = true;
+        let found = self.counting(source, |regex, workspace| {
             match regex.dfa_end(&regex.input(subject, 0).earliest(true)) {
-                Some(end) => Ok(end),
+                Some(end) => {
+                    // The DFA sees that it is stuck one byte late.
+                    has_reached_end = regex.searched_bytes + 2 >= subject.len();
+                    Ok(end)
+                }
                 None => {
                     Ok(regex.backtracker()?.find(source, subject, 0, 0, workspace)?.map(|found| found.end))
                 }
             }
-        })
+        });
+        self.has_reached_end = has_reached_end;
+        found
     }
 
     /// The match that PCRE would give when started at `from`.

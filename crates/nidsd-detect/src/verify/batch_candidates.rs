@@ -10,7 +10,7 @@ use nidsd_protocols::Part;
 use nidsd_rules::Scope;
 use nidsd_types::{Direction, prefetch};
 
-use super::candidates::Candidates;
+use super::candidates::{Candidate, Candidates};
 use crate::compile::{Index, Key, Route};
 use crate::jobs::{Span, Step};
 use crate::{Job, Jobs, PacketJob, RuleId, Ruleset};
@@ -28,6 +28,8 @@ pub(super) struct BatchCandidates {
     sites: Vec<Site>,
     /// For each search, where its matches start.
     match_starts: Vec<u32>,
+    /// By pattern, where its rules stand among the candidates of the stream bytes at hand.
+    pattern_places: Vec<u32>,
 }
 
 /// A site that has leads.
@@ -42,6 +44,8 @@ enum Lead<'a> {
     Rules(&'a [RuleId]),
     Rule(RuleId),
     Matches(&'a Index, &'a [Match]),
+    /// Those of a stream's bytes, with the length of their search. Their candidates keep their places.
+    StreamMatches(&'a Index, &'a [Match], u32),
     Key(&'a Index, Key),
 }
 
@@ -62,17 +66,18 @@ impl BatchCandidates {
             steps: 0,
             sites: Vec::new(),
             match_starts: Vec::new(),
+            pattern_places: vec![0; rules],
         }
     }
 
     #[inline]
-    pub fn of_step(&self, step: usize) -> &[RuleId] {
+    pub fn of_step(&self, step: usize) -> &[Candidate] {
         let Range { start, end } = self.ranges[step];
-        &self.candidates.rules[start as usize..end as usize]
+        &self.candidates.list[start as usize..end as usize]
     }
 
     #[inline]
-    pub fn of_lone_packet(&self, job: usize) -> &[RuleId] {
+    pub fn of_lone_packet(&self, job: usize) -> &[Candidate] {
         self.of_step(self.steps + job)
     }
 
@@ -84,7 +89,7 @@ impl BatchCandidates {
         self.ranges.clear();
         self.ranges.resize(self.steps + jobs.len(), 0..0);
         self.sites.clear();
-        self.candidates.rules.clear();
+        self.candidates.list.clear();
         self.match_starts.clear();
         self.match_starts.resize(jobs.batch.searches().len() + 1, 0);
         matches.iter().for_each(|found| self.match_starts[found.search as usize + 1] += 1);
@@ -96,20 +101,20 @@ impl BatchCandidates {
         let leads = Vec::with_capacity(jobs.len());
         let mut prefilter = Prefilter { rules, jobs, matches, match_starts: &self.match_starts, leads };
         prefilter.visit_all(&mut self.sites);
-        follow(&prefilter.leads, rules, &mut self.sites, &mut self.candidates);
+        follow(&prefilter.leads, rules, &mut self.sites, &mut self.candidates, &mut self.pattern_places);
         self.pass_gates(rules);
-        rules.prefetch(&self.candidates.rules);
+        rules.prefetch(self.candidates.list.iter().map(|candidate| candidate.rule()));
     }
 
     #[inline(never)]
     fn pass_gates(&mut self, rules: &Ruleset) {
-        let (candidates, mut next, mut kept) = (&mut self.candidates.rules, 0, 0);
+        let (candidates, mut next, mut kept) = (&mut self.candidates.list, 0, 0);
         for Site { number, route, end } in &self.sites {
             let first = kept;
             for at in std::mem::replace(&mut next, *end as usize)..*end as usize {
-                let rule = candidates[at];
-                candidates[kept] = rule;
-                kept += usize::from(rules.gates[rule as usize].concerns(route));
+                let candidate = candidates[at];
+                candidates[kept] = candidate;
+                kept += usize::from(rules.gates[candidate.rule() as usize].concerns(route));
             }
             candidates[first..kept].sort_unstable();
             self.ranges[*number as usize] = first as u32..kept as u32;
@@ -120,15 +125,24 @@ impl BatchCandidates {
 
 /// Turns each site's leads into a set of rules.
 #[inline(never)]
-fn follow(leads: &[Lead<'_>], rules: &Ruleset, sites: &mut [Site], candidates: &mut Candidates) {
+fn follow(
+    leads: &[Lead<'_>],
+    rules: &Ruleset,
+    sites: &mut [Site],
+    candidates: &mut Candidates,
+    pattern_places: &mut [u32],
+) {
     let mut next = 0;
     for site in sites {
-        let first = candidates.rules.len();
+        let first = candidates.list.len();
         for lead in &leads[std::mem::replace(&mut next, site.end as usize)..site.end as usize] {
             match *lead {
                 Lead::Rules(rules) => candidates.add(rules),
                 Lead::Rule(rule) => candidates.add(&[rule]),
                 Lead::Key(index, key) => candidates.add(index.rules_of_key(key)),
+                Lead::StreamMatches(index, matches, length) => {
+                    add_with_places(index, matches, length, candidates, pattern_places)
+                }
                 Lead::Matches(index, matches) => {
                     for rules in matches.iter().map(|found| index.rules_of_pattern(found.pattern)) {
                         // A rule has one fast pattern, so a list whose first rule is here is here whole.
@@ -139,10 +153,44 @@ fn follow(leads: &[Lead<'_>], rules: &Ruleset, sites: &mut [Site], candidates: &
                 }
             }
         }
-        for &rule in candidates.close(first) {
-            prefetch(rules.gates.as_ptr().wrapping_add(rule as usize), 1);
+        for candidate in candidates.close(first) {
+            prefetch(rules.gates.as_ptr().wrapping_add(candidate.rule() as usize), 1);
         }
-        site.end = candidates.rules.len() as u32;
+        site.end = candidates.list.len() as u32;
+    }
+}
+
+/// The first of a pattern's rules gathers the places, and the others, which follow it, take them at the end.
+#[inline(always)]
+fn add_with_places(
+    index: &Index,
+    matches: &[Match],
+    length: u32,
+    candidates: &mut Candidates,
+    pattern_places: &mut [u32],
+) {
+    let first_new = candidates.list.len();
+    for &Match { pattern, end, .. } in matches {
+        let (rules, after) = (index.rules_of_pattern(pattern), length - end);
+        let place = &mut pattern_places[pattern as usize];
+        if !candidates.contains(rules[0]) {
+            *place = candidates.list.len() as u32;
+            candidates.insert(Candidate::new(rules[0]).at([after; 2]));
+            candidates.add(&rules[1..]);
+        } else if let Some(leader) =
+            candidates.list.get_mut(*place as usize).filter(|it| it.rule() == rules[0])
+        {
+            *leader = leader
+                .places()
+                .map_or(*leader, |[first, last]| leader.at([first.max(after), last.min(after)]));
+        }
+    }
+    let mut places = [0; 2];
+    for candidate in &mut candidates.list[first_new..] {
+        match candidate.places() {
+            Some(own) => places = own,
+            None => *candidate = candidate.at(places),
+        }
     }
 }
 
@@ -167,7 +215,7 @@ impl<'a> Prefilter<'a> {
             for number in std::mem::replace(&mut first_step, job.steps_end as usize)..job.steps_end as usize {
                 match &jobs.steps[number] {
                     Step::Bytes { direction, span, is_payload } => {
-                        self.raw_bytes(job, *direction, span, lone_packet.take_if(|_| *is_payload));
+                        self.raw_bytes(job, *direction, span, lone_packet.take_if(|_| *is_payload), true);
                         end_site(self.leads.len(), number, *direction);
                     }
                     Step::Part { part, first_search } => {
@@ -179,7 +227,7 @@ impl<'a> Prefilter<'a> {
                 }
             }
             if let Some(packet) = lone_packet {
-                self.raw_bytes(job, packet.direction, &packet.payload, Some(packet));
+                self.raw_bytes(job, packet.direction, &packet.payload, Some(packet), false);
                 end_site(self.leads.len(), jobs.steps.len() + job_number, packet.direction);
             }
         }
@@ -187,10 +235,17 @@ impl<'a> Prefilter<'a> {
 
     /// The rules that these bytes, and the packet if they are its payload, could match.
     #[inline(never)]
-    fn raw_bytes(&mut self, job: &Job, direction: Direction, span: &Span, packet: Option<&PacketJob>) {
+    fn raw_bytes(
+        &mut self,
+        job: &Job,
+        direction: Direction,
+        span: &Span,
+        packet: Option<&PacketJob>,
+        is_stream: bool,
+    ) {
         let (rules, group) = (self.rules, self.rules.packet_group(job.plan, direction));
         if !span.bytes.is_empty() {
-            span.search.into_iter().for_each(|search| self.add_matches(&group.index, search));
+            span.search.into_iter().for_each(|search| self.add_matches(&group.index, search, is_stream));
             self.add_rules(&group.on_every_window);
         }
         let Some(packet) = packet else { return };
@@ -216,22 +271,39 @@ impl<'a> Prefilter<'a> {
         {
             let group = groups.get(asked, field.buffer, way);
             if group.index.search_group.is_some() {
-                self.add_matches(&group.index, search);
+                self.add_matches(&group.index, search, false);
                 search += 1;
             }
             self.add_keys(&group.index, &(field.start..field.end));
             self.add_rules(&group.unfiltered);
         }
+        if let Some(piece) = part.piece.as_ref().filter(|piece| !piece.bytes.is_empty()) {
+            for id in piece.buffers.intersection(asked.grouped[way.index()]).iter() {
+                let group = groups.get(asked, id, way);
+                if group.index.search_group.is_some() {
+                    self.add_matches(&group.index, search, true);
+                    search += 1;
+                }
+                if piece.is_first {
+                    self.add_keys(&group.index, &piece.bytes);
+                }
+                self.add_rules(&group.unfiltered);
+            }
+        }
         self.add_rules(&groups.on_every_part[way.index()]);
     }
 
     #[inline(always)]
-    fn add_matches(&mut self, index: &'a Index, search: u32) {
+    fn add_matches(&mut self, index: &'a Index, search: u32, is_stream: bool) {
         let [start, end] = [0, 1].map(|next| self.match_starts[search as usize + next] as usize);
         if start < end {
             let matches = &self.matches[start..end];
             matches.iter().for_each(|found| index.prefetch_pattern(found.pattern));
-            self.leads.push(Lead::Matches(index, matches));
+            let length = self.jobs.batch.searches()[search as usize].range.len() as u32;
+            self.leads.push(match is_stream && length < Candidate::LONGEST_SEARCH {
+                true => Lead::StreamMatches(index, matches, length),
+                false => Lead::Matches(index, matches),
+            });
         }
     }
 

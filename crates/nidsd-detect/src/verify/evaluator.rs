@@ -10,9 +10,10 @@ use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event,
 
 use super::evidence::MatchRecorder;
 use super::explain::Explainer;
+use super::matcher::Attempt;
 use super::profile::Profiler;
 use super::{Finding, facts};
-use crate::check::{Checker, Routine};
+use crate::check::{Bounds, Checker, Routine, Unfinished};
 use crate::compile::{CompiledRule, FlowState, Gate, Route};
 use crate::{FlowFacts, Job, Jobs, PacketJob, RuleId, Ruleset, Stamp};
 
@@ -113,6 +114,8 @@ pub(super) struct RuleEvaluator<'a> {
     is_explaining: bool,
     /// How far into its bytes the last section that passed reached.
     reach: usize,
+    /// The last section that was checked.
+    section: usize,
     /// For [`Finding::stream_offset`].
     stream_offset: Option<u64>,
 }
@@ -149,6 +152,7 @@ impl<'a> RuleEvaluator<'a> {
             packet_is_passed: false,
             is_explaining: false,
             reach: 0,
+            section: 0,
             stream_offset: None,
         }
     }
@@ -268,9 +272,9 @@ impl<'a> RuleEvaluator<'a> {
 
     /// If `bytes` pass the section, how far into them its matches reach.
     #[inline]
-    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8], info: ValueInfo) -> Option<usize> {
-        let reach = self.checker.section(section, bytes, info);
-        self.reach = reach.unwrap_or(0);
+    pub fn section(&mut self, section: Routine<'_>, bytes: &[u8], bounds: Bounds) -> Option<usize> {
+        let reach = self.checker.section(section, bytes, bounds);
+        (self.reach, self.section) = (reach.unwrap_or(0), section.number);
         if let (Some(_), Some(recorder)) = (reach, &mut self.recorder) {
             recorder.note_section(section, bytes, self.checker);
         }
@@ -278,6 +282,20 @@ impl<'a> RuleEvaluator<'a> {
             self.note_failed_section(section, bytes);
         }
         reach
+    }
+
+    /// Adds why the last section failed to what an earlier view of the same bytes showed.
+    #[inline]
+    pub fn add_failure(&self, failure: &mut Option<Attempt>) {
+        let (section, mut unfinished, mut work) =
+            (self.section, self.checker.unfinished, self.checker.work());
+        if let Some(Attempt::Failed { section: earlier_section, unfinished: earlier, work: earlier_work }) =
+            *failure
+        {
+            unfinished.add(if earlier_section == section { earlier } else { Unfinished::END });
+            work += earlier_work;
+        }
+        *failure = Some(Attempt::Failed { section, unfinished, work });
     }
 
     /// Notes that the bytes which have just matched start at this offset of their stream.
@@ -306,12 +324,12 @@ impl<'a> RuleEvaluator<'a> {
         &mut self,
         compiled: &CompiledRule,
         bytes: &[u8],
-        info: ValueInfo,
+        bounds: Bounds,
     ) -> Option<usize> {
         let mut on_payload =
             compiled.program.routines().filter(|section| section.head.input == Input::Payload);
         on_payload
-            .try_fold(0, |reach, section| Some(self.section(section, bytes, info)?.max(reach)))
+            .try_fold(0, |reach, section| Some(self.section(section, bytes, bounds)?.max(reach)))
             .filter(|_| !bytes.is_empty())
     }
 
@@ -341,7 +359,7 @@ impl<'a> RuleEvaluator<'a> {
             }
             _ => false,
         };
-        !bytes.is_empty() && self.section(section, bytes, ValueInfo::cut_if(is_cut)).is_some()
+        !bytes.is_empty() && self.section(section, bytes, ValueInfo::cut_if(is_cut).into()).is_some()
     }
 
     /// Acts on a match. A `pass` reaches the whole flow only if the match `is_about_flow`. `payload` is what

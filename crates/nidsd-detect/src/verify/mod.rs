@@ -1,12 +1,16 @@
 //! The third step of the pipeline: in job order, checks each candidate in full and updates flow state.
 
 mod batch_candidates;
+mod body;
 mod candidates;
 mod evaluator;
 mod evidence;
 mod explain;
 mod facts;
 mod field_places;
+mod history;
+mod matcher;
+mod parts;
 mod profile;
 mod stream;
 mod transaction;
@@ -25,7 +29,7 @@ use crate::compile::Route;
 use crate::jobs::Step;
 use crate::{Job, Jobs, Logs, Order, PacketJob, Place, Reporting, RuleId, Ruleset};
 use batch_candidates::BatchCandidates;
-use candidates::Candidates;
+use candidates::{Candidate, Candidates};
 use evaluator::{FlowDetectState, MatchContext, RuleEvaluator};
 use evidence::MatchRecorder;
 use explain::Explainer;
@@ -85,7 +89,7 @@ pub struct FinishedFlow {
 #[repr(align(64))]
 struct FlowMemory {
     detect_state: FlowDetectState,
-    /// A window has ended.
+    /// A turn has ended, or has gone on for long.
     is_past_opening: bool,
     transactions: Vec<Transaction>,
     windows: Windows,
@@ -97,7 +101,7 @@ struct FlowMemory {
     is_reported_finished: bool,
 }
 
-const _: () = assert!(size_of::<FlowMemory>() <= 128, "it should fit two cache lines");
+const _: () = assert!(size_of::<FlowMemory>() <= 192, "it should fit three cache lines");
 
 impl FlowMemory {
     /// Transactions lie far apart in memory, so they are measured only after the steps that make them grow.
@@ -140,7 +144,7 @@ struct Task<'a> {
     steps: &'a [Step],
     first_step: usize,
     /// The candidates of its packet, if that continues no stream.
-    on_lone_packet: &'a [RuleId],
+    on_lone_packet: &'a [Candidate],
 }
 
 /// The verification of one job.
@@ -154,6 +158,8 @@ struct DetectContext<'a, 'b> {
     job: &'a Job,
     /// Rules on transactions whose fast patterns are in this job's lone packet.
     found_in_packet: Vec<RuleId>,
+    /// Where in the batch the bytes are that the stream last went on with.
+    latest_bytes: Option<(Direction, std::ops::Range<u32>)>,
     flow: &'b mut FlowMemory,
 }
 
@@ -214,6 +220,7 @@ impl Verifier {
                 jobs,
                 job,
                 found_in_packet: Vec::new(),
+                latest_bytes: None,
                 flow: &mut self.flows[slot],
             };
             detect.run(task);
@@ -341,7 +348,8 @@ impl<'a> DetectContext<'a, '_> {
                     self.part(&self.jobs.parts[*part as usize], self.batch_candidates.of_step(number))
                 }
                 Step::Settle => {
-                    Direction::BOTH.into_iter().for_each(|direction| self.check_pending(direction, |_| true))
+                    Direction::BOTH.into_iter().for_each(|direction| self.check_pending(direction, |_| true));
+                    self.settle_bodies();
                 }
             }
         }
@@ -379,8 +387,8 @@ impl<'a> DetectContext<'a, '_> {
     }
 
     /// A packet whose payload doesn't continue a stream.
-    fn lone_packet(&mut self, packet: &PacketJob, candidates: &[RuleId]) {
-        for &id in candidates {
+    fn lone_packet(&mut self, packet: &PacketJob, candidates: &[Candidate]) {
+        for id in candidates.iter().map(|candidate| candidate.rule()) {
             if self.evaluator.rules.rules[id as usize].is_found_by_payload {
                 self.found_in_packet.push(id);
             }
@@ -406,10 +414,9 @@ impl<'a> DetectContext<'a, '_> {
             return;
         }
         // A segment that is sent again is no new occurrence.
-        if offset
-            .zip(self.flow.windows.get(packet.direction))
-            .is_some_and(|(offset, window)| window.has_alerted(id, offset))
-        {
+        if offset.zip(self.flow.windows.get(packet.direction)).is_some_and(|(offset, window)| {
+            window.notes.get(id).is_some_and(|note| note.alerted_after == offset + 1)
+        }) {
             return;
         }
         let context = self.context(packet.direction);
@@ -429,7 +436,11 @@ impl<'a> DetectContext<'a, '_> {
                 &mut self.flow.detect_state,
             );
             if let Some(offset) = offset {
-                self.flow.windows.get_mut(packet.direction).note_alert(id, offset);
+                let note = self.flow.windows.get_mut(packet.direction).notes.entry(id);
+                note.alerted_after = note.alerted_after.max(offset + 1);
+                note.quiet_until = note
+                    .quiet_until
+                    .max(offset + u64::from(packet.size) + stream::QUIET[packet.direction.index()]);
             }
         }
     }

@@ -1,22 +1,174 @@
 //! Raw rules on a TCP stream.
 //!
-//! A direction's bytes are cut into *windows*. One ends when the other side speaks, at a gap, at the
-//! stream's end, or after [`WINDOW`] bytes. None of that depends on how the bytes were segmented, so neither
-//! do the alerts. A rule alerts once per window. It is tried on the window alone, and then with the
-//! look-back before it, where a match counts only if it reaches into the window.
-//!
-//! A rule is certain to be checked when its window ends. One that more bytes can't undo is also tried as
-//! soon as its fast pattern arrives, so that its alert and flow bits come on time.
+//! A direction's *turn* lasts until the other side speaks, a gap, or the stream's end. The [matcher](super::matcher)
+//! follows rules through it. A match may start a little before its turn, if it reaches into it. After a match, a rule
+//! passes over the next [`QUIET`] bytes of the turn, so a pattern that fills a stream doesn't alert at every byte.
 
-use nidsd_rules::Scope;
+use std::ops::Range;
+
+use nidsd_protocols::ValueInfo;
+use nidsd_rules::{Action, Scope};
 use nidsd_types::Direction;
 
 use super::DetectContext;
-use super::evaluator::MatchContext;
-use super::window::{LOOK_BACK, LOOK_BACK_ACROSS_MESSAGES, Pending, WINDOW};
-use crate::compile::{CompiledRule, Route};
+use super::candidates::Candidate;
+use super::evaluator::{FlowDetectState, MatchContext, RuleEvaluator};
+use super::matcher::{Attempt, Beyond, Host, Pattern, Phase, Text};
+use super::window::{self, Notes, Turn, Window};
+use crate::check::{Bounds, Unfinished};
+use crate::compile::{CompiledRule, Route, STREAM_REACH};
 use crate::jobs::Span;
 use crate::{FlowFacts, PacketJob, RuleId};
+
+/// By direction. It is about the size of Suricata's chunks toward the client, and leaves room for overlong requests.
+pub(super) const QUIET: [u64; 2] = [8192, 4096];
+const LOOK_BACK: u64 = 2048;
+/// A recognised protocol's turns are separate messages. Only enough is kept to span a forced cut.
+const LOOK_BACK_ACROSS_MESSAGES: u64 = 128;
+
+#[inline]
+fn pattern(id: RuleId, compiled: &CompiledRule) -> Pattern<'_> {
+    Pattern { id, reach: compiled.reach_in_stream(), program: &compiled.program }
+}
+
+/// The bounds of a view whose offsets count from `origin`.
+#[inline]
+fn bounds(turn: &Turn, origin: u64, view_start: u64, beyond: Beyond) -> Bounds {
+    let bounds = Bounds::from(ValueInfo::cut_if(beyond == Beyond::Unknown || turn.is_cut));
+    let bounds = if turn.follows_gap && origin == turn.look_back_start { bounds.after_gap() } else { bounds };
+    let bounds = bounds.skipping(view_start - origin);
+    if beyond == Beyond::OutOfReach { bounds.to_reach() } else { bounds }
+}
+
+/// What an alert shows as its payload: the latest bytes of the turn, from `from` at least.
+pub(super) fn shown<'a>(text: &Text<'a>, turn: &Turn, from: u64) -> &'a [u8] {
+    let start = from.min(text.end().saturating_sub(STREAM_REACH as u64));
+    text.get(start.max(turn.start).max(text.base)..text.end())
+}
+
+/// Whether the payload sections of a rule that also reads protocol buffers match in the turn so far.
+pub(super) fn matches_so_far(
+    window: &Window,
+    evaluator: &mut RuleEvaluator<'_>,
+    compiled: &CompiledRule,
+    beyond: Beyond,
+) -> bool {
+    let (turn, text) = (&window.turn, window::text(&window.history, &window.turn));
+    let start = text.end().saturating_sub(STREAM_REACH as u64).max(turn.start).max(text.base);
+    let mut passes = |bytes, start, beyond| {
+        let reach = evaluator.payload_sections(compiled, bytes, bounds(turn, turn.start, start, beyond));
+        reach.inspect(|_| evaluator.place_match(start)).is_some()
+    };
+    ((compiled.reach_in_stream().settles_early || beyond == Beyond::End)
+        && passes(text.get(start..text.end()), start, beyond))
+        || (!window.opening.is_empty() && passes(&window.opening, turn.start, Beyond::OutOfReach))
+}
+
+/// A turn, as the matcher's host.
+struct TurnHost<'a, 'b, F> {
+    evaluator: &'b mut RuleEvaluator<'a>,
+    context: MatchContext<'b>,
+    detect_state: &'b mut FlowDetectState,
+    notes: &'b mut Notes,
+    turn: &'b Turn,
+    text: Text<'b>,
+    is_wanted: F,
+}
+
+impl<'a, F: Fn(&CompiledRule) -> bool> Host<'a> for TurnHost<'a, '_, F> {
+    #[inline]
+    fn pattern(&self, rule: RuleId) -> Option<Pattern<'a>> {
+        Some(&self.evaluator.rules.rules[rule as usize])
+            .filter(|it| (self.is_wanted)(it))
+            .map(|it| pattern(rule, it))
+    }
+
+    #[inline]
+    fn version(&self) -> u16 {
+        self.detect_state.state.version
+    }
+
+    fn attempt(&mut self, rule: RuleId, view: Range<u64>, beyond: Beyond) -> Attempt {
+        let (compiled, turn, text) = (&self.evaluator.rules.rules[rule as usize], self.turn, self.text);
+        let (transaction, quiet_until) =
+            self.notes.get(rule).map_or((None, 0), |it| (it.transaction, it.quiet_until));
+        if compiled.reads_transactions && transaction.is_none() {
+            return Attempt::Matched { quiet_until: u64::MAX };
+        }
+        let quiet_until = if transaction.is_some() { 0 } else { quiet_until };
+        let start = view.start.max(quiet_until).max(self.notes.passed_until);
+
+        let was_checked = turn.is_one_packet
+            && compiled.scope == Scope::PacketAndStream
+            && !compiled.reads_transactions
+            && !compiled.flow.tests_state();
+        let may_look_back = start < turn.start
+            && !compiled.reads_transactions
+            && (!compiled.is_tied_to_start || turn.look_back_start == 0);
+        if (was_checked && !may_look_back) || view.end <= turn.start.max(start) {
+            return Attempt::Failed { section: 0, unfinished: Unfinished::BYTES, work: 0 };
+        }
+        let (mut failure, mut match_end) = (None, 0);
+        let matches = self.evaluator.attempt(rule, &self.context, self.detect_state, |evaluator| {
+            let mut end_from = |origin: u64| {
+                let start = start.max(origin);
+                let reach = evaluator.payload_sections(
+                    compiled,
+                    text.get(start..view.end),
+                    bounds(turn, origin, start, beyond),
+                );
+                match reach {
+                    Some(_) => evaluator.place_match(start),
+                    None => evaluator.add_failure(&mut failure),
+                }
+                reach.map(|reach| start + reach as u64)
+            };
+            // What only finds things, wherever they lie, can't match in the turn alone if it doesn't with more.
+            let end = if may_look_back && compiled.survives_more_bytes && !compiled.is_tied_to_start {
+                end_from(turn.look_back_start)
+                    .and_then(|end| if end > turn.start { Some(end) } else { end_from(turn.start) })
+            } else {
+                let alone = if was_checked { None } else { end_from(turn.start) };
+                alone.or_else(|| {
+                    may_look_back
+                        .then(|| end_from(turn.look_back_start))
+                        .flatten()
+                        .filter(|&end| end > turn.start)
+                })
+            };
+            end.inspect(|&end| match_end = end).is_some()
+        });
+        if !matches {
+            return match failure {
+                // The turn alone has yet to be tried with more bytes.
+                Some(_) if was_checked => {
+                    Attempt::Failed { section: 0, unfinished: Unfinished::END, work: 0 }
+                }
+                failure => failure.unwrap_or(Attempt::Blocked),
+            };
+        }
+        self.evaluator.fire(
+            rule,
+            &self.context,
+            transaction,
+            true,
+            shown(&text, turn, start),
+            self.detect_state,
+        );
+        let (note, quiet_until) =
+            (self.notes.entry(rule), match_end.max(start + 1) + QUIET[self.context.direction.index()]);
+        let was_armed = note.transaction.take().is_some();
+        // The turn's first segment, if it is sent again, is no new occurrence.
+        (note.alerted_after, note.quiet_until) = (note.alerted_after.max(turn.start + 1), quiet_until);
+        if compiled.action == Action::PassPacket {
+            self.notes.passed_until = quiet_until;
+        }
+        if was_armed {
+            return Attempt::Matched { quiet_until: u64::MAX };
+        }
+        Attempt::Matched { quiet_until }
+    }
+}
 
 impl DetectContext<'_, '_> {
     /// The stream goes on. `packet` is the packet whose whole payload these bytes are.
@@ -25,147 +177,145 @@ impl DetectContext<'_, '_> {
         direction: Direction,
         span: &Span,
         packet: Option<&PacketJob>,
-        candidates: &[RuleId],
+        candidates: &[Candidate],
     ) {
         if self.flow.windows.with_new_bytes(direction.reverse()).is_some() {
             self.end_turn(direction.reverse());
             self.evaluator.begin_packet();
         }
-        let size = WINDOW[direction.index()];
+        let (rules, bytes) = (self.evaluator.rules, self.jobs.bytes(&span.bytes));
         let window = self.flow.windows.get_mut(direction);
-        window.is_one_packet = packet.is_some() && !window.has_new_bytes() && span.bytes.len() as u64 <= size;
-        window.limit = window.start + size;
-        window.is_cut = self.job.packet.as_ref().is_some_and(|own| own.is_cut && own.direction == direction);
-        window.extend(self.jobs.bytes(&span.bytes), size);
-        (window.stamp, window.facts) = (self.job.stamp, self.job.facts);
-
+        let from = window.history.end();
+        if window.shared.as_ref().is_some_and(|shared| shared.end < from) {
+            self.stop_sharing(direction);
+        }
+        self.latest_bytes = Some((direction, span.bytes.clone()));
+        let window = self.flow.windows.get_mut(direction);
+        window.turn.is_one_packet = packet.is_some() && !window.has_new_bytes();
+        window.turn.is_cut =
+            self.job.packet.as_ref().is_some_and(|own| own.is_cut && own.direction == direction);
+        (window.turn.stamp, window.turn.facts) = (self.job.stamp, self.job.facts);
+        window.extend(bytes, rules);
+        let into_turn = from - window.turn.start;
+        let outgrows_reach =
+            into_turn <= STREAM_REACH as u64 && into_turn + bytes.len() as u64 > STREAM_REACH as u64;
+        if outgrows_reach && rules.has_mixed_rules && self.job.facts.app.is_some() {
+            window.opening =
+                window.history.from(window.turn.start)[..QUIET[direction.index()] as usize].into();
+        }
+        let is_split = !window.turn.is_one_packet;
         // The peers check a segment before the stream that it adds to, and flow bits show the order.
         if let Some(packet) = packet {
-            candidates.iter().for_each(|&id| self.check_packet(id, packet));
+            candidates.iter().for_each(|candidate| self.check_packet(candidate.rule(), packet));
             self.evaluator.begin_stream();
         }
-        candidates.iter().for_each(|&id| self.remember(id, direction));
-        loop {
-            let window = self.flow.windows.get_mut(direction);
-            if window.end() <= window.limit {
-                return window.trim(size);
-            }
-            self.check_whole_window(direction);
-            let window = self.flow.windows.get_mut(direction);
-            if self.evaluator.rules.has_mixed_rules && !window.continues && self.job.facts.app.is_some() {
-                window.opening = window.view(window.start).to_vec();
-            }
-            window.advance(LOOK_BACK, true);
-            window.limit = window.start + size;
+        self.follow_armed_rules(direction, from);
+        candidates.iter().for_each(|&candidate| self.follow(candidate, direction, from));
+        if is_split && into_turn < rules.packet_group(self.job.plan, direction).index.anchored_extent() {
+            self.look_up_opening(direction);
         }
+        self.run_matcher(direction, Phase::Open, |_| true);
+        self.flow.windows.get_mut(direction).trim(rules);
+        self.flow.is_past_opening |= into_turn + bytes.len() as u64 > QUIET[direction.index()];
     }
 
-    fn remember(&mut self, id: RuleId, direction: Direction) {
-        let rules = self.evaluator.rules;
-        let compiled = &rules.rules[id as usize];
+    /// Has the matcher follow a candidate of the bytes from `from` on.
+    #[inline]
+    fn follow(&mut self, candidate: Candidate, direction: Direction, from: u64) {
+        let id = candidate.rule();
+        let compiled = &self.evaluator.rules.rules[id as usize];
         if !compiled.reads_payload
             || compiled.scope == Scope::Packet
             || !self.evaluator.concerns(id, self.job, direction)
         {
             return;
         }
-        let window = self.flow.windows.get_mut(direction);
-        let end = window.end();
-        let entry = window.entry(id);
-        entry.seen_before = entry.seen_before.max(end);
-        if compiled.is_found_by_payload {
-            if !std::mem::replace(&mut entry.awaits_transaction, true) {
-                self.check_held_transactions(id, direction);
-            }
+        let Window { history, matcher, notes, turn, .. } = self.flow.windows.get_mut(direction);
+        if !compiled.is_found_by_payload {
+            let text = window::text(history, turn);
+            matcher.add(pattern(id, compiled), &text, from, candidate.places(), notes.quiet_until(id));
+        } else if !std::mem::replace(&mut notes.entry(id).awaits_transaction, true) {
+            self.check_held_transactions(id, direction);
+        }
+    }
+
+    /// A rule whose buffers have matched is in no group of raw rules, so the matcher looks for its anchor itself.
+    #[inline]
+    fn follow_armed_rules(&mut self, direction: Direction, from: u64) {
+        let Window { history, matcher, notes, turn, .. } = self.flow.windows.get_mut(direction);
+        for id in notes.iter().filter(|note| note.transaction.is_some()).map(|note| note.rule) {
+            let compiled = &self.evaluator.rules.rules[id as usize];
+            matcher.add(pattern(id, compiled), &window::text(history, turn), from, None, 0);
+        }
+    }
+
+    /// Keeps a rule whose protocol buffers have matched waiting for its raw bytes, until the turn ends.
+    pub(super) fn arm(&mut self, id: RuleId, direction: Direction, transaction: u64) {
+        let Window { history, matcher, notes, turn, .. } = self.flow.windows.get_mut(direction);
+        notes.entry(id).transaction = Some(transaction);
+        let (compiled, text) = (&self.evaluator.rules.rules[id as usize], window::text(history, turn));
+        let from = text.end().saturating_sub(STREAM_REACH as u64).max(turn.start);
+        matcher.add(pattern(id, compiled), &text, from, None, 0);
+    }
+
+    /// A pattern with a fixed place may have been split between the turn's first segments.
+    fn look_up_opening(&mut self, direction: Direction) {
+        let (rules, window) = (self.evaluator.rules, self.flow.windows.get_mut(direction));
+        let start = window.turn.start;
+        if window.history.base() > start {
             return;
         }
-        // A `pass` rule may yet match later in the window, and must come first.
-        if compiled.survives_more_bytes
-            && !rules.has_stream_pass_rules
-            && !std::mem::replace(&mut entry.was_tried_early, true)
-        {
-            let pending = *entry;
-            self.check_in_window(pending, direction);
-        }
+        self.candidates.list.clear();
+        let index = &rules.packet_group(self.job.plan, direction).index;
+        index.look_up(window.history.from(start), |found| self.candidates.add(found));
+        self.candidates.settle(&rules.gates, &Route::new(self.job, direction));
+        let found = std::mem::take(&mut self.candidates.list);
+        found.iter().for_each(|&candidate| self.follow(candidate, direction, start));
+        self.candidates.list = found;
     }
 
-    fn check_in_window(&mut self, pending: Pending, direction: Direction) {
-        let Some(window) = self.flow.windows.get(direction) else { return };
-        let is_unarmed = pending.awaits_transaction && pending.transaction.is_none();
-        if pending.alerted_after > window.start
-            || is_unarmed
-            || (pending.transaction.is_some() && pending.alerted_after > 0)
-        {
+    #[inline]
+    fn run_matcher(&mut self, direction: Direction, phase: Phase, is_wanted: impl Fn(&CompiledRule) -> bool) {
+        if self.flow.windows.with_new_bytes(direction).is_none_or(|window| window.matcher.is_empty()) {
             return;
         }
-        let facts = FlowFacts {
-            app: self.job.facts.app,
-            app_is_undecided: self.job.facts.app_is_undecided,
-            ..window.facts
-        };
-        let context =
-            MatchContext { facts: &facts, stamp: &window.stamp, is_window: true, ..self.context(direction) };
-        let (compiled, start) = (&self.evaluator.rules.rules[pending.rule as usize], window.start);
-        if self.evaluator.attempt(pending.rule, &context, &self.flow.detect_state, |evaluator| {
-            window.matches(evaluator, compiled)
-        }) {
-            self.evaluator.fire(
-                pending.rule,
-                &context,
-                pending.transaction,
-                true,
-                window.shown(),
-                &mut self.flow.detect_state,
-            );
-            self.flow.windows.get_mut(direction).note_alert(pending.rule, start);
-        }
+        let context = self.context(direction);
+        let Window { history, matcher, notes, turn, .. } = self.flow.windows.get_mut(direction);
+        let (text, FlowFacts { app, app_is_undecided, .. }) = (window::text(history, turn), self.job.facts);
+        let facts = FlowFacts { app, app_is_undecided, ..turn.facts };
+        let context = MatchContext { facts: &facts, stamp: &turn.stamp, is_window: true, ..context };
+        let (evaluator, detect_state) = (&mut *self.evaluator, &mut self.flow.detect_state);
+        matcher.run(
+            &text,
+            phase,
+            &mut TurnHost { evaluator, context, detect_state, notes, turn, text, is_wanted },
+        );
     }
 
-    /// Checks some of the pending rules on the window as it stands.
-    pub(super) fn check_pending(&mut self, direction: Direction, wanted: impl Fn(&CompiledRule) -> bool) {
-        for at in 0..self.flow.windows.with_new_bytes(direction).map_or(0, |window| window.pending.len()) {
-            let pending = self.flow.windows.get_mut(direction).pending[at];
-            if wanted(&self.evaluator.rules.rules[pending.rule as usize]) {
-                self.check_in_window(pending, direction);
-            }
-        }
+    /// Decides some of the pending rules on the turn as it stands.
+    pub(super) fn check_pending(&mut self, direction: Direction, is_wanted: fn(&CompiledRule) -> bool) {
+        self.run_matcher(direction, Phase::Paused, is_wanted);
     }
 
-    fn check_whole_window(&mut self, direction: Direction) {
-        let window = self.flow.windows.get_mut(direction);
-        // An anchored pattern may have been split between the window's first segments.
-        if !window.is_one_packet && !window.continues {
-            self.candidates.rules.clear();
-            let index = &self.evaluator.rules.packet_group(self.job.plan, direction).index;
-            index.look_up(window.view(window.start), |rules| self.candidates.add(rules));
-            self.candidates.settle(&self.evaluator.rules.gates, &Route::new(self.job, direction));
-            let start = window.start;
-            for &id in &self.candidates.rules {
-                if self.evaluator.rules.rules[id as usize].scope != Scope::Packet
-                    && self.evaluator.concerns(id, self.job, direction)
-                {
-                    let entry = window.entry(id);
-                    entry.seen_before = entry.seen_before.max(start + 1);
-                }
-            }
-        }
-        self.check_pending(direction, |_| true);
-        self.flow.is_past_opening = true;
-    }
-
-    /// Ends the window, since the other side speaks or the flow ends.
+    /// Ends the turn, since the other side speaks or the flow ends.
     pub(super) fn end_turn(&mut self, direction: Direction) {
-        if self.flow.windows.with_new_bytes(direction).is_some() {
-            self.check_whole_window(direction);
+        if let Some(Window { history, turn, .. }) = self.flow.windows.with_new_bytes(direction) {
             let look_back = if self.job.facts.app.is_some() { LOOK_BACK_ACROSS_MESSAGES } else { LOOK_BACK };
-            self.flow.windows.get_mut(direction).advance(look_back, false);
+            let keep_after = turn.look_back_start.max(history.end().saturating_sub(look_back));
+            self.run_matcher(direction, Phase::Ended { keep_after }, |_| true);
+            self.flow.is_past_opening = true;
+            self.flow.windows.get_mut(direction).end_turn(keep_after);
             self.forget_finished_transaction(direction);
         }
     }
 
     pub(super) fn stream_break(&mut self, direction: Direction, gap: u64) {
         self.end_turn(direction);
+        if self.flow.windows.get(direction).is_some_and(|window| window.shared.is_some()) {
+            self.stop_sharing(direction);
+        }
         self.flow.windows.break_off(direction, gap);
+        self.latest_bytes = None;
         if gap == 0 {
             // A closed flow lingers until its timeout.
             self.flow.transactions.shrink_to_fit();

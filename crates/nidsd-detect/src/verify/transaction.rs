@@ -1,29 +1,23 @@
-//! Rules on protocol buffers.
-//!
-//! A transaction arrives in parts, such as a head and then a body. A rule is checked once every buffer that it
-//! reads has appeared, and alerts once. Until the last part, earlier buffers and candidates are kept.
+//! One direction of an unfinished transaction, and the values in it that rules can see.
 
 use std::ops::Range;
 
-use nidsd_protocols::{BufferId, BufferSet, ProtocolId, ValueInfo};
-use nidsd_protocols::{Field, Part};
-use nidsd_rules::Input;
-use nidsd_types::{Counter, Direction};
+use nidsd_protocols::{BufferId, BufferSet, Field, ProtocolId, ValueInfo};
+use nidsd_types::Direction;
 
-use super::DetectContext;
+use super::body::Body;
 use super::evaluator::RuleEvaluator;
 use super::field_places::FieldPlaces;
+use super::matcher::Beyond;
 use super::window::Window;
 use crate::RuleId;
 use crate::check::Routine;
-use crate::compile::{Route, RuleIdMap};
+use crate::compile::RuleIdMap;
 
-const MOST_OPEN: usize = 128;
-/// Room for a head and two files of 100 KiB. Later files are checked with their own part only.
+pub(super) const MOST_OPEN: usize = 128;
+/// Room for a head and two files of 100 KiB. Later values are checked with their own part only.
 const MOST_KEPT_BYTES: usize = 256 << 10;
 const LONGEST_KEPT_VALUE: u32 = 128 << 10;
-/// A cut value this long is a body's window, which the next one replaces.
-const LONGEST_KEPT_WINDOW: u32 = 64 << 10;
 
 struct KeptField {
     buffer: BufferId,
@@ -35,18 +29,20 @@ struct KeptField {
 
 /// One direction of an unfinished transaction.
 pub(super) struct Transaction {
-    id: u64,
-    protocol: ProtocolId,
-    direction: Direction,
+    pub id: u64,
+    pub protocol: ProtocolId,
+    pub direction: Direction,
     bytes: Vec<u8>,
     fields: Vec<KeptField>,
-    present: BufferSet,
-    pending: Vec<RuleId>,
-    settled: Vec<RuleId>,
+    /// Its streamed values: the open ones, and as many closed ones as there is room for.
+    pub bodies: Vec<Body>,
+    pub present: BufferSet,
+    pub pending: Vec<RuleId>,
+    pub settled: Vec<RuleId>,
     /// Its last part is in. It is held for rules whose raw bytes may follow in the same turn.
-    is_finished: bool,
+    pub is_finished: bool,
     /// Some of it was not seen, so no buffer is known to be absent.
-    is_cut: bool,
+    pub is_cut: bool,
 }
 
 impl Transaction {
@@ -58,6 +54,7 @@ impl Transaction {
             direction,
             bytes: Vec::new(),
             fields: Vec::new(),
+            bodies: Vec::new(),
             present,
             pending: Vec::new(),
             settled: Vec::new(),
@@ -87,16 +84,38 @@ impl Transaction {
     pub fn memory(&self) -> usize {
         self.bytes.capacity()
             + self.fields.capacity() * size_of::<KeptField>()
+            + self.bodies.capacity() * size_of::<Body>()
+            + self.bodies.iter().map(Body::memory).sum::<usize>()
             + (self.pending.capacity() + self.settled.capacity()) * size_of::<RuleId>()
     }
 
     pub fn renumber(&mut self, id_map: &RuleIdMap) {
         self.pending.retain_mut(|id| id_map.renumber(id));
         self.settled.retain_mut(|id| id_map.renumber(id));
+        for body in &mut self.bodies {
+            body.matcher.renumber(id_map);
+            body.followed.retain_mut(|id| id_map.renumber(id));
+        }
+    }
+
+    /// The place of the open value of this buffer.
+    #[inline]
+    pub fn open_body(&self, buffers: BufferSet) -> Option<usize> {
+        self.bodies.iter().position(|body| body.is_open && body.buffers.intersects(buffers))
+    }
+
+    /// Keeps a value that has ended for the rules that later parts find, if there is room.
+    pub fn keep_body(&mut self, body: Body) {
+        let closed = self.bodies.iter().filter(|body| !body.is_open);
+        if self.bytes.len() + closed.map(|body| size_of::<Body>() + body.memory()).sum::<usize>()
+            < MOST_KEPT_BYTES
+        {
+            self.bodies.push(body);
+        }
     }
 
     /// Copies fields out of the batch. They lie together and often overlap, so they are copied as one.
-    fn keep<'a>(
+    pub fn keep<'a>(
         &mut self,
         fields: impl Iterator<Item = &'a Field> + Clone,
         direction: Direction,
@@ -141,13 +160,14 @@ impl Transaction {
 pub(super) struct SpareTransactions(Vec<Transaction>);
 
 impl SpareTransactions {
-    fn keep(&mut self, transaction: Transaction) {
+    pub fn keep(&mut self, mut transaction: Transaction) {
+        transaction.bodies.clear();
         if self.0.len() < MOST_OPEN && transaction.bytes.capacity() <= 2048 {
             self.0.push(transaction);
         }
     }
 
-    fn take(&mut self, id: u64, protocol: ProtocolId, direction: Direction) -> Transaction {
+    pub fn take(&mut self, id: u64, protocol: ProtocolId, direction: Direction) -> Transaction {
         self.0.pop().map_or_else(
             || Transaction::new(id, protocol, direction),
             |spare| spare.reuse(id, protocol, direction),
@@ -156,26 +176,26 @@ impl SpareTransactions {
 }
 
 /// All that has been seen of a transaction.
-struct View<'a> {
-    earlier: &'a Transaction,
-    fields: &'a [Field],
-    arena: &'a [u8],
-    places: &'a FieldPlaces,
+pub(super) struct View<'a> {
+    pub earlier: &'a Transaction,
+    pub fields: &'a [Field],
+    pub arena: &'a [u8],
+    pub places: &'a FieldPlaces,
+    /// The raw stream of its direction.
+    pub window: Option<&'a Window>,
 }
 
 impl View<'_> {
+    /// Whether some value of the buffer passes the section.
     #[inline]
-    fn passes(&self, evaluator: &mut RuleEvaluator<'_>, section: Routine<'_>, buffer: BufferId) -> bool {
-        let Transaction { direction, bytes, fields: old, present, is_cut, .. } = self.earlier;
+    pub fn passes(&self, evaluator: &mut RuleEvaluator<'_>, section: Routine<'_>, buffer: BufferId) -> bool {
+        let Transaction { direction, bytes, fields: old, bodies, present, is_cut, .. } = self.earlier;
         let side = section.head.side.unwrap_or(*direction);
         let new = if side == *direction { self.places.stretch(self.fields, buffer) } else { &[] };
         let mut is_present = side == *direction && present.contains(buffer);
         for field in new.iter().filter(|field| field.buffer == buffer) {
             is_present = true;
-            if evaluator
-                .section(section, &self.arena[field.start as usize..field.end as usize], field.info)
-                .is_some()
-            {
+            if evaluator.section(section, &self.arena[field.range()], field.info.into()).is_some() {
                 return true;
             }
         }
@@ -183,7 +203,17 @@ impl View<'_> {
             old.iter().filter(|field| field.buffer == buffer && field.direction == side)
         {
             is_present = true;
-            if evaluator.section(section, &bytes[range.start as usize..range.end as usize], *info).is_some() {
+            if evaluator
+                .section(section, &bytes[range.start as usize..range.end as usize], (*info).into())
+                .is_some()
+            {
+                return true;
+            }
+        }
+        for body in bodies.iter().filter(|body| body.buffers.contains(buffer) && body.direction == side) {
+            let text = body.text(self.window);
+            is_present = true;
+            if evaluator.section(section, text.bytes, body.bounds(text.base, Beyond::End)).is_some() {
                 return true;
             }
         }
@@ -191,174 +221,5 @@ impl View<'_> {
             evaluator.note_absent_buffer(section.number);
         }
         !is_present && !is_cut && section.head.passes_if_absent
-    }
-}
-
-impl DetectContext<'_, '_> {
-    pub(super) fn part(&mut self, part: &Part, prefiltered: &[RuleId]) {
-        let (rules, direction) = (self.evaluator.rules, part.direction);
-        let (fields, asked) = (self.jobs.fields_of(part), rules.buffer_groups.of_protocol(part.protocol));
-        // Raw rules on the same bytes may set the flow bits that this part's rules test.
-        self.check_pending(direction, |compiled| {
-            compiled.flow.changes_state() && !compiled.reads_transactions
-        });
-
-        let mut transaction = self.take_transaction(part, direction);
-        fields.iter().for_each(|field| transaction.present.insert(field.buffer));
-        transaction.is_cut |= part.is_cut;
-        let widened = self.widen(prefiltered, &mut transaction);
-        let candidates = widened.as_deref().unwrap_or(prefiltered);
-        let places = FieldPlaces::new(if candidates.is_empty() { &[] } else { fields });
-        for &id in candidates {
-            let compiled = &rules.rules[id as usize];
-            if transaction.settled.contains(&id) {
-                continue;
-            }
-            let is_ready = match part.last {
-                true => compiled.needs.is_subset(transaction.present) || rules.watched == Some(id),
-                false => compiled.needs.is_subset(transaction.present) && !compiled.tests_absence,
-            };
-            let is_settled = is_ready
-                && self.check_transaction(
-                    id,
-                    &View { earlier: &transaction, fields, arena: self.jobs.batch.bytes(), places: &places },
-                );
-            match is_settled {
-                _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
-                true => transaction.settled.push(id),
-                false if self.evaluator.concerns(id, self.job, direction) => transaction.pending.push(id),
-                false => {}
-            }
-        }
-        if let Some(widened) = widened {
-            self.candidates.rules = widened;
-        }
-
-        let arena = self.jobs.batch.bytes();
-        if direction == Direction::ToServer && transaction.present.intersects(asked.kept_for_response) {
-            let mut response = self.take_transaction(part, Direction::ToClient);
-            response.keep(
-                fields.iter().filter(|field| asked.kept_for_response.contains(field.buffer)),
-                direction,
-                arena,
-            );
-            self.hold(response);
-        }
-        if !part.last {
-            let is_kept = |field: &&Field| {
-                !field.info.lacks_end
-                    || field.end - field.start <= LONGEST_KEPT_WINDOW
-                    || asked.kept_for_turn.contains(field.buffer)
-            };
-            transaction.keep(fields.iter().filter(is_kept), direction, arena);
-            self.hold(transaction);
-        } else if transaction.present.intersects(asked.kept_for_turn)
-            && self.flow.windows.with_new_bytes(direction).is_some()
-        {
-            transaction.keep(
-                fields.iter().filter(|field| asked.kept_for_turn.contains(field.buffer)),
-                direction,
-                arena,
-            );
-            self.forget_finished_transaction(direction);
-            self.hold(Transaction { is_finished: true, ..transaction });
-        } else {
-            self.spare.keep(transaction);
-        }
-    }
-
-    pub(super) fn forget_finished_transaction(&mut self, direction: Direction) {
-        let held = &mut self.flow.transactions;
-        if let Some(at) = held.iter().position(|held| held.is_finished && held.direction == direction) {
-            self.spare.keep(held.remove(at));
-        }
-    }
-
-    /// Checks a rule whose fast pattern has turned up in the raw bytes after some of its buffers did.
-    pub(super) fn check_held_transactions(&mut self, id: RuleId, direction: Direction) {
-        let needs = self.evaluator.rules.rules[id as usize].needs;
-        let mut held = std::mem::take(&mut self.flow.transactions);
-        for transaction in
-            held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(held.present))
-        {
-            let view = View { earlier: transaction, fields: &[], arena: &[], places: &FieldPlaces::new(&[]) };
-            if !transaction.settled.contains(&id) && self.check_transaction(id, &view) {
-                transaction.settled.push(id);
-            }
-        }
-        self.flow.transactions = held;
-    }
-
-    /// A part's candidates with those that the flow has kept for it, if there are any.
-    #[inline]
-    fn widen(&mut self, prefiltered: &[RuleId], transaction: &mut Transaction) -> Option<Vec<RuleId>> {
-        let candidates = &mut *self.candidates;
-        candidates.rules.clear();
-        candidates.add(&transaction.pending);
-        transaction.pending.clear();
-        candidates.add(&self.found_in_packet);
-        if let Some(window) = self.flow.windows.get(transaction.direction) {
-            window.found_by_payload().for_each(|id| candidates.add(&[id]));
-        }
-        if candidates.rules.is_empty() {
-            return None;
-        }
-        candidates.add(prefiltered);
-        candidates.settle(&self.evaluator.rules.gates, &Route::new(self.job, transaction.direction));
-        Some(std::mem::take(&mut candidates.rules))
-    }
-
-    /// Returns whether the rule needs no more checks in this transaction.
-    fn check_transaction(&mut self, id: RuleId, view: &View<'_>) -> bool {
-        let &Transaction { id: transaction, protocol, direction, .. } = view.earlier;
-        let (compiled, context) = (&self.evaluator.rules.rules[id as usize], self.context(direction));
-        let window = compiled.reads_payload.then(|| self.flow.windows.with_new_bytes(direction)).flatten();
-        // Variables don't outlive a check, so a rule that has any can't wait for its raw bytes.
-        let may_wait = window.is_some() && !compiled.uses_variables;
-        let mut must_wait = false;
-        let matches = self.evaluator.attempt(id, &context, &self.flow.detect_state, |evaluator| {
-            let passes = compiled.program.routines().all(|section| match section.head.input {
-                Input::Buffer(buffer) if compiled.protocols.contains(protocol) => {
-                    view.passes(evaluator, section, buffer.id())
-                }
-                Input::Buffer(_) => {
-                    evaluator.note_absent_buffer(section.number);
-                    false
-                }
-                Input::Payload if let Some(window) = window => {
-                    may_wait || window.matches(evaluator, compiled)
-                }
-                _ => evaluator.packet_section(section, &context),
-            });
-            must_wait = passes
-                && may_wait
-                && !(compiled.survives_more_bytes
-                    && window.is_some_and(|window| window.matches(evaluator, compiled)));
-            passes && !must_wait
-        });
-        if matches {
-            let payload =
-                self.flow.windows.with_new_bytes(direction).map_or(context.payload(), Window::shown);
-            self.evaluator.fire(id, &context, Some(transaction), true, payload, &mut self.flow.detect_state);
-        } else if must_wait {
-            self.flow.windows.get_mut(direction).arm(id, transaction);
-        }
-        matches || must_wait
-    }
-
-    fn take_transaction(&mut self, part: &Part, direction: Direction) -> Transaction {
-        let (open, id) = (&mut self.flow.transactions, part.transaction);
-        let at = open.iter().position(|open| open.id == id && open.direction == direction);
-        at.map_or_else(|| self.spare.take(id, part.protocol, direction), |at| open.remove(at))
-    }
-
-    fn hold(&mut self, transaction: Transaction) {
-        let open = &mut self.flow.transactions;
-        if open.len() == MOST_OPEN {
-            open.remove(0);
-            self.evaluator.counters[Counter::TransactionsEvicted] += 1;
-        }
-        open.reserve_exact(usize::from(open.capacity() == 0));
-        open.push(transaction);
     }
 }

@@ -149,7 +149,7 @@ impl<'a> DetectContext<'a, '_> {
                         Some((RecordSpec { span: RecordSpan::Message, .. }, _)) => {
                             has_logged_message |= self.reporting_plan.logs.protocols.contains(part.protocol)
                         }
-                        Some(kept) => {
+                        Some(kept) if part.last || !part.fields.is_empty() => {
                             self.flow.tx_log.add(
                                 part,
                                 self.jobs.fields_of(part),
@@ -158,7 +158,7 @@ impl<'a> DetectContext<'a, '_> {
                             );
                             has_filed = true;
                         }
-                        None => {}
+                        _ => {}
                     }
                 }
                 Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),

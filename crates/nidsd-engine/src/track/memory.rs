@@ -1,7 +1,6 @@
 //! Keeps a worker's flows within their budget.
 
 use nidsd_detect::{Order, Verifier};
-use nidsd_protocols::SMALLEST_BODY_WINDOW;
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_types::{Counter, Counters, EndReason, Timestamp};
 
@@ -24,13 +23,6 @@ impl Tracker {
     pub fn return_spare_memory(&mut self, verifier: &Verifier) {
         let held = self.memory_held(verifier);
         self.allowances.contents.shrink_to(held);
-    }
-
-    /// Bodies are held whole while there is room, and else cut into small windows, which loses less than
-    /// ending their flows would.
-    #[inline]
-    pub(super) fn body_window(&self) -> usize {
-        if self.allowances.contents.is_tight { SMALLEST_BODY_WINDOW } else { self.largest_body_window }
     }
 
     #[inline]

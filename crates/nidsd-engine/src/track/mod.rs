@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use nidsd_detect::{Job, Jobs, Order, Place, Ruleset, reported_buffers};
 use nidsd_packet::{Checksum, Packet, Transport, internet_checksum};
-use nidsd_protocols::{Config, Expectation, Output, SMALLEST_BODY_WINDOW, Session};
+use nidsd_protocols::{Config, Expectation, Output, Session};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
 use nidsd_types::{
@@ -30,15 +30,13 @@ pub(crate) use prefetcher::ANTICIPATED;
 use prefetcher::FlowPrefetcher;
 use tenants::{Network, Segment, Tenants};
 
-/// A flow that holds more has its bodies cut into small windows, so that its size fits 32 bits.
-const LARGEST_FLOW: u32 = 1 << 30;
-
 pub(crate) struct Tracker {
     planner: Planner,
     pub settings: Settings,
     allowances: Allowances,
     parsing: Config,
-    largest_body_window: usize,
+    /// Its queue is filling up, so it gives up the deep bytes of long flows.
+    pub is_behind: bool,
     flows: FlowTable<Flow>,
     tenants: Tenants,
     last_slot: Option<Slot>,
@@ -63,7 +61,7 @@ struct FlowContext<'a> {
     rules: &'a Ruleset,
     settings: &'a Settings,
     parsing: &'a Config,
-    body_window: usize,
+    is_behind: bool,
     expectations: &'a mut Expectations,
     announced: &'a mut Vec<Expectation>,
     stream_memory: &'a mut usize,
@@ -110,7 +108,7 @@ impl Tracker {
             settings.stream_depth = u64::MAX;
         }
         Self {
-            largest_body_window: settings.body_window(),
+            is_behind: false,
             tenants: Tenants::default(),
             last_slot: None,
             parsing: parsing(&rules, &settings),
@@ -149,7 +147,6 @@ impl Tracker {
 
     #[inline(always)]
     fn context(&mut self, slot: Slot) -> FlowContext<'_> {
-        let body_window = self.body_window();
         let (key, flow) = self.flows.get_mut(slot);
         if flow.generation != self.planner.generation {
             (flow.plan, flow.generation) =
@@ -164,7 +161,7 @@ impl Tracker {
             memory: &mut self.memory,
             settings: &self.settings,
             parsing: &self.parsing,
-            body_window,
+            is_behind: self.is_behind,
             expectations: &mut self.expectations,
             announced: &mut self.announced,
             stream_memory: &mut self.stream_memory,
@@ -460,11 +457,6 @@ impl FlowContext<'_> {
         let client = self.flow.client_side();
         let mut out = Output {
             config: self.parsing,
-            body_window: if self.flow.charged > LARGEST_FLOW {
-                SMALLEST_BODY_WINDOW
-            } else {
-                self.body_window
-            },
             stream_ends: [client, 1 - client].map(|side| self.flow.sides[side].stream.delivered()),
             input_at,
             bytes: batch.bytes_mut(),

@@ -13,6 +13,9 @@ use super::flow::{Flow, Side};
 /// Hosts don't hold this much behind a hole, so the hole is the capture's.
 const LARGEST_WINDOW: usize = 32 << 20;
 
+/// A worker that is behind still inspects this much of each direction.
+const DEEP: u64 = 1 << 20;
+
 /// Why a direction is no longer reassembled.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Ending {
@@ -68,6 +71,12 @@ impl FlowContext<'_> {
         }
         let place = match payload {
             [] => Place::Alone,
+            _ if self.is_behind
+                && flags & RST == 0
+                && self.gives_up(sequence, payload.len() as u64, side) =>
+            {
+                Place::Hidden
+            }
             // Hosts discard a reset's payload, so it must not displace the stream's bytes.
             _ if flags & RST != 0 => {
                 self.events.insert(PacketEvent::ResetWithData);
@@ -84,6 +93,19 @@ impl FlowContext<'_> {
         }
         self.close_at_fin(side);
         place
+    }
+
+    /// Makes a gap of these bytes if they are the next of a long flow, which costs far less than inspecting them.
+    #[cold]
+    fn gives_up(&mut self, sequence: u32, length: u64, side: usize) -> bool {
+        let sender = &mut self.flow.sides[side];
+        let is_given_up =
+            !sender.is_bypassed && sender.stream.delivered() >= DEEP && sender.stream.lose(sequence, length);
+        if is_given_up {
+            self.counters[Counter::TcpBehindBytes] += length;
+            self.gap(side, length);
+        }
+        is_given_up
     }
 
     #[cold]

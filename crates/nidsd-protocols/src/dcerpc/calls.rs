@@ -2,12 +2,13 @@
 
 use std::collections::VecDeque;
 
-use nidsd_types::{Counter, Direction};
+use nidsd_types::Direction;
 
 use super::buffers;
-use crate::buffer::ValueInfo;
-use crate::output::Sink;
+use crate::buffer::{BufferSet, ValueInfo};
+use crate::output::{MessageId, Sink};
 use crate::parser::Transactions;
+use crate::value_stream::ValueStream;
 
 const UNANSWERED_LIMIT: usize = 64;
 
@@ -36,9 +37,8 @@ pub(super) struct Fragment<'a> {
 
 struct Message {
     call: u32,
-    transaction: u64,
-    stub: Vec<u8>,
-    info: ValueInfo,
+    stub: ValueStream,
+    is_cut: bool,
 }
 
 #[derive(Default)]
@@ -59,16 +59,16 @@ impl Calls {
         if fragment.is_first || current.as_ref().is_none_or(|message| message.call != fragment.call) {
             self.finish(direction, sink);
             let transaction = self.open(direction, fragment, transactions, sink);
-            self.unfinished[direction.index()] =
-                Some(Message { call: fragment.call, transaction, stub: Vec::new(), info: fragment.info });
+            let buffers = BufferSet::of(&[buffers::STUB_DATA]);
+            let stub =
+                ValueStream::new(MessageId { transaction, direction }, buffers, fragment.info.is_big_endian);
+            self.unfinished[direction.index()] = Some(Message { call: fragment.call, stub, is_cut: false });
         }
-        if let Some(message) = &mut self.unfinished[direction.index()]
-            && sink.wants(buffers::STUB_DATA)
-        {
-            let kept = fragment.stub.len().min(sink.whole_body_limit().saturating_sub(message.stub.len()));
-            message.stub.extend_from_slice(&fragment.stub[..kept]);
-            message.info.lacks_end |= fragment.info.lacks_end || kept < fragment.stub.len();
-            sink.count(Counter::BodyPastLimitBytes, fragment.stub.len() - kept);
+        if let Some(message) = &mut self.unfinished[direction.index()] {
+            message.stub.push(fragment.stub, fragment.is_last && !fragment.info.lacks_end, sink);
+        }
+        if fragment.info.lacks_end {
+            self.lose(direction);
         }
         if fragment.is_last {
             self.finish(direction, sink);
@@ -113,25 +113,21 @@ impl Calls {
     /// Notes that fragments may be lost.
     pub fn lose(&mut self, direction: Direction) {
         if let Some(message) = &mut self.unfinished[direction.index()] {
-            message.info.lacks_end = true;
+            (message.stub.has_lost_bytes, message.is_cut) = (true, true);
         }
     }
 
     pub fn finish(&mut self, direction: Direction, sink: &mut Sink<'_>) {
-        if let Some(message) = self.unfinished[direction.index()].take() {
-            if !message.stub.is_empty() {
-                let stub = sink.store(&message.stub);
-                sink.point_with(buffers::STUB_DATA, stub, message.info);
-            }
-            if message.info.lacks_end {
+        if let Some(mut message) = self.unfinished[direction.index()].take() {
+            message.stub.close(false, sink);
+            if message.is_cut {
                 sink.cut_part();
             }
-            sink.end_part(message.transaction, direction, true);
+            sink.end_part(message.stub.message.transaction, direction, true);
         }
     }
 
     pub fn memory(&self) -> usize {
-        let stubs: usize = self.unfinished.iter().flatten().map(|message| message.stub.capacity()).sum();
-        stubs + self.unanswered.capacity() * size_of::<(u32, u64, Procedure)>()
+        self.unanswered.capacity() * size_of::<(u32, u64, Procedure)>()
     }
 }

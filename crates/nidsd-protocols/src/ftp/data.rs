@@ -5,8 +5,8 @@ use nidsd_types::Direction;
 use crate::buffer::buffers;
 use crate::common;
 use crate::expectation::{Expectation, Transport};
-use crate::file::File;
-use crate::output::Sink;
+use crate::file::Transfer;
+use crate::output::{MessageId, Sink};
 use crate::parser::{Handover, Parser, Transactions};
 use crate::spec::ProtocolSpec;
 use crate::text::split_once;
@@ -34,7 +34,7 @@ pub(super) fn expect(port: u16, command: &str, file_name: &[u8]) -> Expectation 
 
 struct FtpData {
     expectation: Expectation,
-    file: Option<(Direction, File)>,
+    file: Option<(Direction, Transfer)>,
     has_lost_start: bool,
 }
 
@@ -47,13 +47,13 @@ impl Parser for FtpData {
             sink.put(DATA_COMMAND, command);
             sink.end_part(transaction, direction.reverse(), true);
             sink.put(DATA_COMMAND, command);
-            (direction, File::open(transaction, direction, name, sink))
+            (direction, Transfer::open(MessageId { transaction, direction }, name, sink))
         });
-        if self.has_lost_start {
-            file.lose();
+        if std::mem::take(&mut self.has_lost_start) {
+            file.gap();
         }
         if *sender == direction {
-            file.push(None, bytes, sink);
+            file.write(None, bytes, sink);
         } else {
             sink.unparsed(bytes.len());
         }
@@ -62,7 +62,7 @@ impl Parser for FtpData {
 
     fn gap(&mut self, direction: Direction, _length: u64, _sink: &mut Sink<'_>) {
         match &mut self.file {
-            Some((sender, file)) if *sender == direction => file.lose(),
+            Some((sender, file)) if *sender == direction => file.gap(),
             Some(_) => {}
             None => self.has_lost_start = true,
         }

@@ -18,6 +18,8 @@ use crate::parser::{Handover, Parser, Transactions};
 use crate::text::{is, leading_number, lines};
 
 const LINE_LIMIT: usize = 64 * 1024;
+/// Longer text before a status line was a response of its own.
+const LONGEST_JUNK: usize = 100 << 10;
 const UNANSWERED_LIMIT: usize = 512;
 /// What a client may send into a tunnel before the proxy has agreed to it.
 const EARLY_LIMIT: usize = 16 * 1024;
@@ -134,11 +136,12 @@ impl Http {
         if start.is_some() {
             if direction == Direction::ToClient && mem::take(&mut self.is_headless) {
                 match side.body.take() {
-                    Some(mut body) if body.is_long(sink) => {
+                    Some(mut body) if body.len() > LONGEST_JUNK => {
                         body.finish(false, sink);
                         self.next_unanswered();
                     }
-                    junk => sink.unparsed(junk.map_or(0, |body| body.len())),
+                    Some(mut junk) => junk.abandon(sink),
+                    None => {}
                 }
             }
             self.sides[direction.index()].end_body(State::Head, sink);
@@ -194,8 +197,13 @@ impl Http {
         let side = &mut self.sides[Direction::ToServer.index()];
         side.state = state;
         side.awaited_body = head.headers.get(Known::Expect).map(|_| state);
-        side.body =
-            has_body.then(|| Body::new(transaction, Direction::ToServer, head.content(&request, sink)));
+        side.body = has_body.then(|| {
+            Body::new(
+                transaction,
+                Direction::ToServer,
+                Content::new(Direction::ToServer, &head.headers, &request, sink),
+            )
+        });
         head.note_cut(sink);
         sink.end_part(transaction, Direction::ToServer, !has_body);
 
@@ -243,7 +251,9 @@ impl Http {
         };
         let side = &mut self.sides[direction.index()];
         side.state = state;
-        side.body = has_body.then(|| Body::new(transaction, direction, head.content(&request, sink)));
+        side.body = has_body.then(|| {
+            Body::new(transaction, direction, Content::new(direction, &head.headers, &request, sink))
+        });
         head.note_cut(sink);
         if !has_body {
             sink.number(buffers::BODY_LENGTH, 0_u64);

@@ -8,8 +8,12 @@ use crate::assembler::take;
 use crate::reader::little_endian;
 use crate::text::{is, split_once};
 
-/// The most that one call yields. With room for a whole body, the inflater need not keep a window.
-const PIECE: usize = 128 << 10;
+/// What the outer of two layers yields at a time.
+const MIDDLE_PIECE: usize = 16 << 10;
+/// An inner layer that yields nothing must not make the outer one's work free. This many of its bytes count as one.
+const MIDDLE_BYTES_A_STEP: usize = 16;
+/// Data with no header to show its format is tried when this much of it is there.
+const OPENING: usize = 1024;
 const GZIP_TRAILER_SIZE: usize = 8;
 /// A gzip header's extra field has up to 64 KiB. Its name and comment have no limit of their own.
 const GZIP_HEADER_LIMIT: usize = 128 << 10;
@@ -62,39 +66,47 @@ impl Codings {
 pub(super) struct Decompressor {
     outer: Layer,
     /// With the outer layer's output, and how much of that it has read.
-    inner: Option<(Layer, Vec<u8>, usize)>,
+    inner: Option<Box<(Layer, Vec<u8>, usize)>>,
 }
 
 impl Decompressor {
-    /// No more than `most` bytes will be asked of it.
-    pub fn new(Codings { outer, inner }: Codings, most: usize) -> Option<Self> {
-        let outer = Layer::new(outer?, if inner.is_some() { most.saturating_mul(2) } else { most });
-        Some(Self { outer, inner: inner.map(|inner| (Layer::new(inner, most), Vec::new(), 0)) })
+    /// No more than `most` bytes will be asked of it. There must be a coding.
+    pub fn new(Codings { outer, inner }: Codings, most: usize) -> Self {
+        let outer = outer.expect("only a compressed body has a decompressor");
+        let outer = Layer::new(outer, if inner.is_some() { most.saturating_mul(2) } else { most });
+        Self { outer, inner: inner.map(|inner| Box::new((Layer::new(inner, most), Vec::new(), 0))) }
     }
 
-    /// Replaces `plain` with up to `room` of the next bytes, reading from the front of `input`. Returns the work
-    /// done, in bytes, which is 0 only once `input` is used up. The first input should be long, since it shows
-    /// the format.
-    pub fn read(&mut self, input: &mut &[u8], room: usize, plain: &mut Vec<u8>) -> usize {
-        let room = room.min(PIECE);
-        let Some((inner, middle, read)) = &mut self.inner else {
-            self.outer.read(input, room, plain);
-            return plain.len();
+    /// Appends up to `room` of the next bytes to `plain`, reading from the front of `input`. Returns whether that
+    /// was all that `input` gives. `is_last` says that no input follows it.
+    pub fn read(&mut self, input: &mut &[u8], is_last: bool, room: usize, plain: &mut Vec<u8>) -> bool {
+        let Some((inner, middle, read)) = self.inner.as_deref_mut() else {
+            return self.outer.read(input, is_last, room, plain) < room;
         };
-        let mut rest = &middle[*read..];
-        inner.read(&mut rest, room, plain);
-        *read = middle.len() - rest.len();
-        if !plain.is_empty() {
-            return plain.len();
+        let mut is_outer_drained = false;
+        if *read == middle.len() {
+            middle.clear();
+            *read = 0;
+            is_outer_drained = self.outer.read(input, is_last, MIDDLE_PIECE, middle) < MIDDLE_PIECE;
         }
-        *read = 0;
-        self.outer.read(input, PIECE, middle);
-        // An inner layer that yields nothing must not make the outer one's work free.
-        middle.len().div_ceil(16)
+        let mut rest = &middle[*read..];
+        let is_last =
+            is_outer_drained && (is_last || matches!(self.outer.state, State::Corrupt | State::Ended));
+        let is_inner_drained = inner.read(&mut rest, is_last, room, plain) < room;
+        *read = middle.len() - rest.len();
+        is_outer_drained && is_inner_drained
+    }
+
+    /// The work done so far, in bytes.
+    pub fn work(&self) -> usize {
+        match self.inner.as_deref() {
+            Some((inner, ..)) => inner.written.max(self.outer.written / MIDDLE_BYTES_A_STEP),
+            None => self.outer.written,
+        }
     }
 
     fn layers(&self) -> impl Iterator<Item = &Layer> {
-        [&self.outer].into_iter().chain(self.inner.iter().map(|(inner, ..)| inner))
+        [&self.outer].into_iter().chain(self.inner.iter().map(|inner| &inner.0))
     }
 
     /// Data that is merely cut short is not corrupt.
@@ -104,11 +116,21 @@ impl Decompressor {
 
     /// Whether corrupt data has hidden the rest of the body.
     pub fn has_given_up(&self) -> bool {
-        self.layers().any(|layer| matches!(layer.state, State::Corrupt))
+        let is_corrupt = |layer: &Layer| matches!(layer.state, State::Corrupt);
+        match self.inner.as_deref() {
+            Some((inner, middle, read)) => {
+                is_corrupt(inner)
+                    || (is_corrupt(&self.outer)
+                        && *read == middle.len()
+                        && inner.is_drained
+                        && inner.opening.is_empty())
+            }
+            None => is_corrupt(&self.outer),
+        }
     }
 
     pub fn memory(&self) -> usize {
-        let middle = self.inner.as_ref().map_or(0, |(_, middle, _)| middle.capacity());
+        let middle = self.inner.as_deref().map_or(0, |inner| size_of_val(inner) + inner.1.capacity());
         self.layers().map(Layer::memory).sum::<usize>() + middle
     }
 }
@@ -135,31 +157,78 @@ struct Layer {
     most: usize,
     /// Kept from one gzip member to the next, however many there are.
     inflater: Option<Decompress>,
+    /// The first bytes, until they are read.
+    opening: Vec<u8>,
+    written: usize,
+    /// Its last read had room to spare.
+    is_drained: bool,
+}
+
+fn is_zlib_header(method: u8, flags: u8) -> bool {
+    method & 0x0f == 8 && u16::from_be_bytes([method, flags]).is_multiple_of(31)
 }
 
 impl Layer {
     fn new(coding: Coding, most: usize) -> Self {
-        Self { state: State::Unread(coding), most, inflater: None }
+        Self {
+            state: State::Unread(coding),
+            most,
+            inflater: None,
+            opening: Vec::new(),
+            written: 0,
+            is_drained: true,
+        }
     }
 
-    /// Leaves `plain` empty only if `input` is used up.
-    fn read(&mut self, input: &mut &[u8], room: usize, plain: &mut Vec<u8>) {
-        plain.clear();
-        let State::Unread(coding) = self.state else { return self.fill(input, room, plain) };
-        if input.is_empty() {
+    /// Returns how many bytes it appended, which is less than `room` only if `input` is used up.
+    fn read(&mut self, input: &mut &[u8], is_last: bool, room: usize, plain: &mut Vec<u8>) -> usize {
+        let start = plain.len();
+        if let State::Unread(coding) = self.state {
+            self.open(coding, input, is_last, room, plain);
+        }
+        if !matches!(self.state, State::Unread(_)) {
+            if !self.opening.is_empty() {
+                let opening = std::mem::take(&mut self.opening);
+                let mut rest = &opening[..];
+                self.fill(&mut rest, start + room, plain);
+                self.opening = rest.to_vec();
+            }
+            self.fill(input, start + room, plain);
+        }
+        let length = plain.len() - start;
+        (self.written, self.is_drained) = (self.written + length, length < room);
+        length
+    }
+
+    /// Settles the format, once the first bytes show it.
+    fn open(&mut self, coding: Coding, input: &mut &[u8], is_last: bool, room: usize, plain: &mut Vec<u8>) {
+        let mut first = self.opening.iter().chain(*input).copied();
+        let has_header = matches!(coding, Coding::Flate { .. })
+            && first
+                .next()
+                .zip(first.next())
+                .is_some_and(|(a, b)| [a, b] == [0x1f, 0x8b] || is_zlib_header(a, b));
+        if has_header && self.opening.is_empty() {
+            self.start(coding, input);
             return;
         }
-        let whole = *input;
-        let is_guess = self.start(coding, input);
-        self.fill(input, room, plain);
+        let wanted = if has_header { 2 } else { OPENING };
+        self.opening.extend_from_slice(take(input, (wanted - self.opening.len()) as u64));
+        if self.opening.is_empty() || (self.opening.len() < wanted && !is_last) {
+            return;
+        }
+        let (opening, start) = (std::mem::take(&mut self.opening), plain.len());
+        let mut rest = &opening[..];
+        let is_guess = self.start(coding, &mut rest);
+        self.fill(&mut rest, start + room, plain);
         let is_corrupt = matches!(self.state, State::Corrupt);
         // Plain text often passes for a few bytes of bare deflate.
         let is_called_gzip = matches!(coding, Coding::Flate { is_called_gzip: true });
-        if (plain.is_empty() && (is_corrupt || is_guess)) || (is_corrupt && is_guess && is_called_gzip) {
-            (self.state, *input) = (State::Plain, whole);
-            plain.clear();
-            self.fill(input, room, plain);
+        if (plain.len() == start && (is_corrupt || is_guess)) || (is_corrupt && is_guess && is_called_gzip) {
+            (self.state, rest) = (State::Plain, &opening);
+            plain.truncate(start);
         }
+        self.opening = rest.to_vec();
     }
 
     /// Returns whether the format is a guess, with no header to show it.
@@ -168,9 +237,7 @@ impl Layer {
             (Coding::Brotli, _) => start_brotli(input, self.most).map_or(State::Corrupt, State::Brotli),
             (Coding::Zstd, _) => start_zstd().map_or(State::Corrupt, State::Zstd),
             (Coding::Flate { .. }, [0x1f, 0x8b, ..]) => State::GzipHeader(Vec::new(), 0),
-            (Coding::Flate { .. }, &[method, flags, ref stream @ ..])
-                if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 =>
-            {
+            (Coding::Flate { .. }, &[method, flags, ref stream @ ..]) if is_zlib_header(method, flags) => {
                 *input = stream;
                 State::Inflating { is_gzip: false }
             }
@@ -182,19 +249,18 @@ impl Layer {
         false
     }
 
-    /// Appends to `plain` until it has `room` bytes, or all of `input` is read.
-    fn fill(&mut self, input: &mut &[u8], room: usize, plain: &mut Vec<u8>) {
+    /// Appends to `plain` until it is `limit` bytes long, or all of `input` is read.
+    fn fill(&mut self, input: &mut &[u8], limit: usize, plain: &mut Vec<u8>) {
         // The space is zeroed, so it starts at what most bodies need.
-        let (mut filled, mut space) = (0, (input.len() * 5).max(256).min(room));
-        while filled < room {
-            if filled == space {
-                space = (2 * space).min(room);
-            }
-            plain.resize(space, 0);
-            let (unread, was_header) = (input.len(), matches!(self.state, State::GzipHeader(..)));
+        let mut space = (input.len() * 4).max(512);
+        while plain.len() < limit {
+            let (filled, unread) = (plain.len(), input.len());
+            plain.resize(limit.min(filled + space), 0);
+            let was_header = matches!(self.state, State::GzipHeader(..));
             let written = self.step(input, &mut plain[filled..]);
-            filled += written;
-            if input.is_empty() && filled < space {
+            let is_full = filled + written == plain.len();
+            plain.truncate(filled + written);
+            if input.is_empty() && !is_full {
                 break;
             }
             let is_decoding = !was_header
@@ -202,8 +268,8 @@ impl Layer {
             if is_decoding && written == 0 && input.len() == unread {
                 self.state = State::Corrupt;
             }
+            space = if is_full { 2 * space } else { space.min(4 * written + 4096) };
         }
-        plain.truncate(filled);
     }
 
     /// Returns how many bytes it wrote.
@@ -270,7 +336,7 @@ impl Layer {
             State::Zstd(decoder) => decoder.sizeof(),
             _ => 0,
         };
-        own + self.inflater.as_ref().map_or(0, |_| INFLATER_BYTES)
+        own + self.opening.capacity() + self.inflater.as_ref().map_or(0, |_| INFLATER_BYTES)
     }
 }
 

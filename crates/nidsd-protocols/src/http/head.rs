@@ -2,7 +2,6 @@
 
 use nidsd_types::Direction;
 
-use super::body::Content;
 use super::buffers;
 use super::headers::{Headers, Known, emit_snort3_header};
 use super::start_line::{RequestLine, StatusLine};
@@ -218,9 +217,5 @@ impl<'a> Head<'a> {
             ));
             Framing::Unstated
         })
-    }
-
-    pub fn content(&self, request: &Request, sink: &Sink<'_>) -> Content {
-        Content::new(self.direction, &self.headers, request, sink)
     }
 }

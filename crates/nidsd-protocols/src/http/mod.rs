@@ -2,11 +2,13 @@
 
 mod body;
 pub mod buffers;
+mod compressed;
 mod connection;
 mod decompress;
 mod head;
 mod headers;
 mod multipart;
+mod plain;
 mod record;
 #[cfg(feature = "samples")]
 pub mod samples;

@@ -1,74 +1,135 @@
-//! The files in a `multipart/form-data` body (RFC 7578).
+//! The files in a `multipart/form-data` body (RFC 7578), as its bytes arrive.
 
-use memchr::memmem;
-use smallvec::SmallVec;
+use memchr::{memchr_iter, memmem};
 
-use crate::body_buffer::Window;
-use crate::buffer::ValueInfo;
-use crate::common;
-use crate::output::Sink;
-use crate::text::{after, chomp, lines, parameter};
+use crate::assembler::Assembler;
+use crate::buffer::BufferSet;
+use crate::file::File;
+use crate::output::{MessageId, Sink};
+use crate::text::{after, chomp, parameter};
+
+const LINE_LIMIT: usize = 16 << 10;
+
+enum State {
+    /// In a part's headers, or at first in the rest of its delimiter's line.
+    Headers { line: Assembler, is_first_line: bool, name: Option<Vec<u8>> },
+    /// A part with no file name, and the preamble, have no file.
+    Data { file: Option<File>, is_at_start: bool },
+}
 
 pub(super) struct Multipart {
-    /// `--` and the boundary.
+    message: MessageId,
+    /// A line feed, `--` and the boundary.
     delimiter: Vec<u8>,
-    /// The name of the file that the next window starts in, if it is in one.
-    open_file: Option<Vec<u8>>,
+    /// The last bytes, if they may be the start of a delimiter.
+    held: Vec<u8>,
+    state: State,
 }
 
 impl Multipart {
-    pub fn new(boundary: &[u8]) -> Self {
-        Self { delimiter: [b"--", boundary].concat(), open_file: None }
+    pub fn new(message: MessageId, boundary: &[u8]) -> Self {
+        let state = State::Data { file: None, is_at_start: true };
+        Self { message, delimiter: [b"\n--", boundary].concat(), held: Vec::new(), state }
     }
 
-    /// Adds the name and data of each part that has a file name.
-    pub fn emit_files(&mut self, Window { span, info, has_holes, advance }: Window, sink: &mut Sink<'_>) {
-        if !sink.wants_any(&[common::FILE_DATA, common::FILE_NAME]) {
-            return;
+    pub fn push(&mut self, bytes: &[u8], sink: &mut Sink<'_>) {
+        let mut joined = std::mem::take(&mut self.held);
+        let mut bytes = match joined.is_empty() {
+            true => bytes,
+            false => {
+                joined.extend_from_slice(bytes);
+                &joined
+            }
+        };
+        while !bytes.is_empty() {
+            match &mut self.state {
+                State::Headers { line, .. } => {
+                    line.line(&mut bytes, LINE_LIMIT).inspect(|line| self.read_header(line, sink));
+                }
+                State::Data { .. } => bytes = self.read_data(bytes, sink),
+            }
         }
-        let carried = self.open_file.as_deref().map(|name| sink.store(name));
-        let body = sink.get(span);
-        let is_at_line_start = |&at: &usize| at == 0 || body[at - 1] == b'\n';
-        let mut delimiters = memmem::find_iter(body, &self.delimiter).filter(is_at_line_start).peekable();
-        let (mut files, mut start) = (SmallVec::<[_; 2]>::new(), None);
-        loop {
-            let end = delimiters.peek().copied();
-            let rest = &body[start.unwrap_or(0)..];
-            let part = end.map_or(rest, |end| chomp(&rest[..end - start.unwrap_or(0)]));
-            let file = match start {
-                None => carried.map(|name| (name, part)),
-                Some(_) => file_of(part).map(|(name, data)| (span.locate(body, name), data)),
+        self.message.end_part(sink);
+    }
+
+    fn read_header(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+        let State::Headers { is_first_line, name, .. } = &mut self.state else { return };
+        if std::mem::take(is_first_line) || line.starts_with(&self.delimiter[1..]) {
+            *name = None;
+        } else if chomp(line).is_empty() {
+            self.end_headers(sink);
+        } else if name.is_none() {
+            let found =
+                after(chomp(line), "content-disposition:").and_then(|value| parameter(value, "filename"));
+            *name = found.filter(|name| !name.is_empty()).map(<[u8]>::to_vec);
+        }
+    }
+
+    fn end_headers(&mut self, sink: &mut Sink<'_>) {
+        if let State::Headers { name, .. } = &self.state {
+            let file = name.as_ref().map(|name| File::open(self.message, name, BufferSet::NONE, sink));
+            self.state = State::Data { file, is_at_start: true };
+        }
+    }
+
+    /// Returns the bytes after the part.
+    fn read_data<'a>(&mut self, bytes: &'a [u8], sink: &mut Sink<'_>) -> &'a [u8] {
+        let State::Data { file, is_at_start } = &mut self.state else { return bytes };
+        let dashes = &self.delimiter[1..];
+        // The line ending before a delimiter belongs to it.
+        let before = |at: usize| at - usize::from(bytes[..at].ends_with(b"\r"));
+        let (data, rest) = if *is_at_start && bytes.starts_with(dashes) {
+            (&bytes[..0], &bytes[dashes.len()..])
+        } else if let Some(at) = memmem::find(bytes, &self.delimiter) {
+            (&bytes[..before(at)], &bytes[at + self.delimiter.len()..])
+        } else {
+            let from = bytes.len().saturating_sub(dashes.len());
+            let mut line_feeds = memchr_iter(b'\n', &bytes[from..]).map(|at| from + at);
+            let sure = match *is_at_start && dashes.starts_with(bytes) {
+                true => 0,
+                false => before(
+                    line_feeds.find(|&at| self.delimiter.starts_with(&bytes[at..])).unwrap_or(bytes.len()),
+                ),
             };
-            if start.is_some_and(|start| start < advance) {
-                self.open_file = file.map(|(name, _)| sink.get(name).to_vec());
-            }
-            let is_cut = has_holes || (end.is_none() && info.lacks_end);
-            let info = ValueInfo { lacks_start: start.is_none(), ..ValueInfo::cut_if(is_cut) };
-            files.extend(file.map(|(name, data)| (name, span.locate(body, data), info)));
-            start = delimiters.next();
-            if start.is_none() {
-                break;
-            }
+            file.iter_mut().for_each(|file| file.append(&bytes[..sure], false, sink));
+            (self.held, *is_at_start) = (bytes[sure..].to_vec(), *is_at_start && sure == 0);
+            return &[];
+        };
+        if let Some(file) = file {
+            file.append(data, true, sink);
+            file.close(false, sink);
+            self.message.end_part(sink);
         }
-        for (name, data, info) in files {
-            sink.point(common::FILE_NAME, name);
-            sink.point_with(common::FILE_DATA, data, info);
+        self.state = State::Headers { line: Assembler::default(), is_first_line: true, name: None };
+        rest
+    }
+
+    /// Notes that bytes may be missing here.
+    pub fn gap(&mut self, sink: &mut Sink<'_>) {
+        self.pass_on_held(sink).into_iter().for_each(File::gap);
+    }
+
+    fn pass_on_held(&mut self, sink: &mut Sink<'_>) -> Option<&mut File> {
+        let held = std::mem::take(&mut self.held);
+        let State::Data { file: Some(file), .. } = &mut self.state else { return None };
+        file.append(&held, false, sink);
+        Some(file)
+    }
+
+    pub fn close(&mut self, is_cut: bool, sink: &mut Sink<'_>) {
+        if let State::Headers { line, .. } = &mut self.state {
+            Some(line.take()).filter(|line| !line.is_empty()).inspect(|line| self.read_header(line, sink));
+            self.end_headers(sink);
         }
+        self.pass_on_held(sink).into_iter().for_each(|file| file.close(is_cut, sink));
+        self.message.end_part(sink);
     }
 
     pub fn memory(&self) -> usize {
-        size_of::<Self>() + self.delimiter.capacity() + self.open_file.as_ref().map_or(0, Vec::capacity)
+        let state = match &self.state {
+            State::Headers { line, name, .. } => line.memory() + name.as_ref().map_or(0, Vec::capacity),
+            State::Data { .. } => 0,
+        };
+        size_of::<Self>() + self.delimiter.capacity() + self.held.capacity() + state
     }
-}
-
-fn file_of(part: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (mut name, mut head_length) = (None, 0);
-    for line in lines(part) {
-        head_length += line.len();
-        if chomp(line).is_empty() {
-            break;
-        }
-        name = name.or_else(|| parameter(after(chomp(line), "content-disposition:")?, "filename"));
-    }
-    Some((name.filter(|name| !name.is_empty())?, &part[head_length..]))
 }

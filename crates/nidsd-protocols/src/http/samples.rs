@@ -65,7 +65,7 @@ fn odd_bodies() -> Vec<Case> {
             .server("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n")
             .step(Step::Gap(ToClient, 5))
             .server("later\r\n")
-            .gives(common::FILE_DATA, ["alater\r\n"]),
+            .gives(common::FILE_DATA, ["a", "later\r\n"]),
         case("extended file name")
             .server("HTTP/1.1 200 OK\r\nContent-Disposition: inline; filename=a; filename*=UTF-8''%C3%A9.exe\r\n\r\nx")
             .gives(common::FILE_NAME, ["\u{e9}.exe"]),
@@ -222,7 +222,7 @@ fn bodies() -> Vec<Case> {
             .server("ghi")
             .step(Step::Gap(ToClient, 500))
             .server("tailHTTP/1.1 404 No\r\n\r\nnext")
-            .gives(common::FILE_DATA, ["abcghi", "next"])
+            .gives(common::FILE_DATA, ["abc", "ghi", "next"])
             .counts(UnparsedBytes, 4),
     ]
 }

@@ -3,6 +3,7 @@
 //! Every step shortens the text or keeps its length, so each rewrites the end of the arena in place.
 
 use memchr::{memchr, memchr2};
+use smallvec::SmallVec;
 
 use super::buffers;
 use crate::output::{Sink, Span};
@@ -128,9 +129,33 @@ fn write_decoded(piece: &[u8], style: Style, text: &mut Vec<u8>) {
     }
 }
 
-/// What Snort 3 does to headers, cookies and request bodies.
+/// What Snort 3 does to headers and cookies.
 pub(super) fn percent_decode_twice(text: &mut Vec<u8>, start: usize) {
     (0..SNORT3.decodings).for_each(|_| percent_decode(text, start));
+}
+
+/// Percent-decodes a text that comes in pieces.
+#[derive(Default)]
+pub(super) struct PercentDecoder {
+    /// An escape that the last piece left unfinished.
+    held: SmallVec<[u8; 8]>,
+}
+
+impl PercentDecoder {
+    pub fn decode(&mut self, piece: &[u8], is_last: bool) -> Vec<u8> {
+        let mut text = [&std::mem::take(&mut self.held), piece].concat();
+        let is_unfinished = |&at: &usize| match &text[at..] {
+            [b'%', b'u' | b'U', digits @ ..] => digits.len() < 4 && digits.iter().all(u8::is_ascii_hexdigit),
+            [b'%', digits @ ..] => digits.len() < 2 && digits.iter().all(u8::is_ascii_hexdigit),
+            _ => false,
+        };
+        if let Some(at) = (text.len().saturating_sub(5)..text.len()).find(is_unfinished).filter(|_| !is_last)
+        {
+            self.held.extend(text.drain(at..));
+        }
+        percent_decode(&mut text, 0);
+        text
+    }
 }
 
 /// Decodes `%XX` and `%uXXXX` from `start` on. A malformed escape stays as it is.

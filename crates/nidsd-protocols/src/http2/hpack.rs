@@ -57,7 +57,8 @@ impl Decoder {
         let reader = &mut Reader(block);
         // One byte can stand for a whole table entry.
         let weight = if sink.body_limit == usize::MAX { WEIGHT_WITHOUT_BODY_LIMIT } else { 1 };
-        let allowance = sink.allowance(block.len(), weight * FAIR_RATIO) / weight;
+        sink.earn(block.len(), weight * FAIR_RATIO);
+        let allowance = sink.allowance() / weight;
         let (mut expansion, limit) = (0, allowance.min(sink.header_limit()));
         let mut is_cut = block.len() == sink.header_limit();
         sink.count(Counter::HeaderLimit, is_cut.into());

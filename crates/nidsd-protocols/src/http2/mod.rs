@@ -7,11 +7,12 @@ mod hpack;
 pub mod samples;
 mod streams;
 
-use nidsd_types::{Counter, Direction};
+use nidsd_types::Direction;
 
 use self::head::Head;
 use self::hpack::Decoder;
 use self::streams::Streams;
+use crate::assembler::take_counted;
 use crate::buffer::BufferSet;
 use crate::metered::Metered;
 use crate::output::Sink;
@@ -40,6 +41,8 @@ pub const SPEC: ProtocolSpec = ProtocolSpec {
 
 const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const HEADER_SIZE: usize = 9;
+/// Room in a frame for what comes with a header block.
+const FRAME_SLACK: usize = 512;
 
 const DATA: u8 = 0;
 const HEADERS: u8 = 1;
@@ -87,8 +90,16 @@ struct Block {
     bytes: Vec<u8>,
 }
 
+/// A DATA frame whose payload is passed on as it arrives.
+struct OpenData {
+    stream: usize,
+    remaining: u64,
+    is_end: bool,
+}
+
 #[derive(Default)]
 struct Side {
+    data: Option<OpenData>,
     records: Records,
     is_lost: bool,
     decoder: Decoder,
@@ -111,9 +122,10 @@ impl Http2 {
             return Some(());
         }
         let (kind, flags, stream) = (header[3], header[4], big_endian(&header[5..]) & 0x7fff_ffff);
+        let mut length = big_endian(&header[..3]);
         if flags & PADDED != 0 && matches!(kind, DATA | HEADERS | PUSH_PROMISE) {
-            let padding = usize::from(*payload.split_off_first()?);
-            payload = &payload[..payload.len().min(big_endian(&header[..3]).checked_sub(1 + padding)?)];
+            length = length.checked_sub(1 + usize::from(*payload.split_off_first()?))?;
+            payload = &payload[..payload.len().min(length)];
         }
         self.emit_frame_facts(direction, kind, flags, payload, sink);
 
@@ -130,7 +142,8 @@ impl Http2 {
             CONTINUATION => self.sides[direction.index()].block.take()?,
             _ => {
                 if kind == DATA {
-                    self.streams.read_data(stream, direction, payload, is_end, sink);
+                    self.sides[direction.index()].data =
+                        Some(OpenData { stream, remaining: length as u64, is_end });
                 } else if kind == RESET {
                     self.streams.reset(stream, sink);
                 }
@@ -188,17 +201,33 @@ impl Http2 {
 
 impl Parser for Http2 {
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
-        let limit = sink.body_limit.saturating_add(sink.header_limit());
         loop {
             let side = &mut self.sides[direction.index()];
-            let frame = side.records.next(
+            if let Some(data) = &mut side.data {
+                let payload = take_counted(&mut side.records.rest(&mut bytes), &mut data.remaining);
+                if !payload.is_empty() || data.remaining == 0 {
+                    self.streams.read_data(
+                        data.stream,
+                        direction,
+                        payload,
+                        data.is_end && data.remaining == 0,
+                        sink,
+                    );
+                }
+                side.data.take_if(|data| data.remaining == 0)?;
+            }
+            let length = side.records.length(
                 &mut bytes,
-                limit,
                 if side.is_lost { measure_strictly } else { measure },
                 sink,
             )?;
+            let limit = match side.records.peek::<HEADER_SIZE>(&mut bytes)? {
+                [_, _, _, DATA, flags, ..] => HEADER_SIZE + usize::from(flags & PADDED != 0),
+                _ => sink.header_limit().saturating_add(FRAME_SLACK),
+            };
+            let frame = side.records.take(&mut bytes, limit)?;
             side.is_lost = false;
-            sink.count(Counter::BodyPastLimitBytes, frame.first_chunk().and_then(measure)? - frame.len());
+            sink.unparsed(if frame[3] == DATA { 0 } else { length - frame.len() });
             if self.read_frame(direction, &frame, sink).is_none() {
                 sink.unparsed(frame.len());
             }
@@ -207,12 +236,19 @@ impl Parser for Http2 {
 
     fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
         let side = &mut self.sides[direction.index()];
-        side.is_lost |= !side.records.spans(length);
+        let is_within_frame = side.records.spans(length);
+        side.is_lost |= !is_within_frame;
         if let Some(start) = side.records.gap(length, sink) {
             self.read_frame(direction, &start, sink);
         }
-        if sink.is_interrupted {
-            self.streams.lose(direction);
+        let open = &mut self.sides[direction.index()].data;
+        if sink.is_interrupted && (open.is_some() || !is_within_frame) {
+            let only = open.as_ref().filter(|_| is_within_frame).map(|data| data.stream);
+            self.streams.lose(only, direction, sink);
+        }
+        open.iter_mut().for_each(|data| data.remaining = data.remaining.saturating_sub(length));
+        if let Some(data) = open.take_if(|data| data.remaining == 0) {
+            self.streams.read_data(data.stream, direction, &[], data.is_end, sink);
         }
         self.end_block(direction, sink);
     }

@@ -134,12 +134,13 @@ impl Streams {
         }
     }
 
-    /// Notes that frames were lost, which may be those of any open body.
-    pub fn lose(&mut self, direction: Direction) {
-        self.open
-            .iter_mut()
+    /// Notes that bytes were lost: those of `only` this stream's body, or else perhaps of any.
+    pub fn lose(&mut self, only: Option<usize>, direction: Direction, sink: &mut Sink<'_>) {
+        let streams = self.open.iter_mut().filter(|stream| only.is_none_or(|id| id == stream.id));
+        streams
             .filter_map(|stream| stream.bodies[direction.index()].as_mut())
-            .for_each(Body::doubt);
+            .for_each(|body| body.lose(0, sink));
+        self.held = self.open.iter().map(Stream::memory).sum();
     }
 
     pub fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {

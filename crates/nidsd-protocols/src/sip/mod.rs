@@ -28,6 +28,9 @@ pub const SPEC: ProtocolSpec = ProtocolSpec {
     ..ProtocolSpec::new("sip")
 };
 
+/// A body is held whole, for the session description in it.
+const BODY_LIMIT: usize = 1 << 20;
+
 #[rustfmt::skip]
 const METHODS: &[&str] = &[
     "REGISTER ", "INVITE ", "ACK ", "BYE ", "CANCEL ", "OPTIONS ", "UPDATE ", "REFER ", "PRACK ", "SUBSCRIBE ",
@@ -117,7 +120,8 @@ impl Parser for SipStream {
                 continue;
             };
             let piece = take_counted(&mut bytes, remaining);
-            let kept = piece.len().min(sink.whole_body_limit().saturating_sub(side.assembler.held().len()));
+            let kept =
+                piece.len().min(sink.body_limit.min(BODY_LIMIT).saturating_sub(side.assembler.held().len()));
             side.assembler.hold(&piece[..kept]);
             side.is_body_cut |= kept < piece.len();
             sink.count(Counter::BodyPastLimitBytes, piece.len() - kept);

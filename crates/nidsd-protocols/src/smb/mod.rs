@@ -38,6 +38,8 @@ const NETBIOS_PORT: u16 = 139;
 const HEADER_SIZE: usize = 4;
 /// Room in a record for what comes before a file's data, and for any message that is not about a file.
 const RECORD_SLACK: usize = 68 * 1024;
+/// This much of a read or a write is parsed, and the rest of its data is passed on as it arrives.
+const BULK_START: usize = 160;
 
 fn probe(opening: Opening<'_>) -> Verdict {
     let is_reply = |flags_at: usize, bit: u8| match opening.bytes.get(HEADER_SIZE + flags_at) {
@@ -68,6 +70,19 @@ fn measure_strictly(start: &[u8; 8]) -> Option<usize> {
         .then(|| HEADER_SIZE + big_endian(&start[1..4]))
 }
 
+/// For a record that is one read or write, how many bytes of its data come after `start`. Else 0.
+fn streamed_bytes(start: &[u8; BULK_START], direction: Direction) -> usize {
+    let message = &start[HEADER_SIZE..];
+    let data = match start {
+        [0, _, _, _, 0xff, b'S', b'M', b'B', ..] => smb1::bulk_data(message, direction),
+        [0, _, _, _, 0xfe, b'S', b'M', b'B', ..] => smb2::bulk_data(message, direction),
+        _ => None,
+    };
+    // The data's first bytes show whether it is a pipe's.
+    data.filter(|data| data.start + 16 <= message.len())
+        .map_or(0, |data| data.end.saturating_sub(message.len()))
+}
+
 struct Smb {
     records: [Records; 2],
     is_lost: [bool; 2],
@@ -95,25 +110,30 @@ impl Smb {
 
 impl Parser for Smb {
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
-        let limit = sink.body_limit.saturating_add(RECORD_SLACK);
         loop {
             let records = &mut self.records[direction.index()];
-            let record = if self.is_lost[direction.index()] {
-                records.next(&mut bytes, limit, measure_strictly, sink)?
-            } else {
-                records.next(&mut bytes, limit, measure, sink)?
+            self.operations.continue_transfer(direction, records.rest(&mut bytes), sink);
+            let length = match self.is_lost[direction.index()] {
+                true => records.length(&mut bytes, measure_strictly, sink)?,
+                false => records.length(&mut bytes, measure, sink)?,
             };
+            let streamed = match length > BULK_START {
+                true => streamed_bytes(&records.peek(&mut bytes)?, direction).min(length - BULK_START),
+                false => 0,
+            };
+            let limit = if streamed > 0 { BULK_START } else { sink.body_limit.saturating_add(RECORD_SLACK) };
+            let record = records.take(&mut bytes, limit)?;
             self.is_lost[direction.index()] = false;
-            sink.count(
-                Counter::BodyPastLimitBytes,
-                HEADER_SIZE + big_endian(&record[1..HEADER_SIZE]) - record.len(),
-            );
+            sink.count(Counter::BodyPastLimitBytes, if streamed > 0 { 0 } else { length - record.len() });
+            self.operations.data_to_follow = streamed as u64;
             self.read_record(direction, &record, sink);
+            self.operations.data_to_follow = 0;
         }
     }
 
     fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
         self.is_lost[direction.index()] = true;
+        self.operations.interrupt_transfer(direction, length, sink);
         if let Some(start) = self.records[direction.index()].gap(length, sink) {
             let mark = sink.mark();
             self.read_record(direction, &start, sink);

@@ -7,16 +7,17 @@ use nidsd_types::{Counter, Direction};
 
 use super::buffers;
 use super::data_at;
+use crate::assembler::take_counted;
 use crate::dcerpc::{self, Association};
-use crate::file::File;
-use crate::output::Sink;
+use crate::file::Transfer;
+use crate::output::{MessageId, Sink};
 use crate::parser::Transactions;
 use crate::reader::little_endian;
 use crate::text::is;
 
 const NAME_LIMIT: usize = 1024;
 const REQUEST_LIMIT: usize = 256;
-const HANDLE_LIMIT: usize = 64;
+const HANDLE_LIMIT: usize = 1024;
 
 /// A request whose response needs it.
 pub(super) enum Request {
@@ -33,7 +34,7 @@ pub(super) enum Request {
 
 enum Contents {
     Untouched,
-    Files(Box<[Option<File>; 2]>),
+    Files(Box<[Option<Transfer>; 2]>),
     Pipe(Box<Association>),
 }
 
@@ -56,7 +57,7 @@ impl Handle {
         let contents = match &self.contents {
             Contents::Untouched => 0,
             Contents::Files(files) => {
-                size_of_val(&**files) + files.iter().flatten().map(File::memory).sum::<usize>()
+                size_of_val(&**files) + files.iter().flatten().map(Transfer::memory).sum::<usize>()
             }
             Contents::Pipe(association) => size_of::<Association>() + association.memory(),
         };
@@ -72,7 +73,25 @@ pub(super) struct Envelope {
     pub tree: usize,
 }
 
+/// A read or a write whose data is still arriving.
+struct Unfinished {
+    envelope: Envelope,
+    handle: u128,
+    offset: Option<u64>,
+    remaining: u64,
+    /// The data so far, if it doesn't continue its file and so is passed on whole.
+    held: Option<Vec<u8>>,
+}
+
+/// What stands for the handle that a request will be given, until its answer comes.
+fn unanswered_handle(message: usize) -> u128 {
+    u128::MAX << 64 | message as u128
+}
+
 pub(super) struct Operations {
+    /// How many more bytes belong to the data of the message being read.
+    pub data_to_follow: u64,
+    unfinished: [Option<Box<Unfinished>>; 2],
     requests: VecDeque<(usize, Request)>,
     handles: VecDeque<Handle>,
     /// The tree of `IPC$`, whose handles are pipes and not files.
@@ -90,6 +109,8 @@ pub(super) fn name_from(bytes: &[u8]) -> Vec<u8> {
 impl Operations {
     pub fn new(transactions: Transactions) -> Self {
         Self {
+            data_to_follow: 0,
+            unfinished: [None, None],
             requests: VecDeque::new(),
             handles: VecDeque::new(),
             pipe_tree: None,
@@ -150,6 +171,29 @@ impl Operations {
         self.handles.push_back(handle);
     }
 
+    /// Opens the file that `message` asks for, since a later request of its compound uses it. Returns its handle.
+    pub fn open_unanswered(&mut self, message: usize, name: Vec<u8>, sink: &mut Sink<'_>) -> u128 {
+        self.open(unanswered_handle(message), name, sink);
+        unanswered_handle(message)
+    }
+
+    /// Opens a file, or gives one that is open already its real handle.
+    pub fn open_answered(&mut self, message: usize, id: u128, name: Vec<u8>, sink: &mut Sink<'_>) {
+        self.release(id, sink);
+        let early = unanswered_handle(message);
+        match self.handles.iter_mut().rfind(|handle| handle.id == early) {
+            Some(handle) => handle.id = id,
+            None => self.open(id, name, sink),
+        }
+        for (_, request) in &mut self.requests {
+            if let Request::Read { handle, .. } = request
+                && *handle == early
+            {
+                *handle = id;
+            }
+        }
+    }
+
     pub fn release(&mut self, id: u128, sink: &mut Sink<'_>) {
         let place = self.handles.iter().position(|handle| handle.id == id);
         if let Some(mut handle) = place.and_then(|place| self.handles.remove(place)) {
@@ -169,10 +213,71 @@ impl Operations {
         data: &[u8],
         sink: &mut Sink<'_>,
     ) {
+        if self.data_to_follow == 0 {
+            return self.pass_on(envelope, id, offset, data, sink);
+        }
+        let is_next =
+            |offset| match self.handles.iter().rfind(|handle| handle.id == id).map(|it| &it.contents) {
+                Some(Contents::Files(files)) if let Some(file) = &files[envelope.direction.index()] => {
+                    file.is_next(offset)
+                }
+                Some(Contents::Pipe(_)) => true,
+                _ => offset == 0,
+            };
+        let (held, remaining) =
+            ((!offset.is_none_or(is_next)).then(Vec::new), self.data_to_follow + data.len() as u64);
+        self.unfinished[envelope.direction.index()] =
+            Some(Box::new(Unfinished { envelope, handle: id, offset, remaining, held }));
+        self.continue_transfer(envelope.direction, data, sink);
+    }
+
+    /// Takes more of the last record.
+    pub fn continue_transfer(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) {
+        let Some(mut transfer) = self.unfinished[direction.index()].take() else { return };
+        let data = take_counted(&mut bytes, &mut transfer.remaining);
+        match &mut transfer.held {
+            Some(held) => held.extend_from_slice(data),
+            None => self.pass_on_next(&mut transfer, data, sink),
+        }
+        match transfer.remaining {
+            0 => self.pass_on_held(&mut transfer, sink),
+            _ => self.unfinished[direction.index()] = Some(transfer),
+        }
+    }
+
+    /// Notes that `length` bytes are lost here.
+    pub fn interrupt_transfer(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
+        let Some(mut transfer) = self.unfinished[direction.index()].take() else { return };
+        self.pass_on_held(&mut transfer, sink);
+        if length < transfer.remaining {
+            transfer.remaining -= length;
+            transfer.offset = transfer.offset.map(|offset| offset.saturating_add(length));
+            self.unfinished[direction.index()] = Some(transfer);
+        }
+    }
+
+    fn pass_on_held(&mut self, transfer: &mut Unfinished, sink: &mut Sink<'_>) {
+        let held = transfer.held.as_mut().map(std::mem::take).unwrap_or_default();
+        self.pass_on_next(transfer, &held, sink);
+    }
+
+    fn pass_on_next(&mut self, transfer: &mut Unfinished, data: &[u8], sink: &mut Sink<'_>) {
+        self.pass_on(transfer.envelope, transfer.handle, transfer.offset, data, sink);
+        transfer.offset = transfer.offset.map(|offset| offset.saturating_add(data.len() as u64));
+    }
+
+    fn pass_on(
+        &mut self,
+        envelope: Envelope,
+        id: u128,
+        offset: Option<u64>,
+        data: &[u8],
+        sink: &mut Sink<'_>,
+    ) {
         if data.is_empty() {
             return;
         }
-        let place = self.handles.iter().position(|handle| handle.id == id).unwrap_or_else(|| {
+        let place = self.handles.iter().rposition(|handle| handle.id == id).unwrap_or_else(|| {
             self.open(id, Vec::new(), sink);
             self.handles.len() - 1
         });
@@ -189,9 +294,13 @@ impl Operations {
             Contents::Pipe(association) => association.feed(direction, data, &mut self.transactions, sink),
             Contents::Files(files) => files[direction.index()]
                 .get_or_insert_with(|| {
-                    File::open(self.transactions.open(sink), direction, &handle.name, sink)
+                    Transfer::open(
+                        MessageId { transaction: self.transactions.open(sink), direction },
+                        &handle.name,
+                        sink,
+                    )
                 })
-                .push(offset, data, sink),
+                .write(offset, data, sink),
         }
         self.handle_memory += handle.memory();
     }
@@ -201,7 +310,7 @@ impl Operations {
         for handle in &mut self.handles {
             match &mut handle.contents {
                 Contents::Untouched => {}
-                Contents::Files(files) => files[direction.index()].iter_mut().for_each(File::lose),
+                Contents::Files(files) => files[direction.index()].iter_mut().for_each(Transfer::gap),
                 Contents::Pipe(association) => {
                     association.gap(direction, u64::MAX, &mut self.transactions, sink)
                 }
@@ -217,7 +326,9 @@ impl Operations {
 
     /// Counts each waiting request as if it held the longest name.
     pub fn memory(&self) -> usize {
+        let held = |it: &Unfinished| size_of_val(it) + it.held.as_ref().map_or(0, Vec::capacity);
         self.handle_memory
+            + self.unfinished.iter().flatten().map(|it| held(it)).sum::<usize>()
             + self.handles.capacity() * size_of::<Handle>()
             + self.requests.capacity() * size_of::<(usize, Request)>()
             + self.requests.len() * NAME_LIMIT

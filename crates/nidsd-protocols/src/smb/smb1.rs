@@ -1,5 +1,7 @@
 //! The SMB 1 commands that name shares or move data (MS-CIFS, section 2.2.4).
 
+use std::ops::Range;
+
 use nidsd_types::Direction;
 
 use super::data_at;
@@ -52,6 +54,18 @@ impl<'a> Command<'a> {
         let length = rest.chunks_exact(width).take_while(|unit| unit.iter().any(|&byte| byte != 0)).count();
         Some(&rest[..length * width])
     }
+}
+
+/// Where the data is, if the message is a lone write or the answer to a lone read.
+pub(super) fn bulk_data(message: &[u8], direction: Direction) -> Option<Range<usize>> {
+    let words = message.get(HEADER_SIZE + 1..)?.get(..2 * usize::from(message[HEADER_SIZE]))?;
+    let word = |at| little_endian::<2>(words, at);
+    let (offset, length) = match (message[4], direction, words.first()?) {
+        (WRITE, Direction::ToServer, 0xff) => (word(22)?, word(18)? << 16 | word(20)?),
+        (READ, Direction::ToClient, 0xff) => (word(12)?, word(14)? << 16 | word(10)?),
+        _ => return None,
+    };
+    Some(offset..offset + length)
 }
 
 pub(super) fn read(

@@ -1,5 +1,7 @@
 //! The SMB 2 and 3 commands that name shares or move data (MS-SMB2, section 2.2).
 
+use std::ops::Range;
+
 use nidsd_types::Direction;
 
 use super::data_at;
@@ -48,12 +50,48 @@ impl<'a> Command<'a> {
     }
 }
 
+/// Where the data is, if the message is a lone write or the answer to a lone read.
+pub(super) fn bulk_data(message: &[u8], direction: Direction) -> Option<Range<usize>> {
+    let command = Command(message);
+    let offset = match (little_endian::<2>(message, 12)?, direction, little_endian::<4>(message, 20)?) {
+        (WRITE, Direction::ToServer, 0) => command.field::<2>(2)?,
+        (READ, Direction::ToClient, 0) => command.field::<1>(2)?,
+        _ => return None,
+    };
+    Some(offset..offset + command.field::<4>(4)?)
+}
+
+/// The file that a compound's next request acts on if it names none (MS-SMB2, 3.2.4.1.4).
+#[derive(Default)]
+enum Related {
+    #[default]
+    None,
+    /// One that the request with this message id opens. Its handle is not known yet.
+    Opening(usize, Vec<u8>),
+    Handle(u128),
+}
+
+impl Related {
+    fn resolve(&mut self, named: u128, operations: &mut Operations, sink: &mut Sink<'_>) -> u128 {
+        let id = match std::mem::take(self) {
+            Self::Opening(message, name) if named == u128::MAX => {
+                operations.open_unanswered(message, name, sink)
+            }
+            Self::Handle(id) if named == u128::MAX => id,
+            _ => named,
+        };
+        *self = Self::Handle(id);
+        id
+    }
+}
+
 pub(super) fn read(
     mut message: &[u8],
     direction: Direction,
     operations: &mut Operations,
     sink: &mut Sink<'_>,
 ) -> Option<()> {
+    let mut related = Related::None;
     while !message.is_empty() {
         let envelope = Envelope {
             direction,
@@ -63,7 +101,7 @@ pub(super) fn read(
         let (code, next) = (little_endian::<2>(message, 12)?, little_endian::<4>(message, 20)?);
         let command = Command(message.split_off(..if next == 0 { message.len() } else { next })?);
         match direction {
-            Direction::ToServer => read_request(code, &command, envelope, operations, sink)?,
+            Direction::ToServer => read_request(code, &command, envelope, &mut related, operations, sink)?,
             Direction::ToClient => read_response(code, &command, envelope, operations, sink)?,
         }
     }
@@ -74,28 +112,35 @@ fn read_request(
     code: usize,
     command: &Command<'_>,
     envelope: Envelope,
+    related: &mut Related,
     operations: &mut Operations,
     sink: &mut Sink<'_>,
 ) -> Option<()> {
     match code {
         SESSION_SETUP => operations.log_in(command.0, sink),
         TREE_CONNECT => operations.connect(envelope, command.data::<2, 2>(4, 6)?, sink),
-        CREATE => operations.ask(envelope, Request::Open { name: name_from(command.data::<2, 2>(44, 46)?) }),
-        READ => operations
-            .ask(envelope, Request::Read { handle: command.handle(16)?, offset: command.file_offset() }),
-        WRITE => operations.transfer(
-            envelope,
-            command.handle(16)?,
-            command.file_offset(),
-            command.data::<2, 4>(2, 4)?,
-            sink,
-        ),
+        CREATE => {
+            let name = name_from(command.data::<2, 2>(44, 46)?);
+            *related = Related::Opening(envelope.message, name.clone());
+            operations.ask(envelope, Request::Open { name });
+        }
+        READ => {
+            let handle = related.resolve(command.handle(16)?, operations, sink);
+            operations.ask(envelope, Request::Read { handle, offset: command.file_offset() });
+        }
+        WRITE => {
+            let handle = related.resolve(command.handle(16)?, operations, sink);
+            operations.transfer(envelope, handle, command.file_offset(), command.data::<2, 4>(2, 4)?, sink);
+        }
         IOCTL if command.field::<4>(4)? == PIPE_TRANSCEIVE => {
-            let handle = command.handle(8)?;
+            let handle = related.resolve(command.handle(8)?, operations, sink);
             operations.transfer(envelope, handle, None, command.data::<4, 4>(24, 28)?, sink);
             operations.ask(envelope, Request::Read { handle, offset: None });
         }
-        CLOSE => operations.release(command.handle(8)?, sink),
+        CLOSE => {
+            let handle = related.resolve(command.handle(8)?, operations, sink);
+            operations.release(handle, sink);
+        }
         _ => {}
     }
     Some(())
@@ -114,7 +159,9 @@ fn read_response(
     }
     match (code, operations.answer(envelope)) {
         _ if status != 0 && status != STATUS_BUFFER_OVERFLOW => {}
-        (CREATE, Some(Request::Open { name })) => operations.open(command.handle(64)?, name, sink),
+        (CREATE, Some(Request::Open { name })) => {
+            operations.open_answered(envelope.message, command.handle(64)?, name, sink)
+        }
         (READ, Some(Request::Read { handle, offset })) => {
             operations.transfer(envelope, handle, offset, command.data::<1, 4>(2, 4)?, sink)
         }

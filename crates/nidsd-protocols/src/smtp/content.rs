@@ -5,12 +5,15 @@ use memchr::memmem;
 use nidsd_types::Counter;
 
 use super::buffers;
-use crate::body_buffer::{BodyBuffer, Window};
-use crate::buffer::ValueInfo;
+use crate::buffer::{BufferSet, ValueInfo};
 use crate::common;
+use crate::file::File;
 use crate::header_text::{BASE64, decode_words, unescape};
-use crate::output::Sink;
+use crate::output::{MessageId, Sink};
 use crate::text::{chomp, is};
+
+/// Lines are gathered up to this size, or for a file until the bytes at hand run out.
+const MOST_DECODED: usize = 32 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Encoding {
@@ -31,11 +34,17 @@ impl Encoding {
     }
 }
 
+/// What an entity's decoded bytes become.
+enum Purpose {
+    File(File),
+    /// Text, with how many of its bytes were searched for links.
+    Links(usize),
+}
+
 pub(super) struct Content {
-    file_name: Option<Vec<u8>>,
+    purpose: Purpose,
     encoding: Encoding,
-    buffer: BodyBuffer,
-    /// The latest line. Its ending waits here for the next, since the last one belongs to the boundary.
+    /// The latest lines. The last one's ending waits here for the next, since it may belong to the boundary.
     decoded: Vec<u8>,
     /// Base64 digits that don't make a group of four yet.
     digits: Vec<u8>,
@@ -43,41 +52,77 @@ pub(super) struct Content {
 
 impl Content {
     /// `None` if no wanted buffer would come of it.
-    pub fn new(file_name: Option<&[u8]>, encoding: Encoding, sink: &Sink<'_>) -> Option<Self> {
-        let buffers: &[_] =
-            if file_name.is_some() { &[common::FILE_NAME, common::FILE_DATA] } else { &[buffers::EMAIL_URL] };
-        sink.wants_any(buffers).then(|| Self {
-            file_name: file_name.map(<[u8]>::to_vec),
-            encoding,
-            buffer: BodyBuffer::default(),
-            decoded: Vec::new(),
-            digits: Vec::new(),
-        })
+    pub fn new(
+        message: MessageId,
+        file_name: Option<&[u8]>,
+        encoding: Encoding,
+        sink: &mut Sink<'_>,
+    ) -> Option<Self> {
+        let purpose = match file_name {
+            Some(name) => {
+                let file = File::open(message, name, BufferSet::NONE, sink);
+                decode_words(name).inspect(|plain| sink.put(common::FILE_NAME, plain));
+                sink.wants(common::FILE_DATA).then_some(Purpose::File(file))
+            }
+            None => sink.wants(buffers::EMAIL_URL).then_some(Purpose::Links(0)),
+        };
+        Some(Self { purpose: purpose?, encoding, decoded: Vec::new(), digits: Vec::new() })
     }
 
     pub fn push(&mut self, line: &[u8], sink: &mut Sink<'_>) {
-        if self.buffer.is_closed() {
-            return sink.count(Counter::BodyPastLimitBytes, line.len());
-        }
         match self.encoding {
             Encoding::Plain => self.decoded.extend_from_slice(line),
             Encoding::Base64 => self.push_base64(chomp(line)),
             Encoding::QuotedPrintable => self.push_quoted(line),
         }
-        self.pass_on(sink);
+        if self.decoded.len() >= MOST_DECODED {
+            self.flush(sink);
+            self.emit_links(false, sink);
+        }
     }
 
-    fn pass_on(&mut self, sink: &mut Sink<'_>) {
-        let ready = if self.encoding == Encoding::Base64 { &self.decoded } else { chomp(&self.decoded) };
-        let name = self.file_name.as_deref();
-        let excess = self.buffer.push(ready, usize::MAX, sink, |window, sink| emit(name, window, sink));
-        sink.count(Counter::BodyPastLimitBytes, excess);
-        self.decoded.drain(..ready.len());
+    fn ready(&self) -> usize {
+        if self.encoding == Encoding::Base64 { self.decoded.len() } else { chomp(&self.decoded).len() }
+    }
+
+    /// Passes on a file's lines so far, as one piece.
+    pub fn flush(&mut self, sink: &mut Sink<'_>) {
+        let ready = self.ready();
+        if let Purpose::File(file) = &mut self.purpose {
+            file.append(&self.decoded[..ready], false, sink);
+            self.decoded.drain(..ready);
+        }
+    }
+
+    /// Emits the links in the words that are whole.
+    fn emit_links(&mut self, is_end: bool, sink: &mut Sink<'_>) {
+        let Purpose::Links(searched) = &mut self.purpose else { return };
+        let is_separator = |byte: &u8| byte.is_ascii_whitespace() || b"\"'<>]".contains(byte);
+        let last_separator = self.decoded.iter().rposition(is_separator).filter(|_| !is_end);
+        let whole = last_separator.map_or(self.decoded.len(), |at| at + 1);
+        let kept = whole.min(sink.body_limit.saturating_sub(*searched));
+        let is_cut = kept < whole || !is_end || sink.is_interrupted;
+        sink.count(Counter::BodyPastLimitBytes, whole - kept);
+        *searched += kept;
+        self.decoded[..kept].make_ascii_lowercase();
+        let text = &self.decoded[..kept];
+        for word in text.split(is_separator) {
+            let is_web = |&at: &usize| word[..at].ends_with(b"http") || word[..at].ends_with(b"https");
+            if let Some(at) = memmem::find_iter(word, b"://").find(is_web) {
+                let is_last_word = word.as_ptr_range().end == text.as_ptr_range().end;
+                let link = sink.store(&word[at + "://".len()..]);
+                sink.point_with(buffers::EMAIL_URL, link, ValueInfo::cut_if(is_cut && is_last_word));
+            }
+        }
+        self.decoded.drain(..whole);
     }
 
     /// Notes that bytes are missing here.
     pub fn lose(&mut self) {
-        self.buffer.lose();
+        match &mut self.purpose {
+            Purpose::File(file) => file.gap(),
+            Purpose::Links(_) => self.decoded.push(b' '),
+        }
     }
 
     fn push_base64(&mut self, line: &[u8]) {
@@ -110,39 +155,18 @@ impl Content {
         unescape(line.trim_ascii_end().strip_suffix(b"=").unwrap_or(line), b'=', &mut self.decoded);
     }
 
+    /// Leaves the part for the caller to end.
     pub fn finish(&mut self, sink: &mut Sink<'_>) {
-        if self.encoding == Encoding::Base64 {
-            self.flush_digits();
-            self.pass_on(sink);
-        }
-        if let Some(window) = self.buffer.finish(&[], sink.is_interrupted, sink) {
-            emit(self.file_name.as_deref(), window, sink);
+        self.flush_digits();
+        self.emit_links(true, sink);
+        let ready = self.ready();
+        if let Purpose::File(file) = &mut self.purpose {
+            file.append(&self.decoded[..ready], !sink.is_interrupted, sink);
+            file.close(sink.is_interrupted, sink);
         }
     }
 
     pub fn memory(&self) -> usize {
-        self.buffer.memory() + self.decoded.capacity() + self.file_name.as_ref().map_or(0, Vec::capacity)
-    }
-}
-
-fn emit(file_name: Option<&[u8]>, Window { span, info, .. }: Window, sink: &mut Sink<'_>) {
-    if let Some(name) = file_name {
-        sink.put(common::FILE_NAME, name);
-        decode_words(name).inspect(|plain| sink.put(common::FILE_NAME, plain));
-        return sink.point_with(common::FILE_DATA, span, info);
-    }
-    sink.arena[span.range()].make_ascii_lowercase();
-    let text = sink.get(span);
-    let words = text.split(|byte| byte.is_ascii_whitespace() || b"\"'<>]".contains(byte));
-    let links = words.filter_map(|word| {
-        let is_web = |&at: &usize| word[..at].ends_with(b"http") || word[..at].ends_with(b"https");
-        Some(&word[memmem::find_iter(word, b"://").find(is_web)? + "://".len()..])
-    });
-    for link in links.map(|link| span.locate(text, link)).collect::<Vec<_>>() {
-        sink.point_with(
-            buffers::EMAIL_URL,
-            link,
-            ValueInfo::cut_if(info.lacks_end && link.range().end == span.range().end),
-        );
+        self.decoded.capacity() + self.digits.capacity()
     }
 }

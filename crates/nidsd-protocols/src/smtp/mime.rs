@@ -6,7 +6,7 @@ use super::buffers;
 use super::content::{Content, Encoding};
 use crate::buffer::BufferId;
 use crate::header_text::{decode_words, file_name};
-use crate::output::Sink;
+use crate::output::{MessageId, Sink};
 use crate::text::{after, chomp, is, is_blank, lines, parameter, split_once};
 
 const NESTING_LIMIT: usize = 32;
@@ -29,6 +29,8 @@ pub(super) struct Message {
     headers: Vec<u8>,
     has_cut_headers: bool,
     is_in_body: bool,
+    /// Since the caller last took them.
+    pub ended_entities: usize,
     is_past_top_headers: bool,
     /// Those of the enclosing multiparts, outermost first.
     boundaries: Vec<Vec<u8>>,
@@ -36,14 +38,14 @@ pub(super) struct Message {
 }
 
 impl Message {
-    pub fn read_line(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+    pub fn read_line(&mut self, id: MessageId, line: &[u8], sink: &mut Sink<'_>) {
         if let Some(rest) = line.strip_prefix(b"--").map(<[u8]>::trim_ascii_end)
             && let Some(depth) = self
                 .boundaries
                 .iter()
                 .rposition(|boundary| matches!(rest.strip_prefix(boundary.as_slice()), Some(b"" | b"--")))
         {
-            self.finish(sink);
+            self.finish(id, sink);
             let is_closing = rest.len() > self.boundaries[depth].len();
             self.boundaries.truncate(depth + usize::from(!is_closing));
             self.is_in_body = is_closing;
@@ -52,7 +54,7 @@ impl Message {
                 content.push(line, sink);
             }
         } else if chomp(line).is_empty() {
-            self.read_headers(sink);
+            self.read_headers(id, sink);
         } else if self.headers.len() + line.len() > sink.header_limit() {
             sink.count(Counter::HeaderLimit, (!std::mem::replace(&mut self.has_cut_headers, true)).into());
             sink.unparsed(line.len());
@@ -64,7 +66,7 @@ impl Message {
         }
     }
 
-    fn read_headers(&mut self, sink: &mut Sink<'_>) {
+    fn read_headers(&mut self, id: MessageId, sink: &mut Sink<'_>) {
         let block = std::mem::take(&mut self.headers);
         if std::mem::take(&mut self.has_cut_headers) {
             sink.cut_part();
@@ -99,7 +101,7 @@ impl Message {
             Some(boundary) if self.boundaries.len() < NESTING_LIMIT && boundary.len() <= BOUNDARY_LIMIT => {
                 self.boundaries.push(boundary.to_vec());
             }
-            _ if self.is_in_body => self.content = Content::new(name.as_deref(), encoding, sink),
+            _ if self.is_in_body => self.content = Content::new(id, name.as_deref(), encoding, sink),
             _ => {}
         }
     }
@@ -109,16 +111,26 @@ impl Message {
         self.content.iter_mut().for_each(Content::lose);
     }
 
+    /// Passes on the lines of a file that have been gathered.
+    pub fn flush(&mut self, sink: &mut Sink<'_>) {
+        self.content.iter_mut().for_each(|content| content.flush(sink));
+    }
+
+    pub fn is_in_content(&self) -> bool {
+        self.content.is_some()
+    }
+
     /// Ends the current entity.
-    pub fn finish(&mut self, sink: &mut Sink<'_>) {
+    pub fn finish(&mut self, id: MessageId, sink: &mut Sink<'_>) {
         if !self.headers.is_empty() {
             let mark = sink.mark();
-            self.read_headers(sink);
+            self.read_headers(id, sink);
             if sink.is_interrupted {
                 sink.cut_since(mark);
             }
         }
         if let Some(mut content) = self.content.take() {
+            self.ended_entities += 1;
             content.finish(sink);
         }
     }

@@ -11,7 +11,7 @@ use nidsd_types::{Counter, Direction};
 use self::mime::Message;
 use crate::assembler::{Assembler, take_counted};
 use crate::common;
-use crate::output::Sink;
+use crate::output::{MessageId, Sink};
 use crate::parser::{Handover, Opening, PART_LIMIT, Parser, Transactions, Verdict};
 use crate::spec::{ProtocolSpec, Recognizer};
 use crate::text::{after, chomp, is, leading_number, split_word};
@@ -89,11 +89,25 @@ impl Smtp {
         }
     }
 
-    fn end_part(&mut self, sink: &mut Sink<'_>) {
+    fn message_id(&mut self, sink: &mut Sink<'_>) -> MessageId {
         let transaction = *self.transaction.get_or_insert_with(|| self.transactions.open(sink));
-        self.parts += usize::from(sink.has_fields());
-        sink.end_part(transaction, Direction::ToServer, self.parts == PART_LIMIT);
-        if self.parts == PART_LIMIT {
+        MessageId { transaction, direction: Direction::ToServer }
+    }
+
+    fn read_message_line(&mut self, line: &[u8], sink: &mut Sink<'_>) {
+        let id = self.message_id(sink);
+        self.message.read_line(id, line, sink);
+        self.end_part(sink);
+    }
+
+    fn end_part(&mut self, sink: &mut Sink<'_>) {
+        let MessageId { transaction, direction } = self.message_id(sink);
+        // A file's pieces depend on how the stream was cut, so an entity counts once, at its end.
+        let ended = std::mem::take(&mut self.message.ended_entities);
+        self.parts += ended.max((sink.has_fields() && !self.message.is_in_content()).into());
+        let is_full = self.parts >= PART_LIMIT;
+        sink.end_part(transaction, direction, is_full);
+        if is_full {
             sink.count(Counter::TransactionsEvicted, 1);
             (self.transaction, self.parts) = (Some(self.transactions.open(sink)), 0);
         }
@@ -103,8 +117,10 @@ impl Smtp {
         (self.state, self.parts) = (State::Commands, 0);
         if let Some(transaction) = self.transaction.take() {
             let mut message = std::mem::take(&mut self.message);
-            message.read_line(&self.chunk_line.take(), sink);
-            message.finish(sink);
+            let id = MessageId { transaction, direction: Direction::ToServer };
+            message.read_line(id, &self.chunk_line.take(), sink);
+            id.end_part(sink);
+            message.finish(id, sink);
             if std::mem::take(&mut self.has_unseen_bytes) || sink.is_interrupted {
                 sink.cut_part();
             }
@@ -123,10 +139,9 @@ impl Smtp {
         }
         self.state = State::Data;
         match line.strip_prefix(b".").filter(|_| !is_continued) {
-            Some(b"\r\n" | b"\n") => return self.end_transaction(sink),
-            unstuffed => self.message.read_line(unstuffed.unwrap_or(line), sink),
+            Some(b"\r\n" | b"\n") => self.end_transaction(sink),
+            unstuffed => self.read_message_line(unstuffed.unwrap_or(line), sink),
         }
-        self.end_part(sink);
     }
 
     fn read_command(&mut self, line: &[u8], sink: &mut Sink<'_>) {
@@ -171,8 +186,7 @@ impl Smtp {
             let mut chunk = take_counted(&mut bytes, remaining);
             let (is_whole, is_last) = (*remaining == 0, *is_last);
             while let Some(line) = self.chunk_line.line(&mut chunk, LINE_LIMIT) {
-                self.message.read_line(&line, sink);
-                self.end_part(sink);
+                self.read_message_line(&line, sink);
             }
             match (is_whole, is_last) {
                 (false, _) => return None,
@@ -187,6 +201,7 @@ impl Parser for Smtp {
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         if direction == Direction::ToServer {
             self.feed_client(bytes, sink);
+            self.message.flush(sink);
             return None;
         }
         loop {

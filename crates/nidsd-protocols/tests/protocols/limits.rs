@@ -50,14 +50,14 @@ fn a_transaction_with_endless_parts_is_split() {
 }
 
 #[test]
-fn a_body_is_freed_once_it_is_emitted() {
+fn a_body_is_never_held() {
     let case = Case::tcp("large body", 80, "http")
         .server("HTTP/1.1 200 OK\r\nContent-Length: 80000\r\n\r\n")
         .server([b'x'; 40_000])
         .server([b'x'; 40_000]);
     let mut held = Vec::new();
     case.run_watching(|session| held.push(session.memory()));
-    assert!(held[1] >= 40_000 && held[2] < 1024, "{held:?}");
+    assert!(held.iter().all(|&bytes| bytes < 1024), "{held:?}");
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn many_small_bombs_share_one_allowance_and_a_fair_body_after_them_is_whole() {
     case.limits.decompressed = 300_000;
     let outcome = case.run();
     let bodies = outcome.values(Buffer::common(common::FILE_DATA));
-    assert!(bodies.concat().len() <= 300_000 + 100 * 64 * bomb.len());
+    assert!(bodies.concat().len() <= 300_000 + 100 * 64 * bomb.len() + fair.len());
     assert_eq!((bodies[0].len(), &bodies[100][..]), (case.body_limit, fair.as_bytes()));
     assert_eq!(outcome.counters[Counter::DecompressionLimit], 100);
     case.assert_same_when_cut(|| 50);

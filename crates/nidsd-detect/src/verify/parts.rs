@@ -1,0 +1,483 @@
+//! Rules on protocol buffers.
+//!
+//! A transaction arrives in parts, such as a head and then the pieces of a body. A rule is checked once every buffer
+//! that it reads has appeared, and alerts once. Until the last part, earlier buffers and candidates are kept. While a
+//! streamed buffer's value is open, the [matcher](super::matcher) says when the rules on it are checked.
+
+use std::ops::Range;
+
+use nidsd_protocols::{BufferId, BufferSet, Field, Part, Piece};
+use nidsd_rules::Input;
+use nidsd_types::{Counter, Direction};
+
+use super::body::Body;
+use super::candidates::Candidate;
+use super::evaluator::{FlowDetectState, MatchContext, RuleEvaluator};
+use super::field_places::FieldPlaces;
+use super::matcher::{Attempt, Beyond, Host, Pattern, Phase};
+use super::transaction::{MOST_OPEN, Transaction, View};
+use super::window::{self, Window};
+use super::{DetectContext, stream};
+use crate::RuleId;
+use crate::check::Bounds;
+use crate::compile::{CompiledRule, Route};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Matched,
+    /// Its buffers match, and its raw bytes may yet.
+    AwaitsStream,
+    Failed,
+}
+
+/// The bytes of an open value that the matcher has chosen for a rule, and why they failed it, if they did.
+struct BodyView<'a> {
+    buffer: BufferId,
+    bytes: &'a [u8],
+    bounds: Bounds,
+    failure: Option<Attempt>,
+}
+
+#[inline]
+fn pattern(id: RuleId, compiled: &CompiledRule) -> Pattern<'_> {
+    Pattern { id, reach: compiled.reach_in_body(), program: &compiled.program }
+}
+
+/// Checks a rule on a transaction, and acts on a match.
+#[inline]
+fn check(
+    id: RuleId,
+    view: &View<'_>,
+    mut body: Option<&mut BodyView<'_>>,
+    evaluator: &mut RuleEvaluator<'_>,
+    context: &MatchContext<'_>,
+    detect_state: &mut FlowDetectState,
+) -> Verdict {
+    let (compiled, &Transaction { id: transaction, protocol, direction, .. }) =
+        (&evaluator.rules.rules[id as usize], view.earlier);
+    let turn = view.window.filter(|window| window.has_new_bytes());
+    let window = turn.filter(|_| compiled.reads_payload);
+    // Variables don't outlive a check, so a rule that has any can't wait for its raw bytes.
+    let may_wait = window.is_some() && !compiled.uses_variables;
+    let mut must_wait = false;
+    let matches = evaluator.attempt(id, context, detect_state, |evaluator| {
+        let passes = compiled.program.routines().all(|section| match (section.head.input, &mut body) {
+            (Input::Buffer(buffer), Some(body))
+                if buffer.id() == body.buffer && section.head.side.is_none_or(|side| side == direction) =>
+            {
+                let passes = evaluator.section(section, body.bytes, body.bounds).is_some();
+                if !passes {
+                    evaluator.add_failure(&mut body.failure);
+                }
+                passes
+            }
+            (Input::Buffer(buffer), _) if compiled.protocols.contains(protocol) => {
+                view.passes(evaluator, section, buffer.id())
+            }
+            (Input::Buffer(_), _) => {
+                evaluator.note_absent_buffer(section.number);
+                false
+            }
+            (Input::Payload, _) if let Some(window) = window => {
+                may_wait || stream::matches_so_far(window, evaluator, compiled, Beyond::End)
+            }
+            _ => evaluator.packet_section(section, context),
+        });
+        must_wait = passes
+            && may_wait
+            && !window.is_some_and(|it| stream::matches_so_far(it, evaluator, compiled, Beyond::Unknown));
+        passes && !must_wait
+    });
+    if matches {
+        let payload = turn.map_or(context.payload(), |Window { history, turn, .. }| {
+            stream::shown(&window::text(history, turn), turn, u64::MAX)
+        });
+        evaluator.fire(id, context, Some(transaction), true, payload, detect_state);
+        return Verdict::Matched;
+    }
+    if must_wait { Verdict::AwaitsStream } else { Verdict::Failed }
+}
+
+/// An open value, as the matcher's host.
+struct BodyHost<'a, 'b> {
+    evaluator: &'b mut RuleEvaluator<'a>,
+    context: MatchContext<'b>,
+    detect_state: &'b mut FlowDetectState,
+    view: View<'b>,
+    body: &'b Body,
+    /// The rules that got a verdict, and at a value's end those that may yet get one on later parts.
+    verdicts: Vec<(RuleId, Verdict)>,
+}
+
+impl<'a> Host<'a> for BodyHost<'a, '_> {
+    #[inline]
+    fn pattern(&self, rule: RuleId) -> Option<Pattern<'a>> {
+        Some(pattern(rule, &self.evaluator.rules.rules[rule as usize]))
+    }
+
+    #[inline]
+    fn version(&self) -> u16 {
+        self.detect_state.state.version
+    }
+
+    fn attempt(&mut self, rule: RuleId, view: Range<u64>, beyond: Beyond) -> Attempt {
+        const SETTLED: Attempt = Attempt::Matched { quiet_until: u64::MAX };
+        let (compiled, transaction) = (&self.evaluator.rules.rules[rule as usize], self.view.earlier);
+        let is_settled = |&(other, verdict): &(RuleId, Verdict)| other == rule && verdict != Verdict::Failed;
+        let Some(buffer) = compiled
+            .body
+            .filter(|_| !transaction.settled.contains(&rule) && !self.verdicts.iter().any(is_settled))
+        else {
+            return SETTLED;
+        };
+        let bounds = self.body.bounds(view.start, beyond);
+        let mut body =
+            BodyView { buffer, bytes: self.body.text(self.view.window).get(view), bounds, failure: None };
+        let has_buffers =
+            compiled.needs.is_subset(transaction.present) || self.evaluator.rules.watched == Some(rule);
+        let verdict = match has_buffers && (beyond != Beyond::Unknown || !compiled.tests_absence) {
+            true => {
+                check(rule, &self.view, Some(&mut body), self.evaluator, &self.context, self.detect_state)
+            }
+            false => Verdict::Failed,
+        };
+        if verdict != Verdict::Failed || (body.failure.is_none() && !self.body.is_open) {
+            self.verdicts.push((rule, verdict));
+        }
+        if verdict == Verdict::Failed { body.failure.unwrap_or(Attempt::Blocked) } else { SETTLED }
+    }
+}
+
+impl DetectContext<'_, '_> {
+    pub(super) fn part(&mut self, part: &Part, prefiltered: &[Candidate]) {
+        let (rules, direction, arena) = (self.evaluator.rules, part.direction, self.jobs.batch.bytes());
+        let (fields, asked) = (self.jobs.fields_of(part), rules.buffer_groups.of_protocol(part.protocol));
+        // In the midst of a value, only the rules on that value have anything new to see.
+        let is_midway =
+            fields.is_empty() && !part.last && part.piece.as_ref().is_some_and(|piece| !piece.is_first);
+        if !is_midway {
+            // Raw rules on the same bytes may set the flow bits that this part's rules test.
+            self.check_pending(direction, |compiled| {
+                compiled.flow.changes_state() && !compiled.reads_transactions
+            });
+        }
+        let mut transaction = self.take_transaction(part, direction);
+        let whole: BufferSet = fields.iter().map(|field| field.buffer).collect();
+        transaction.present = transaction.present.union(whole);
+        transaction.is_cut |= part.is_cut;
+        let extended = part.piece.as_ref().map(|piece| self.extend_body(piece, &mut transaction));
+        let widened = if is_midway { None } else { self.widen(prefiltered, &mut transaction) };
+        let candidates = widened.as_deref().unwrap_or(prefiltered);
+        let places = FieldPlaces::new(if candidates.is_empty() && extended.is_none() { &[] } else { fields });
+        for &candidate in candidates {
+            let (id, compiled) = (candidate.rule(), &rules.rules[candidate.rule() as usize]);
+            if transaction.settled.contains(&id) {
+                continue;
+            }
+            if let Some(buffer) =
+                compiled.body.filter(|&it| !whole.contains(it) && compiled.protocols.contains(part.protocol))
+                && let Some(at) = transaction.open_body(BufferSet::of(&[buffer]))
+            {
+                let from = extended.filter(|it| it.0 == at).map(|it| it.1);
+                self.follow_in_body(candidate, &mut transaction, at, from);
+                continue;
+            }
+            let is_ready = match part.last {
+                _ if is_midway => continue,
+                true => compiled.needs.is_subset(transaction.present) || rules.watched == Some(id),
+                false => compiled.needs.is_subset(transaction.present) && !compiled.tests_absence,
+            };
+            let is_settled = is_ready && self.check_transaction(id, &transaction, fields, &places);
+            match is_settled {
+                _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
+                true => transaction.settled.push(id),
+                false if self.evaluator.concerns(id, self.job, direction) => transaction.pending.push(id),
+                false => {}
+            }
+        }
+        if let Some(widened) = widened {
+            self.candidates.list = widened;
+        }
+        let mut response_body = None;
+        if let Some((piece, (at, from))) = part.piece.as_ref().zip(extended) {
+            self.follow_new_bytes(part, &mut transaction, at, from);
+            if piece.is_last {
+                transaction.bodies[at].close(piece.info.lacks_end);
+            }
+            let phase = if piece.is_last { Phase::Ended { keep_after: u64::MAX } } else { Phase::Open };
+            self.run_body(&mut transaction, at, phase, fields, &places);
+            if piece.is_last {
+                let is_for_response =
+                    direction == Direction::ToServer && piece.buffers.intersects(asked.kept_for_response);
+                let body = self.remove_body(&mut transaction, at, is_for_response || !part.last);
+                match is_for_response {
+                    true => response_body = Some(body),
+                    false if !part.last => transaction.keep_body(body),
+                    false => {}
+                }
+            }
+        }
+        if direction == Direction::ToServer
+            && (whole.intersects(asked.kept_for_response) || response_body.is_some())
+        {
+            let mut response = self.take_transaction(part, Direction::ToClient);
+            response.keep(
+                fields.iter().filter(|field| asked.kept_for_response.contains(field.buffer)),
+                direction,
+                arena,
+            );
+            response_body.into_iter().for_each(|body| response.keep_body(body));
+            self.hold(response);
+        }
+        if !part.last {
+            transaction.keep(fields.iter(), direction, arena);
+            self.hold(transaction);
+        } else if transaction.present.intersects(asked.kept_for_turn)
+            && self.flow.windows.with_new_bytes(direction).is_some()
+        {
+            transaction.keep(
+                fields.iter().filter(|field| asked.kept_for_turn.contains(field.buffer)),
+                direction,
+                arena,
+            );
+            transaction.bodies.clear();
+            self.forget_finished_transaction(direction);
+            transaction.is_finished = true;
+            self.hold(transaction);
+        } else {
+            self.spare.keep(transaction);
+        }
+    }
+
+    /// Adds a piece to its value. Returns the value's place, and the piece's offset in it.
+    fn extend_body(&mut self, piece: &Piece, transaction: &mut Transaction) -> (usize, u64) {
+        let direction = transaction.direction;
+        transaction.present = transaction.present.union(piece.buffers);
+        let at = transaction.open_body(piece.buffers).unwrap_or_else(|| {
+            transaction.bodies.push(Body::new(piece, direction));
+            transaction.bodies.len() - 1
+        });
+        let window = self.flow.windows.get(direction).is_some().then(|| self.flow.windows.get_mut(direction));
+        let in_stream =
+            self.latest_bytes.as_ref().zip(window.as_deref()).and_then(|((way, span), window)| {
+                let is_there =
+                    *way == direction && span.start <= piece.bytes.start && piece.bytes.end <= span.end;
+                is_there.then(|| window.history.end() - u64::from(span.end - piece.bytes.start))
+            });
+        let (body, from) = (&mut transaction.bodies[at], piece.bytes.len() as u64);
+        body.extend(self.jobs.bytes(&piece.bytes), in_stream, window, self.evaluator.rules);
+        (at, body.len() - from)
+    }
+
+    /// Has the matcher follow a candidate. `from` is where the value's new bytes start, if this part has any.
+    fn follow_in_body(
+        &mut self,
+        candidate: Candidate,
+        transaction: &mut Transaction,
+        at: usize,
+        from: Option<u64>,
+    ) {
+        let (id, direction) = (candidate.rule(), transaction.direction);
+        let (compiled, body) = (&self.evaluator.rules.rules[id as usize], &mut transaction.bodies[at]);
+        if !self.evaluator.concerns(id, self.job, direction) {
+            return;
+        }
+        let from = match from.filter(|_| compiled.is_found_in_body) {
+            Some(from) => from,
+            None => {
+                // It applies to the transaction's later files too.
+                if !transaction.pending.contains(&id) {
+                    transaction.pending.push(id);
+                }
+                if compiled.is_found_in_body || body.followed.contains(&id) {
+                    return;
+                }
+                body.followed.push(id);
+                0
+            }
+        };
+        let mut matcher = std::mem::take(&mut body.matcher);
+        matcher.add(
+            pattern(id, compiled),
+            &body.text(self.flow.windows.get(direction)),
+            from,
+            candidate.places(),
+            0,
+        );
+        body.matcher = matcher;
+    }
+
+    /// Finds the anchors in a piece that the search has not: those of rules that other buffers found, and those with a
+    /// fixed place that the value's first piece was too short for.
+    fn follow_new_bytes(&mut self, part: &Part, transaction: &mut Transaction, at: usize, from: u64) {
+        let (rules, body) = (self.evaluator.rules, &mut transaction.bodies[at]);
+        if from == 0 || from == body.len() {
+            return;
+        }
+        body.followed.retain(|id| !transaction.settled.contains(id));
+        let mut matcher = std::mem::take(&mut body.matcher);
+        let text = body.text(self.flow.windows.get(part.direction));
+        for &id in &body.followed {
+            matcher.add(pattern(id, &rules.rules[id as usize]), &text, from, None, 0);
+        }
+        let (asked, route) =
+            (rules.buffer_groups.of_protocol(part.protocol), Route::new(self.job, part.direction));
+        for buffer in body.buffers.iter().filter(|_| text.base == 0) {
+            let index = &rules.buffer_groups.get(asked, buffer, part.direction).index;
+            if from < index.anchored_extent() {
+                index.look_up(text.bytes, |found| {
+                    for &id in found.iter().filter(|&&id| rules.gates[id as usize].concerns(&route)) {
+                        matcher.add(pattern(id, &rules.rules[id as usize]), &text, 0, None, 0);
+                    }
+                });
+            }
+        }
+        body.matcher = matcher;
+    }
+
+    fn run_body(
+        &mut self,
+        transaction: &mut Transaction,
+        at: usize,
+        phase: Phase,
+        fields: &[Field],
+        places: &FieldPlaces,
+    ) {
+        if transaction.bodies[at].matcher.is_empty() {
+            return;
+        }
+        let (direction, mut matcher) =
+            (transaction.direction, std::mem::take(&mut transaction.bodies[at].matcher));
+        let (context, window) = (self.context(direction), self.flow.windows.get(direction));
+        let (body, arena) = (&transaction.bodies[at], self.jobs.batch.bytes());
+        let view = View { earlier: transaction, fields, arena, places, window };
+        let (evaluator, detect_state) = (&mut *self.evaluator, &mut self.flow.detect_state);
+        let mut host = BodyHost { evaluator, context, detect_state, view, body, verdicts: Vec::new() };
+        matcher.run(&body.text(window), phase, &mut host);
+        for (id, verdict) in host.verdicts {
+            match verdict {
+                Verdict::Failed => transaction.pending.push(id),
+                _ => transaction.settled.push(id),
+            }
+            if verdict == Verdict::AwaitsStream {
+                self.arm(id, direction, transaction.id);
+            }
+        }
+        transaction.bodies[at].matcher = matcher;
+    }
+
+    /// Takes a value that has ended out of its transaction. If it `is_kept`, it gets bytes of its own.
+    fn remove_body(&mut self, transaction: &mut Transaction, at: usize, is_kept: bool) -> Body {
+        let mut body = transaction.bodies.remove(at);
+        if body.is_shared() {
+            let window = self.flow.windows.get_mut(body.direction);
+            if is_kept {
+                body.stop_sharing(window);
+            }
+            window.shared = None;
+            window.trim(self.evaluator.rules);
+        }
+        body
+    }
+
+    /// Has the body that reads this direction's raw bytes take a copy, since the stream goes on without it.
+    #[inline(never)]
+    pub(super) fn stop_sharing(&mut self, direction: Direction) {
+        let window = self.flow.windows.get_mut(direction);
+        let bodies = self.flow.transactions.iter_mut().flat_map(|transaction| &mut transaction.bodies);
+        bodies.filter(|body| body.direction == direction).for_each(|body| body.stop_sharing(window));
+        window.shared = None;
+    }
+
+    /// Makes up for the tries that open values have put off, since the flow has gone quiet.
+    pub(super) fn settle_bodies(&mut self) {
+        let mut held = std::mem::take(&mut self.flow.transactions);
+        for transaction in &mut held {
+            for at in 0..transaction.bodies.len() {
+                self.run_body(transaction, at, Phase::Paused, &[], &FieldPlaces::new(&[]));
+            }
+        }
+        self.flow.transactions = held;
+    }
+
+    pub(super) fn forget_finished_transaction(&mut self, direction: Direction) {
+        let held = &mut self.flow.transactions;
+        if let Some(at) = held.iter().position(|held| held.is_finished && held.direction == direction) {
+            self.spare.keep(held.remove(at));
+        }
+    }
+
+    /// Checks a rule whose fast pattern has turned up in the raw bytes after some of its buffers did.
+    pub(super) fn check_held_transactions(&mut self, id: RuleId, direction: Direction) {
+        let needs = self.evaluator.rules.rules[id as usize].needs;
+        let mut held = std::mem::take(&mut self.flow.transactions);
+        for transaction in
+            held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(held.present))
+        {
+            if !transaction.settled.contains(&id)
+                && self.check_transaction(id, transaction, &[], &FieldPlaces::new(&[]))
+            {
+                transaction.settled.push(id);
+            }
+        }
+        self.flow.transactions = held;
+    }
+
+    /// A part's candidates with those that the flow has kept for it, if there are any.
+    #[inline]
+    fn widen(&mut self, prefiltered: &[Candidate], transaction: &mut Transaction) -> Option<Vec<Candidate>> {
+        let notes =
+            self.flow.windows.get(transaction.direction).into_iter().flat_map(|window| window.notes.iter());
+        let mut found_in_stream =
+            notes.filter(|note| note.awaits_transaction).map(|note| note.rule).peekable();
+        if transaction.pending.is_empty()
+            && self.found_in_packet.is_empty()
+            && found_in_stream.peek().is_none()
+        {
+            return None;
+        }
+        let candidates = &mut *self.candidates;
+        candidates.list.clear();
+        prefiltered.iter().for_each(|&candidate| candidates.insert(candidate));
+        candidates.add(&transaction.pending);
+        candidates.add(&self.found_in_packet);
+        found_in_stream.for_each(|id| candidates.insert(Candidate::new(id)));
+        transaction.pending.clear();
+        candidates.settle(&self.evaluator.rules.gates, &Route::new(self.job, transaction.direction));
+        Some(std::mem::take(&mut candidates.list))
+    }
+
+    /// Returns whether the rule needs no more checks in this transaction.
+    fn check_transaction(
+        &mut self,
+        id: RuleId,
+        transaction: &Transaction,
+        fields: &[Field],
+        places: &FieldPlaces,
+    ) -> bool {
+        let (direction, context) = (transaction.direction, self.context(transaction.direction));
+        let (arena, window) = (self.jobs.batch.bytes(), self.flow.windows.get(direction));
+        let view = View { earlier: transaction, fields, arena, places, window };
+        let verdict = check(id, &view, None, self.evaluator, &context, &mut self.flow.detect_state);
+        if verdict == Verdict::AwaitsStream {
+            self.arm(id, direction, transaction.id);
+        }
+        verdict != Verdict::Failed
+    }
+
+    fn take_transaction(&mut self, part: &Part, direction: Direction) -> Transaction {
+        let (open, id) = (&mut self.flow.transactions, part.transaction);
+        let at = open.iter().position(|open| open.id == id && open.direction == direction);
+        at.map_or_else(|| self.spare.take(id, part.protocol, direction), |at| open.remove(at))
+    }
+
+    fn hold(&mut self, transaction: Transaction) {
+        let open = &mut self.flow.transactions;
+        if open.len() == MOST_OPEN {
+            open.remove(0);
+            self.evaluator.counters[Counter::TransactionsEvicted] += 1;
+        }
+        open.reserve_exact(usize::from(open.capacity() == 0));
+        open.push(transaction);
+    }
+}

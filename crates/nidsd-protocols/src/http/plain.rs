@@ -1,0 +1,156 @@
+//! A body's plain bytes, on their way to its buffers and files.
+
+use nidsd_types::Direction;
+
+use super::buffers::{REQUEST_BODY, SNORT3_BODY, SNORT3_CLIENT_BODY};
+use super::multipart::Multipart;
+use super::uri::PercentDecoder;
+use crate::buffer::BufferSet;
+use crate::common;
+use crate::file::File;
+use crate::output::{MessageId, Sink, Span};
+use crate::parser::by_direction;
+use crate::value_stream::ValueStream;
+
+/// Which files a body holds.
+#[derive(Default)]
+pub(super) enum Files {
+    #[default]
+    None,
+    Whole {
+        name: Vec<u8>,
+    },
+    Multipart {
+        boundary: Vec<u8>,
+    },
+}
+
+impl Files {
+    pub fn memory(&self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Whole { name: text } | Self::Multipart { boundary: text } => text.capacity(),
+        }
+    }
+}
+
+/// Snort 3's `http_client_body`, which is percent-decoded twice.
+struct Decoded {
+    decoders: [PercentDecoder; 2],
+    stream: ValueStream,
+}
+
+impl Decoded {
+    fn push(&mut self, bytes: &[u8], is_last: bool, sink: &mut Sink<'_>) {
+        let once = self.decoders[0].decode(bytes, is_last);
+        self.stream.push(&self.decoders[1].decode(&once, is_last), false, sink);
+    }
+}
+
+pub(super) struct PlainBody {
+    whole: File,
+    is_file: bool,
+    multipart: Option<Box<Multipart>>,
+    decoded: Option<Box<Decoded>>,
+}
+
+impl PlainBody {
+    pub fn new(message: MessageId, files: Files, sink: &mut Sink<'_>) -> Self {
+        let buffers = by_direction(message.direction, &[REQUEST_BODY, SNORT3_BODY][..], &[SNORT3_BODY]);
+        let (buffers, is_file) = (BufferSet::of(buffers), matches!(files, Files::Whole { .. }));
+        let mut multipart = None;
+        let whole = match files {
+            Files::Whole { name } => File::open(message, &name, buffers, sink),
+            Files::Multipart { boundary } if !sink.wanted_of(common::FILES).is_empty() => {
+                multipart = Some(Box::new(Multipart::new(message, &boundary)));
+                File::body(message, buffers)
+            }
+            _ => File::body(message, buffers),
+        };
+        let decoded =
+            (message.direction == Direction::ToServer && sink.wants(SNORT3_CLIENT_BODY)).then(|| {
+                let stream = ValueStream::new(message, BufferSet::of(&[SNORT3_CLIENT_BODY]), false);
+                Box::new(Decoded { decoders: Default::default(), stream })
+            });
+        Self { whole, is_file, multipart, decoded }
+    }
+
+    pub fn message(&self) -> MessageId {
+        self.whole.message()
+    }
+
+    pub fn is_wanted(&self, sink: &Sink<'_>) -> bool {
+        self.has_readers()
+            || sink.wants(SNORT3_BODY)
+            || (self.is_file && sink.wants(common::FILE_DATA))
+            || (self.message().direction == Direction::ToServer && sink.wants(REQUEST_BODY))
+    }
+
+    /// Whether anything reads the bytes besides the matcher.
+    fn has_readers(&self) -> bool {
+        self.multipart.is_some() || self.decoded.is_some()
+    }
+
+    /// How many more bytes rules may see.
+    pub fn room(&self, sink: &Sink<'_>) -> usize {
+        self.whole.room(sink)
+    }
+
+    #[inline]
+    pub fn push(&mut self, bytes: &[u8], is_last: bool, sink: &mut Sink<'_>) {
+        if self.has_readers() {
+            let (kept, excess) = bytes.split_at(bytes.len().min(self.room(sink)));
+            self.multipart.iter_mut().for_each(|multipart| multipart.push(kept, sink));
+            self.decoded.iter_mut().for_each(|decoded| decoded.push(kept, false, sink));
+            if is_last || !excess.is_empty() {
+                self.close_readers(!excess.is_empty(), sink);
+            }
+        }
+        self.whole.append(bytes, is_last, sink);
+    }
+
+    /// Where `write` appends the next bytes to the arena, for [`Self::push_stored`].
+    pub fn store(&self, sink: &mut Sink<'_>, write: impl FnOnce(&mut Vec<u8>)) -> Span {
+        self.whole.store(sink, write)
+    }
+
+    /// Takes bytes that are in the arena and within [`Self::room`].
+    pub fn push_stored(&mut self, span: Span, is_last: bool, sink: &mut Sink<'_>) {
+        match self.has_readers() {
+            true => self.push(&Vec::from(sink.get(span)), is_last, sink),
+            false => self.whole.append_stored(span, is_last, sink),
+        }
+    }
+
+    /// Notes that bytes may be missing here.
+    pub fn gap(&mut self, sink: &mut Sink<'_>) {
+        self.multipart.iter_mut().for_each(|multipart| multipart.gap(sink));
+        if let Some(decoded) = &mut self.decoded {
+            decoded.push(&[], true, sink);
+            decoded.stream.has_lost_bytes = true;
+        }
+        self.whole.gap();
+    }
+
+    fn close_readers(&mut self, is_cut: bool, sink: &mut Sink<'_>) {
+        if let Some(mut multipart) = self.multipart.take() {
+            multipart.close(is_cut, sink);
+        }
+        if let Some(mut decoded) = self.decoded.take() {
+            decoded.push(&[], true, sink);
+            decoded.stream.close(is_cut, sink);
+            self.message().end_part(sink);
+        }
+    }
+
+    /// Leaves the part for the caller to end. Calling it again does nothing.
+    pub fn close(&mut self, is_cut: bool, sink: &mut Sink<'_>) {
+        self.close_readers(is_cut, sink);
+        self.whole.close(is_cut, sink);
+    }
+
+    pub fn memory(&self) -> usize {
+        let decoded = self.decoded.as_deref().map_or(0, size_of_val);
+        self.multipart.as_deref().map_or(0, Multipart::memory) + decoded
+    }
+}
