@@ -93,3 +93,12 @@ impl Formatter {
         self.rules = eve::RuleTexts::default();
     }
 }
+
+impl std::fmt::Debug for Formatter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Formatter")
+            .field("format", &self.format)
+            .field("style", &self.style)
+            .finish_non_exhaustive()
+    }
+}
