@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::{BackendError, PatternSet};
+use crate::error::BackendError;
+use crate::pattern_set::PatternSet;
 
 /// One reusable byte arena, and searches over ranges of it.
 ///
@@ -23,6 +24,17 @@ pub struct Search {
     pub range: Range<usize>,
     /// Whether [`Guards`](crate::parts::Guards) may drop its matches.
     pub is_guarded: bool,
+}
+
+/// One occurrence of a pattern.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Match {
+    /// The search's index in its batch.
+    pub search: u32,
+    /// The pattern's index within its group.
+    pub pattern: u32,
+    /// The offset past the last matched byte, from the start of the search's range.
+    pub end: u32,
 }
 
 impl Batch {
@@ -81,8 +93,22 @@ impl Batch {
         self.searches.clone_from(&other.searches);
     }
 
+    /// Removes the `matches` of case-sensitive patterns whose bytes here differ in case. Back ends call this last.
+    #[inline]
+    pub fn confirm_case(&self, patterns: &PatternSet, matches: &mut Vec<Match>) {
+        if patterns.has_case_sensitive() {
+            matches.retain(|found| {
+                let search = &self.searches[found.search as usize];
+                let before_end = &self.bytes[..search.range.start + found.end as usize];
+                patterns.groups()[search.group as usize]
+                    .exact(found.pattern)
+                    .is_none_or(|exact| before_end.ends_with(exact))
+            });
+        }
+    }
+
     /// Checks that every search names a group of `patterns` and a range of the arena, and that every
-    /// match would fit a [`Match`](crate::Match). Back ends call this.
+    /// match would fit a [`Match`]. Back ends call this.
     pub fn validate(&self, patterns: &PatternSet) -> Result<(), BackendError> {
         u32::try_from(self.searches.len()).map_err(|_| BackendError::BatchTooLarge)?;
         for (search, Search { group, range, .. }) in (0..).zip(&self.searches) {

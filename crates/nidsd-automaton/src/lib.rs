@@ -1,7 +1,8 @@
 //! Multi-pattern search: the pattern compiler, a scanner, and the interface that back ends share.
 //!
 //! A [`PatternSet`] holds groups of patterns. A [`Backend`] (`nidsd-cpu` and `nidsd-cuda` each have one)
-//! finds every occurrence of them, ignoring ASCII case. A [`Scanner`] puts a back end to work on a buffer,
+//! finds every occurrence of them, ignoring ASCII case unless a pattern is [`Case::Sensitive`].
+//! A [`Scanner`] puts a back end to work on a buffer,
 //! a [`Batch`] or a [`Stream`].
 //!
 //! ```
@@ -18,11 +19,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
 
 mod automaton;
 mod backend;
 mod batch;
+mod error;
 mod guards;
 mod layout;
 mod pattern_set;
@@ -30,10 +32,11 @@ mod scanner;
 mod sorter;
 mod trie;
 
-pub use backend::{Backend, BackendError, Match};
-pub use batch::{Batch, Search};
+pub use backend::Backend;
+pub use batch::{Batch, Match, Search};
+pub use error::BackendError;
 pub use layout::Layout;
-pub use pattern_set::{CompileError, PatternSet};
+pub use pattern_set::{Case, CompileError, PatternSet};
 pub use scanner::{Scanner, Stream, StreamMatch};
 
 /// What writing a back end takes. Scanning needs none of it.

@@ -3,17 +3,28 @@
 use std::sync::OnceLock;
 
 use crate::automaton::Automaton;
-use crate::{Layout, layout};
+use crate::layout::{self, Layout};
 
 /// A group has at most one state per pattern byte and 256 cells per state, so this keeps every index
 /// into a table within 32 bits.
 const MAX_GROUP_BYTES: usize = 1 << 23;
 
-/// Immutable groups of patterns. All matching ignores ASCII case.
+/// Immutable groups of patterns. A pattern ignores ASCII case unless it is given as [`Case::Sensitive`].
 #[derive(Debug)]
 pub struct PatternSet {
     groups: Vec<Group>,
     layout: Layout,
+    has_case_sensitive: bool,
+}
+
+/// Whether a pattern tells upper from lower case, in ASCII.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Case {
+    /// `a` matches `a` and `A`.
+    #[default]
+    Insensitive,
+    /// Each byte matches only itself.
+    Sensitive,
 }
 
 /// Patterns that are searched for together.
@@ -22,6 +33,8 @@ pub struct Group {
     bytes: Vec<u8>,
     /// Pattern `n` is `bytes[bounds[n]..bounds[n + 1]]`.
     bounds: Vec<u32>,
+    /// The case-sensitive patterns as they were given, by index. It ends at the last of them.
+    exact: Vec<Option<Box<[u8]>>>,
     shortest: usize,
     longest: usize,
     layout: Layout,
@@ -60,7 +73,44 @@ impl PatternSet {
                 group.automaton();
             }
         }
-        Ok(Self { groups, layout })
+        Ok(Self { groups, layout, has_case_sensitive: false })
+    }
+
+    /// As [`Self::compile`], with a choice of case for each pattern.
+    ///
+    /// ```
+    /// use nidsd_automaton::{Case, Layout, PatternSet, Scanner};
+    ///
+    /// let group = vec![("MZ", Case::Sensitive), ("cmd.exe", Case::Insensitive)];
+    /// let patterns = PatternSet::compile_with_case(&[group], Layout::Auto)?;
+    /// let mut scanner = Scanner::new(nidsd_cpu::CpuMatcher::new(patterns).backend());
+    /// assert_eq!(scanner.scan(0, b"MZ CMD.EXE")?.len(), 2);
+    /// assert_eq!(scanner.scan(0, b"mz CMD.EXE")?.len(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn compile_with_case<P: AsRef<[u8]>>(
+        groups: &[Vec<(P, Case)>],
+        layout: Layout,
+    ) -> Result<Self, CompileError> {
+        let bytes = groups.iter().map(|group| Vec::from_iter(group.iter().map(|(bytes, _)| bytes.as_ref())));
+        let mut set = Self::compile(&Vec::from_iter(bytes), layout)?;
+        for (group, given) in set.groups.iter_mut().zip(groups) {
+            for (index, (bytes, case)) in given.iter().enumerate() {
+                if *case == Case::Sensitive && bytes.as_ref().iter().any(u8::is_ascii_alphabetic) {
+                    group.exact.resize(index, None);
+                    group.exact.push(Some(bytes.as_ref().into()));
+                    set.has_case_sensitive = true;
+                }
+            }
+        }
+        Ok(set)
+    }
+
+    /// Whether any pattern is case-sensitive and has a letter. A back end's tables ignore case, so it then has to
+    /// [confirm](crate::Batch::confirm_case) what they find.
+    #[inline]
+    pub fn has_case_sensitive(&self) -> bool {
+        self.has_case_sensitive
     }
 
     /// The groups, in the order given.
@@ -100,12 +150,17 @@ impl Group {
             longest = longest.max(pattern.len());
         }
         let shortest = patterns.iter().map(|pattern| pattern.as_ref().len()).min().unwrap_or(usize::MAX);
-        Ok(Self { bytes, bounds, shortest, longest, layout, automaton: OnceLock::new() })
+        Ok(Self { bytes, bounds, exact: Vec::new(), shortest, longest, layout, automaton: OnceLock::new() })
     }
 
     /// The patterns in lower case, in the order given.
     pub fn patterns(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         self.bounds.windows(2).map(|bounds| &self.bytes[bounds[0] as usize..bounds[1] as usize])
+    }
+
+    /// The bytes of the pattern at this index, if their case matters.
+    pub(crate) fn exact(&self, pattern: u32) -> Option<&[u8]> {
+        self.exact.get(pattern as usize)?.as_deref()
     }
 
     /// The length of the pattern at this index.
@@ -137,6 +192,8 @@ impl Group {
     fn memory_bytes(&self) -> usize {
         self.bytes.len()
             + size_of_val(&*self.bounds)
+            + size_of_val(&*self.exact)
+            + self.exact.iter().flatten().map(|bytes| bytes.len()).sum::<usize>()
             + self.automaton.get().map_or(0, Automaton::memory_bytes)
     }
 }

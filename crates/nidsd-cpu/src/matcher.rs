@@ -1,5 +1,6 @@
 //! The public types.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -106,6 +107,7 @@ impl Backend for CpuBackend {
         if needs_sorting {
             sorter.sort(unsorted.iter().copied(), batch.searches().len(), matches);
         }
+        batch.confirm_case(&matcher.patterns, matches);
         Ok(())
     }
 }
@@ -180,5 +182,17 @@ impl Task for SearchBatch<'_> {
             }
             order = &order[packed.max(1)..];
         }
+    }
+}
+
+impl fmt::Debug for CpuMatcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CpuMatcher").field("patterns", &self.patterns.pattern_count()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for CpuBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CpuBackend").field("matcher", &self.matcher).finish_non_exhaustive()
     }
 }

@@ -118,3 +118,11 @@ fn misuse_is_an_error_and_leaves_the_back_end_usable() {
     assert!(matches!(backend.collect(&bad, &mut Vec::new()), Err(BackendError::BadRange { search: 1 })));
     case.check(&mut backend, "after misuse");
 }
+
+#[test]
+fn case_sensitive_patterns_agree_with_a_naive_search() {
+    for seed in 0..200 {
+        Case::random(seed)
+            .check_mixed_case(|patterns| CpuMatcher::new(patterns).backend(), &format!("seed {seed}"));
+    }
+}

@@ -24,6 +24,16 @@ fn any_number_of_helpers_agrees_with_a_naive_search() {
 }
 
 #[test]
+fn case_sensitive_patterns_agree_with_a_naive_search() {
+    for seed in 0..120 {
+        let (case, label) = (Case::random(seed), format!("seed {seed}"));
+        let with_helpers =
+            |patterns| PipelineMatcher::new(Arc::new(patterns), 2.try_into().unwrap()).unwrap();
+        case.check_mixed_case(|patterns| with_helpers(patterns).backend(), &label);
+    }
+}
+
+#[test]
 fn workers_share_the_helpers_and_get_their_own_batches_back_in_order() {
     let patterns: Vec<_> = (1..100).map(|len| vec![b'a'; len]).collect();
     let cases = &[0, 300, 5, 1000, 70, 1].map(|len| Case::single(patterns.clone(), &vec![b'a'; len]));

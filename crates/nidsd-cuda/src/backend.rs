@@ -1,6 +1,7 @@
 //! One thread's way to the GPUs.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::mpsc::Receiver;
@@ -83,13 +84,14 @@ impl Backend for CudaBackend {
         self.submit_lengths(batch, 0..usize::MAX)
     }
 
-    fn collect(&mut self, _: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
+    fn collect(&mut self, batch: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
         matches.clear();
         self.tally = Tally::default();
         let ticket = self.in_flight.pop_front().ok_or(BackendError::NothingInFlight)?;
         if let Some((index, searched)) = ticket.sent {
             let parcel = searched.recv().map_err(|_| self.shared.health.error())?;
             self.sorter.sort(parcel.matches(), ticket.search_count, matches);
+            batch.confirm_case(&self.shared.patterns, matches);
             self.tally.dropped_matches = parcel.dropped_count();
             self.shared.dispatchers[index].give_back(Some(parcel));
         }
@@ -111,5 +113,11 @@ impl Drop for CudaBackend {
         for (index, _) in self.in_flight.drain(..).filter_map(|ticket| ticket.sent) {
             self.shared.dispatchers[index].give_back(None);
         }
+    }
+}
+
+impl fmt::Debug for CudaBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CudaBackend").field("in_flight", &self.in_flight.len()).finish_non_exhaustive()
     }
 }

@@ -15,7 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
 
 mod backend;
 #[allow(unsafe_code)]
@@ -43,3 +43,4 @@ pub use backend::CudaBackend;
 pub use device::device_count;
 pub use error::CudaError;
 pub use matcher::{CudaMatcher, CudaOptions};
+pub use stages::StageTimes;

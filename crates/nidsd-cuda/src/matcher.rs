@@ -1,5 +1,6 @@
 //! Patterns on every chosen GPU.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
@@ -99,5 +100,13 @@ impl Shared {
             dispatcher.load() + usize::from(!dispatcher.device.home.has_current_thread())
         };
         (first..count).chain(0..first).min_by_key(cost).unwrap_or(first)
+    }
+}
+
+impl fmt::Debug for CudaMatcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CudaMatcher")
+            .field("devices", &Vec::from_iter(self.device_names()))
+            .finish_non_exhaustive()
     }
 }

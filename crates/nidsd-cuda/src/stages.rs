@@ -1,4 +1,4 @@
-//! Times the copy and the kernel apart, for `nidsd bench-gpu`.
+//! Times the copy and the kernel apart.
 
 use std::time::{Duration, Instant};
 
@@ -11,15 +11,22 @@ use crate::{CudaError, CudaMatcher};
 
 /// The best times of one batch on one GPU.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct StageTimes {
+    /// The batch's size once it is packed.
     pub copied_bytes: usize,
+    /// Copying it to the device.
     pub copy: Duration,
+    /// Searching it there.
     pub kernel: Duration,
 }
 
 impl CudaMatcher {
-    /// Not public API. Repeats each stage for about `span`. The batch must have something to search.
-    #[doc(hidden)]
+    /// Times the copy of `batch` and its search apart, repeating each for about `span`. `device` is a place in
+    /// [`Self::device_names`], and the batch must have something to search.
+    ///
+    /// # Panics
+    /// If there is no such device.
     pub fn time_stages(
         &self,
         device: usize,

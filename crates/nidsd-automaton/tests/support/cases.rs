@@ -1,7 +1,7 @@
 //! Seeded cases, with the answers of a naive search. The tests of every back end include this file.
 
 use fastrand::Rng;
-use nidsd_automaton::{Backend, Batch, Match};
+use nidsd_automaton::{Backend, Batch, Layout, Match, PatternSet};
 
 pub struct Case {
     pub groups: Vec<Vec<Vec<u8>>>,
@@ -68,21 +68,44 @@ impl Case {
         self.check_matches(matches, label);
     }
 
-    pub fn check_matches(&self, mut matches: Vec<Match>, label: &str) {
+    /// The same, for a back end on which every second pattern is case-sensitive.
+    pub fn check_mixed_case<B: Backend>(&self, backend_of: impl FnOnce(PatternSet) -> B, label: &str) {
+        let cases = [nidsd_automaton::Case::Insensitive, nidsd_automaton::Case::Sensitive];
+        let groups =
+            self.groups.iter().map(|group| Vec::from_iter(group.iter().zip(cases.into_iter().cycle())));
+        let mut backend =
+            backend_of(PatternSet::compile_with_case(&Vec::from_iter(groups), Layout::Auto).unwrap());
+        let mut matches = Vec::new();
+        backend.submit(&self.batch).unwrap();
+        backend.collect(&self.batch, &mut matches).unwrap();
+        self.compare(matches, |pattern| pattern % 2 == 1, label);
+    }
+
+    pub fn check_matches(&self, matches: Vec<Match>, label: &str) {
+        self.compare(matches, |_| false, label);
+    }
+
+    fn compare(&self, mut matches: Vec<Match>, is_case_sensitive: fn(u32) -> bool, label: &str) {
         assert!(matches.is_sorted_by_key(|found| found.search), "{label}: not sorted by search");
         matches.sort_unstable();
-        let expected = self.naive_matches();
+        let expected = self.naive_matches(is_case_sensitive);
         let difference = matches.iter().zip(&expected).find(|(found, expected)| found != expected);
         assert_eq!((difference, matches.len()), (None, expected.len()), "{label}");
     }
 
-    fn naive_matches(&self) -> Vec<Match> {
+    fn naive_matches(&self, is_case_sensitive: fn(u32) -> bool) -> Vec<Match> {
         let mut matches = Vec::new();
         for (search, request) in (0..).zip(self.batch.searches()) {
             let text = &self.batch.bytes()[request.range.clone()];
             for (pattern, bytes) in (0..).zip(&self.groups[request.group as usize]) {
                 let windows = (bytes.len() as u32..).zip(text.windows(bytes.len()));
-                let found = windows.filter(|(_, window)| window.eq_ignore_ascii_case(bytes));
+                let found = windows.filter(|(_, window)| {
+                    if is_case_sensitive(pattern) {
+                        window == bytes
+                    } else {
+                        window.eq_ignore_ascii_case(bytes)
+                    }
+                });
                 matches.extend(found.map(|(end, _)| Match { search, pattern, end }));
             }
         }

@@ -1,6 +1,7 @@
 //! The public types.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::io;
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -92,8 +93,21 @@ impl Backend for PipelineBackend {
             answers.iter().map(|answer| answer.recv().map_err(|gone| BackendError::Device(gone.into()))?);
         let parts = parts.collect::<Result<Vec<_>, _>>()?;
         self.sorter.sort(parts.iter().flatten().copied(), copy.searches().len(), matches);
+        copy.confirm_case(&self.matcher.patterns, matches);
         self.spare_matches.extend(parts);
         self.spare_batch = Arc::into_inner(copy);
         Ok(())
+    }
+}
+
+impl fmt::Debug for PipelineMatcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PipelineMatcher").field("helpers", &self.helpers.len()).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for PipelineBackend {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("PipelineBackend").field("in_flight", &self.in_flight.len()).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! Divides each batch between the host and the device, as the policy says.
 
 use std::collections::VecDeque;
+use std::fmt;
 use std::time::{Duration, Instant};
 
 use nidsd_automaton::parts::{Selective, Sorter, Tally};
@@ -111,5 +112,11 @@ impl<H: Selective, D: Selective> Backend for Offloader<H, D> {
 
     fn tally(&self) -> Tally {
         self.tally
+    }
+}
+
+impl<H, D> fmt::Debug for Offloader<H, D> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Offloader").field("threshold", &self.threshold).finish_non_exhaustive()
     }
 }

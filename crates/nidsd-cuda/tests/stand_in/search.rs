@@ -2,7 +2,7 @@
 
 use nidsd_automaton::parts::{Guard, Guards};
 use nidsd_automaton::{Backend, BackendError, Batch, Layout};
-use nidsd_cuda::CudaError;
+use nidsd_cuda::{CudaError, CudaMatcher};
 use nidsd_testkit::stand_in_driver::in_child;
 
 use crate::{Case, matcher, matcher_with, run_of};
@@ -17,6 +17,10 @@ fn every_layout_agrees_with_a_naive_search() {
         for layout in [Layout::Auto, Layout::Full, Layout::Compact] {
             case.check(&mut matcher(&case, layout).unwrap().backend(), &format!("seed {seed}, {layout:?}"));
         }
+        case.check_mixed_case(
+            |patterns| CudaMatcher::new(patterns).unwrap().backend(),
+            &format!("seed {seed}"),
+        );
     }
 }
 
