@@ -4,10 +4,10 @@ use std::hint::black_box;
 use std::io::Cursor;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use nids::output::{Format, Formatter, Source};
 use nids::{Engine, RulesBuilder, Settings};
 use nidsd_capture::file::{CaptureFile, Chunk};
 use nidsd_engine::Intake;
-use nidsd_output::{Format, Formatter, Source};
 use nidsd_testkit::demo;
 use nidsd_testkit::traffic::Capture;
 
@@ -63,7 +63,7 @@ fn ends(criterion: &mut Criterion) {
     let mut scanner = engine(STARTER_RULES).scanner().expect("the CPU can't fail");
     demo::capture().frames().for_each(|frame| scanner.push(frame));
     scanner.finish();
-    let (alerts, mut lines) = (Vec::from_iter(scanner.alerts().map(nidsd_types::Event::Alert)), Vec::new());
+    let (alerts, mut lines) = (Vec::from_iter(scanner.events()), Vec::new());
     let mut group = criterion.benchmark_group("output");
     group.throughput(Throughput::Elements(alerts.len() as u64));
     for format in [Format::Eve, Format::Fast] {

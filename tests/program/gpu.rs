@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use nids::{Backend, Counter, Engine, Frame, LinkType, RulesBuilder, Timestamp};
-use nidsd_engine::Intake;
+use nids::{Backend, Counter, Engine, Frame, LinkType, RulesBuilder, Scanner, Timestamp};
 use nidsd_testkit::stand_in_driver::{self, Effect, failures, in_child};
 use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::{messages, wire};
@@ -195,12 +194,15 @@ fn engine_for(word: &str, previous: Option<&Engine>) -> Engine {
     let text = format!(r#"alert udp any any -> any any (content:"{word}"; sid:1;)"#);
     let (builder, rules) = (Engine::builder().backend(Backend::Cuda), RulesBuilder::new().text("mine", text));
     let rules = rules.load().unwrap();
-    builder.draft(rules, previous).and_then(|draft| draft.build()).unwrap()
+    match previous {
+        Some(previous) => previous.successor(rules).unwrap(),
+        None => builder.live().build(rules).unwrap(),
+    }
 }
 
-fn send(worker: &mut nidsd_engine::Worker, intake: &mut Intake, time: Timestamp, payload: &str) {
+fn send(scanner: &mut Scanner, time: Timestamp, payload: &str) {
     let packet = wire::udp(end("10.0.0.1:1024"), end("10.0.0.2:9"), payload.as_bytes());
-    intake.admit(Frame::new(LinkType::RAW, time, &packet), |packet| worker.inspect(packet));
+    scanner.push(Frame::new(LinkType::RAW, time, &packet));
 }
 
 #[test]
@@ -209,14 +211,15 @@ fn a_part_filled_batch_of_live_traffic_leaves_after_the_bounded_wait() {
         return;
     }
     let engine = engine_for("needle", None);
-    let (mut worker, mut intake) = (engine.worker(1).unwrap(), Intake::new(engine.settings()));
+    let mut scanner = engine.scanner().unwrap();
     let start = Timestamp::from_seconds(1);
-    send(&mut worker, &mut intake, start, "needle");
+    send(&mut scanner, start, "needle");
     // It leaves in the first turn past the wait, and is collected in the next.
     let findings = [0, 1999, 1999, 2000, 2001].map(|micros| {
-        worker.advance(start.after(Duration::from_micros(micros)));
-        worker.set_backlog(0.5);
-        worker.take_findings().len()
+        // A frame that can't be decoded moves time on, and adds nothing to the batch.
+        scanner.push(Frame::new(LinkType::RAW, start.after(Duration::from_micros(micros)), &[]));
+        scanner.set_backlog(0.5);
+        scanner.alerts().count()
     });
     assert_eq!(findings, [0, 0, 0, 0, 1]);
 }
@@ -229,16 +232,16 @@ fn a_reload_swaps_the_tables_and_frees_the_old_ones() {
     }
     let word = |generation: usize| format!("needle{generation:02}");
     let mut engine = engine_for(&word(0), None);
-    let (mut worker, mut intake) = (engine.worker(1).unwrap(), Intake::new(engine.settings()));
+    let mut scanner = engine.scanner().unwrap();
     for generation in 1..=50 {
         // The first is still waiting in a batch at the reload, and the second comes too late.
-        send(&mut worker, &mut intake, Timestamp::from_seconds(1), &word(generation - 1));
+        send(&mut scanner, Timestamp::from_seconds(1), &word(generation - 1));
         engine = engine_for(&word(generation), Some(&engine));
-        worker.reload(engine.detect_engine().unwrap());
-        send(&mut worker, &mut intake, Timestamp::from_seconds(1), &word(generation - 1));
+        scanner.reload(&engine).unwrap();
+        send(&mut scanner, Timestamp::from_seconds(1), &word(generation - 1));
     }
-    let counters = worker.finish();
-    assert_eq!(worker.take_findings().len(), 50);
+    let counters = scanner.finish();
+    assert_eq!(scanner.alerts().count(), 50);
     assert_eq!(
         [Counter::BackendFailures, Counter::CpuSearchedBytes].map(|counter| counters[counter]),
         [0, 0]

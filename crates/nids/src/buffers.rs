@@ -1,5 +1,6 @@
 //! Rules over buffers that the caller has extracted, as a proxy or a log scanner would.
 
+use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -8,8 +9,11 @@ use nidsd_detect::BufferVerifier;
 use nidsd_engine::DetectEngine;
 use nidsd_protocols::BufferKind;
 use nidsd_rules::Input;
+use nidsd_types::{Counter, Counters, Direction, Signature};
 
-use crate::{Counter, Counters, Direction, Engine, EngineBuilder, Error, Rules, Signature};
+use crate::engine::{Engine, EngineBuilder};
+use crate::error::Error;
+use crate::rules::Rules;
 
 /// What some bytes are to a rule. Parse one from its keyword, such as `http.uri`, `dns.query` or `file.data`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,6 +60,7 @@ impl EngineBuilder {
 /// assert_eq!(scanner.scan(Direction::ToServer, [(uri, "/not/admin")])?.count(), 0);
 /// # Ok::<(), nids::Error>(())
 /// ```
+#[derive(Debug)]
 pub struct BufferEngine {
     engine: Engine,
     left_out: Vec<Arc<Signature>>,
@@ -69,7 +74,7 @@ impl BufferEngine {
 
     /// Scratch space for one thread. None of the present back ends can fail here.
     pub fn scanner(&self) -> Result<BufferScanner, Error> {
-        let DetectEngine { rules, backend, fallback, .. } = self.engine.detect_engine()?;
+        let DetectEngine { rules, backend, fallback, .. } = self.engine.detect_engine();
         let verifier = BufferVerifier::new(rules, self.engine.settings().check_limits());
         Ok(BufferScanner { verifier, backend, fallback, matches: Vec::new(), backend_failures: 0 })
     }
@@ -110,5 +115,11 @@ impl BufferScanner {
         let mut counters = self.verifier.counters();
         counters[Counter::BackendFailures] = self.backend_failures;
         counters
+    }
+}
+
+impl fmt::Debug for BufferScanner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BufferScanner").finish_non_exhaustive()
     }
 }

@@ -1,19 +1,27 @@
-use std::sync::Arc;
+use std::fmt;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use nidsd_automaton::Layout;
 use nidsd_detect::Ruleset;
-use nidsd_engine::{Budget, DetectEngine, OrderedStage, Worker};
+use nidsd_engine::{DetectEngine, Settings};
 use nidsd_rules::RangeSet;
 
-use crate::backend::{Choices, Matchers};
-use crate::{Error, Rules, Scanner, Settings};
+use crate::backend::{Backend, Choices, GpuSettings, Matchers};
+use crate::error::Error;
+use crate::explained::ExplainedRule;
+use crate::rules::Rules;
+
+/// The default of [`Settings::settle_after`] for live traffic.
+const SETTLE_AFTER: Duration = Duration::from_millis(500);
 
 /// The choices that go into an [`Engine`].
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct EngineBuilder {
     settings: Settings,
-    pub(crate) search: Choices,
+    search: Choices,
+    is_live: bool,
     explained_sid: Option<u32>,
     clock: Option<fn() -> Duration>,
 }
@@ -24,57 +32,95 @@ impl EngineBuilder {
         Self { settings, ..self }
     }
 
-    /// Checks this rule on all traffic, and records for [`Scanner::near_misses`] why it fails.
+    /// Builds for live traffic. The engine can then have a [successor](Engine::successor), which takes more memory,
+    /// and a rule that more bytes could undo is settled after half a second of silence on its flow, unless
+    /// [`Settings::settle_after`] gives another span.
+    pub fn live(self) -> Self {
+        Self { is_live: true, ..self }
+    }
+
+    /// The layout of the Aho-Corasick tables.
+    pub fn layout(mut self, layout: Layout) -> Self {
+        self.search.layout = layout;
+        self
+    }
+
+    /// What searches the fast patterns.
+    pub fn backend(mut self, backend: Backend) -> Self {
+        self.search.backend = backend;
+        self
+    }
+
+    /// How GPUs are used, if any are.
+    pub fn gpu(mut self, settings: GpuSettings) -> Self {
+        self.search.gpu = settings;
+        self
+    }
+
+    /// Where no GPU is used, starts this many threads that search for all scanners, each for a part of the
+    /// patterns. With 0, the default, a scanner searches on its own thread.
+    pub fn helpers(mut self, count: usize) -> Self {
+        self.search.helpers = count;
+        self
+    }
+
+    /// Checks this rule on all traffic, and records for [`Scanner::near_misses`](crate::Scanner::near_misses) why
+    /// it fails.
     pub fn explain(self, sid: u32) -> Self {
         Self { explained_sid: Some(sid), ..self }
     }
 
-    /// Times each stage and rule for [`Scanner::profile`]. `clock` gives the time since any fixed moment.
+    /// Times each stage and rule for [`Scanner::profile`](crate::Scanner::profile). `clock` gives the time since
+    /// any fixed moment.
     pub fn profile(self, clock: fn() -> Duration) -> Self {
         Self { clock: Some(clock), ..self }
     }
 
     /// Compiles the rules.
-    pub fn build(self, rules: Rules) -> Result<Engine, Error> {
-        self.draft(rules, None)?.build()
+    pub fn build(mut self, rules: Rules) -> Result<Engine, Error> {
+        self.settings.settle_after = self.settings.settle_after.or(self.is_live.then_some(SETTLE_AFTER));
+        self.compile(rules, None)?.start()
     }
 
-    /// Not public API: the part of building that starts no thread. `previous` is a live engine whose rules
-    /// these will replace in its workers.
-    #[doc(hidden)]
-    pub fn draft(self, Rules(loaded): Rules, previous: Option<&Engine>) -> Result<Draft, Error> {
-        let previous = previous.map(|previous| &*previous.rules);
-        let rules = Ruleset::compile(loaded.rules, self.search.layout, self.explained_sid, previous)?;
-        Ok(Draft { choices: self, rules, home_net: loaded.home_net })
+    fn compile(self, Rules(loaded): Rules, previous: Option<&Arc<Ruleset>>) -> Result<Compiled, Error> {
+        let rules = Ruleset::compile(
+            loaded.rules,
+            self.search.layout,
+            self.explained_sid,
+            previous.map(Arc::as_ref),
+        )?;
+        let predecessor = previous.map(Arc::downgrade).unwrap_or_default();
+        Ok(Compiled { choices: self, rules, home_net: loaded.home_net, predecessor })
     }
 }
 
-pub struct Draft {
+/// An engine that still lacks its back end, which may start threads.
+pub(crate) struct Compiled {
     choices: EngineBuilder,
     rules: Ruleset,
     home_net: RangeSet<u128>,
+    predecessor: Weak<Ruleset>,
 }
 
-impl Draft {
-    pub fn build(self) -> Result<Engine, Error> {
-        let Self { choices: EngineBuilder { settings, search, clock, .. }, mut rules, home_net } = self;
-        let (matchers, budget) = (Matchers::new(&rules, &search)?, Budget::new(&settings));
-        if !settings.is_live() {
+impl Compiled {
+    pub fn start(self) -> Result<Engine, Error> {
+        let Self { choices, mut rules, home_net, predecessor } = self;
+        let matchers = Matchers::new(&rules, &choices.search)?;
+        if !choices.settings.is_live() {
             rules.rule_out_reloads();
         }
-        Ok(Engine { rules: Arc::new(rules), home_net, settings, clock, matchers, budget })
+        Ok(Engine { rules: Arc::new(rules), home_net, choices, matchers, predecessor })
     }
 }
 
 /// Compiled rules. Immutable, and shared between threads.
 pub struct Engine {
-    rules: Arc<Ruleset>,
+    pub(crate) rules: Arc<Ruleset>,
     home_net: RangeSet<u128>,
-    settings: Settings,
-    clock: Option<fn() -> Duration>,
+    choices: EngineBuilder,
     matchers: Matchers,
-    /// For the workers of [`Self::worker`]. A scanner has one of its own.
-    budget: Budget,
+    /// The rules that these were compiled to replace.
+    predecessor: Weak<Ruleset>,
 }
 
 impl Engine {
@@ -83,44 +129,45 @@ impl Engine {
         EngineBuilder::default()
     }
 
-    /// A scanner with flows of its own, for one thread. None of the present back ends can fail here.
-    pub fn scanner(&self) -> Result<Scanner, Error> {
-        let worker = Worker::new(
-            self.detect_engine()?,
-            &self.settings,
-            Budget::new(&self.settings).share(1),
-            self.clock,
-        );
-        Ok(Scanner::new(&self.settings, worker, self.ordered_stage()))
+    /// Compiles `rules` with this engine's choices, for [`Scanner::reload`](crate::Scanner::reload). Only a
+    /// [live](EngineBuilder::live) engine has a successor.
+    pub fn successor(&self, rules: Rules) -> Result<Self, Error> {
+        self.compile_successor(rules)?.start()
     }
 
     /// The settings that it was built with.
     pub fn settings(&self) -> &Settings {
-        &self.settings
+        &self.choices.settings
     }
 
-    /// Not public API: one of `workers` that share the memory, for a program that spreads them over threads.
-    #[doc(hidden)]
-    pub fn worker(&self, workers: usize) -> Result<Worker, Error> {
-        Ok(Worker::new(self.detect_engine()?, &self.settings, self.budget.share(workers), self.clock))
+    /// The rule that [`EngineBuilder::explain`] named, if it was loaded.
+    pub fn explained_rule(&self) -> Option<ExplainedRule> {
+        self.rules.watched_rule().map(ExplainedRule::new)
     }
 
-    /// Not public API.
-    #[doc(hidden)]
-    pub fn detect_engine(&self) -> Result<DetectEngine, Error> {
-        let (backend, fallback) = self.matchers.backends()?;
-        Ok(DetectEngine { rules: self.rules.clone(), home_net: self.home_net.clone(), backend, fallback })
+    pub(crate) fn compile_successor(&self, rules: Rules) -> Result<Compiled, Error> {
+        if !self.settings().is_live() {
+            return Err(Error::NotLive);
+        }
+        self.choices.clone().compile(rules, Some(&self.rules))
     }
 
-    /// Not public API.
-    #[doc(hidden)]
-    pub fn ordered_stage(&self) -> OrderedStage {
-        OrderedStage::new(&self.settings)
+    pub(crate) fn succeeds(&self, rules: &Arc<Ruleset>) -> bool {
+        self.predecessor.as_ptr() == Arc::as_ptr(rules)
     }
 
-    /// Not public API.
-    #[doc(hidden)]
-    pub fn explained_rule(&self) -> Option<&nidsd_rules::Rule> {
-        self.rules.watched_rule()
+    pub(crate) fn detect_engine(&self) -> DetectEngine {
+        let (backend, fallback) = self.matchers.backends();
+        DetectEngine { rules: self.rules.clone(), home_net: self.home_net.clone(), backend, fallback }
+    }
+
+    pub(crate) fn profile_clock(&self) -> Option<fn() -> Duration> {
+        self.choices.clock
+    }
+}
+
+impl fmt::Debug for Engine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Engine").field("choices", &self.choices).finish_non_exhaustive()
     }
 }

@@ -5,7 +5,7 @@
 pub enum Error {
     /// A rule file or folder could not be read.
     #[error(transparent)]
-    Load(#[from] crate::LoadError),
+    Load(#[from] nidsd_rules::LoadError),
     /// A variable's value is no list of addresses or ports.
     #[error("{0}")]
     Variable(String),
@@ -24,4 +24,15 @@ pub enum Error {
     /// A helper thread could not be started.
     #[error("can't start a search helper: {0}")]
     Helper(std::io::Error),
+    /// Rules were to be replaced or interfaces watched, but the engine was not built
+    /// [for live traffic](crate::EngineBuilder::live).
+    #[error("the engine was not built for live traffic")]
+    NotLive,
+    /// The engine is not the [successor](crate::Engine::successor) of the one in force.
+    #[error("the engine is not the successor of the one in force")]
+    NotSuccessor,
+    /// A [`Sensor`](crate::Sensor) could not start, or has stopped.
+    #[cfg(feature = "sensor")]
+    #[error(transparent)]
+    Sensor(#[from] nidsd_runtime::SensorError),
 }

@@ -1,7 +1,8 @@
 //! Snort 2, Snort 3 and Suricata rules as a library: packets in, alerts out.
 //!
 //! Load [`Rules`], compile them into an [`Engine`], and give each thread a [`Scanner`]. For buffers that you
-//! have extracted yourself, see [`BufferEngine`].
+//! have extracted yourself, see [`BufferEngine`]. With the `sensor` feature, `Sensor` adds the threads, the capture
+//! and the outputs of the `nidsd` program.
 //!
 //! ```
 //! use nids::{Engine, Frame, LinkType, RulesBuilder, Timestamp};
@@ -20,28 +21,39 @@
 //! assert_eq!(alerts[0].signature.message, "a greeting");
 //! # Ok::<(), nids::Error>(())
 //! ```
-#![warn(missing_docs)]
+#![warn(missing_docs, missing_debug_implementations)]
 
 mod backend;
 mod buffers;
 mod engine;
 mod error;
+mod explained;
+pub mod matcher;
+pub mod output;
 mod rules;
 mod scanner;
+#[cfg(feature = "sensor")]
+pub mod sensor;
 
-pub use backend::*;
+pub use backend::{Backend, GpuSettings};
 pub use buffers::{Buffer, BufferEngine, BufferScanner};
 pub use engine::{Engine, EngineBuilder};
 pub use error::Error;
+pub use explained::ExplainedRule;
 pub use nidsd_automaton::Layout;
 pub use nidsd_detect::{NearMiss, RuleCost};
-pub use nidsd_engine::{Checksums, OverlapPolicy, Profile, ProtocolLimits, Reporting, Settings, Timeouts};
+pub use nidsd_engine::{
+    Checksums, FinishedFlow, Logs, OverlapPolicy, Profile, ProtocolLimits, Reporting, Settings, Timeouts,
+};
 pub use nidsd_rules::{
-    Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, RuleLimits, RuleSource, keywords,
+    Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, RuleLimits, RuleSource, decode_text,
+    keywords,
 };
 pub use nidsd_types::{
-    Alert, AppProtocol, Context, Counter, Counters, Direction, Evidence, Excerpt, FlowTotals, Frame,
-    LinkType, Signature, Target, Timestamp,
+    Alert, AppProtocol, Context, Counter, Counters, Direction, EndReason, Event, Evidence, Excerpt, FlowEnd,
+    FlowStage, FlowTotals, Frame, LinkType, Record, RecordWriter, Signature, Target, Timestamp,
 };
 pub use rules::{Rules, RulesBuilder};
 pub use scanner::Scanner;
+#[cfg(feature = "sensor")]
+pub use sensor::Sensor;

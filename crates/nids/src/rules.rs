@@ -1,8 +1,9 @@
+use std::fmt;
 use std::path::PathBuf;
 
-use nidsd_rules::{LoadOptions, Loaded, Loader};
+use nidsd_rules::{Dialect, LoadOptions, Loaded, Loader, Report, RuleLimits};
 
-use crate::{Dialect, Error, Report, RuleLimits};
+use crate::error::Error;
 
 #[derive(Clone, Debug)]
 enum Source {
@@ -99,9 +100,18 @@ impl Rules {
         &self.0.files
     }
 
-    /// Not public API: differs, within one process, when any file or setting that went into them does.
-    #[doc(hidden)]
+    /// A hash of every file and variable that went into them, to tell whether a reload would change anything. It
+    /// can be compared only within one process.
     pub fn digest(&self) -> u64 {
         self.0.digest
+    }
+}
+
+impl fmt::Debug for Rules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Rules")
+            .field("loaded", &self.0.report.loaded)
+            .field("files", &self.0.files)
+            .finish_non_exhaustive()
     }
 }

@@ -14,13 +14,14 @@ const SLOTS: usize = 1 << 20;
 /// Ages are kept in steps of this fraction of a flow's lifetime.
 const TICKS_IN_LIFETIME: u16 = 16;
 
-/// All in percent. A backlog is the part of a worker's queue that is waiting.
+/// When a worker gives its new address pairs to others. All in percent. A backlog is the part of a worker's queue that is waiting.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SpillPolicy {
     /// Above this backlog, `share` of the new pairs go elsewhere.
     pub t1: u8,
     /// Above this one all do, until the backlog is back under `t1`.
     pub t2: u8,
+    /// The part of the new pairs that goes between the two thresholds.
     pub share: u8,
 }
 

@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 
-use crate::commands::{BenchGpu, Generated};
 use crate::config::{CaptureOptions, Config, EventOptions, ScanOptions, ServiceOptions};
 use crate::failure::Failure;
 
@@ -57,6 +56,24 @@ pub enum Command {
     },
     /// Print every setting with its value and meaning, as a file that --config reads
     Settings,
+}
+
+#[derive(Args)]
+pub struct BenchGpu {
+    /// Milliseconds to spend on each figure
+    #[arg(long, value_name = "N", default_value_t = 300)]
+    pub millis: u32,
+    /// The largest batch, in MiB
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub largest: u16,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Generated {
+    Man,
+    Bash,
+    Zsh,
+    Fish,
 }
 
 #[derive(Args)]
@@ -150,7 +167,7 @@ impl Options {
             config.rules = self.rules;
         }
         if !self.pcap.is_empty() || !self.iface.is_empty() {
-            (config.captures, config.interfaces) = (self.pcap, self.iface);
+            (config.captures, config.capture.interfaces) = (self.pcap, self.iface);
         }
         config.strict |= self.strict;
         config.profile_rules |= self.profile_rules;

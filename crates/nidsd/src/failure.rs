@@ -2,6 +2,8 @@
 
 use std::{fmt, io};
 
+use nids::sensor::SensorError;
+
 #[derive(Debug)]
 pub enum Failure {
     /// A wrong command line or setting.
@@ -20,10 +22,7 @@ impl Failure {
     }
 
     pub fn of_write(destination: &str, error: &io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::BrokenPipe => Self::ReaderLeft,
-            _ => Self::Run(format!("can't write to {destination}: {error}")),
-        }
+        SensorError::of_write(destination, error).into()
     }
 }
 
@@ -42,6 +41,18 @@ impl From<nids::Error> for Failure {
         match error {
             nids::Error::Variable(reason) => Self::Usage(reason),
             nids::Error::Gpu(reason) => Self::Run(format!("{reason}; --backend cpu needs no GPU")),
+            nids::Error::Sensor(error) => error.into(),
+            error => Self::run(error),
+        }
+    }
+}
+
+impl From<SensorError> for Failure {
+    fn from(error: SensorError) -> Self {
+        match error {
+            SensorError::Settings(reason) => Self::Usage(reason),
+            SensorError::UnreadCaptures => Self::Reported,
+            SensorError::ReaderLeft => Self::ReaderLeft,
             error => Self::run(error),
         }
     }

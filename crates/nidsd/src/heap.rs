@@ -15,7 +15,7 @@ const BUDGET_PER_WORKER: usize = 256 << 20;
 /// kernel compacts memory to make one.
 pub fn choose_page_size(config: &Config) {
     let has_room = config.engine.memory / (config.file_workers() + 1) >= BUDGET_PER_WORKER;
-    let wants_huge_pages = has_room && config.interfaces.is_empty();
+    let wants_huge_pages = has_room && !config.is_live();
     // With 1 and not 2, free memory goes back even if that splits a page.
     mimalloc::option_set(mi_option_allow_thp, wants_huge_pages.into());
     if !wants_huge_pages {

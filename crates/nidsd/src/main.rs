@@ -1,19 +1,19 @@
-//! The `nidsd` program: settings, threads and signals around the `nids` library.
+//! The `nidsd` program: a command line, settings and a control plane around the `nids` library.
 
 mod cli;
 mod commands;
 mod config;
 mod console;
 mod failure;
-mod files;
 mod heap;
-mod live;
+mod output;
 mod overlap;
 mod profile;
+mod progress;
 mod replacement;
 mod rules;
-mod run_stats;
-mod sink;
+mod sensor;
+mod service;
 mod summary;
 
 use std::process::ExitCode;
@@ -45,9 +45,9 @@ fn request(Cli { command, options }: Cli) -> Result<(), Failure> {
         None => commands::run(&config),
         Some(Command::Check { json }) => commands::check(&config, json),
         Some(Command::Explain { sid, flows }) => commands::explain(&config, sid, flows),
-        Some(Command::HoldCard) => live::nic_guard::hold(&config),
+        Some(Command::HoldCard) => service::nic_guard::hold(&config),
         Some(Command::Doctor) => commands::doctor(&config),
-        Some(Command::BenchGpu(bench)) => bench.run(&config),
+        Some(Command::BenchGpu(bench)) => commands::bench_gpu(&config, &bench),
         Some(Command::Generate { what }) => commands::generate(what),
         Some(Command::Keywords { markdown }) => commands::keywords(markdown),
         Some(Command::Settings) => console::print(&config.to_toml()),

@@ -5,9 +5,10 @@ use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use nids::sensor::Destination;
+
 use crate::config::Config;
 use crate::failure::Failure;
-use crate::sink::Address;
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -57,9 +58,9 @@ pub fn check<'a>(
     rule_files: &'a [PathBuf],
     captures: impl Iterator<Item = &'a Path>,
 ) -> Result<(), Failure> {
-    let log = match Address::of(config) {
-        Address::StandardOutput => Some(("standard output", "/dev/stdout".into())),
-        Address::File(path) => Some(("--output", path)),
+    let log = match config.destination() {
+        Destination::StandardOutput => Some(("standard output", "/dev/stdout".into())),
+        Destination::File(path) => Some(("--output", path)),
         _ => None,
     };
     let others = [

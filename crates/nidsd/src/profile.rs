@@ -4,8 +4,9 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use nids::Profile;
+use nids::sensor::grouped;
 
-use crate::console::{self, grouped};
+use crate::console;
 
 const MOST_RULES_SHOWN: usize = 30;
 

@@ -1,9 +1,10 @@
 //! From the configuration to loaded rules and a compiled engine.
 
-use nids::{Engine, EngineBuilder, Report, Rules, RulesBuilder, Timestamp};
+use nids::sensor::{counted, grouped};
+use nids::{Engine, EngineBuilder, Report, RulesBuilder};
 
 use crate::config::Config;
-use crate::console::{self, counted, grouped};
+use crate::console;
 use crate::failure::Failure;
 
 const STARTER_RULES: &str = include_str!("../../../rules/starter.rules");
@@ -23,25 +24,8 @@ pub fn builder(config: &Config) -> RulesBuilder {
 
 pub fn engine_builder(config: &Config) -> EngineBuilder {
     let builder = config.search.apply(Engine::builder().settings(config.engine.clone()));
+    let builder = if config.is_live() { builder.live() } else { builder };
     if config.profile_rules { builder.profile(crate::profile::clock) } else { builder }
-}
-
-/// The rules in force from the start or from one reload on.
-pub struct Generation {
-    pub engine: Engine,
-    pub report: Report,
-    pub digest: u64,
-    pub compiled_at: Timestamp,
-}
-
-impl Generation {
-    pub fn new(
-        rules: Rules,
-        compile: impl FnOnce(Rules) -> Result<Engine, nids::Error>,
-    ) -> Result<Self, Failure> {
-        let (report, digest) = (rules.report().clone(), rules.digest());
-        Ok(Self { engine: compile(rules)?, report, digest, compiled_at: nidsd_capture::live::now() })
-    }
 }
 
 /// Says how loading went, and whether the run can go on.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use nids::sensor::{RuleAlerts, counted, grouped};
 use nids::{Counter, Counters};
 
-use crate::console::{self, counted, grouped};
-use crate::sink::Tally;
+use crate::console;
 
 const MOST_RULES_SHOWN: usize = 20;
 
-pub fn print(counters: &Counters, tally: &Tally, elapsed: Duration) {
+pub fn print(counters: &Counters, rules: &[RuleAlerts], elapsed: Duration) {
     let (bytes, seconds) = (counters[Counter::Bytes] as f64, elapsed.as_secs_f64());
     console::say(format_args!(
         "read {} ({:.1} MB, {}) in {seconds:.2} s",
@@ -17,7 +17,7 @@ pub fn print(counters: &Counters, tally: &Tally, elapsed: Duration) {
         bytes / 1e6,
         counted(counters[Counter::Flows], "flow"),
     ));
-    print_alerts(counters, tally);
+    print_alerts(counters, rules);
     let blind_spots = blind_spots(counters);
     if !blind_spots.is_empty() {
         console::say("not fully inspected:");
@@ -26,22 +26,20 @@ pub fn print(counters: &Counters, tally: &Tally, elapsed: Duration) {
     warnings(counters).into_iter().for_each(console::warn);
 }
 
-fn print_alerts(counters: &Counters, tally: &Tally) {
+fn print_alerts(counters: &Counters, rules: &[RuleAlerts]) {
     let mut line = match counters[Counter::Alerts] {
         0 => "no alerts; `nidsd explain SID` says why a rule is silent".into(),
-        alerts => format!("{} from {}", counted(alerts, "alert"), counted(tally.len(), "rule")),
+        alerts => format!("{} from {}", counted(alerts, "alert"), counted(rules.len(), "rule")),
     };
     if counters[Counter::AlertsSuppressed] > 0 {
         line += &format!(" ({} held back by thresholds)", grouped(counters[Counter::AlertsSuppressed]));
     }
     console::say(line);
-    let mut rules: Vec<_> = tally.values().collect();
-    rules.sort_by_key(|(rule, count)| (u64::MAX - count, rule.gid, rule.sid));
-    for (rule, count) in rules.iter().take(MOST_RULES_SHOWN) {
+    for RuleAlerts { signature: rule, count, .. } in rules.iter().take(MOST_RULES_SHOWN) {
         console::say(format_args!("{:>13}  [{}:{}] {}", grouped(*count), rule.gid, rule.sid, rule.message));
     }
     if let Some(rest @ [_, ..]) = rules.get(MOST_RULES_SHOWN..) {
-        let count = rest.iter().map(|(_, count)| count).sum();
+        let count = rest.iter().map(|rule| rule.count).sum();
         console::say(format_args!("{:>13}  from {}", grouped(count), counted(rest.len(), "other rule")));
     }
 }

@@ -8,8 +8,8 @@ use nidsd_cuda::offload::{Offloader, measure_threshold};
 use nidsd_cuda::{CudaError, CudaMatcher, CudaOptions};
 use nidsd_detect::Ruleset;
 
-use super::{Boxed, GpuSettings};
-use crate::Error;
+use super::choices::GpuSettings;
+use crate::error::Error;
 
 pub(super) enum Matcher {
     Always(CudaMatcher),
@@ -45,7 +45,7 @@ impl Matcher {
         })
     }
 
-    pub fn backend(&self, cpu: &CpuMatcher) -> Boxed {
+    pub fn backend(&self, cpu: &CpuMatcher) -> Box<dyn Backend> {
         match self {
             Self::Always(gpu) => Box::new(gpu.backend()),
             Self::UnderLoad(gpu, threshold) => {

@@ -3,8 +3,8 @@
 use nidsd_cpu::{CpuBackend, CpuMatcher};
 use nidsd_detect::Ruleset;
 
-use super::{Boxed, GpuSettings};
-use crate::Error;
+use super::choices::GpuSettings;
+use crate::error::Error;
 
 pub(super) enum Matcher {}
 
@@ -21,7 +21,7 @@ impl Matcher {
         Ok(None)
     }
 
-    pub fn backend(&self, _: &CpuMatcher) -> Boxed {
+    pub fn backend(&self, _: &CpuMatcher) -> Box<dyn nidsd_automaton::Backend> {
         match *self {}
     }
 }

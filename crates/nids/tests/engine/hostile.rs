@@ -55,17 +55,15 @@ fn backtracking_stops_at_its_limit() {
 
 #[test]
 fn memory_that_flows_held_is_given_back_when_they_end() {
-    let engine = engine(hostile::RULES);
-    let (mut intake, mut worker) = (nidsd_engine::Intake::new(engine.settings()), engine.worker(1).unwrap());
+    let mut scanner = engine(hostile::RULES).scanner().unwrap();
     for packet in hostile::unfinished_bodies(10).chain(hostile::reversed_bytes(500).take(400)) {
-        intake
-            .admit(Frame::new(LinkType::RAW, Timestamp::default(), &packet), |packet| worker.inspect(packet));
+        scanner.push(Frame::new(LinkType::RAW, Timestamp::default(), &packet));
     }
-    worker.flush();
+    scanner.flush();
     let levels = [Counter::FlowsActive, Counter::TcpMemory, Counter::ReassemblyMemory];
-    let [flows, held, _] = levels.map(|level| worker.counters()[level]);
+    let [flows, held, _] = levels.map(|level| scanner.counters()[level]);
     assert_eq!(flows, 10);
     assert!((10 * (90 << 10)..10 * (300 << 10)).contains(&held), "{held}");
-    worker.finish();
-    assert_eq!(levels.map(|level| worker.counters()[level]), [0; 3]);
+    scanner.finish();
+    assert_eq!(levels.map(|level| scanner.counters()[level]), [0; 3]);
 }

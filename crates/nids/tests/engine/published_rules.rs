@@ -158,7 +158,7 @@ fn suppressions_add_up_and_one_for_no_rule_is_a_warning() {
             &format!("{rules}suppress gen_id 1, sig_id 0, track by_src, ip {}", client().ip()),
             &datagram("x")
         ),
-        []
+        [0_u32; 0]
     );
     let warnings = report(&format!("{rules}suppress gen_id 1, sig_id 2")).warnings;
     assert_eq!(Vec::from_iter(warnings.iter().map(|it| (it.sid, it.location.line))), [(Some(2), 1002)]);

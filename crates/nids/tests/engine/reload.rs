@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use nids::{Engine, EngineBuilder, Settings};
-use nidsd_engine::Intake;
 use nidsd_testkit::messages::{tls_application_data, tls_client_hello};
 use nidsd_testkit::traffic::Capture;
 
@@ -21,25 +20,22 @@ fn live() -> EngineBuilder {
 fn generations(texts: &[&str]) -> Vec<Engine> {
     let mut engines = vec![live().build(load(text(texts[0]))).unwrap()];
     for rules in &texts[1..] {
-        engines.push(live().draft(load(text(rules)), engines.last()).unwrap().build().unwrap());
+        engines.push(engines.last().unwrap().successor(load(text(rules))).unwrap());
     }
     engines
 }
 
 /// The sids that alert when generation `n` takes over before packet number `moments[n - 1]`.
 fn sids_across(engines: &[Engine], moments: &[usize], capture: &Capture) -> Vec<u32> {
-    let (mut intake, mut ordered) = (Intake::new(engines[0].settings()), engines[0].ordered_stage());
-    let mut worker = engines[0].worker(1).unwrap();
+    let mut scanner = engines[0].scanner().unwrap();
     for (number, frame) in capture.frames().enumerate() {
         for (engine, _) in engines[1..].iter().zip(moments).filter(|&(_, &moment)| moment == number) {
-            worker.reload(engine.detect_engine().unwrap());
+            scanner.reload(engine).unwrap();
         }
-        intake.admit(frame, |packet| worker.inspect(packet));
+        scanner.push(frame);
     }
-    worker.finish();
-    let alerts =
-        worker.take_findings().into_iter().filter_map(|finding| ordered.decide(finding)?.into_alert());
-    let mut sids = Vec::from_iter(alerts.map(|alert| alert.signature.sid));
+    scanner.finish();
+    let mut sids = Vec::from_iter(scanner.alerts().map(|alert| alert.signature.sid));
     sids.sort_unstable();
     sids
 }
@@ -92,14 +88,13 @@ fn thresholds_and_host_bits_outlast_a_reload() {
 #[test]
 fn a_flow_is_finished_with_only_when_no_rule_could_match_it() {
     let finished = |rules: &str| {
-        let engine = engine(rules);
-        let (mut intake, mut worker) = (Intake::new(engine.settings()), engine.worker(1).unwrap());
-        worker.take_finished_flows();
+        let mut scanner = engine(rules).scanner().unwrap();
+        scanner.finished_flows();
         for frame in talk(&[tls_client_hello("a.example"), tls_application_data(b"secret")]).frames() {
-            intake.admit(frame, |packet| worker.inspect(packet));
+            scanner.push(frame);
         }
-        worker.flush();
-        Vec::from_iter(worker.take_finished_flows().iter().map(|flow| flow.ends))
+        scanner.flush();
+        Vec::from_iter(scanner.finished_flows().iter().map(|flow| flow.ends))
     };
     let on_every_ack = "alert tcp any any -> any any (flags:A; window:77; sid:1;)";
     assert_eq!(finished(&rule(r#"content:"x";"#)), [[client(), server(80)]]);

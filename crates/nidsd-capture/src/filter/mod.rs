@@ -31,7 +31,14 @@ pub struct Filter {
     programs: Vec<(LinkType, Result<Program, String>)>,
 }
 
+impl std::fmt::Debug for Filter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Filter").field(&self.expression).finish()
+    }
+}
+
 impl Filter {
+    /// Loads libpcap, and checks the expression.
     pub fn new(expression: &str) -> Result<Self, FilterError> {
         let expression =
             CString::new(expression).map_err(|_| FilterError::Invalid("it holds a NUL".into()))?;
@@ -46,7 +53,7 @@ impl Filter {
         Ok(Self { libpcap: Arc::new(libpcap), expression, programs: vec![(LinkType::ETHERNET, ethernet)] })
     }
 
-    /// Fails when the expression makes no sense for the frame's link type, as `ether host` for raw IP.
+    /// Whether the frame is kept. Fails when the expression makes no sense for the frame's link type, as `ether host` for raw IP.
     pub fn matches(&mut self, frame: &Frame<'_>) -> Result<bool, FilterError> {
         let index = self.programs.iter().position(|(link, _)| *link == frame.link).unwrap_or_else(|| {
             self.programs.push((frame.link, self.libpcap.compile(&self.expression, frame.link)));

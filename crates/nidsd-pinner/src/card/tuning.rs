@@ -8,12 +8,16 @@ use super::rss::{ADDRESSES, FLOW_TYPES, Rss};
 use super::{Card, Channels, Offload};
 use crate::Topology;
 
-/// What to change. The default is nothing.
+/// What to change on a network card. The default is nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tuning {
+    /// The number of receive queues.
     pub queues: Option<usize>,
+    /// Set the RSS key, table and fields so that both directions of a flow arrive at its worker.
     pub symmetric_rss: bool,
+    /// Turn off the offloads that merge, strip or steer frames.
     pub disable_offloads: bool,
+    /// Send each queue's interrupt to its worker's core.
     pub irq_affinity: bool,
 }
 

@@ -1,19 +1,19 @@
 //! `nidsd explain`: why a rule does or doesn't alert.
 
+use std::num::NonZeroUsize;
+
+use nids::sensor::{Captures, counted};
 use nids::{NearMiss, Report};
-use nidsd_rules::{Action, HostBitOperation, Rule};
 
 use crate::config::Config;
-use crate::console::{self, counted};
 use crate::failure::Failure;
-use crate::sink::Sink;
-use crate::{files, rules, summary};
+use crate::{console, rules, sensor, summary};
 
 pub fn explain(config: &Config, sid: u32, most_flows: usize) -> Result<(), Failure> {
     if config.captures.is_empty() {
         return Err(Failure::Usage("explain needs --pcap PATH".into()));
     }
-    let filter = super::run::filter(config)?;
+    let filter = sensor::filter(config)?;
     let loaded = rules::builder(config).lint().load()?;
     let mut lines = remarks(loaded.report(), sid);
     let engine = rules::engine_builder(config).explain(sid).build(loaded)?;
@@ -27,10 +27,11 @@ pub fn explain(config: &Config, sid: u32, most_flows: usize) -> Result<(), Failu
     let title = format!("[{}:{sid}:{}] {}", signature.gid, signature.rev, signature.message);
     lines.splice(..0, [title, format!("at {}, read as {}", rule.location, rule.dialect)]);
 
-    let mut sink = Sink::discarding();
-    let scan = files::Scan { captures: files::list(&config.captures), workers: 1, filter, alert_pcap: None };
-    let scan = scan.run(&engine, config, &mut sink)?;
-    let alerts = sink.tally.get(&(signature.gid, sid)).map_or(0, |(_, count)| *count);
+    let builder = sensor::builder(config, engine, filter).workers(NonZeroUsize::MIN);
+    let scan = sensor::open_files(config, builder, Captures::list(&config.captures), None)?.run();
+    let own =
+        scan.alerts.iter().find(|rule| (rule.signature.gid, rule.signature.sid) == (signature.gid, sid));
+    let alerts = own.map_or(0, |rule| rule.count);
     let mut flows = scan.near_misses;
     flows.sort_by_key(|flow| std::cmp::Reverse(flow.nearness));
     let matches = flows.iter().filter(|flow| flow.failure.is_none()).count();
@@ -47,7 +48,7 @@ pub fn explain(config: &Config, sid: u32, most_flows: usize) -> Result<(), Failu
                 counted(matches, "flow"),
                 counted(alerts, "alert")
             ));
-            lines.extend(restraints(rule));
+            lines.extend(rule.restraints);
         }
     }
     lines.extend(flows.iter().take(most_flows).flat_map(describe));
@@ -60,7 +61,7 @@ pub fn explain(config: &Config, sid: u32, most_flows: usize) -> Result<(), Failu
         console::print(&lines.join("\n"))?;
     }
     summary::warnings(&scan.counters).into_iter().for_each(console::warn);
-    scan.failure.map_or(Ok(()), Err)
+    scan.failure.map_or(Ok(()), |error| Err(error.into()))
 }
 
 fn remarks(report: &Report, sid: u32) -> Vec<String> {
@@ -75,32 +76,6 @@ fn remarks(report: &Report, sid: u32) -> Vec<String> {
         own.map(|remark| format!("{kind}: {}: {}", remark.location, remark.reason)).collect()
     };
     kinds.into_iter().flat_map(of_kind).collect()
-}
-
-/// What stands between a match and an alert.
-fn restraints(rule: &Rule) -> Vec<String> {
-    let mut lines = Vec::new();
-    if !rule.alerts {
-        let why =
-            if rule.action <= Action::PassPacket { "is a `pass` rule" } else { "has `noalert` or `sdrop`" };
-        lines.push(format!("It {why}."));
-    }
-    lines.extend(rule.suppressions.iter().map(|by| match by.locations.len() - 1 {
-        0 => format!("It is suppressed by {}.", by.locations[0]),
-        others => {
-            format!("It is suppressed by {}, and by {} after it.", by.locations[0], counted(others, "line"))
-        }
-    }));
-    lines.extend(rule.rate_limits.iter().map(|limit| format!("It has a rate limit: {limit}.")));
-    lines.extend(rule.host_bits.iter().filter_map(|bit| {
-        let HostBitOperation::Test { set } = bit.operation else { return None };
-        Some(format!(
-            "It alerts only while the host bit `{}` is {}.",
-            bit.name,
-            if set { "set" } else { "unset" }
-        ))
-    }));
-    lines
 }
 
 fn describe(flow: &NearMiss) -> Vec<String> {

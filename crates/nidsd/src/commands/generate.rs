@@ -1,20 +1,12 @@
 //! The man page and the shells' completions, made from the command line's own definition.
 
-use clap::{CommandFactory, ValueEnum};
+use clap::CommandFactory;
 use clap_complete::Shell;
 use clap_mangen::roff::{Roff, bold, roman};
 
-use crate::cli::Cli;
+use crate::cli::{Cli, Generated};
 use crate::console;
 use crate::failure::Failure;
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Generated {
-    Man,
-    Bash,
-    Zsh,
-    Fish,
-}
 
 pub fn generate(what: Generated) -> Result<(), Failure> {
     let mut text = Vec::new();

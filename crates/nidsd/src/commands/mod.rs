@@ -8,10 +8,10 @@ mod generate;
 mod keywords;
 mod run;
 
-pub use bench_gpu::BenchGpu;
+pub use bench_gpu::bench_gpu;
 pub use check::check;
 pub use doctor::doctor;
 pub use explain::explain;
-pub use generate::{Generated, generate};
+pub use generate::generate;
 pub use keywords::keywords;
 pub use run::run;

@@ -1,8 +1,8 @@
 //! Which events are written, and what they carry.
 
 use clap::Args;
-use nidsd_engine::Logs;
-use nidsd_output::Format;
+use nids::Logs;
+use nids::output::Format;
 use toml::Value;
 
 use super::Config;

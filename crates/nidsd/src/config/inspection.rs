@@ -13,11 +13,12 @@ pub struct Depths {
 impl Config {
     /// A sensor has limits, since it can't slow the wire down, and bodies are held until they end.
     pub fn settle_depths(&mut self) {
-        let Self { depths, engine, interfaces, .. } = self;
-        let (stream, body) = if interfaces.is_empty() { (0, 0) } else { (1 << 20, 100 << 10) };
+        let is_live = self.is_live();
+        let Self { depths, engine, .. } = self;
+        let (stream, body) = if is_live { (1 << 20, 100 << 10) } else { (0, 0) };
         engine.stream_depth = depths.stream.unwrap_or(stream) as u64;
         engine.body_limit = depths.body.unwrap_or(body);
-        let decompressed = if engine.body_limit == 0 || interfaces.is_empty() { 64 << 20 } else { 16 << 20 };
+        let decompressed = if engine.body_limit == 0 || !is_live { 64 << 20 } else { 16 << 20 };
         engine.protocol_limits.decompressed = depths.decompressed.unwrap_or(decompressed);
     }
 }

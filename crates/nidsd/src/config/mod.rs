@@ -13,17 +13,18 @@ use std::fmt::Write;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 
+use nids::output::Format;
+use nids::sensor::{Destination, LiveSettings, Tuning};
 use nids::{Dialect, RuleLimits, Settings};
-use nidsd_output::Format;
 use toml::Value;
 
 use crate::failure::Failure;
-use crate::sink::Address;
-pub use capture::{Capture, CaptureOptions, Reorder};
+pub use capture::CaptureOptions;
 pub use events::EventOptions;
 use events::Events;
 use inspection::Depths;
-pub use scan::{Scan, ScanOptions};
+use scan::Scan;
+pub use scan::ScanOptions;
 use search::Search;
 use service::Service;
 pub use service::ServiceOptions;
@@ -36,7 +37,6 @@ const VARIABLES: &str = "var";
 pub struct Config {
     pub rules: Vec<PathBuf>,
     pub captures: Vec<PathBuf>,
-    pub interfaces: Vec<String>,
     pub output: Option<PathBuf>,
     pub format: Option<Format>,
     pub variables: Vec<(String, String)>,
@@ -44,7 +44,8 @@ pub struct Config {
     pub rule_limits: RuleLimits,
     pub workers: Option<NonZeroU16>,
     pub search: Search,
-    pub capture: Capture,
+    pub capture: LiveSettings,
+    pub card: Tuning,
     pub scan: Scan,
     pub events: Events,
     pub service: Service,
@@ -59,20 +60,32 @@ pub struct Config {
 }
 
 impl Config {
+    pub fn is_live(&self) -> bool {
+        !self.capture.interfaces.is_empty()
+    }
+
+    pub fn destination(&self) -> Destination {
+        self.output.as_deref().map_or(Destination::StandardOutput, Destination::parse)
+    }
+
+    pub fn worker_count(&self) -> Option<usize> {
+        self.workers.map(|workers| workers.get().into())
+    }
+
     /// How many workers scan files.
     pub fn file_workers(&self) -> usize {
-        self.workers.map_or_else(|| nidsd_pinner::allowed_cores().len(), |workers| workers.get().into())
+        self.worker_count().unwrap_or_else(nids::sensor::default_workers)
     }
 
     /// Relative paths in the file count from its folder.
     pub fn read_file(&mut self, path: &Path) -> Result<(), String> {
         let blame = |reason: String| format!("{}: {reason}", path.display());
         let bytes = std::fs::read(path).map_err(|error| blame(format!("can't read it: {error}")))?;
-        self.read_toml(&nidsd_rules::decode_text(bytes)).map_err(blame)?;
+        self.read_toml(&nids::decode_text(bytes)).map_err(blame)?;
         self.file = Some(path.into());
         let folder = path.parent().unwrap_or(Path::new(""));
         let lists = self.rules.iter_mut().chain(&mut self.captures).chain(self.scan.paths());
-        let file = self.output.as_mut().filter(|path| !Address::parse(path).is_socket());
+        let file = self.output.as_mut().filter(|path| !Destination::parse(path).is_socket());
         let service = self.service.pid_file.iter_mut().chain(&mut self.service.control_socket);
         for path in lists.chain(file).chain(&mut self.stats).chain(service) {
             if path.as_os_str() != "-" {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use nidsd_capture::file::DEFAULT_MAX_RECORD;
+use nids::sensor::ScanSettings;
 
 use super::Config;
 use super::table::settings;
@@ -25,7 +25,7 @@ impl Default for Scan {
             separate: false,
             alert_pcap: None,
             progress: true,
-            max_record: DEFAULT_MAX_RECORD,
+            max_record: ScanSettings::DEFAULT_MAX_RECORD,
         }
     }
 }
@@ -67,7 +67,7 @@ pub struct ScanOptions {
 }
 
 impl ScanOptions {
-    pub fn apply(self, Config { scan, depths, interfaces, .. }: &mut Config) -> Result<(), Failure> {
+    pub fn apply(self, Config { scan, depths, capture, .. }: &mut Config) -> Result<(), Failure> {
         if self.one_stream || self.separate {
             (scan.one_stream, scan.separate) = (self.one_stream, self.separate);
         }
@@ -81,7 +81,7 @@ impl ScanOptions {
             depths.decompressed = depths.decompressed.map(|bytes| bytes.max(64 << 20));
         }
         match &scan.alert_pcap {
-            Some(_) if !interfaces.is_empty() => {
+            Some(_) if !capture.interfaces.is_empty() => {
                 Err(Failure::Usage("--alert-pcap needs --pcap, not --iface".into()))
             }
             Some(path) if path.as_os_str() == "-" => {

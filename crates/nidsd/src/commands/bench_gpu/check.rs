@@ -1,12 +1,14 @@
 //! One GPU's matches against the CPU's.
 
 use fastrand::Rng;
-use nidsd_automaton::parts::{Guard, Guards};
-use nidsd_automaton::{Backend, Batch, Layout, Match, Scanner};
-use nidsd_cpu::CpuMatcher;
+use nids::matcher::CpuMatcher;
+use nids::matcher::parts::{Guard, Guards};
+use nids::matcher::{Backend, Batch, Layout, Match, Scanner};
+use nids::sensor::grouped;
 
-use super::{LAYOUTS, compile, open, samples};
-use crate::console::{self, grouped};
+use super::common::{LAYOUTS, compile, open};
+use super::samples;
+use crate::console;
 use crate::failure::Failure;
 
 /// Threads whose batches are on the device together.

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use fastrand::Rng;
 use nids::{Backend, Counter, Counters, Engine, Frame, LinkType, RulesBuilder, Timestamp};
 
-use super::{gigabits, print_row, samples};
+use super::common::{gigabits, print_row};
+use super::samples;
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::{console, rules};
@@ -21,7 +22,7 @@ pub fn print(config: &Config, bytes: usize, span: Duration) -> Result<(), Failur
     let packets: Vec<_> =
         payloads.zip((1024..1024 + FLOWS).cycle()).map(|(payload, port)| datagram(port, &payload)).collect();
 
-    let threads = console::counted(workers, "worker");
+    let threads = nids::sensor::counted(workers, "worker");
     console::print(&format!(
         "\nThe whole engine: {RULES} rules, half with a regex, on UDP, with {threads}."
     ))?;

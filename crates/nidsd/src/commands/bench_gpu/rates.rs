@@ -2,11 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use nidsd_automaton::parts::Guards;
-use nidsd_automaton::{Backend, BackendError, Batch, Layout};
-use nidsd_cpu::CpuMatcher;
+use nids::matcher::CpuMatcher;
+use nids::matcher::parts::Guards;
+use nids::matcher::{Backend, BackendError, Batch, Layout};
 
-use super::{LAYOUTS, compile, gigabits, open, print_row, samples};
+use super::common::{LAYOUTS, compile, gigabits, open, print_row};
+use super::samples;
 use crate::console;
 use crate::failure::Failure;
 
@@ -17,7 +18,7 @@ const MOST_WORKERS: usize = 8;
 
 pub fn print(device: u32, largest: usize, span: Duration) -> Result<(), Failure> {
     let (groups, workers) =
-        ([samples::patterns(PATTERNS)], nidsd_pinner::allowed_cores().len().min(MOST_WORKERS));
+        ([samples::patterns(PATTERNS)], nids::sensor::default_workers().min(MOST_WORKERS));
     let sizes = std::iter::successors(Some(SMALLEST_BATCH), |size| Some(size * 4))
         .take_while(|&size| size <= largest);
     let batches: Vec<_> = sizes.map(|size| (size, samples::batch(size, &groups[0]))).collect();
@@ -27,7 +28,7 @@ pub fn print(device: u32, largest: usize, span: Duration) -> Result<(), Failure>
     console::print(&format!(
         "\nGPU {device}, in Gbit/s: {PATTERNS} patterns, buffers of {} bytes. The CPU does {on_cpu:.1} on {}.",
         samples::BUFFER_BYTES,
-        console::counted(workers, "thread"),
+        nids::sensor::counted(workers, "thread"),
     ))?;
     print_row(&["layout", "batch, KiB", "copy alone", "kernel alone", "with copies", "of the copy"])?;
     for (name, layout) in LAYOUTS {

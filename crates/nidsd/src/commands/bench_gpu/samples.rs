@@ -1,7 +1,7 @@
 //! Generated patterns and text.
 
 use fastrand::Rng;
-use nidsd_automaton::Batch;
+use nids::matcher::Batch;
 
 /// A full segment's payload.
 pub const BUFFER_BYTES: usize = 1460;

@@ -1,0 +1,86 @@
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use nidsd_capture::Filter;
+use nidsd_runtime::{Detection, FileScan, LiveCapture, LiveSettings, Observer, Output, ScanSettings, Setup};
+use nidsd_types::Event;
+
+use super::control::{Control, EngineDetection, Target};
+use super::run::{Input, Sensor};
+use crate::engine::Engine;
+use crate::error::Error;
+use crate::rules::RulesBuilder;
+
+/// The choices that go into a [`Sensor`]. End with [`Self::open_files`] or [`Self::open_interfaces`].
+#[derive(Debug)]
+#[must_use]
+pub struct SensorBuilder {
+    engine: Engine,
+    setup: Setup,
+}
+
+impl Sensor {
+    /// Starts from no outputs, no filter, and a worker for each allowed core or, live, for each queue.
+    pub fn builder(engine: Engine) -> SensorBuilder {
+        SensorBuilder { engine, setup: Setup::default() }
+    }
+}
+
+impl SensorBuilder {
+    /// The number of inspection threads. They share [`Settings::memory`](crate::Settings::memory).
+    pub fn workers(mut self, count: NonZeroUsize) -> Self {
+        self.setup.workers = Some(count.get());
+        self
+    }
+
+    /// Inspects only the frames that this tcpdump filter keeps.
+    pub fn filter(mut self, filter: Filter) -> Self {
+        self.setup.filter = Some(filter);
+        self
+    }
+
+    /// Adds an output. Each gets every event that its format can show.
+    pub fn output(mut self, output: Output) -> Self {
+        self.setup.outputs.push(output);
+        self
+    }
+
+    /// Adds a function that is given every event, one at a time and in the order of the outputs. The workers wait
+    /// for a slow one, and a live sensor then drops frames.
+    pub fn on_event(mut self, handler: impl FnMut(&Event) + Send + 'static) -> Self {
+        self.setup.handlers.push(Box::new(handler));
+        self
+    }
+
+    /// Who is told of warnings and progress. By default, nobody.
+    pub fn observer(mut self, observer: impl Observer + 'static) -> Self {
+        self.setup.observer = Arc::new(observer);
+        self
+    }
+
+    /// A sensor that scans capture files.
+    pub fn open_files(self, scan: ScanSettings) -> Result<Sensor, Error> {
+        // Finding the alerting flows again takes only their tracking.
+        let without_rules =
+            || Engine::builder().settings(self.engine.settings().clone()).build(RulesBuilder::new().load()?);
+        let no_rules = scan.alert_pcap.is_some().then(without_rules).transpose()?;
+        let no_rules = no_rules.as_ref().map(EngineDetection);
+        let no_rules = no_rules.as_ref().map(|detection| detection as &dyn Detection);
+        let scan = FileScan::new(scan, self.setup, &EngineDetection(&self.engine), no_rules);
+        let control = Control::new(self.engine, Target::Files(scan.stop_flag()));
+        Ok(Sensor { input: Input::Files(Box::new(scan)), control })
+    }
+
+    /// A sensor that watches interfaces. Its engine must be [live](crate::EngineBuilder::live).
+    ///
+    /// This does all that needs privileges and starts no thread, so they can be dropped before [`Sensor::run`].
+    /// Frames gather in the rings from here on.
+    pub fn open_interfaces(self, settings: &LiveSettings) -> Result<Sensor, Error> {
+        if !self.engine.settings().is_live() {
+            return Err(Error::NotLive);
+        }
+        let capture = LiveCapture::open(settings, self.setup, &EngineDetection(&self.engine))?;
+        let control = Control::new(self.engine, Target::Live(capture.control()));
+        Ok(Sensor { input: Input::Live(Box::new(capture)), control })
+    }
+}

@@ -1,0 +1,41 @@
+//! One worker, on the thread that reads. No packet is copied or queued.
+
+use nidsd_capture::file::Chunk;
+use nidsd_engine::Worker;
+
+use super::input::Input;
+use super::message::Message;
+use crate::worker::{Source, Turn, WorkerLoop, look_ahead};
+
+struct FileSource<'a, 'input> {
+    input: &'a mut Input<'input>,
+    chunk: &'a mut Chunk,
+}
+
+impl Source for FileSource<'_, '_> {
+    fn feed(&mut self, worker: &mut Worker) -> Option<Turn> {
+        self.input.read(self.chunk).then(|| inspect_chunk(self.input, self.chunk, worker))
+    }
+}
+
+/// As arguments of a call, the three are known not to overlap, so their fields can stay in registers.
+#[inline(never)]
+fn inspect_chunk(input: &mut Input<'_>, chunk: &Chunk, worker: &mut Worker) -> Turn {
+    let frame = |number| chunk.frame(number);
+    look_ahead(worker, chunk.len(), frame, |worker, number| {
+        input.admit(
+            frame(number),
+            #[inline(always)]
+            |packet| worker.inspect(packet),
+        );
+    });
+    input.flush_if_due(|packet| worker.inspect(packet));
+    input.turn()
+}
+
+pub(super) fn scan(worker: &mut Worker, chunk: &mut Chunk, mut input: Input<'_>) {
+    let outbox = input.outbox;
+    outbox.send(Message::Begin { workers: 1 });
+    let stats = WorkerLoop::new(0, worker, &outbox).run(&mut FileSource { input: &mut input, chunk });
+    input.finish(stats);
+}

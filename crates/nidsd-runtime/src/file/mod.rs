@@ -1,0 +1,195 @@
+//! Scans capture files. The output doesn't depend on the threads.
+//!
+//! An input is one file, or several taken as one stream. How it reaches the workers depends on its size and kind:
+//!
+//! | Module | For |
+//! |---|---|
+//! | `direct` | One worker |
+//! | `per_file` | Many small inputs: each worker takes whole ones, through `direct` |
+//! | `shared_read` | A few workers on one plain file: each reads all of it |
+//! | `dispatch` | Anything else: one thread reads for all |
+
+mod alert_pcap;
+mod direct;
+mod dispatch;
+mod event_merger;
+mod input;
+mod listing;
+mod message;
+mod pace;
+mod per_file;
+mod rotation;
+mod shard;
+mod shared_read;
+
+use std::fmt;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use nidsd_capture::file::{Chunk, DEFAULT_MAX_RECORD};
+use nidsd_engine::{Settings, Worker};
+
+use crate::error::SensorError;
+use crate::events::EventWriter;
+use crate::setup::{Detection, Setup, default_workers, new_workers};
+use crate::stats::RunStats;
+use alert_pcap::AlertPcap;
+pub use alert_pcap::AlertPcapFile;
+use event_merger::EventMerger;
+use input::{Input, ReadOptions};
+pub use listing::Captures;
+use listing::{Listed, total_bytes};
+use message::Outbox;
+use shared_read::SharedFile;
+
+/// A larger input keeps all the workers busy, and its findings might be too many to hold until their turn.
+const LARGEST_FOR_ONE_WORKER: u64 = 32 << 20;
+
+/// Whether flows, thresholds and host bits run on from one file to the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grouping {
+    /// Only between files that look like the pieces of one rotated capture.
+    #[default]
+    Auto,
+    /// Through all the files, in the order of their first frames.
+    OneStream,
+    /// Never.
+    Separate,
+}
+
+/// The files of a scan, and how they are read.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ScanSettings {
+    /// What to scan.
+    pub captures: Captures,
+    /// Which of the files belong together.
+    pub grouping: Grouping,
+    /// The most bytes in one packet's record. A longer one is taken for damage.
+    pub max_record: u32,
+    /// Where to copy the flows that alert.
+    pub alert_pcap: Option<AlertPcapFile>,
+}
+
+impl ScanSettings {
+    /// The default of [`Self::max_record`].
+    pub const DEFAULT_MAX_RECORD: u32 = DEFAULT_MAX_RECORD;
+
+    /// The other settings start at their defaults.
+    pub fn new(captures: Captures) -> Self {
+        Self { captures, grouping: Grouping::Auto, max_record: DEFAULT_MAX_RECORD, alert_pcap: None }
+    }
+}
+
+/// A scan that is ready to run.
+pub struct FileScan {
+    files: Vec<Listed>,
+    grouping: Grouping,
+    max_record: u32,
+    alert_pcap: Option<AlertPcap>,
+    settings: Settings,
+    workers: Vec<Worker>,
+    setup: Setup,
+    is_stopping: Arc<AtomicBool>,
+}
+
+impl FileScan {
+    /// `no_rules` has the settings of `detection`, and is needed only for an alert pcap.
+    pub fn new(
+        scan: ScanSettings,
+        setup: Setup,
+        detection: &dyn Detection,
+        no_rules: Option<&dyn Detection>,
+    ) -> Self {
+        let ScanSettings { captures: Captures(files), grouping, max_record, alert_pcap } = scan;
+        let open = |(file, no_rules)| AlertPcap::new(file, no_rules, setup.filter.clone(), max_record);
+        Self {
+            files,
+            grouping,
+            max_record,
+            alert_pcap: alert_pcap.zip(no_rules).map(open),
+            settings: detection.settings().clone(),
+            workers: new_workers(detection, setup.workers.unwrap_or_else(default_workers)),
+            setup,
+            is_stopping: Arc::default(),
+        }
+    }
+
+    /// Setting this ends the scan as if its files ended there.
+    pub fn stop_flag(&self) -> Arc<AtomicBool> {
+        self.is_stopping.clone()
+    }
+
+    /// A file that can't be read is reported, and the others are still scanned.
+    pub fn run(self) -> RunStats {
+        let Self { mut files, grouping, max_record, alert_pcap, settings, mut workers, setup, is_stopping } =
+            self;
+        let Setup { filter, outputs, handlers, observer, .. } = setup;
+        let lengths = match grouping {
+            Grouping::Auto => rotation::join_pieces(&mut files, max_record, workers.len(), &*observer),
+            Grouping::Separate => vec![1; files.len()],
+            Grouping::OneStream => {
+                listing::sort_by_time(&mut files);
+                vec![files.len()]
+            }
+        };
+        let mut rest = &files[..];
+        let inputs: Vec<_> = lengths.into_iter().filter_map(|length| rest.split_off(..length)).collect();
+
+        let options = ReadOptions {
+            max_record,
+            keeps_pipes: alert_pcap.is_some(),
+            settings: &settings,
+            filter,
+            observer: &observer,
+            is_stopping: &is_stopping,
+        };
+        let writer = EventWriter::new(outputs, handlers);
+        let merger = Mutex::new(EventMerger::new(&settings, writer, &*observer, &is_stopping, alert_pcap));
+        let send = |message| merger.lock().unwrap_or_else(PoisonError::into_inner).take(message);
+        let outcome = scan(&mut workers, &inputs, &options, Outbox(&send));
+        let mut merger = merger.into_inner().unwrap_or_else(PoisonError::into_inner);
+        outcome.unwrap_or_else(|error| merger.abort(error));
+        merger.finish()
+    }
+}
+
+impl fmt::Debug for FileScan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FileScan")
+            .field("files", &self.files)
+            .field("setup", &self.setup)
+            .finish_non_exhaustive()
+    }
+}
+
+fn scan(
+    workers: &mut [Worker],
+    inputs: &[&[Listed]],
+    options: &ReadOptions<'_>,
+    outbox: Outbox<'_>,
+) -> Result<(), SensorError> {
+    // Side by side, inputs take as long as the largest, so that must be well under one worker's part.
+    let half_part =
+        inputs.iter().filter_map(|input| total_bytes(input)).sum::<u64>() / (2 * workers.len() as u64);
+    let has_several = workers.len() > 1;
+    let is_small = |input| {
+        has_several && total_bytes(input).is_some_and(|size| size <= half_part.min(LARGEST_FOR_ONE_WORKER))
+    };
+    let chunk = &mut Chunk::default();
+    for group in inputs.chunk_by(|a, b| is_small(a) && is_small(b)) {
+        match (&mut *workers, group[0]) {
+            ([worker], input) => direct::scan(worker, chunk, Input::new(input, options, 1, outbox)),
+            (workers, input) if is_small(input) => per_file::scan(workers, group, options, outbox)?,
+            (workers, [file])
+                if workers.len() <= shared_read::MOST_WORKERS
+                    && let Some(shared) = SharedFile::of(file) =>
+            {
+                shared_read::scan(workers, file, &shared, options, outbox)?
+            }
+            (workers, input) => dispatch::scan(workers, Input::new(input, options, 1, outbox))?,
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! Which interfaces are captured, and how.
+
+use std::time::Duration;
+
+use nidsd_capture::live::{Method, Survey};
+use nidsd_pinner::SpillPolicy;
+
+use crate::error::SensorError;
+
+/// Which interfaces are captured, and how.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct LiveSettings {
+    /// The interfaces' names.
+    pub interfaces: Vec<String>,
+    /// AF_XDP or AF_PACKET.
+    pub method: Method,
+    /// Receive frames for other hosts too.
+    pub promiscuous: bool,
+    /// When frames from several queues are merged by arrival time.
+    pub reorder: Reorder,
+    /// With AF_XDP, have the card write into our buffers, where its driver can.
+    pub zero_copy: bool,
+    /// Have the XDP program pass each TCP segment's address hash and header offsets.
+    pub metadata: bool,
+    /// Have the XDP program drop the TCP flows that no rule can alert on any more.
+    pub drop_finished: bool,
+    /// Give the new address pairs of a worker that is falling behind to the least loaded one.
+    pub spills: bool,
+    /// At which backlogs that happens.
+    pub spill: SpillPolicy,
+    /// How often EVE outputs get a `stats` event. With `Some`, they get a last one at the end.
+    pub stats_interval: Option<Duration>,
+}
+
+/// When frames from several queues are copied and merged by arrival time, so that no reply overtakes its request.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reorder {
+    /// With several interfaces, or a card that may put a flow's two directions on different queues.
+    #[default]
+    Auto,
+    /// Whatever the card does.
+    Always,
+    /// Not even then.
+    Never,
+}
+
+impl Default for LiveSettings {
+    fn default() -> Self {
+        Self {
+            interfaces: Vec::new(),
+            method: Method::Auto,
+            promiscuous: true,
+            reorder: Reorder::Auto,
+            zero_copy: true,
+            metadata: false,
+            drop_finished: false,
+            spills: true,
+            spill: SpillPolicy { t1: 10, t2: 30, share: 50 },
+            stats_interval: None,
+        }
+    }
+}
+
+impl LiveSettings {
+    /// The other settings start at their defaults.
+    pub fn new(interfaces: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { interfaces: interfaces.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+
+    /// Checks that the settings fit together and the interfaces exist, without opening any.
+    pub fn check(&self) -> Result<(), SensorError> {
+        let (names, SpillPolicy { t1, t2, share }) = (&self.interfaces, self.spill);
+        let complaint = if names.is_empty() {
+            "no interface is given".into()
+        } else if let Some(twice) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
+            format!("the interface {} is given twice", names[twice])
+        } else if t1 > t2 || t2.max(share) > 100 {
+            "spill.t1, spill.t2 and spill.share are percentages, and t1 may not exceed t2".into()
+        } else {
+            return names.iter().try_for_each(|name| Survey::of(name).map(drop)).map_err(SensorError::io);
+        };
+        Err(SensorError::Settings(complaint))
+    }
+
+    pub(super) fn is_reordered(&self, card_may_split: bool) -> bool {
+        match self.reorder {
+            Reorder::Auto => card_may_split || self.interfaces.len() > 1,
+            choice => choice == Reorder::Always,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_that_cannot_work_are_refused_before_any_interface_is_looked_at() {
+        let mut backwards = LiveSettings::new(["a"]);
+        backwards.spill.t1 = backwards.spill.t2 + 1;
+        for (settings, reason) in [
+            (LiveSettings::default(), "no interface"),
+            (LiveSettings::new(["a", "b", "a"]), "a is given twice"),
+            (backwards, "t1 may not exceed t2"),
+        ] {
+            assert!(matches!(settings.check(), Err(SensorError::Settings(text)) if text.contains(reason)));
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! The places that lines can go: a file, standard output, a Unix socket or syslog.
+
+use std::fmt;
+use std::fs::{File, OpenOptions};
+use std::io::{self, IsTerminal, Seek, Write};
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::{OpenOptionsExt, fchown};
+use std::os::unix::net::{UnixDatagram, UnixStream};
+use std::path::{Path, PathBuf};
+
+use crate::error::SensorError;
+
+const SYSTEM_LOG: &str = "/dev/log";
+/// Facility local5 at level info, as in Suricata's stock settings.
+const SYSLOG_PRIORITY: u8 = 21 * 8 + 6;
+/// `PIPE_BUF`: a pipe takes a write of up to this size whole or not at all.
+const ATOMIC_BYTES: usize = 4096;
+
+/// Where an output's lines go.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Destination {
+    /// The process's standard output.
+    StandardOutput,
+    /// A file, which is appended to.
+    File(PathBuf),
+    /// A Unix stream socket.
+    Stream(PathBuf),
+    /// A Unix datagram socket, with one event in each datagram.
+    Datagrams(PathBuf),
+    /// The Unix datagram socket of a syslog daemon.
+    Syslog(PathBuf),
+}
+
+impl Destination {
+    /// Reads `unix:PATH`, `unix-dgram:PATH`, `syslog:` with or without a path, `-`, or else a file's path.
+    pub fn parse(path: &Path) -> Self {
+        match path.to_str().and_then(|text| text.split_once(':')) {
+            Some(("unix", socket)) => Self::Stream(socket.into()),
+            Some(("unix-dgram", socket)) => Self::Datagrams(socket.into()),
+            Some(("syslog", "")) => Self::Syslog(SYSTEM_LOG.into()),
+            Some(("syslog", socket)) => Self::Syslog(socket.into()),
+            _ if path.as_os_str() == "-" => Self::StandardOutput,
+            _ => Self::File(path.into()),
+        }
+    }
+
+    /// Whether it is one of the three kinds of socket.
+    pub fn is_socket(&self) -> bool {
+        !matches!(self, Self::StandardOutput | Self::File(_))
+    }
+}
+
+impl fmt::Display for Destination {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::StandardOutput => f.write_str("standard output"),
+            Self::File(path) => path.display().fmt(f),
+            Self::Stream(path) | Self::Datagrams(path) | Self::Syslog(path) => {
+                write!(f, "the socket {}", path.display())
+            }
+        }
+    }
+}
+
+enum Link {
+    Disk(File),
+    /// A pipe, a terminal or a stream socket.
+    Stream(File),
+    /// With what goes before each line.
+    Datagrams(UnixDatagram, String),
+}
+
+/// A destination, with its open file or socket if it has one now.
+pub(super) struct Connection {
+    pub destination: Destination,
+    link: Option<Link>,
+    /// That of a file which it makes.
+    mode: u32,
+    /// The file was not there at the start.
+    is_new: bool,
+}
+
+impl Connection {
+    pub fn new(destination: Destination, mode: u32) -> Self {
+        let is_new = matches!(&destination, Destination::File(path) if !path.exists());
+        Self { destination, link: None, mode, is_new }
+    }
+
+    /// Gives a file that it has made to its new owners, who could otherwise neither read nor reopen it.
+    pub fn chown_new_file(&self, user: Option<u32>, group: Option<u32>) -> io::Result<()> {
+        match &self.link {
+            Some(Link::Disk(file)) if self.is_new => fchown(file, user, group),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn is_terminal(&self) -> bool {
+        matches!(&self.link, Some(Link::Stream(stream)) if stream.is_terminal())
+    }
+
+    /// Opens it anew. After an error, any earlier link still stands.
+    pub fn connect(&mut self) -> io::Result<()> {
+        let of_file =
+            |file: File| Ok(if file.metadata()?.is_file() { Link::Disk(file) } else { Link::Stream(file) });
+        let datagrams = |path, prefix| {
+            let socket = UnixDatagram::unbound()?;
+            socket.connect(path).map(|()| Link::Datagrams(socket, prefix))
+        };
+        self.link = Some(match &self.destination {
+            Destination::StandardOutput => of_file(io::stdout().as_fd().try_clone_to_owned()?.into()),
+            Destination::File(path) => {
+                of_file(OpenOptions::new().create(true).append(true).mode(self.mode).open(path)?)
+            }
+            Destination::Stream(path) => Ok(Link::Stream(OwnedFd::from(UnixStream::connect(path)?).into())),
+            Destination::Datagrams(path) => datagrams(path, String::new()),
+            Destination::Syslog(path) => {
+                datagrams(path, format!("<{SYSLOG_PRIORITY}>nidsd[{}]: ", std::process::id()))
+            }
+        }?);
+        Ok(())
+    }
+
+    pub fn blame(&self, error: &io::Error) -> SensorError {
+        match self.destination.is_socket() {
+            true => SensorError::Io(format!("can't write to {}: {error}", self.destination)),
+            false => SensorError::of_write(&self.destination.to_string(), error),
+        }
+    }
+
+    pub fn write_all(&mut self, lines: &mut &[u8]) -> io::Result<()> {
+        while !lines.is_empty() {
+            self.write(lines)?;
+        }
+        Ok(())
+    }
+
+    /// Writes one or more lines, and takes them off `lines`. Those that are left can be tried again.
+    pub fn write(&mut self, lines: &mut &[u8]) -> io::Result<()> {
+        let Some(link) = &mut self.link else { return self.connect() };
+        let first = memchr::memchr(b'\n', lines).map_or(lines.len(), |at| at + 1);
+        let sent = match link {
+            Link::Disk(file) => append(file, lines),
+            Link::Stream(stream) => {
+                let length = whole_lines(&lines[..lines.len().min(ATOMIC_BYTES)]).max(first);
+                stream.write_all(&lines[..length]).map(|()| length)
+            }
+            Link::Datagrams(socket, prefix) => {
+                socket.send(&[prefix.as_bytes(), &lines[..first]].concat()).map(|_| first)
+            }
+        };
+        if sent.is_err() && self.destination.is_socket() {
+            self.link = None;
+        }
+        sent.map(|length| *lines = &lines[length..])
+    }
+}
+
+pub(super) fn count_lines(lines: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', lines).count() as u64
+}
+
+/// The length of the lines that end within `bytes`.
+fn whole_lines(bytes: &[u8]) -> usize {
+    memchr::memrchr(b'\n', bytes).map_or(0, |at| at + 1)
+}
+
+/// Returns the length written. If the disk fills within a line, that line is cut off the file again.
+fn append(file: &mut File, lines: &[u8]) -> io::Result<usize> {
+    let mut written = 0;
+    let error = loop {
+        match file.write(&lines[written..]) {
+            Ok(length) if written + length == lines.len() => return Ok(lines.len()),
+            Ok(0) => break io::ErrorKind::WriteZero.into(),
+            Ok(length) => written += length,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => break error,
+        }
+    };
+    let whole = whole_lines(&lines[..written]);
+    if whole < written {
+        let end = file.seek(io::SeekFrom::Current(whole as i64 - written as i64))?;
+        file.set_len(end)?;
+    }
+    if whole > 0 { Ok(whole) } else { Err(error) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_prefix_names_the_kind_of_destination() {
+        for (text, expected) in [
+            ("-", Destination::StandardOutput),
+            ("logs/a:b.json", Destination::File("logs/a:b.json".into())),
+            ("unix:/run/eve", Destination::Stream("/run/eve".into())),
+            ("unix-dgram:eve", Destination::Datagrams("eve".into())),
+            ("syslog:", Destination::Syslog("/dev/log".into())),
+        ] {
+            assert_eq!(Destination::parse(Path::new(text)), expected);
+        }
+    }
+}

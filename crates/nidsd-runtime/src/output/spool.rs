@@ -1,0 +1,164 @@
+//! A bounded queue of lines, and the thread that writes them out, so that a full disk or a stalled reader
+//! holds up nothing else.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
+use nidsd_types::{Counter, Counters};
+use rustix::io::Errno;
+
+use super::destination::{Connection, count_lines};
+use crate::error::SensorError;
+use crate::observer::{Notice, Observer};
+use crate::text::counted;
+
+/// Lines wait for the output to recover until there are this many bytes of them. Later ones are dropped.
+const MOST_BYTES: usize = 32 << 20;
+/// How often a failed output is tried again, and a request to reopen it is looked for.
+const RETRY_AFTER: Duration = Duration::from_millis(200);
+/// At exit, the output is given up after this long without progress.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// How the output is doing, for any thread to see. The counts are of lines.
+#[derive(Default)]
+pub(crate) struct Health {
+    offered: AtomicU64,
+    written: AtomicU64,
+    dropped: AtomicU64,
+    waiting_bytes: AtomicUsize,
+    must_reopen: AtomicBool,
+    has_lost_reader: AtomicBool,
+    /// Why the last write failed, until one succeeds.
+    error: Mutex<Option<String>>,
+}
+
+impl Health {
+    pub fn count(&self, counters: &mut Counters) {
+        counters[Counter::EventsWritten] += self.written.load(Relaxed);
+        counters[Counter::EventsDropped] += self.dropped.load(Relaxed);
+    }
+
+    pub fn reopen(&self) {
+        self.must_reopen.store(true, Relaxed);
+    }
+
+    pub fn has_lost_reader(&self) -> bool {
+        self.has_lost_reader.load(Relaxed)
+    }
+
+    pub fn error(&self) -> Option<String> {
+        self.error.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    fn set_error(&self, error: Option<String>) {
+        *self.error.lock().unwrap_or_else(PoisonError::into_inner) = error;
+    }
+}
+
+pub(super) struct Spool {
+    queue: Sender<Vec<u8>>,
+    writer: thread::JoinHandle<()>,
+    health: Arc<Health>,
+}
+
+impl Spool {
+    pub fn start(connection: Connection, health: Arc<Health>, observer: Arc<dyn Observer>) -> Self {
+        let (queue, chunks) = channel::unbounded();
+        let writer = Writer { connection, health: health.clone(), observer };
+        Self { queue, writer: thread::spawn(move || writer.run(&chunks)), health }
+    }
+
+    /// Never waits. It fails only once the reader of a pipe has left.
+    pub fn add(&self, lines: &[u8]) -> Result<(), SensorError> {
+        let (health, count) = (&self.health, count_lines(lines));
+        health.offered.fetch_add(count, Relaxed);
+        if health.waiting_bytes.load(Relaxed) >= MOST_BYTES {
+            health.dropped.fetch_add(count, Relaxed);
+            return Ok(());
+        }
+        health.waiting_bytes.fetch_add(lines.len(), Relaxed);
+        self.queue.send(lines.to_vec()).map_err(|_| SensorError::ReaderLeft)
+    }
+
+    pub fn close(self, counters: &mut Counters) -> Result<(), SensorError> {
+        let Self { queue, writer, health } = self;
+        drop(queue);
+        let (mut written, mut last_progress) = (0, Instant::now());
+        while !writer.is_finished() && last_progress.elapsed() < PATIENCE {
+            thread::sleep(Duration::from_millis(5));
+            if std::mem::replace(&mut written, health.written.load(Relaxed)) != written {
+                last_progress = Instant::now();
+            }
+        }
+        let written = health.written.load(Relaxed);
+        let lost = health.offered.load(Relaxed) - written;
+        counters[Counter::EventsWritten] += written;
+        counters[Counter::EventsDropped] += lost;
+        match lost {
+            _ if health.has_lost_reader() => Err(SensorError::ReaderLeft),
+            0 => Ok(()),
+            _ => {
+                let why = health.error().unwrap_or("the output did not keep up".into());
+                Err(SensorError::Io(format!("{} not written: {why}", counted(lost, "event"))))
+            }
+        }
+    }
+}
+
+struct Writer {
+    connection: Connection,
+    health: Arc<Health>,
+    observer: Arc<dyn Observer>,
+}
+
+impl Writer {
+    fn run(mut self, chunks: &Receiver<Vec<u8>>) {
+        while !self.health.has_lost_reader() {
+            match chunks.recv_timeout(RETRY_AFTER) {
+                Ok(chunk) => {
+                    self.write(&chunk);
+                    self.health.waiting_bytes.fetch_sub(chunk.len(), Relaxed);
+                }
+                Err(RecvTimeoutError::Timeout) => self.reopen_if_asked(),
+                Err(RecvTimeoutError::Disconnected) => return,
+            }
+        }
+    }
+
+    fn write(&mut self, mut lines: &[u8]) {
+        while !lines.is_empty() {
+            self.reopen_if_asked();
+            let before = lines;
+            let Err(error) = self.connection.write(&mut lines) else {
+                self.health.written.fetch_add(count_lines(&before[..before.len() - lines.len()]), Relaxed);
+                self.health.set_error(None);
+                continue;
+            };
+            match self.connection.blame(&error) {
+                // No datagram will ever hold this line.
+                _ if Errno::from_io_error(&error) == Some(Errno::MSGSIZE) => {
+                    lines = memchr::memchr(b'\n', lines).map_or(&[], |at| &lines[at + 1..]);
+                    self.health.dropped.fetch_add(1, Relaxed);
+                }
+                SensorError::Io(reason) => {
+                    self.health.set_error(Some(reason));
+                    thread::sleep(RETRY_AFTER);
+                }
+                _ => return self.health.has_lost_reader.store(true, Relaxed),
+            }
+        }
+    }
+
+    fn reopen_if_asked(&mut self) {
+        if self.health.must_reopen.swap(false, Relaxed)
+            && let Err(error) = self.connection.connect()
+        {
+            let destination = &self.connection.destination;
+            self.observer
+                .notice(Notice::Warning(format!("can't reopen {destination}: {error}; it stays as it was")));
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! From the configuration to a sensor.
+
+use nids::sensor::{AlertPcapFile, Captures, Filter, Grouping, ScanSettings, SensorBuilder};
+use nids::{Engine, Sensor};
+
+use crate::config::Config;
+use crate::failure::Failure;
+use crate::progress::Progress;
+
+pub fn filter(config: &Config) -> Result<Option<Filter>, Failure> {
+    config.filter.as_deref().map(Filter::new).transpose().map_err(|error| Failure::Usage(error.to_string()))
+}
+
+pub fn builder(config: &Config, engine: Engine, filter: Option<Filter>) -> SensorBuilder {
+    let builder = filter.into_iter().fold(Sensor::builder(engine), SensorBuilder::filter);
+    config.workers.into_iter().fold(builder, |builder, count| builder.workers(count.into()))
+}
+
+pub fn open_files(
+    config: &Config,
+    builder: SensorBuilder,
+    captures: Captures,
+    alert_pcap: Option<AlertPcapFile>,
+) -> Result<Sensor, Failure> {
+    let progress = Progress::new(&captures, config.scan.progress);
+    let mut scan = ScanSettings::new(captures);
+    (scan.max_record, scan.alert_pcap) = (config.scan.max_record, alert_pcap);
+    scan.grouping = match (config.scan.one_stream, config.scan.separate) {
+        (true, _) => Grouping::OneStream,
+        (_, true) => Grouping::Separate,
+        _ => Grouping::Auto,
+    };
+    Ok(builder.observer(progress).open_files(scan)?)
+}

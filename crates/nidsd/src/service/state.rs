@@ -1,0 +1,63 @@
+//! The running service, as its tasks share it.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use nids::sensor::{Control, Snapshot};
+use nids::{Report, Rules, Timestamp};
+use tokio::sync::Notify;
+
+use crate::config::Config;
+
+/// What is known of the rules from the start or from one reload on.
+pub struct RulesInForce {
+    pub report: Report,
+    pub digest: u64,
+    pub loaded_at: Timestamp,
+}
+
+impl RulesInForce {
+    pub fn new(rules: &Rules) -> Self {
+        let loaded_at = Timestamp::default().after(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        Self { report: rules.report().clone(), digest: rules.digest(), loaded_at }
+    }
+}
+
+pub(super) struct Service {
+    pub config: Config,
+    pub control: Control,
+    /// Notified when the service is to end.
+    pub stop: Notify,
+    /// Held for the length of a reload.
+    pub reload_turn: tokio::sync::Mutex<()>,
+    /// For each kind of reload, whether one is waiting for its turn.
+    pub is_reload_queued: [AtomicBool; 2],
+    rules: Mutex<Arc<RulesInForce>>,
+}
+
+impl Service {
+    pub fn new(config: Config, control: Control, rules: RulesInForce) -> Self {
+        let (stop, reload_turn, is_reload_queued) = Default::default();
+        Self { config, control, stop, reload_turn, is_reload_queued, rules: Mutex::new(Arc::new(rules)) }
+    }
+
+    /// In seconds.
+    pub fn uptime(&self) -> u64 {
+        self.control.uptime().as_secs()
+    }
+
+    pub fn rules(&self) -> Arc<RulesInForce> {
+        self.rules.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_rules(&self, rules: RulesInForce) {
+        *self.rules.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(rules);
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot, String> {
+        let control = self.control.clone();
+        let answer = tokio::task::spawn_blocking(move || control.snapshot()).await;
+        answer.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+    }
+}
