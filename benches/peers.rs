@@ -25,9 +25,8 @@ fn variable(name: &str) -> PathBuf {
 }
 
 fn read_patterns(path: &Path) -> Vec<Vec<u8>> {
-    let byte = |pair: &[u8]| u8::from_str_radix(&String::from_utf8_lossy(pair), 16).expect("it is hex");
     let text = fs::read_to_string(path).expect("the patterns are readable");
-    text.lines().map(|line| line.as_bytes().chunks(2).map(byte).collect()).collect()
+    text.lines().map(|line| hex::decode(line).expect("it is hex")).collect()
 }
 
 /// An even sample of the capture's payloads.

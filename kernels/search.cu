@@ -1,6 +1,6 @@
 // Aho-Corasick search of several workers' batches in one launch.
 //
-// A row of the grid takes a parcel, which is one packed batch. A block takes a tile: up to THREADS chunks of
+// A row of the grid takes one packed batch. A block takes a tile: up to THREADS chunks of
 // one group, so that they can share its hottest rows. A thread takes a chunk.
 //
 // `cargo xtask generate` makes search.ptx from this file. It is also plain C, which tests/stand-in-driver runs
@@ -16,7 +16,7 @@ typedef u32 Quad __attribute__((ext_vector_type(4)));
 #define KERNEL extern "C" __attribute__((global, launch_bounds(THREADS)))
 #define DEVICE static __attribute__((device, always_inline)) inline
 #define SHARED static __attribute__((shared))
-#define PARCEL_INDEX __nvvm_read_ptx_sreg_ctaid_y()
+#define BATCH_INDEX __nvvm_read_ptx_sreg_ctaid_y()
 #define TILE_INDEX __nvvm_read_ptx_sreg_ctaid_x()
 #define THREAD_INDEX __nvvm_read_ptx_sreg_tid_x()
 #define BARRIER() __syncthreads()
@@ -73,7 +73,7 @@ typedef struct {
     Match *matches;
     u32 first_tile, tile_count;
     u64 capacity, match_count, dropped_count;
-} Parcel;
+} BatchHeader;
 
 typedef struct {
     u32 group, first_chunk, chunk_count, shared_quads;
@@ -92,7 +92,7 @@ typedef struct {
     const u32 *tables;
     Automaton automaton;
     u32 hot_cells;
-    Parcel *parcel;
+    BatchHeader *batch;
     const Quad *text;
     Chunk chunk;
     // The pattern that was judged last, since it tends to repeat.
@@ -174,9 +174,9 @@ DEVICE void report(Walk *walk, u32 pattern, u32 end) {
             continue;
         }
         Match match = {walk->chunk.search & ~IS_GUARDED, pattern, end - walk->chunk.range_start};
-        u64 slot = ADD(&walk->parcel->match_count, 1);
-        if (slot < walk->parcel->capacity)
-            walk->parcel->matches[slot] = match;
+        u64 slot = ADD(&walk->batch->match_count, 1);
+        if (slot < walk->batch->capacity)
+            walk->batch->matches[slot] = match;
     }
 }
 
@@ -203,12 +203,12 @@ DEVICE void walk_chunk(Walk *walk, u32 narrow) {
     }
 }
 
-KERNEL void search(const u32 *__restrict__ tables, Parcel *__restrict__ parcels) {
-    Parcel *parcel = parcels + PARCEL_INDEX;
-    if (TILE_INDEX >= parcel->tile_count)
+KERNEL void search(const u32 *__restrict__ tables, BatchHeader *__restrict__ batches) {
+    BatchHeader *batch = batches + BATCH_INDEX;
+    if (TILE_INDEX >= batch->tile_count)
         return;
-    const Quad *input = parcel->input;
-    Quad words = LOAD(input + parcel->first_tile + TILE_INDEX);
+    const Quad *input = batch->input;
+    Quad words = LOAD(input + batch->first_tile + TILE_INDEX);
     Tile tile = {words[0], words[1], words[2], words[3]};
     Automaton automaton = ((const Automaton *)tables)[tile.group];
 
@@ -221,12 +221,12 @@ KERNEL void search(const u32 *__restrict__ tables, Parcel *__restrict__ parcels)
     words = LOAD(input + tile.first_chunk + THREAD_INDEX);
     Chunk chunk = {words[0], words[1], words[2], words[3]};
     u32 hot_cells = (tile.shared_quads - CLASS_QUADS) * (automaton.narrow ? 8 : 4);
-    Walk walk = {tables, automaton, hot_cells, parcel, input, chunk, NO_PATTERN, 0, GUARD_STEPS, 0};
+    Walk walk = {tables, automaton, hot_cells, batch, input, chunk, NO_PATTERN, 0, GUARD_STEPS, 0};
     // Two copies of the loop, so that neither tests the width.
     if (automaton.narrow)
         walk_chunk(&walk, 1);
     else
         walk_chunk(&walk, 0);
     if (walk.dropped_count != 0)
-        (void)ADD(&parcel->dropped_count, walk.dropped_count);
+        (void)ADD(&batch->dropped_count, walk.dropped_count);
 }

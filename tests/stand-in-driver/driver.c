@@ -6,8 +6,8 @@
 //   NIDSD_STAND_IN_DEVICES=2               the number of devices, 1 unless set
 //   NIDSD_STAND_IN_MEMORY=1000000          the bytes of memory on each
 //   NIDSD_STAND_IN_FAIL=cuLaunchKernel:3   the third call of that function fails
-//   NIDSD_STAND_IN_CORRUPT=1               the kernel silently loses a match of each parcel
-//   NIDSD_STAND_IN_LOG=path                each launch appends its device, parcels and busy streams
+//   NIDSD_STAND_IN_CORRUPT=1               the kernel silently loses a match of each batch
+//   NIDSD_STAND_IN_LOG=path                each launch appends its device, batches and busy streams
 //   NIDSD_STAND_IN_HOLD=path               no stream is ready while this file exists
 
 #define _GNU_SOURCE
@@ -273,12 +273,12 @@ int cuLaunchKernel(Module *function, u32 grid_x, u32 grid_y, u32 grid_z, u32 blo
     Launch launch = {grid_x, grid_y, *(void **)arguments[0], *(void **)arguments[1]};
     Work *work = enqueue(stream, (Work){.kind = LAUNCH, .launch = launch});
     use(work, ON_DEVICE, launch.tables, sizeof(Automaton));
-    use(work, ON_DEVICE, launch.parcels, grid_y * sizeof(Parcel));
+    use(work, ON_DEVICE, launch.batches, grid_y * sizeof(BatchHeader));
 
     const char *path = getenv("NIDSD_STAND_IN_LOG");
     FILE *log = path ? fopen(path, "a") : NULL;
     if (log) {
-        fprintf(log, "device %d, %u parcels, %d streams\n", (int)(current - contexts), grid_y, busy_streams());
+        fprintf(log, "device %d, %u batches, %d streams\n", (int)(current - contexts), grid_y, busy_streams());
         fclose(log);
     }
     return SUCCESS;

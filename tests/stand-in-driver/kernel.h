@@ -4,14 +4,14 @@
 // the barrier, they would read shared memory that is still garbage.
 
 static struct {
-    unsigned parcel, tile, thread;
+    unsigned batch, tile, thread;
     bool passes_barrier;
 } place;
 
 #define KERNEL static
 #define DEVICE static inline
 #define SHARED static
-#define PARCEL_INDEX place.parcel
+#define BATCH_INDEX place.batch
 #define TILE_INDEX place.tile
 #define THREAD_INDEX place.thread
 #define BARRIER()                                                                                          \
@@ -28,9 +28,9 @@ static struct {
 #include "../../kernels/search.cu"
 
 typedef struct {
-    u32 tile_count, parcel_count;
+    u32 tile_count, batch_count;
     const u32 *tables;
-    Parcel *parcels;
+    BatchHeader *batches;
 } Launch;
 
 static void run_block(Launch launch) {
@@ -38,18 +38,18 @@ static void run_block(Launch launch) {
     for (int pass = 0; pass < 2; pass++) {
         place.passes_barrier = pass;
         for (place.thread = THREADS; place.thread-- > 0;)
-            search(launch.tables, launch.parcels);
+            search(launch.tables, launch.batches);
     }
 }
 
 // Backwards, because a device promises no order.
 static void run_kernel(Launch launch) {
-    for (place.parcel = launch.parcel_count; place.parcel-- > 0;) {
-        Parcel *parcel = &launch.parcels[place.parcel];
-        allocation_of(ON_DEVICE, parcel->input, (parcel->first_tile + parcel->tile_count) * sizeof(Quad));
-        allocation_of(ON_DEVICE, parcel->matches, parcel->capacity * sizeof(Match));
+    for (place.batch = launch.batch_count; place.batch-- > 0;) {
+        BatchHeader *batch = &launch.batches[place.batch];
+        allocation_of(ON_DEVICE, batch->input, (batch->first_tile + batch->tile_count) * sizeof(Quad));
+        allocation_of(ON_DEVICE, batch->matches, batch->capacity * sizeof(Match));
         for (place.tile = launch.tile_count; place.tile-- > 0;)
             run_block(launch);
-        parcel->match_count -= parcel->match_count > 0 && getenv("NIDSD_STAND_IN_CORRUPT");
+        batch->match_count -= batch->match_count > 0 && getenv("NIDSD_STAND_IN_CORRUPT");
     }
 }

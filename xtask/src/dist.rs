@@ -6,7 +6,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::output_of;
+use crate::command::output_of;
 
 /// What `nidsd generate` prints, and where each goes.
 const GENERATED: [(&str, &str); 4] = [
@@ -74,7 +74,7 @@ fn run(command: &mut Command) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use crate::output_of;
+    use crate::command::output_of;
 
     /// Which of tokio, a C compiler and CUDA a dependent of these packages gets.
     fn burdens(packages: &str) -> [bool; 3] {

@@ -4,7 +4,7 @@ use std::fs;
 
 use anyhow::{Result, ensure};
 
-use crate::output_of;
+use crate::command::output_of;
 
 const PRINTED: [(&str, &str); 4] = [
     (

@@ -24,7 +24,7 @@ type Flood<'a> = &'a dyn Fn(usize) -> Packets<'a>;
 
 impl Hostile {
     pub fn print(&self) -> Result<()> {
-        let rules = crate::load_rules(&self.rules)?;
+        let rules = crate::rules::load_rules(&self.rules)?;
         let checks = rules.iter().flat_map(|rule| &rule.sections).flat_map(|section| &section.checks);
         let contents = Vec::from_iter(checks.filter_map(|check| match check {
             Check::Content(content) => Some(content.bytes.to_vec()),

@@ -1,5 +1,6 @@
 //! Chores of the repository, run as `cargo xtask`.
 
+mod command;
 mod dist;
 mod figures;
 mod generated;
@@ -7,14 +8,13 @@ mod gpu;
 mod hostile;
 mod instructions;
 mod replay;
+mod rules;
 mod workload;
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use clap::Parser;
-use nidsd_rules::{LoadOptions, Loader, Rule};
 
 #[derive(Parser)]
 enum Task {
@@ -54,21 +54,4 @@ fn main() -> Result<()> {
         Task::Figures(figures) => figures.print(),
         Task::Gpu(gpu) => gpu.run(),
     }
-}
-
-fn load_rules(path: &Path) -> Result<Vec<Rule>> {
-    let options =
-        LoadOptions { dialect: None, variables: Vec::new(), lint: false, validate_regex: |_| Ok(()) };
-    let mut loader = Loader::new(options);
-    loader.add_path(path)?;
-    Ok(loader.finish().rules)
-}
-
-/// The standard output of a command line, which is split at spaces.
-fn output_of(line: &str) -> Result<Vec<u8>> {
-    let mut words = line.split_whitespace();
-    let output = Command::new(words.next().unwrap_or_default()).args(words).stderr(Stdio::inherit()).output();
-    let output = output.with_context(|| format!("can't run `{line}`"))?;
-    ensure!(output.status.success(), "`{line}` failed");
-    Ok(output.stdout)
 }

@@ -24,6 +24,7 @@
 mod automaton;
 mod backend;
 mod batch;
+mod case_fold;
 mod error;
 mod guards;
 mod layout;
@@ -43,6 +44,7 @@ pub use scanner::{Scanner, Stream, StreamMatch};
 pub mod parts {
     pub use crate::automaton::{Automaton, Band, NO_PATTERN, Transitions};
     pub use crate::backend::{Selective, Tally};
+    pub use crate::case_fold::{CASE_BIT, fold_case};
     pub use crate::guards::{Guard, Guards};
     pub use crate::pattern_set::Group;
     pub use crate::sorter::Sorter;

@@ -5,7 +5,7 @@ use crate::{Backend, BackendError, Batch, Match};
 /// One thread's back end and scratch space.
 ///
 /// Its memory grows to fit the longest input and the most matches so far. After that, a scan on the CPU
-/// allocates nothing, save when input first floods a group's sieves and its automaton is built.
+/// allocates nothing, save when input first floods a group's filters and its automaton is built.
 #[derive(Debug)]
 pub struct Scanner<B> {
     backend: B,

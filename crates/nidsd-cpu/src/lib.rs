@@ -22,10 +22,10 @@
 
 #![warn(missing_docs, missing_debug_implementations)]
 
-mod filter;
 mod matcher;
 mod pack;
 pub mod pipeline;
+mod prefilter;
 #[cfg(test)]
 mod tests;
 mod vector;

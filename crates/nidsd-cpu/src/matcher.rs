@@ -7,8 +7,8 @@ use std::sync::Arc;
 use nidsd_automaton::parts::{Selective, Sorter};
 use nidsd_automaton::{Backend, BackendError, Batch, Layout, Match, PatternSet, Search};
 
-use crate::filter::{Filter, Scratch};
 use crate::pack::{LONGEST_PACKED, Pack, prefetch_search};
+use crate::prefilter::{Prefilter, Scratch};
 use crate::vector::{InstructionSet, Task, Vector};
 use crate::walk;
 
@@ -22,7 +22,7 @@ const LONGEST_PREFETCHED: usize = 1536;
 pub struct CpuMatcher {
     patterns: Arc<PatternSet>,
     /// One for each group, or none at all when a layout was asked for.
-    filters: Arc<[Filter]>,
+    prefilters: Arc<[Prefilter]>,
     instruction_set: InstructionSet,
 }
 
@@ -46,18 +46,18 @@ impl CpuMatcher {
     }
 
     pub(crate) fn with_instruction_set(patterns: Arc<PatternSet>, instruction_set: InstructionSet) -> Self {
-        let filters = match patterns.layout() {
-            Layout::Auto => patterns.groups().iter().map(Filter::new).collect(),
+        let prefilters = match patterns.layout() {
+            Layout::Auto => patterns.groups().iter().map(Prefilter::new).collect(),
             _ => Arc::default(),
         };
-        Self { patterns, filters, instruction_set }
+        Self { patterns, prefilters, instruction_set }
     }
 
     /// A back end for one thread.
     pub fn backend(&self) -> CpuBackend {
         CpuBackend {
             matcher: self.clone(),
-            scratch: Scratch::new(&self.filters),
+            scratch: Scratch::new(&self.prefilters),
             pack: Pack::new(),
             order: Vec::new(),
             unsorted: Vec::new(),
@@ -154,9 +154,9 @@ impl Task for SearchBatch<'_> {
         let Self { matcher, scratch, pack, batch, mut order, matches } = self;
         while let Some(&index) = order.first() {
             let search = &batch.searches()[index as usize];
-            let (group, filter) = (
+            let (group, prefilter) = (
                 &matcher.patterns.groups()[search.group as usize],
-                matcher.filters.get(search.group as usize),
+                matcher.prefilters.get(search.group as usize),
             );
             let packed = if order.len() > 1 { pack.fill(batch, order) } else { 0 };
             let (arena, range) = if packed > 1 { pack.text() } else { (batch.bytes(), search.range.clone()) };
@@ -165,11 +165,12 @@ impl Task for SearchBatch<'_> {
             }
             let (mut from, earlier_matches) = (0, matches.len());
             while from < range.len() {
-                let to = filter.map_or(range.len(), |filter| range.len().min(from + filter.piece_len()));
-                let is_settled = match filter {
-                    Some(filter) => {
-                        filter.search(vector, scratch, (arena, range.start), from..to, index, matches).is_ok()
-                    }
+                let to =
+                    prefilter.map_or(range.len(), |prefilter| range.len().min(from + prefilter.piece_len()));
+                let is_settled = match prefilter {
+                    Some(prefilter) => prefilter
+                        .search(vector, scratch, (arena, range.start), from..to, index, matches)
+                        .is_ok(),
                     None => false,
                 };
                 if !is_settled {

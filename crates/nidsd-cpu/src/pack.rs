@@ -4,7 +4,7 @@ use nidsd_automaton::parts::Group;
 use nidsd_automaton::{Batch, Match};
 use nidsd_types::prefetch;
 
-use crate::filter::{BACK_PAD, FRONT_PAD, PIECE_LEN};
+use crate::prefilter::{BACK_PAD, FRONT_PAD, PIECE_LEN};
 
 /// Copying a longer range costs more than a search of its own.
 pub(crate) const LONGEST_PACKED: usize = 1600;

@@ -22,7 +22,7 @@ fn check(case: &Case, layout: Layout, label: &str) -> bool {
     patterns.memory_bytes() > compiled_bytes
 }
 
-/// Patterns of `len` bytes that never match, to steer a group to another sieve.
+/// Patterns of `len` bytes that never match, to steer a group to another filter.
 fn ballast(count: usize, len: usize) -> impl Iterator<Item = Vec<u8>> {
     (0..count).map(move |index| format!("{index:#>len$}").into_bytes())
 }

@@ -10,9 +10,9 @@ use std::time::Duration;
 use nidsd_automaton::parts::{Selective, Sorter, Tally};
 use nidsd_automaton::{Backend, BackendError, Batch, Match, PatternSet};
 
-use crate::matcher::Shared;
+use crate::device_batch::DeviceBatch;
+use crate::matcher::{CudaMatcher, Shared};
 use crate::packing::Packing;
-use crate::parcel::Parcel;
 
 /// A device searches one batch while the host fills the other.
 const IN_FLIGHT: usize = 2;
@@ -22,24 +22,25 @@ const BATCH_BYTES: usize = 2 << 20;
 
 /// Searches one thread's batches on the GPUs, two at a time.
 pub struct CudaBackend {
-    in_flight: VecDeque<Ticket>,
+    in_flight: VecDeque<Submission>,
     packing: Packing,
     sorter: Sorter,
     tally: Tally,
     shared: Arc<Shared>,
 }
 
-struct Ticket {
+struct Submission {
     /// The dispatcher's index and its answer, unless there was nothing to search.
-    sent: Option<(usize, Receiver<Parcel>)>,
+    sent: Option<(usize, Receiver<DeviceBatch>)>,
     search_count: usize,
     searched_bytes: u64,
 }
 
-impl CudaBackend {
-    pub(crate) fn new(shared: Arc<Shared>) -> Self {
+impl CudaMatcher {
+    /// A back end for one thread.
+    pub fn backend(&self) -> CudaBackend {
         let (packing, sorter, tally) = Default::default();
-        Self { in_flight: VecDeque::new(), packing, sorter, tally, shared }
+        CudaBackend { in_flight: VecDeque::new(), packing, sorter, tally, shared: self.0.clone() }
     }
 }
 
@@ -57,12 +58,12 @@ impl Selective for CudaBackend {
             let index = shared.choose_dispatcher();
             let dispatcher = &shared.dispatchers[index];
             let packed = dispatcher
-                .take_parcel()
-                .and_then(|mut parcel| parcel.pack(batch, packing, &shared.shapes).map(|()| parcel));
+                .take_batch()
+                .and_then(|mut packed| packed.pack(batch, packing, &shared.shapes).map(|()| packed));
             sent = Some((index, dispatcher.send(packed.map_err(|error| shared.health.fail(error))?)));
         }
         let (search_count, searched_bytes) = (batch.searches().len(), packing.searched_bytes);
-        self.in_flight.push_back(Ticket { sent, search_count, searched_bytes });
+        self.in_flight.push_back(Submission { sent, search_count, searched_bytes });
         Ok(())
     }
 }
@@ -87,15 +88,15 @@ impl Backend for CudaBackend {
     fn collect(&mut self, batch: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
         matches.clear();
         self.tally = Tally::default();
-        let ticket = self.in_flight.pop_front().ok_or(BackendError::NothingInFlight)?;
-        if let Some((index, searched)) = ticket.sent {
-            let parcel = searched.recv().map_err(|_| self.shared.health.error())?;
-            self.sorter.sort(parcel.matches(), ticket.search_count, matches);
+        let submission = self.in_flight.pop_front().ok_or(BackendError::NothingInFlight)?;
+        if let Some((index, searched)) = submission.sent {
+            let packed = searched.recv().map_err(|_| self.shared.health.error())?;
+            self.sorter.sort(packed.matches(), submission.search_count, matches);
             batch.confirm_case(&self.shared.patterns, matches);
-            self.tally.dropped_matches = parcel.dropped_count();
-            self.shared.dispatchers[index].give_back(Some(parcel));
+            self.tally.dropped_matches = packed.dropped_count();
+            self.shared.dispatchers[index].give_back(Some(packed));
         }
-        self.tally.searched_bytes = ticket.searched_bytes;
+        self.tally.searched_bytes = submission.searched_bytes;
         Ok(())
     }
 
@@ -110,7 +111,7 @@ impl Backend for CudaBackend {
 
 impl Drop for CudaBackend {
     fn drop(&mut self) {
-        for (index, _) in self.in_flight.drain(..).filter_map(|ticket| ticket.sent) {
+        for (index, _) in self.in_flight.drain(..).filter_map(|submission| submission.sent) {
             self.shared.dispatchers[index].give_back(None);
         }
     }

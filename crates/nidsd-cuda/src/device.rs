@@ -11,13 +11,13 @@ use cust::sys::{CUresult, cuDeviceGetPCIBusId};
 use nidsd_pinner::Topology;
 
 use crate::error::failed_to;
-use crate::numa::Home;
+use crate::numa::NumaNode;
 use crate::{CudaError, driver, kernel};
 
 /// Fields drop in this order, the context last.
 pub(crate) struct Device {
     pub name: String,
-    pub home: Home,
+    pub numa: NumaNode,
     pub tables: DeviceBuffer<u32>,
     kernel: Function<'static>,
     _module: Module,
@@ -36,8 +36,9 @@ impl Device {
     pub fn open(number: u32, tables: &[u32]) -> Result<Self, CudaError> {
         let device = cust::device::Device::get_device(number).map_err(failed_to("open the device"))?;
         let name = device.name().map_err(failed_to("name the device"))?;
-        let home =
-            pci_address(device).map(|address| Home::of(&address, &Topology::default())).unwrap_or_default();
+        let numa = pci_address(device)
+            .map(|address| NumaNode::of(&address, &Topology::default()))
+            .unwrap_or_default();
         let context = Context::new(device).map_err(failed_to("create a context"))?;
         // `Context::new` does this too, but ignores a failure.
         CurrentContext::set_current(&context).map_err(failed_to("enter the context"))?;
@@ -47,7 +48,7 @@ impl Device {
         // together, and `kernel()` ties the handle to the life of both.
         let kernel = unsafe { std::mem::transmute::<Function<'_>, Function<'static>>(kernel) };
         let tables = DeviceBuffer::from_slice(tables).map_err(failed_to("upload the tables"))?;
-        Ok(Self { name, home, tables, kernel, _module: module, context })
+        Ok(Self { name, numa, tables, kernel, _module: module, context })
     }
 
     pub fn kernel(&self) -> &Function<'_> {

@@ -1,4 +1,4 @@
-//! A GPU's own thread. It merges the parcels of all workers into launches, and spreads those over streams so
+//! A GPU's own thread. It merges the batches of all workers into launches, and spreads those over streams so
 //! that copies overlap with kernels.
 
 use std::collections::VecDeque;
@@ -10,12 +10,12 @@ use std::time::{Duration, Instant};
 
 use crate::CudaError;
 use crate::device::Device;
+use crate::device_batch::DeviceBatch;
 use crate::error::Health;
-use crate::lane::{Lane, MOST_PARCELS};
-use crate::parcel::Parcel;
+use crate::launch_slot::{LaunchSlot, MOST_BATCHES};
 
 /// One launch uploads, one runs, one downloads, and one is queued behind them.
-const LANES: usize = 4;
+const SLOTS: usize = 4;
 
 /// Enough to fill a large GPU with threads.
 const FULL_LAUNCH_BYTES: usize = 4 << 20;
@@ -25,11 +25,11 @@ const POLL: Duration = Duration::from_micros(25);
 
 pub(crate) struct Dispatcher {
     pub device: Arc<Device>,
-    /// The parcels that were taken and not given back.
+    /// The batches that were taken and not given back.
     load: AtomicUsize,
-    spare: Mutex<Vec<Parcel>>,
+    spare: Mutex<Vec<DeviceBatch>>,
     /// Dropped before `_thread`, which ends when it is.
-    orders: Sender<Order>,
+    requests: Sender<Request>,
     _thread: Joined,
 }
 
@@ -41,23 +41,26 @@ impl Drop for Joined {
     }
 }
 
-struct Order {
-    parcel: Parcel,
-    reply: SyncSender<Parcel>,
+struct Request {
+    packed: DeviceBatch,
+    reply: SyncSender<DeviceBatch>,
     placed: Instant,
 }
 
 impl Dispatcher {
     pub fn start(device: Device, longest_wait: Duration, health: Arc<Health>) -> Result<Self, CudaError> {
         let device = Arc::new(device);
-        let lanes = (0..LANES).map(|_| Ok((Lane::new(device.clone())?, Vec::new())));
-        let mut desk =
-            Desk { lanes: lanes.collect::<Result<_, CudaError>>()?, waiting: VecDeque::new(), longest_wait };
-        let ((orders, inbox), own) = (mpsc::channel(), device.clone());
+        let slots = (0..SLOTS).map(|_| Ok((LaunchSlot::new(device.clone())?, Vec::new())));
+        let mut dispatch_loop = DispatchLoop {
+            slots: slots.collect::<Result<_, CudaError>>()?,
+            waiting: VecDeque::new(),
+            longest_wait,
+        };
+        let ((requests, inbox), own) = (mpsc::channel(), device.clone());
         let work = move || {
-            own.home.settle();
-            // Workers learn of a failure when their orders are dropped, so its reason is noted before that.
-            if let Err(error) = own.enter().and_then(|()| desk.serve(&inbox)) {
+            own.numa.pin_current_thread();
+            // Workers learn of a failure when their requests are dropped, so its reason is noted before that.
+            if let Err(error) = own.enter().and_then(|()| dispatch_loop.serve(&inbox)) {
                 health.note(error);
             }
         };
@@ -67,7 +70,7 @@ impl Dispatcher {
             device,
             load: AtomicUsize::new(0),
             spare: Mutex::default(),
-            orders,
+            requests,
             _thread: Joined(Some(thread)),
         })
     }
@@ -77,42 +80,42 @@ impl Dispatcher {
     }
 
     /// Each call counts as load until [`Self::give_back`].
-    pub fn take_parcel(&self) -> Result<Parcel, CudaError> {
+    pub fn take_batch(&self) -> Result<DeviceBatch, CudaError> {
         self.load.fetch_add(1, Ordering::Relaxed);
         let spare = self.spare.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        spare.map_or_else(|| Parcel::new(self.device.clone()), Ok)
+        spare.map_or_else(|| DeviceBatch::new(self.device.clone()), Ok)
     }
 
-    pub fn give_back(&self, parcel: Option<Parcel>) {
+    pub fn give_back(&self, packed: Option<DeviceBatch>) {
         self.load.fetch_sub(1, Ordering::Relaxed);
-        self.spare.lock().unwrap_or_else(PoisonError::into_inner).extend(parcel);
+        self.spare.lock().unwrap_or_else(PoisonError::into_inner).extend(packed);
     }
 
-    /// The parcel comes back searched, or the channel closes because the device has failed.
-    pub fn send(&self, parcel: Parcel) -> Receiver<Parcel> {
+    /// The batch comes back searched, or the channel closes because the device has failed.
+    pub fn send(&self, packed: DeviceBatch) -> Receiver<DeviceBatch> {
         let (reply, searched) = mpsc::sync_channel(1);
-        let _ = self.orders.send(Order { parcel, reply, placed: Instant::now() });
+        let _ = self.requests.send(Request { packed, reply, placed: Instant::now() });
         searched
     }
 }
 
 /// What the thread owns.
-struct Desk {
-    /// Each with where its parcels go back to.
-    lanes: Vec<(Lane, Vec<SyncSender<Parcel>>)>,
-    waiting: VecDeque<Order>,
+struct DispatchLoop {
+    /// Each with where its batches go back to.
+    slots: Vec<(LaunchSlot, Vec<SyncSender<DeviceBatch>>)>,
+    waiting: VecDeque<Request>,
     longest_wait: Duration,
 }
 
-impl Desk {
-    fn serve(&mut self, inbox: &Receiver<Order>) -> Result<(), CudaError> {
+impl DispatchLoop {
+    fn serve(&mut self, inbox: &Receiver<Request>) -> Result<(), CudaError> {
         loop {
             let received = match self.is_busy() {
                 true => inbox.recv_timeout(POLL),
                 false => inbox.recv().map_err(RecvTimeoutError::from),
             };
             match received {
-                Ok(order) => self.waiting.push_back(order),
+                Ok(request) => self.waiting.push_back(request),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => return Ok(()),
             }
@@ -123,44 +126,44 @@ impl Desk {
     }
 
     fn is_busy(&self) -> bool {
-        self.lanes.iter().any(|(lane, _)| lane.is_busy())
+        self.slots.iter().any(|(slot, _)| slot.is_busy())
     }
 
     fn return_searched(&mut self) -> Result<(), CudaError> {
-        for (lane, replies) in self.lanes.iter_mut().filter(|(lane, _)| lane.is_busy()) {
-            for mut parcel in lane.try_unload()?.into_iter().flatten() {
-                if parcel.has_overflowed() {
-                    parcel.make_room()?;
-                    self.waiting.push_front(Order {
-                        parcel,
+        for (slot, replies) in self.slots.iter_mut().filter(|(slot, _)| slot.is_busy()) {
+            for mut packed in slot.try_unload()?.into_iter().flatten() {
+                if packed.has_overflowed() {
+                    packed.make_room()?;
+                    self.waiting.push_front(Request {
+                        packed,
                         reply: replies.remove(0),
                         placed: Instant::now(),
                     });
                 } else {
                     // Its back end may be gone.
-                    let _ = replies.remove(0).send(parcel);
+                    let _ = replies.remove(0).send(packed);
                 }
             }
         }
         Ok(())
     }
 
-    /// Parcels wait for company only while the device has other work, and never past the limit.
+    /// Batches wait for company only while the device has other work, and never past the limit.
     fn launch_due(&mut self) -> Result<(), CudaError> {
-        while let Some(oldest) = self.waiting.iter().map(|order| order.placed).min() {
+        while let Some(oldest) = self.waiting.iter().map(|request| request.placed).min() {
             let (mut count, mut bytes) = (0, 0);
-            while count < self.waiting.len().min(MOST_PARCELS) && bytes < FULL_LAUNCH_BYTES {
-                (count, bytes) = (count + 1, bytes + self.waiting[count].parcel.bytes());
+            while count < self.waiting.len().min(MOST_BATCHES) && bytes < FULL_LAUNCH_BYTES {
+                (count, bytes) = (count + 1, bytes + self.waiting[count].packed.bytes());
             }
-            let is_full = count == MOST_PARCELS || bytes >= FULL_LAUNCH_BYTES;
+            let is_full = count == MOST_BATCHES || bytes >= FULL_LAUNCH_BYTES;
             let is_due = is_full || !self.is_busy() || oldest.elapsed() >= self.longest_wait;
-            let free = self.lanes.iter_mut().find(|(lane, _)| !lane.is_busy());
-            let Some((lane, replies)) = free.filter(|_| is_due) else { break };
-            lane.load(self.waiting.drain(..count).map(|Order { parcel, reply, .. }| {
+            let free = self.slots.iter_mut().find(|(slot, _)| !slot.is_busy());
+            let Some((slot, replies)) = free.filter(|_| is_due) else { break };
+            slot.load(self.waiting.drain(..count).map(|Request { packed, reply, .. }| {
                 replies.push(reply);
-                parcel
+                packed
             }));
-            lane.queue_all()?;
+            slot.queue_all()?;
         }
         Ok(())
     }

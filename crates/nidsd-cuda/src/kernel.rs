@@ -15,10 +15,10 @@ pub(crate) const QUAD_BYTES: usize = size_of::<Quad>();
 /// The kernel's `Match`.
 pub(crate) type Found = [u32; 3];
 
-/// The kernel's `Parcel`.
+/// The kernel's struct of this name.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-pub(crate) struct Label {
+pub(crate) struct BatchHeader {
     pub input: u64,
     pub matches: u64,
     pub first_tile: u32,
@@ -29,4 +29,4 @@ pub(crate) struct Label {
 }
 
 // SAFETY: it is all integers.
-unsafe impl DeviceCopy for Label {}
+unsafe impl DeviceCopy for BatchHeader {}

@@ -20,6 +20,8 @@
 mod backend;
 #[allow(unsafe_code)]
 mod device;
+#[allow(unsafe_code)]
+mod device_batch;
 mod dispatcher;
 #[allow(unsafe_code)]
 mod driver;
@@ -27,16 +29,14 @@ mod error;
 #[allow(unsafe_code)]
 mod kernel;
 #[allow(unsafe_code)]
-mod lane;
+mod launch_slot;
 mod matcher;
-#[allow(unsafe_code)]
-mod mirror;
 mod numa;
 pub mod offload;
 mod packing;
-#[allow(unsafe_code)]
-mod parcel;
 mod stages;
+#[allow(unsafe_code)]
+mod staging_buffer;
 mod tables;
 
 pub use backend::CudaBackend;

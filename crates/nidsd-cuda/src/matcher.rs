@@ -12,7 +12,7 @@ use crate::device::Device;
 use crate::dispatcher::Dispatcher;
 use crate::error::Health;
 use crate::tables::{Shape, Tables};
-use crate::{CudaBackend, CudaError, device_count};
+use crate::{CudaError, device_count};
 
 /// How a [`CudaMatcher`] uses the GPUs.
 #[derive(Clone, Debug)]
@@ -79,11 +79,6 @@ impl CudaMatcher {
         })))
     }
 
-    /// A back end for one thread.
-    pub fn backend(&self) -> CudaBackend {
-        CudaBackend::new(self.0.clone())
-    }
-
     /// The product name of each GPU in use.
     pub fn device_names(&self) -> impl ExactSizeIterator<Item = &str> {
         self.0.dispatchers.iter().map(|dispatcher| dispatcher.device.name.as_str())
@@ -97,7 +92,7 @@ impl Shared {
         let first = self.turn.fetch_add(1, Ordering::Relaxed) % count;
         let cost = |&index: &usize| {
             let dispatcher = &self.dispatchers[index];
-            dispatcher.load() + usize::from(!dispatcher.device.home.has_current_thread())
+            dispatcher.load() + usize::from(!dispatcher.device.numa.has_current_thread())
         };
         (first..count).chain(0..first).min_by_key(cost).unwrap_or(first)
     }

@@ -4,12 +4,12 @@ use nidsd_pinner::Topology;
 
 /// The NUMA node that a GPU is wired to, and the cores there that this process may use.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Home {
+pub(crate) struct NumaNode {
     node: Option<usize>,
     cores: Vec<usize>,
 }
 
-impl Home {
+impl NumaNode {
     pub fn of(pci_address: &str, topology: &Topology) -> Self {
         // The driver writes capitals, and Linux doesn't.
         let node = topology.node_of(&pci_address.to_ascii_lowercase());
@@ -17,7 +17,7 @@ impl Home {
     }
 
     /// Keeps the calling thread there, if that is known and allowed.
-    pub fn settle(&self) {
+    pub fn pin_current_thread(&self) {
         if !self.cores.is_empty() {
             let _ = nidsd_pinner::confine_current_thread(&self.cores);
         }
@@ -54,10 +54,10 @@ mod tests {
             fs::write(root.path().join(folder).join(name), text).unwrap();
         }
         let settled = |address| {
-            let home = Home::of(address, &Topology::under(root.path()));
+            let numa = NumaNode::of(address, &Topology::under(root.path()));
             let settle = move || {
-                home.settle();
-                (nidsd_pinner::allowed_cores(), home.has_current_thread())
+                numa.pin_current_thread();
+                (nidsd_pinner::allowed_cores(), numa.has_current_thread())
             };
             std::thread::spawn(settle).join().unwrap()
         };

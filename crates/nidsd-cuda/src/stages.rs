@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 
 use nidsd_automaton::{BackendError, Batch};
 
-use crate::lane::Lane;
+use crate::device_batch::DeviceBatch;
+use crate::launch_slot::LaunchSlot;
 use crate::packing::Packing;
-use crate::parcel::Parcel;
 use crate::{CudaError, CudaMatcher};
 
 /// The best times of one batch on one GPU.
@@ -37,32 +37,32 @@ impl CudaMatcher {
         let device = &shared.dispatchers[device].device;
         batch.validate(&shared.patterns)?;
         packing.plan(batch, 0..usize::MAX, &shared.shapes)?;
-        let mut parcel = Parcel::new(device.clone())?;
-        parcel.pack(batch, &mut packing, &shared.shapes)?;
-        let copied_bytes = parcel.bytes();
+        let mut packed = DeviceBatch::new(device.clone())?;
+        packed.pack(batch, &mut packing, &shared.shapes)?;
+        let copied_bytes = packed.bytes();
 
         // A first search finds how much room the matches need.
-        let mut lane = Lane::new(device.clone())?;
-        lane.load([parcel].into_iter());
-        lane.queue_all()?;
-        lane.wait()?;
-        let mut parcels: Vec<_> = lane.try_unload()?.into_iter().flatten().collect();
-        parcels.iter_mut().try_for_each(Parcel::make_room)?;
-        lane.load(parcels.into_iter());
+        let mut slot = LaunchSlot::new(device.clone())?;
+        slot.load([packed].into_iter());
+        slot.queue_all()?;
+        slot.wait()?;
+        let mut batches: Vec<_> = slot.try_unload()?.into_iter().flatten().collect();
+        batches.iter_mut().try_for_each(DeviceBatch::make_room)?;
+        slot.load(batches.into_iter());
 
-        let mut best_of = |stage: fn(&mut Lane) -> Result<(), CudaError>| {
+        let mut best_of = |stage: fn(&mut LaunchSlot) -> Result<(), CudaError>| {
             let (begun, mut best) = (Instant::now(), Duration::MAX);
             while best == Duration::MAX || begun.elapsed() < span {
                 let started = Instant::now();
-                stage(&mut lane).and_then(|()| lane.wait())?;
+                stage(&mut slot).and_then(|()| slot.wait())?;
                 best = best.min(started.elapsed());
             }
             Ok::<_, CudaError>(best)
         };
         Ok(StageTimes {
             copied_bytes,
-            copy: best_of(Lane::queue_upload)?,
-            kernel: best_of(Lane::queue_kernel)?,
+            copy: best_of(LaunchSlot::queue_upload)?,
+            kernel: best_of(LaunchSlot::queue_kernel)?,
         })
     }
 }

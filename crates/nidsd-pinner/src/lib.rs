@@ -1,4 +1,13 @@
 //! Which worker owns a flow, in software and on the card, and where that worker runs. Internal to nidsd.
+//!
+//! ```
+//! use nidsd_pinner::Pinner;
+//! use nidsd_types::Address;
+//!
+//! let (pinner, client, server) = (Pinner::new(4), Address::v4(0x0a00_0001), Address::v4(0xcb00_7109));
+//! // Both directions of a flow go to the same one of the four workers.
+//! assert_eq!(pinner.owner(client, server), pinner.owner(server, client));
+//! ```
 
 #[cfg(target_os = "linux")]
 pub mod card;

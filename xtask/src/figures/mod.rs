@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::output_of;
+use crate::command::output_of;
 use crate::workload::Workload;
 use race::Race;
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use crate::output_of;
+use crate::command::output_of;
 
 /// The arrays hold nidsd's figure, then Suricata's.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::output_of;
+use crate::command::output_of;
 use rate::Course;
 use sensor::{Engine, Setup};
 
@@ -94,13 +94,4 @@ impl Replay {
         fs::write(&path, texts.join(&b'\n'))?;
         Ok(path)
     }
-}
-
-/// The number that follows `label`.
-fn number_after(text: &str, label: &str) -> Result<f64> {
-    let word = text
-        .rsplit_once(label)
-        .and_then(|(_, rest)| rest.split([' ', ',', '\n']).find(|word| !word.is_empty()));
-    word.and_then(|word| word.parse().ok())
-        .with_context(|| format!("no number follows `{label}` in:\n{text}"))
 }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::number_after;
 use super::sensor::{Engine, Sensor, Setup};
+use crate::command::number_after;
 
 /// The search ends when the lowest rate that lost frames is within this factor of the highest that didn't.
 const PRECISION: f64 = 1.08;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 use nidsd_testkit::veth::VethPair;
 use tempfile::TempDir;
 
-use super::number_after;
+use crate::command::number_after;
 
 const STEP: Duration = Duration::from_millis(100);
 

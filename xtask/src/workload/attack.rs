@@ -14,7 +14,7 @@ pub struct Attack {
 }
 
 pub fn from_rules(path: &Path) -> Result<Vec<Attack>> {
-    Ok(crate::load_rules(path)?.iter().filter_map(build).collect())
+    Ok(crate::rules::load_rules(path)?.iter().filter_map(build).collect())
 }
 
 fn build(rule: &Rule) -> Option<Attack> {

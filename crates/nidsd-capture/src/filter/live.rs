@@ -7,8 +7,8 @@ use std::ffi::CString;
 
 use nidsd_types::{Frame, LinkType, Timestamp};
 
+use super::expression::{Filter, FilterError};
 use super::libpcap::Program;
-use super::{Filter, FilterError};
 use crate::live::{Arrival, interface_index};
 
 const TAG: std::ops::Range<usize> = 12..16;

@@ -1,65 +1,28 @@
 use std::io;
-use std::time::Duration;
 
 use super::error::Problem;
 use super::link::Link;
+use super::options::{Method, Options};
 use super::queue::Kind;
 use super::standby::Standby;
 use super::sys::Socket;
 use super::xdp::{self, FinishedFlows, Program};
 use super::{LiveError, Queue, Watch, packet, users};
 
-/// How frames are taken from the kernel.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Method {
-    /// AF_XDP where it works and for as long as nothing else uses the interface, and AF_PACKET otherwise.
-    #[default]
-    Auto,
-    /// AF_XDP, which takes frames away from the host.
-    Xdp,
-    /// AF_PACKET, which copies them.
-    Packet,
-}
-
-/// How to open an interface. All but the first three are for AF_XDP.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Options {
-    pub method: Method,
-    pub packet_sockets: usize,
-    pub promiscuous: bool,
-    /// Where the driver has it.
-    pub zero_copy: bool,
-    /// Stamp each frame as it arrives, not each batch as it is read.
-    pub arrival_times: bool,
-    /// Give TCP segments a [`Hint`](super::Hint).
-    pub hints: bool,
-    /// Keep [`FinishedFlows`], and forget each after this much silence.
-    pub drop_finished: Option<Duration>,
-}
-
-impl Options {
-    pub fn new(method: Method, packet_sockets: usize) -> Self {
-        Self {
-            method,
-            packet_sockets,
-            promiscuous: true,
-            zero_copy: true,
-            arrival_times: false,
-            hints: false,
-            drop_finished: None,
-        }
-    }
-
-    pub(super) fn writes_times(&self) -> bool {
-        self.arrival_times || self.drop_finished.is_some()
-    }
+/// How an open interface is captured.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// `is_native` is false where the driver lacks XDP, and the kernel's slower generic XDP stands in.
+    Xdp { is_zero_copy: bool, is_native: bool },
+    /// With the reason, if [`Method::Auto`] passed AF_XDP over.
+    Packet { why_not_xdp: Option<String> },
 }
 
 /// Keeps an interface promiscuous, and its XDP program attached, until it is dropped or the process ends.
 pub struct Interface {
     /// As it was when capture began.
     link: Link,
-    description: String,
+    mode: Mode,
     program: Option<Program>,
     watch: Option<Watch>,
     _promiscuous: Option<Socket>,
@@ -73,9 +36,8 @@ impl Interface {
             .map_err(|problem| LiveError { interface: name.to_owned(), problem })
     }
 
-    /// Such as "AF_XDP, 2 queues, copy mode". It gives the reason when `Auto` passed AF_XDP over.
-    pub fn description(&self) -> String {
-        self.description.clone()
+    pub fn mode(&self) -> &Mode {
+        &self.mode
     }
 
     pub fn is_xdp(&self) -> bool {
@@ -104,7 +66,7 @@ impl Interface {
         }
         let promiscuous = options.promiscuous.then(|| packet::promiscuous(&link)).transpose();
         let _promiscuous = promiscuous.map_err(Problem::during("enter promiscuous mode"))?;
-        let mut why_not_xdp = String::new();
+        let mut why_not_xdp = None;
         if options.method != Method::Packet {
             match Self::open_xdp(&link, options) {
                 Ok((interface, queues)) => return Ok((Self { _promiscuous, ..interface }, queues)),
@@ -112,14 +74,14 @@ impl Interface {
                 Err(problem) if options.method == Method::Xdp || matches!(problem, Problem::Taken) => {
                     return Err(problem);
                 }
-                Err(problem) => why_not_xdp = format!(" (not AF_XDP: {problem})"),
+                Err(problem) => why_not_xdp = Some(problem.to_string()),
             }
         }
         let queues = packet::open(&link, options.packet_sockets)
             .map_err(Problem::during("set up an AF_PACKET ring"))?;
-        let description = format!("AF_PACKET, {}{why_not_xdp}", counted(queues.len(), "socket"));
+        let mode = Mode::Packet { why_not_xdp };
         Ok((
-            Self { link, description, program: None, watch: None, _promiscuous },
+            Self { link, mode, program: None, watch: None, _promiscuous },
             queues.into_iter().map(|queue| Queue::new(Kind::Packet(queue), None)).collect(),
         ))
     }
@@ -142,21 +104,10 @@ impl Interface {
         let watch = Some(watch.map_err(Problem::during("watch for its other users"))?);
         program.redirect_to(&queues)?;
 
-        let description = format!(
-            "AF_XDP, {}, {} mode{}",
-            counted(queues.len(), "queue"),
-            if queues.iter().all(|queue| queue.is_zero_copy()) { "zero-copy" } else { "copy" },
-            if program.is_native() { "" } else { ", generic XDP" },
-        );
+        let is_zero_copy = queues.iter().all(|queue| queue.is_zero_copy());
+        let mode = Mode::Xdp { is_zero_copy, is_native: program.is_native() };
         let mut standbys = standbys.into_iter();
         let queues = queues.into_iter().map(|queue| Queue::new(Kind::Xdp(queue), standbys.next())).collect();
-        Ok((
-            Self { link: link.clone(), description, program: Some(program), watch, _promiscuous: None },
-            queues,
-        ))
+        Ok((Self { link: link.clone(), mode, program: Some(program), watch, _promiscuous: None }, queues))
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,14 +1,15 @@
 //! What the kernel knows of an interface.
 
-use std::ffi::CStr;
 use std::io;
 
-use super::error::Problem;
-use super::netlink::{self, attribute, u16_at, u32_at};
-use super::sys;
+use netlink_packet_core::{Emitable, NlasIterator, ParseableParametrized};
+use netlink_packet_route::RouteNetlinkMessage;
+use netlink_packet_route::link::{
+    LinkAttribute, LinkFlags, LinkHeader, LinkInfo, LinkMessage, LinkXdp, XdpAttached,
+};
 
-pub const LINK_HEADER_BYTES: usize = 16;
-const IFLA_XDP_ATTACHED: u16 = 2;
+use super::error::Problem;
+use super::{netlink, sys};
 
 /// The driver's counts of frames since it was loaded.
 #[derive(Clone, Copy, Debug, Default)]
@@ -17,14 +18,6 @@ pub struct Statistics {
     pub missed: u64,
     /// Dropped by the card as too long or too short.
     pub wrong_length: u64,
-}
-
-impl Statistics {
-    /// From a `struct rtnl_link_stats64`.
-    fn parse(bytes: &[u8]) -> Option<Self> {
-        let field = |index: usize| Some(u64::from_ne_bytes(*bytes.get(8 * index..)?.first_chunk()?));
-        Some(Self { missed: field(14)? + field(15)?, wrong_length: field(10)? })
-    }
 }
 
 #[derive(Clone, Default)]
@@ -87,43 +80,73 @@ impl Link {
     }
 
     pub fn all() -> io::Result<Vec<Self>> {
-        Ok(netlink::dump(libc::RTM_GETLINK, &[0; LINK_HEADER_BYTES])?
-            .iter()
-            .filter_map(|b| Self::parse(b))
-            .collect())
+        netlink::dump(RouteNetlinkMessage::GetLink(LinkMessage::default()), Self::parse)
     }
 
     fn parse(body: &[u8]) -> Option<Self> {
-        let attributes = body.get(LINK_HEADER_BYTES..)?;
-        let number = |kind| u32_at(attribute(attributes, kind)?, 0);
-        let text = |bytes| Some(CStr::from_bytes_until_nul(bytes).ok()?.to_string_lossy().into_owned());
-        let kind = || text(attribute(attribute(attributes, libc::IFLA_LINKINFO)?, libc::IFLA_INFO_KIND)?);
-        let xdp_mode = || attribute(attribute(attributes, libc::IFLA_XDP)?, IFLA_XDP_ATTACHED);
-        Some(Self {
-            name: text(attribute(attributes, libc::IFLA_IFNAME)?)?,
-            index: u32_at(body, 4)?,
-            hardware: u16_at(body, 2)?,
-            mtu: number(libc::IFLA_MTU)?,
-            max_queues: number(libc::IFLA_NUM_RX_QUEUES).unwrap_or(1),
-            is_up: u32_at(body, 8)? & libc::IFF_UP as u32 != 0,
-            has_carrier: u32_at(body, 8)? & libc::IFF_LOWER_UP as u32 != 0,
-            has_xdp_program: xdp_mode().is_some_and(|mode| mode != [0]),
-            statistics: attribute(attributes, libc::IFLA_STATS64)
-                .and_then(Statistics::parse)
-                .unwrap_or_default(),
-            address: attribute(attributes, libc::IFLA_ADDRESS)
-                .and_then(|bytes| bytes.try_into().ok())
-                .unwrap_or_default(),
-            master: number(libc::IFLA_MASTER),
-            parent: number(libc::IFLA_LINK).filter(|_| number(libc::IFLA_LINK_NETNSID).is_none()),
-            kind: kind().unwrap_or_default(),
-        })
+        let header = LinkHeader::parse(body).ok()?;
+        let mut link = Self {
+            index: header.index,
+            hardware: header.link_layer_type.into(),
+            max_queues: 1,
+            is_up: header.flags.contains(LinkFlags::Up),
+            has_carrier: header.flags.contains(LinkFlags::LowerUp),
+            ..Self::default()
+        };
+        let mut is_parent_elsewhere = false;
+        // One by one, so that an attribute which a newer kernel has changed doesn't hide the whole link.
+        for attribute in NlasIterator::new(body.get(header.buffer_len()..)?).map_while(Result::ok) {
+            match LinkAttribute::parse_with_param(&attribute, header.interface_family) {
+                Ok(LinkAttribute::IfName(name)) => link.name = name,
+                Ok(LinkAttribute::Mtu(mtu)) => link.mtu = mtu,
+                Ok(LinkAttribute::NumRxQueues(count)) => link.max_queues = count,
+                Ok(LinkAttribute::Address(bytes)) => link.address = bytes.try_into().unwrap_or_default(),
+                Ok(LinkAttribute::Controller(index)) => link.master = Some(index),
+                Ok(LinkAttribute::Link(index)) => link.parent = Some(index),
+                Ok(LinkAttribute::LinkNetNsId(_)) => is_parent_elsewhere = true,
+                Ok(LinkAttribute::Stats64(counts)) => {
+                    let missed = counts.rx_fifo_errors + counts.rx_missed_errors;
+                    link.statistics = Statistics { missed, wrong_length: counts.rx_length_errors };
+                }
+                Ok(LinkAttribute::Xdp(facts)) => {
+                    let is_attached =
+                        |fact: &_| matches!(fact, LinkXdp::Attached(mode) if *mode != XdpAttached::None);
+                    link.has_xdp_program = facts.iter().any(is_attached);
+                }
+                Ok(LinkAttribute::LinkInfo(facts)) => {
+                    let kind =
+                        |fact| if let LinkInfo::Kind(kind) = fact { Some(kind.to_string()) } else { None };
+                    link.kind = facts.into_iter().find_map(kind).unwrap_or_default();
+                }
+                _ => {}
+            }
+        }
+        Some(Self { parent: link.parent.filter(|_| !is_parent_elsewhere), ..link })
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_link_is_read_past_an_attribute_that_makes_no_sense() {
+        let mut message = LinkMessage::default();
+        (message.header.index, message.header.flags) = (7, LinkFlags::Up);
+        message.attributes = vec![
+            LinkAttribute::Other(netlink_packet_core::DefaultNla::new(libc::IFLA_TXQLEN, vec![1])),
+            LinkAttribute::IfName("tap0".into()),
+            LinkAttribute::Link(2),
+            LinkAttribute::LinkNetNsId(0),
+        ];
+        let mut body = vec![0; message.buffer_len()];
+        message.emit(&mut body);
+        let link = Link::parse(&body).unwrap();
+        assert_eq!(
+            (link.index, &*link.name, link.is_up, link.has_carrier, link.parent),
+            (7, "tap0", true, false, None)
+        );
+    }
 
     #[test]
     fn bonds_bridges_and_vlans_are_stacked_but_a_veth_peer_is_not() {

@@ -1,79 +1,60 @@
-//! Just enough routing netlink to list links, addresses and routes. Unlike `/sys`, it follows the calling
-//! thread's network namespace.
+//! Asks the kernel for its links, addresses and routes. Unlike `/sys`, netlink follows the calling thread's
+//! network namespace.
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io;
 
-use super::sys::Socket;
+use netlink_packet_core::{NLM_F_DUMP, NLM_F_REQUEST, NetlinkBuffer, NetlinkMessage, NetlinkPayload};
+use netlink_packet_route::RouteNetlinkMessage;
+use netlink_sys::protocols::NETLINK_ROUTE;
+use netlink_sys::{Socket, SocketAddr};
 
-const HEADER_BYTES: usize = size_of::<libc::nlmsghdr>();
-
-pub fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
-    Some(u16::from_ne_bytes(*bytes.get(at..)?.first_chunk()?))
-}
-
-pub fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
-    Some(u32::from_ne_bytes(*bytes.get(at..)?.first_chunk()?))
-}
+/// The kernel fills a read with whole replies, up to 32 KiB of them.
+const READ_BYTES: usize = 64 << 10;
 
 /// A socket that never blocks, and is readable once a link, an address or a route has changed.
-pub fn notifications() -> io::Result<File> {
-    let socket = Socket::new(libc::AF_NETLINK, libc::SOCK_RAW | libc::SOCK_NONBLOCK, libc::NETLINK_ROUTE)?;
+pub fn notifications() -> io::Result<Socket> {
+    let mut socket = Socket::new(NETLINK_ROUTE)?;
     let addresses = libc::RTMGRP_IPV4_IFADDR | libc::RTMGRP_IPV6_IFADDR;
     let routes = libc::RTMGRP_IPV4_ROUTE | libc::RTMGRP_IPV6_ROUTE;
-    socket.subscribe((libc::RTMGRP_LINK | addresses | routes).cast_unsigned())?;
-    Ok(socket.into())
+    socket.bind(&SocketAddr::new(0, (libc::RTMGRP_LINK | addresses | routes).cast_unsigned()))?;
+    socket.set_non_blocking(true)?;
+    Ok(socket)
 }
 
-/// The bodies of the replies to a dump request.
-pub fn dump(kind: u16, body: &[u8]) -> io::Result<Vec<Vec<u8>>> {
-    exchange(Socket::new(libc::AF_NETLINK, libc::SOCK_RAW, libc::NETLINK_ROUTE)?, kind, body)
-}
+/// What `read` makes of the body of each reply to a dump request.
+pub fn dump<T>(request: RouteNetlinkMessage, mut read: impl FnMut(&[u8]) -> Option<T>) -> io::Result<Vec<T>> {
+    let socket = Socket::new(NETLINK_ROUTE)?;
+    // Without this, the kernel ignores what a request says about the replies that are wanted.
+    socket.set_netlink_get_strict_chk(true)?;
+    let mut request = NetlinkMessage::from(request);
+    request.header.flags = NLM_F_REQUEST | NLM_F_DUMP;
+    request.finalize();
+    let mut buffer = vec![0; READ_BYTES];
+    request.serialize(&mut buffer);
+    socket.send(&buffer[..request.buffer_len()], 0)?;
 
-/// The same, where the request's attributes say which replies are wanted.
-pub fn filtered_dump(kind: u16, body: &[u8]) -> io::Result<Vec<Vec<u8>>> {
-    let socket = Socket::new(libc::AF_NETLINK, libc::SOCK_RAW, libc::NETLINK_ROUTE)?;
-    socket.set_option(libc::SOL_NETLINK, libc::NETLINK_GET_STRICT_CHK, &1_u32)?;
-    exchange(socket, kind, body)
-}
-
-fn exchange(socket: Socket, kind: u16, body: &[u8]) -> io::Result<Vec<Vec<u8>>> {
-    let (mut socket, length) = (File::from(socket), HEADER_BYTES + body.len());
-    let flags = (libc::NLM_F_REQUEST | libc::NLM_F_DUMP) as u16;
-    let mut request =
-        [&(length as u32).to_ne_bytes()[..], &kind.to_ne_bytes(), &flags.to_ne_bytes()].concat();
-    request.resize(HEADER_BYTES, 0);
-    request.extend_from_slice(body);
-    socket.write_all(&request)?;
-
-    let (mut bodies, mut buffer) = (Vec::new(), vec![0; 64 << 10]);
+    let mut found = Vec::new();
     loop {
-        let mut replies = match socket.read(&mut buffer) {
+        let mut replies = match socket.recv(&mut &mut buffer[..], 0) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
             length => &buffer[..length?],
         };
-        while let (Some(length), Some(kind)) = (u32_at(replies, 0), u16_at(replies, 4)) {
-            let body = replies.get(HEADER_BYTES..length as usize).ok_or(io::ErrorKind::InvalidData)?;
-            if matches!(kind.into(), libc::NLMSG_DONE | libc::NLMSG_ERROR) {
-                return match u32_at(body, 0).unwrap_or(0).cast_signed() {
-                    0 => Ok(bodies),
-                    negated => Err(io::Error::from_raw_os_error(negated.wrapping_neg())),
-                };
+        while !replies.is_empty() {
+            let reply = NetlinkBuffer::new_checked(replies).map_err(io::Error::other)?;
+            if matches!(reply.message_type().into(), libc::NLMSG_DONE | libc::NLMSG_ERROR) {
+                return outcome(replies).map(|()| found);
             }
-            bodies.push(body.to_vec());
-            replies = replies.get((length as usize).next_multiple_of(4)..).unwrap_or_default();
+            found.extend(read(reply.payload()));
+            replies = replies.get((reply.length() as usize).next_multiple_of(4)..).unwrap_or_default();
         }
     }
 }
 
-/// The value of one attribute in a run of them.
-pub fn attribute(mut attributes: &[u8], wanted: u16) -> Option<&[u8]> {
-    loop {
-        let length = usize::from(u16_at(attributes, 0)?);
-        let value = attributes.get(4..length)?;
-        if u16_at(attributes, 2)? & libc::NLA_TYPE_MASK as u16 == wanted {
-            return Some(value);
-        }
-        attributes = attributes.get(length.next_multiple_of(4)..)?;
+/// Of a dump, from its last reply.
+fn outcome(reply: &[u8]) -> io::Result<()> {
+    match NetlinkMessage::<RouteNetlinkMessage>::deserialize(reply).map_err(io::Error::other)?.payload {
+        NetlinkPayload::Done(done) if done.code != 0 => Err(io::Error::from_raw_os_error(-done.code)),
+        NetlinkPayload::Error(error) if error.code.is_some() => Err(error.to_io()),
+        _ => Ok(()),
     }
 }

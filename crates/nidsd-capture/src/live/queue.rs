@@ -1,22 +1,13 @@
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
-use nidsd_types::{Frame, LinkType, Timestamp};
+use nidsd_types::{LinkType, Timestamp};
 
+use super::arrival::Arrival;
 use super::clock::Clock;
 use super::packet::{self, PacketQueue};
 use super::standby::Standby;
-use super::xdp::{self, Hint, XdpQueue};
-
-/// A frame, with what the XDP program noted of it.
-#[derive(Clone, Copy, Debug)]
-pub struct Arrival<'a> {
-    pub frame: Frame<'a>,
-    pub hint: Option<Hint>,
-    pub is_outgoing: bool,
-    /// The kernel keeps, or would keep, the frame's outer VLAN tag apart from its bytes. Here it is in them.
-    pub is_tag_offloaded: bool,
-}
+use super::xdp::{self, XdpQueue};
 
 /// One stream of an interface's frames, for one thread.
 pub struct Queue {

@@ -4,12 +4,14 @@ use std::net::IpAddr;
 use std::path::Path;
 use std::{fmt, fs, io};
 
-use super::link::{LINK_HEADER_BYTES, Link};
-use super::netlink::{self, attribute, u32_at};
+use netlink_packet_core::Parseable;
+use netlink_packet_route::address::{AddressAttribute, AddressMessage};
+use netlink_packet_route::neighbour::{NeighbourAttribute, NeighbourMessage};
+use netlink_packet_route::route::{RouteAddress, RouteAttribute, RouteMessage, RouteType};
+use netlink_packet_route::{AddressFamily, RouteNetlinkMessage};
 
-const ADDRESS_HEADER_BYTES: usize = 8;
-/// Both `struct rtmsg` and `struct ndmsg`.
-const ROUTE_HEADER_BYTES: usize = 12;
+use super::link::Link;
+use super::netlink;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum User {
@@ -80,52 +82,58 @@ fn gather(found: impl IntoIterator<Item = io::Result<Vec<User>>>) -> Vec<User> {
         .collect()
 }
 
-fn ip_address(bytes: &[u8]) -> Option<IpAddr> {
-    <[u8; 4]>::try_from(bytes).map(IpAddr::from).or(<[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
-}
-
 /// Every interface that is up may have a link-local address, so those don't count.
 fn addresses(link: &Link) -> io::Result<Vec<User>> {
-    let routable = |reply: &Vec<u8>| {
-        let is_routable = u32_at(reply, 4)? == link.index && *reply.get(3)? < libc::RT_SCOPE_LINK;
-        let attributes = reply.get(ADDRESS_HEADER_BYTES..).filter(|_| is_routable)?;
-        ip_address(attribute(attributes, libc::IFA_LOCAL).or(attribute(attributes, libc::IFA_ADDRESS))?)
-    };
-    let replies = netlink::dump(libc::RTM_GETADDR, &[0; ADDRESS_HEADER_BYTES])?;
-    Ok(replies.iter().filter_map(routable).map(User::Address).collect())
+    netlink::dump(RouteNetlinkMessage::GetAddress(AddressMessage::default()), |body| {
+        let AddressMessage { header, attributes, .. } = AddressMessage::parse(body).ok()?;
+        // On a point-to-point link, `Address` is the peer's.
+        let own = attributes.iter().filter_map(|attribute| match attribute {
+            AddressAttribute::Local(address) => Some((0, *address)),
+            AddressAttribute::Address(address) => Some((1, *address)),
+            _ => None,
+        });
+        let is_routable = header.index == link.index && u8::from(header.scope) < libc::RT_SCOPE_LINK;
+        own.min().filter(|_| is_routable).map(|(_, address)| User::Address(address))
+    })
 }
 
 /// The first only, since a router has a million.
 fn routes(link: &Link) -> io::Result<Vec<User>> {
-    let through_link =
-        [&8_u16.to_ne_bytes()[..], &libc::RTA_OIF.to_ne_bytes(), &link.index.to_ne_bytes()].concat();
-    let network = |reply: &Vec<u8>| {
-        let (&[_, prefix, .., kind], _) = reply.split_first_chunk::<8>()?;
-        let destination = attribute(reply.get(ROUTE_HEADER_BYTES..)?, libc::RTA_DST).and_then(ip_address);
-        match destination {
-            _ if kind != libc::RTN_UNICAST => None,
-            Some(IpAddr::V4(address)) if address.is_link_local() => None,
-            Some(IpAddr::V6(address)) if address.is_unicast_link_local() || address.is_multicast() => None,
-            Some(address) => Some(format!("{address}/{prefix}")),
-            None => Some("everywhere else".into()),
-        }
-    };
-    let replies =
-        netlink::filtered_dump(libc::RTM_GETROUTE, &[&[0; ROUTE_HEADER_BYTES][..], &through_link].concat())?;
-    Ok(replies.iter().find_map(network).map(User::Route).into_iter().collect())
+    let (mut request, mut is_found) = (RouteMessage::default(), false);
+    request.attributes.push(RouteAttribute::Oif(link.index));
+    netlink::dump(RouteNetlinkMessage::GetRoute(request), |body| {
+        let network = if is_found { None } else { routed_network(&RouteMessage::parse(body).ok()?) };
+        network.inspect(|_| is_found = true).map(User::Route)
+    })
+}
+
+fn routed_network(RouteMessage { header, attributes, .. }: &RouteMessage) -> Option<String> {
+    let destination = attributes.iter().find_map(|attribute| match attribute {
+        RouteAttribute::Destination(RouteAddress::Inet(address)) => Some(IpAddr::from(*address)),
+        RouteAttribute::Destination(RouteAddress::Inet6(address)) => Some(IpAddr::from(*address)),
+        _ => None,
+    });
+    match destination {
+        _ if header.kind != RouteType::Unicast => None,
+        Some(IpAddr::V4(address)) if address.is_link_local() => None,
+        Some(IpAddr::V6(address)) if address.is_unicast_link_local() || address.is_multicast() => None,
+        Some(address) => Some(format!("{address}/{}", header.destination_prefix_length)),
+        None => Some("everywhere else".into()),
+    }
 }
 
 /// A macvlan in another namespace shows here only by the address that it has the card accept.
 fn stacked_addresses(link: &Link) -> io::Result<Vec<User>> {
-    let mut request = [0; LINK_HEADER_BYTES];
-    request[0] = libc::AF_BRIDGE as u8;
-    request[4..8].copy_from_slice(&link.index.to_ne_bytes());
-    let foreign = |reply: &Vec<u8>| {
-        let attributes = reply.get(ROUTE_HEADER_BYTES..).filter(|_| u32_at(reply, 4) == Some(link.index))?;
-        let address: [u8; 6] = attribute(attributes, libc::NDA_LLADDR)?.try_into().ok()?;
+    let mut request = NeighbourMessage::default();
+    (request.header.family, request.header.ifindex) = (AddressFamily::Bridge, link.index);
+    netlink::dump(RouteNetlinkMessage::GetNeighbour(request), |body| {
+        let entry = NeighbourMessage::parse(body).ok().filter(|entry| entry.header.ifindex == link.index)?;
+        let address: [u8; 6] = entry.attributes.into_iter().find_map(|attribute| match attribute {
+            NeighbourAttribute::LinkLayerAddress(bytes) => bytes.try_into().ok(),
+            _ => None,
+        })?;
         (address[0] & 1 == 0 && address != link.address).then_some(User::StackedAddress(address))
-    };
-    Ok(netlink::dump(libc::RTM_GETNEIGH, &request)?.iter().filter_map(foreign).collect())
+    })
 }
 
 fn packet_sockets(link: &Link, own: &[u64]) -> io::Result<Vec<User>> {

@@ -1,8 +1,7 @@
 //! Keeps looking for other users of an interface while AF_XDP takes its frames.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -32,7 +31,7 @@ pub struct Watch {
     /// `None` if AF_XDP was asked for by name.
     switch: Option<Arc<Switch>>,
     own_sockets: Vec<u64>,
-    notifications: File,
+    notifications: netlink_sys::Socket,
     /// When to list the links, addresses and routes again, if any has changed.
     listing_due: Option<Instant>,
     rests_until: Instant,
@@ -94,7 +93,7 @@ impl Watch {
         let is_news = |outcome: io::Result<usize>| {
             !outcome.is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
         };
-        if (0..1024).take_while(|_| is_news(self.notifications.read(&mut [0; 64]))).count() > 0 {
+        if (0..1024).take_while(|_| is_news(self.notifications.recv(&mut &mut [0; 64][..], 0))).count() > 0 {
             self.listing_due = Some(self.rests_until);
         }
     }

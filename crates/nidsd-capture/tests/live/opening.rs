@@ -1,6 +1,6 @@
 //! Choosing a method, refusing, and leaving nothing behind.
 
-use nidsd_capture::live::{Interface, Method, Options};
+use nidsd_capture::live::{Interface, Method, Mode, Options};
 use nidsd_testkit::veth::VethPair;
 
 use crate::rig::{exchange, frame, open, open_with, refusal};
@@ -11,8 +11,11 @@ fn the_program_and_promiscuous_mode_end_with_the_interface() {
     let is_promiscuous = || pair.sensor_ip("-details link show").contains("promiscuity 1");
     // The second round is a quick restart.
     for _ in 0..2 {
-        let (interface, _queues) = open(&pair, Method::Auto).unwrap();
-        assert_eq!(interface.description(), "AF_XDP, 2 queues, copy mode");
+        let (interface, queues) = open(&pair, Method::Auto).unwrap();
+        assert_eq!(
+            (interface.mode(), queues.len()),
+            (&Mode::Xdp { is_zero_copy: false, is_native: true }, 2)
+        );
         assert!(pair.has_xdp_program() && is_promiscuous());
         drop(interface);
         // Another test's child process holds copies of the descriptors until it execs.
@@ -28,8 +31,9 @@ fn auto_leaves_the_host_an_interface_with_a_routable_address() {
     pair.sensor_ip(&format!("address add 169.254.0.1/16 scope link dev {}", pair.sensor_interface()));
     assert!(open(&pair, Method::Auto).unwrap().0.is_xdp());
     pair.sensor_ip(&format!("address add 192.0.2.9/24 dev {}", pair.sensor_interface()));
-    let description = open(&pair, Method::Auto).unwrap().0.description();
-    assert_eq!(description, "AF_PACKET, 2 sockets (not AF_XDP: it has a routable address, 192.0.2.9)");
+    let (interface, queues) = open(&pair, Method::Auto).unwrap();
+    let why_not_xdp = Some("it has a routable address, 192.0.2.9".into());
+    assert_eq!((interface.mode(), queues.len()), (&Mode::Packet { why_not_xdp }, 2));
 }
 
 #[test]
@@ -41,7 +45,7 @@ fn generic_xdp_serves_where_the_driver_refuses() {
         return nidsd_testkit::skip("it needs ethtool");
     }
     let (interface, mut queues) = open(&pair, Method::Xdp).unwrap();
-    assert_eq!(interface.description(), "AF_XDP, 1 queue, copy mode, generic XDP");
+    assert_eq!(interface.mode(), &Mode::Xdp { is_zero_copy: false, is_native: false });
     exchange(&pair, &mut queues, &[frame(1, 60), frame(2, 1514)]);
 }
 

@@ -13,7 +13,8 @@ fn each_missing_privilege_is_named() {
         for method in [Method::Xdp, Method::Auto] {
             let drop_finished = Some(Duration::from_secs(60));
             let options = Options { hints: true, drop_finished, ..Options::new(method, 1) };
-            let outcome = Interface::open(&name, &options).map(|(interface, _)| interface.description());
+            let outcome =
+                Interface::open(&name, &options).map(|(interface, _)| format!("{:?}", interface.mode()));
             println!("{method:?}: {}", outcome.unwrap_or_else(|error| error.to_string()));
         }
         return;
@@ -22,7 +23,7 @@ fn each_missing_privilege_is_named() {
     if !pair.sensor_command("prlimit").args(["setpriv", "true"]).status().unwrap().success() {
         return nidsd_testkit::skip("it needs prlimit and setpriv");
     }
-    let (refused, fell_back) = ("cannot capture on sensor0: ", "AF_PACKET, 1 socket (not AF_XDP: ");
+    let (refused, fell_back) = ("cannot capture on sensor0: ", "Packet { why_not_xdp: Some(\"");
     let said_without = |dropped| {
         let child = pair
             .sensor_command("prlimit")
@@ -34,7 +35,7 @@ fn each_missing_privilege_is_named() {
         String::from_utf8(child.unwrap().stdout).unwrap()
     };
     let said = said_without("-all,+net_raw,+net_admin,+bpf,+ipc_lock");
-    assert!(said.contains("Xdp: AF_XDP, 1 queue"), "the documented capabilities are enough: {said}");
+    assert!(said.contains("Xdp: Xdp {"), "the documented capabilities are enough: {said}");
     for (dropped, cause, automatic) in [
         ("-net_raw", "capturing needs CAP_NET_RAW", refused),
         ("-bpf,-sys_admin", "AF_XDP needs CAP_BPF and CAP_NET_ADMIN", fell_back),

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, JoinHandle};
 
-use crate::CpuMatcher;
 use nidsd_automaton::{Backend, BackendError, Batch, Match, PatternSet};
 
 use super::partition::Part;
+use crate::matcher::CpuMatcher;
 
 pub(crate) type Answer = Result<Vec<Match>, BackendError>;
 

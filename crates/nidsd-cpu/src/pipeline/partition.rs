@@ -4,7 +4,7 @@
 
 use nidsd_automaton::PatternSet;
 
-/// Up to this many patterns take one pass of the fastest sieve.
+/// Up to this many patterns take one pass of the fastest filter.
 const SMALL_GROUP: usize = 40;
 /// Shorter patterns take a pass of their own, so they stay together.
 const SHORTEST_LONG: usize = 4;

@@ -2,8 +2,11 @@
 
 use std::arch::x86_64::*;
 
-use super::{Aligned, BLOCK, Task, Vector};
-use crate::filter::{CASE_BIT, GramTable, NibbleTables};
+use nidsd_automaton::parts::CASE_BIT;
+
+use super::gram_table::GramTable;
+use super::nibble_tables::NibbleTables;
+use super::ops::{Aligned, BLOCK, Task, Vector};
 
 /// Proof that the processor has AVX2 and the bit instructions of the same generation.
 #[derive(Clone, Copy, Debug)]

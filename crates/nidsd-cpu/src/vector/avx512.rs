@@ -2,9 +2,12 @@
 
 use std::arch::x86_64::*;
 
+use nidsd_automaton::parts::CASE_BIT;
+
 use super::avx2::Avx2;
-use super::{Aligned, BLOCK, Task, Vector};
-use crate::filter::{CASE_BIT, GramTable, NibbleTables};
+use super::gram_table::GramTable;
+use super::nibble_tables::NibbleTables;
+use super::ops::{Aligned, BLOCK, Task, Vector};
 
 /// Proof that the processor has AVX-512 for bytes and words.
 #[derive(Clone, Copy, Debug)]

@@ -2,8 +2,11 @@
 
 use std::arch::aarch64::*;
 
-use super::{Aligned, BLOCK, Vector};
-use crate::filter::{CASE_BIT, GramTable, NibbleTables};
+use nidsd_automaton::parts::CASE_BIT;
+
+use super::gram_table::GramTable;
+use super::nibble_tables::NibbleTables;
+use super::ops::{Aligned, BLOCK, Vector};
 
 /// Proof that the processor has NEON.
 #[derive(Clone, Copy, Debug)]

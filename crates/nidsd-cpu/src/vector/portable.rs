@@ -1,7 +1,8 @@
 //! The vector steps in plain Rust.
 
-use super::{Aligned, BLOCK, Vector};
-use crate::filter::{GramTable, NibbleTables};
+use super::gram_table::GramTable;
+use super::nibble_tables::NibbleTables;
+use super::ops::{Aligned, BLOCK, Vector};
 
 #[derive(Clone, Copy)]
 pub(super) struct Portable;

@@ -58,7 +58,7 @@ fn batches_that_arrive_while_the_device_is_busy_are_merged() {
     }
     hold_streams(false);
     backends.iter_mut().zip(&cases).for_each(|(backend, case)| collect(backend, case));
-    assert_eq!(launches(2), ["device 0, 1 parcels, 1 streams", "device 0, 3 parcels, 1 streams"]);
+    assert_eq!(launches(2), ["device 0, 1 batches, 1 streams", "device 0, 3 batches, 1 streams"]);
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn a_full_batch_or_one_that_has_waited_leaves_on_another_stream() {
         backend.submit(&small.batch).unwrap();
         launches(earlier + 1);
         backend.submit(&second.batch).unwrap();
-        assert_eq!(launches(earlier + 2)[earlier + 1], "device 0, 1 parcels, 2 streams");
+        assert_eq!(launches(earlier + 2)[earlier + 1], "device 0, 1 batches, 2 streams");
         hold_streams(false);
         [&small, second].into_iter().for_each(|case| collect(&mut backend, case));
     }

@@ -5,10 +5,10 @@ use std::cell::RefCell;
 use std::io;
 use std::rc::Rc;
 
+use super::device::{Card, GET_CHANNELS, GET_DRIVER_INFO, SET_CHANNELS, bytes, words};
 use super::ioctl::Driver;
 use super::offloads::{GET_FEATURES, GET_STRING_COUNT, GET_STRINGS, SET_FEATURES};
 use super::rss::{ADDRESSES, GET_HASHED_FIELDS, GET_RSS, RSS_HEADER_WORDS, SET_HASHED_FIELDS, SET_RSS};
-use super::{Card, GET_CHANNELS, GET_DRIVER_INFO, SET_CHANNELS, bytes, words};
 use crate::toeplitz;
 use crate::topology::tests::DEVICE;
 

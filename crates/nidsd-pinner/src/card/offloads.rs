@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-use super::{Card, text};
+use super::device::{Card, text, words};
 
 pub(super) const GET_STRINGS: u32 = 0x1b;
 pub(super) const GET_STRING_COUNT: u32 = 0x37;
@@ -56,7 +56,7 @@ impl Card {
     /// The harmful offloads that are on.
     pub fn harmful_offloads(&self) -> io::Result<Vec<Offload>> {
         let mut request = vec![GET_STRING_COUNT, 0];
-        request.extend(super::words(&(1_u64 << FEATURE_NAMES).to_ne_bytes()));
+        request.extend(words(&(1_u64 << FEATURE_NAMES).to_ne_bytes()));
         let count = self.ask(&request, 5)?[4] as usize;
         let names = self.ask(&[GET_STRINGS, FEATURE_NAMES, count as u32], 3 + count * NAME_WORDS)?;
         let blocks = count.div_ceil(32);

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use super::{Card, bytes, words};
+use super::device::{Card, bytes, words};
 use crate::{Pinner, SYMMETRIC_KEY};
 
 pub(super) const GET_HASHED_FIELDS: u32 = 0x29;

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 use std::{fs, io};
 
+use super::device::{Card, Channels};
+use super::offloads::Offload;
 use super::rss::{ADDRESSES, FLOW_TYPES, Rss};
-use super::{Card, Channels, Offload};
 use crate::Topology;
 
 /// What to change on a network card. The default is nothing.

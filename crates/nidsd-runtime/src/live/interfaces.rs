@@ -4,7 +4,7 @@ use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use nidsd_capture::LiveFilter;
-use nidsd_capture::live::{Change, FinishedFlows, Interface, Options, Queue, Survey, Watch};
+use nidsd_capture::live::{Change, FinishedFlows, Interface, Mode, Options, Queue, Survey, Watch};
 use nidsd_engine::{Settings, Timeouts, Worker};
 use nidsd_pinner::card::{Card, Steering};
 use nidsd_pinner::{SpillPolicy, with_memory_on};
@@ -19,6 +19,7 @@ use crate::error::SensorError;
 use crate::observer::{Notice, Observer};
 use crate::setup::Setup;
 use crate::stats::{InterfaceCounts, Snapshot};
+use crate::text::counted;
 
 /// How long a flow that another has announced, such as FTP's data channel, may take to begin.
 const EXPECTATION_SECONDS: u32 = 300;
@@ -27,6 +28,8 @@ const EXPECTATION_SECONDS: u32 = 300;
 pub(super) struct Interfaces {
     pub names: Vec<String>,
     open: Vec<Interface>,
+    /// By interface.
+    descriptions: Vec<String>,
     /// By interface, or none.
     pub filters: Vec<LiveFilter>,
     pub handoff: Arc<HandoffQueues>,
@@ -75,12 +78,14 @@ impl Interfaces {
         let affinity = CpuAffinity::for_interfaces(&names);
 
         let (mut interfaces, mut queues, mut filters) = (Vec::new(), Vec::new(), Vec::new());
+        let mut descriptions = Vec::new();
         for (number, name) in (0..).zip(&names) {
             let (interface, own) =
                 open(live, timeouts, number, name, workers.unwrap_or(affinity.near), &**observer)?;
             let own_filter =
                 filter.as_ref().map(|filter| LiveFilter::new(filter, name, own[0].1.link_type())).transpose();
             filters.extend(own_filter.map_err(|error| SensorError::Settings(format!("{name}: {error}")))?);
+            descriptions.push(format!("{name} ({})", describe(interface.mode(), own.len())));
             interfaces.push(interface);
             queues.extend(own);
         }
@@ -108,6 +113,7 @@ impl Interfaces {
             split_warnings: names.iter().map(|_| Once::new()).collect(),
             names,
             open: interfaces,
+            descriptions,
             filters,
             stop: Arc::new(StopSignal::new(handoff.clone()).map_err(SensorError::io)?),
             handoff,
@@ -151,10 +157,7 @@ impl Interfaces {
 
     /// Each interface with how it is captured.
     pub fn description(&self) -> String {
-        let described = self.names.iter().zip(&self.open);
-        let described: Vec<_> =
-            described.map(|(name, open)| format!("{name} ({})", open.description())).collect();
-        described.join(", ") + if self.reorders { ", merged by arrival time" } else { "" }
+        self.descriptions.join(", ") + if self.reorders { ", merged by arrival time" } else { "" }
     }
 
     /// Whether the frame shows that its flow is split between queues. The first that does is reported.
@@ -257,4 +260,32 @@ fn open(
     let may_split = may_split && interface.is_xdp() && queues.len() > 1;
     let origin = |queue| Origin { interface: number, queue, may_split };
     Ok((interface, (0..).map(origin).zip(queues).collect()))
+}
+
+fn describe(mode: &Mode, queues: usize) -> String {
+    match mode {
+        Mode::Xdp { is_zero_copy, is_native } => format!(
+            "AF_XDP, {}, {} mode{}",
+            counted(queues, "queue"),
+            if *is_zero_copy { "zero-copy" } else { "copy" },
+            if *is_native { "" } else { ", generic XDP" },
+        ),
+        Mode::Packet { why_not_xdp } => {
+            let reason = why_not_xdp.as_ref().map(|reason| format!(" (not AF_XDP: {reason})"));
+            format!("AF_PACKET, {}{}", counted(queues, "socket"), reason.unwrap_or_default())
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_description_has_the_method_its_queues_and_what_slows_it() {
+        let generic = Mode::Xdp { is_zero_copy: false, is_native: false };
+        assert_eq!(describe(&generic, 1), "AF_XDP, 1 queue, copy mode, generic XDP");
+        let packet = Mode::Packet { why_not_xdp: Some("it is in use".into()) };
+        assert_eq!(describe(&packet, 2), "AF_PACKET, 2 sockets (not AF_XDP: it is in use)");
+    }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 use nids::{Backend, EngineBuilder, GpuSettings, Layout};
 use toml::Value;
 
-use super::table::settings;
 use super::value::{Setting, choices, quoted};
 
 /// Each takes a thread and a pass over every batch.
@@ -13,21 +12,21 @@ const MOST_HELPERS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Search {
-    backend: Backend,
-    layout: Layout,
-    helpers: Helpers,
-    devices: Devices,
-    wait_ms: u32,
-    min_bytes: Option<usize>,
-    regexes: bool,
+    pub(super) backend: Backend,
+    pub(super) layout: Layout,
+    pub(super) helpers: Helpers,
+    pub(super) devices: Devices,
+    pub(super) wait_ms: u32,
+    pub(super) min_bytes: Option<usize>,
+    pub(super) regexes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-struct Helpers(usize);
+pub(super) struct Helpers(usize);
 
 /// With none, all.
 #[derive(Clone, Debug, PartialEq)]
-struct Devices(Vec<u32>);
+pub(super) struct Devices(Vec<u32>);
 
 impl Default for Search {
     fn default() -> Self {
@@ -56,17 +55,6 @@ impl Search {
         (gpu.min_bytes, gpu.regexes) = (self.min_bytes, self.regexes);
         gpu
     }
-}
-
-settings! {
-    "backend" search.backend "What searches the fast patterns: auto, cpu or cuda.";
-    "layout" search.layout "The layout of the Aho-Corasick tables: auto, full or compact.";
-    "batch-bytes" engine.batch_bytes "Bytes in a batch; auto leaves it to the back end. It changes no alert.";
-    "pipeline.helpers" search.helpers "Threads that search for all workers, each for a part of the patterns. With 0, or a GPU, there are none.";
-    "gpu.devices" search.devices "The GPUs to use: all, or their numbers, such as [0, 2].";
-    "gpu.batch-wait-ms" search.wait_ms "Milliseconds that a part-filled batch may wait for more.";
-    "gpu.min-bytes" search.min_bytes "With backend auto, shorter buffers stay on the CPU; auto measures it at start-up.";
-    "gpu.regexes" search.regexes "Run regexes on the GPU, ahead of the exact check. Start-up takes longer.";
 }
 
 choices! {

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use ipnet::IpNet;
+use nids::sensor::{Method, Reorder};
 use nids::{Checksums, Dialect, OverlapPolicy};
 use toml::Value;
 
@@ -40,13 +41,7 @@ pub(super) fn rule_list(value: &Value) -> Result<String, String> {
 
 /// `K`, `KB` and `KiB` all mean 1,024, as they do in Suricata's settings.
 fn number<T: TryFrom<u64>>(value: &Value) -> Result<T, String> {
-    let size = |text: &str| {
-        let (digits, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-        let unit = unit.trim().to_ascii_uppercase();
-        let fits = |name: &str| matches!(unit.strip_prefix(name), Some("" | "B" | "IB"));
-        let (_, scale) = UNITS.into_iter().chain([("", 1)]).find(|(name, _)| fits(name))?;
-        digits.parse::<u64>().ok()?.checked_mul(scale)
-    };
+    let size = |text: &str| parse_size::Config::new().with_binary().parse_size(text).ok();
     let number = value.as_integer().and_then(|n| n.try_into().ok()).or_else(|| size(value.as_str()?.trim()));
     let number = number.ok_or("expected a whole number, or a size such as \"4MiB\"")?;
     number.try_into().map_err(|_| format!("{number} is too large"))
@@ -225,6 +220,8 @@ choices! {
         "auto" None, "snort2" Some(Dialect::Snort2), "snort3" Some(Dialect::Snort3),
         "suricata" Some(Dialect::Suricata)
     }
+    Method { "auto" Method::Auto, "xdp" Method::Xdp, "packet" Method::Packet }
+    Reorder { "auto" Reorder::Auto, "always" Reorder::Always, "never" Reorder::Never }
     Checksums { "auto" Checksums::Auto, "verify" Checksums::Verify, "ignore" Checksums::Ignore }
     OverlapPolicy {
         "first" OverlapPolicy::First, "last" OverlapPolicy::Last, "bsd" OverlapPolicy::Bsd,

@@ -2,7 +2,7 @@ use std::io;
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_LD, BPF_RET, sock_filter};
 
-use super::step;
+use super::bpf::step;
 use crate::live::sys::Socket;
 
 /// Which frames a socket's filter lets in. The others don't count as drops.

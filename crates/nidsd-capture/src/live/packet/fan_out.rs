@@ -11,7 +11,7 @@ use libc::{
 };
 use nidsd_pinner::Pinner;
 
-use super::step;
+use super::bpf::step;
 use crate::live::sys::Socket;
 
 const BPF_A: u32 = 0x10;

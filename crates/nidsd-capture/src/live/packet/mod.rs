@@ -1,6 +1,7 @@
 //! AF_PACKET: TPACKET_V3 rings that share an interface's frames by address pair.
 
 mod admission;
+mod bpf;
 mod fan_out;
 mod queue;
 mod record;
@@ -63,9 +64,4 @@ fn bind(socket: &Socket, link: &Link) -> io::Result<()> {
         sll_halen: 0,
         sll_addr: [0; 8],
     })
-}
-
-/// An instruction of classic BPF.
-fn step(code: u32, k: u32) -> libc::sock_filter {
-    libc::sock_filter { code: code as u16, jt: 0, jf: 0, k }
 }

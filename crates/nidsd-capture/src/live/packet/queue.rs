@@ -4,9 +4,9 @@ use libc::SOL_PACKET;
 use nidsd_types::LinkType;
 
 use super::record;
+use crate::live::arrival::{Arrival, BATCH};
 use crate::live::link::Link;
 use crate::live::sys::{BlockRing, Socket};
-use crate::live::{Arrival, BATCH};
 
 const ARPHRD_RAWIP: u16 = 519;
 

@@ -5,13 +5,20 @@ use std::mem::offset_of;
 use libc::{sockaddr_ll, tpacket3_hdr};
 use nidsd_types::{Frame, LinkType, Timestamp};
 
-use crate::live::Arrival;
-use crate::live::netlink::{u16_at, u32_at};
+use crate::live::arrival::Arrival;
 
 /// Room for a VLAN tag or a cooked header.
 pub const HEADROOM: u32 = 16;
 const ADDRESS_AT: usize = libc::TPACKET3_HDRLEN - size_of::<sockaddr_ll>();
 const MAC_ADDRESS_BYTES: usize = 12;
+
+fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
+    Some(u16::from_ne_bytes(*bytes.get(at..)?.first_chunk()?))
+}
+
+fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_ne_bytes(*bytes.get(at..)?.first_chunk()?))
+}
 
 /// Takes the first record off a block's unread bytes. The last one runs to the block's end.
 #[inline]

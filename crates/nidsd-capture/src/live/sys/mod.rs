@@ -5,10 +5,9 @@ mod block_ring;
 mod mapping;
 mod poll;
 mod socket;
+mod status;
 mod switch;
 mod xdp_rings;
-
-use std::io;
 
 pub use block_ring::BlockRing;
 pub use poll::{event_counter, poll_readable};
@@ -22,8 +21,4 @@ pub fn monotonic_nanos() -> u64 {
     // SAFETY: the time is writable. Every kernel has this clock, so the call can't fail.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
-}
-
-fn check(status: libc::c_int) -> io::Result<libc::c_int> {
-    if status < 0 { Err(io::Error::last_os_error()) } else { Ok(status) }
 }

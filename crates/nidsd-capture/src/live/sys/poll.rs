@@ -3,7 +3,7 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd};
 use std::time::Duration;
 
-use super::check;
+use super::status::check;
 
 /// A non-blocking eventfd.
 pub fn event_counter() -> io::Result<File> {

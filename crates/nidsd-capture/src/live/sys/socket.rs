@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use libc::{c_int, socklen_t};
 
-use super::check;
+use super::status::check;
 
 /// A C type that the kernel may fill in.
 ///
@@ -19,15 +19,7 @@ macro_rules! plain {
         unsafe impl Plain for $type {}
     )*};
 }
-plain!(
-    c_int,
-    u32,
-    libc::tpacket_stats_v3,
-    libc::xdp_mmap_offsets,
-    libc::xdp_statistics,
-    libc::sockaddr_ll,
-    libc::sockaddr_nl
-);
+plain!(c_int, u32, libc::tpacket_stats_v3, libc::xdp_mmap_offsets, libc::xdp_statistics, libc::sockaddr_ll);
 
 pub fn interface_index(name: &str) -> io::Result<u32> {
     let name = CString::new(name).map_err(|_| io::Error::from_raw_os_error(libc::ENODEV))?;
@@ -86,13 +78,6 @@ impl Socket {
         Ok(std::fs::File::from(self.0.try_clone()?).metadata()?.ino())
     }
 
-    /// Joins netlink's multicast groups, which are given as a mask.
-    pub fn subscribe(&self, groups: u32) -> io::Result<()> {
-        let mut address: libc::sockaddr_nl = self.bound_address()?;
-        address.nl_groups = groups;
-        self.bind(&address)
-    }
-
     /// The pending error number, or 0. Reading clears it.
     pub fn take_error(&self) -> io::Result<c_int> {
         self.option(libc::SOL_SOCKET, libc::SO_ERROR)
@@ -115,11 +100,5 @@ fn filled<T: Plain>(call: impl FnOnce(*mut T, *mut socklen_t) -> c_int) -> io::R
 impl AsFd for Socket {
     fn as_fd(&self) -> BorrowedFd<'_> {
         self.0.as_fd()
-    }
-}
-
-impl From<Socket> for std::fs::File {
-    fn from(socket: Socket) -> Self {
-        socket.0.into()
     }
 }

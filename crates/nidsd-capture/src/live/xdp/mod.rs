@@ -1,22 +1,20 @@
 //! AF_XDP: a program that redirects frames, and a socket for each receive queue.
 
+mod errors;
 mod finished;
 mod note;
 mod program;
 mod queue;
 
-use std::error::Error;
-use std::io;
-use std::time::Duration;
-
+use errors::{problem, while_busy};
 pub use finished::FinishedFlows;
 pub use note::Hint;
 pub use program::Program;
 pub use queue::{LONGEST_DELAY, XdpQueue};
 
-use super::Options;
 use super::error::Problem;
 use super::link::Link;
+use super::options::Options;
 use super::survey::stated_queues;
 use super::sys::XdpRings;
 
@@ -51,36 +49,4 @@ pub fn open(link: &Link, options: &Options) -> Result<(Program, Vec<XdpQueue>), 
         queues.push(queue);
     }
     Ok((program, queues))
-}
-
-/// The kernel frees a closed socket's queue a little later, which a quick restart has to wait for.
-fn while_busy<T, E: Error + 'static>(mut attempt: impl FnMut() -> Result<T, E>) -> Result<T, E> {
-    for _ in 0..40 {
-        match attempt() {
-            Err(error) if error_number(&error) == Some(libc::EBUSY) => {
-                std::thread::sleep(Duration::from_millis(50));
-            }
-            outcome => return outcome,
-        }
-    }
-    attempt()
-}
-
-/// The system's own error, from under aya's wrappers.
-fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    error.source().map_or(error, root_cause)
-}
-
-fn error_number(error: &(dyn Error + 'static)) -> Option<i32> {
-    root_cause(error).downcast_ref::<io::Error>()?.raw_os_error()
-}
-
-fn problem(step: &'static str, error: &(dyn Error + 'static)) -> Problem {
-    match error_number(error) {
-        Some(libc::EPERM | libc::EACCES) => Problem::NoXdpPrivilege,
-        Some(libc::EBUSY | libc::EEXIST) => Problem::Taken,
-        Some(libc::ENODEV) => Problem::Missing,
-        Some(libc::ENETDOWN) => Problem::Down,
-        _ => Problem::XdpFailed { step, cause: root_cause(error).to_string().replace('\n', " ") },
-    }
 }

@@ -6,12 +6,13 @@ use aya::programs::{Xdp, XdpMode};
 use aya::util::KernelVersion;
 use aya::{Ebpf, EbpfLoader};
 
+use super::errors::{problem, while_busy};
 use super::finished::{FLOW_ENTRIES, FLOW_MAP, FinishedFlows, SYN_ENTRIES, SYN_MAP};
-use super::{XdpQueue, problem, while_busy};
+use super::queue::XdpQueue;
 use crate::live::error::Problem;
 use crate::live::link::Link;
+use crate::live::options::{Method, Options};
 use crate::live::sys::Switch;
-use crate::live::{Method, Options};
 
 const SOCKET_MAP: &str = "nidsd_sockets";
 const SWITCH_MAP: &str = "nidsd_switch";

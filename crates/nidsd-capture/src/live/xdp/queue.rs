@@ -5,10 +5,11 @@ use libc::SOL_XDP;
 use nidsd_types::{Frame, LinkType};
 
 use super::note::Note;
+use crate::live::arrival::{Arrival, BATCH};
 use crate::live::clock::Clock;
 use crate::live::link::Link;
+use crate::live::options::Options;
 use crate::live::sys::{Part, Socket, XdpRings};
-use crate::live::{Arrival, BATCH, Options};
 
 /// How long after the program has stamped a frame it may still be missing from the ring.
 pub const LONGEST_DELAY: Duration = Duration::from_millis(2);

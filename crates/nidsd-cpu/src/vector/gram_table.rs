@@ -1,8 +1,8 @@
-//! The gram sieve's table: for each hash of four bytes, the places in chains where they may stand.
+//! The gram filter's table: for each hash of four bytes, the places in chains where they may stand.
 
 use std::cmp::Ordering;
 
-use super::fold_case;
+use nidsd_automaton::parts::fold_case;
 
 const SMALLEST: usize = 1 << 10;
 const LARGEST: usize = 1 << 16;
@@ -30,12 +30,12 @@ impl GramTable {
     pub const HASHED_BITS: u32 = 0x0fff_ff0f;
     pub const MULTIPLIER: u32 = 0x9e37_79b1;
 
-    pub(super) fn new(pattern_count: usize) -> Self {
+    pub fn new(pattern_count: usize) -> Self {
         Self { entries: vec![0; (pattern_count * 128).next_power_of_two().clamp(SMALLEST, LARGEST)] }
     }
 
     /// Sets `bit` for a gram, of which one outer byte may be unknown.
-    pub(super) fn add(&mut self, gram: [Option<u8>; 4], bit: u8) {
+    pub fn add(&mut self, gram: [Option<u8>; 4], bit: u8) {
         for nibble in 0..if gram.contains(&None) { 16 } else { 1 } {
             let slot = self.slot(u32::from_le_bytes(gram.map(|byte| byte.unwrap_or(nibble))));
             self.entries[slot] |= 1 << bit;
@@ -43,7 +43,7 @@ impl GramTable {
     }
 
     /// Halves the table while that pays. `false_mark_rate` is given the share of entries with each bit.
-    pub(super) fn shrink(&mut self, false_mark_rate: impl Fn([f64; 8]) -> f64) {
+    pub fn shrink(&mut self, false_mark_rate: impl Fn([f64; 8]) -> f64) {
         while self.entries.len() > SMALLEST {
             let (low, high) = self.entries.split_at(self.entries.len() / 2);
             let halved: Vec<u8> = low.iter().zip(high).map(|(low, high)| low | high).collect();

@@ -1,4 +1,4 @@
-//! What a sieve hands on: for each place that it tried, the buckets that may have a window there.
+//! What a filter hands on: for each place that it tried, the buckets that may have a window there.
 
 use crate::vector::{Aligned, BLOCK, Vector};
 
@@ -20,14 +20,14 @@ impl Marks {
         }
     }
 
-    /// Takes the marks of `count` places from `sieve`. Returns whether any is set.
+    /// Takes the marks of `count` places from `filter`. Returns whether any is set.
     #[inline(always)]
-    pub fn fill(&mut self, vector: impl Vector, count: usize, sieve: impl Blocks) -> bool {
+    pub fn fill(&mut self, vector: impl Vector, count: usize, filter: impl Blocks) -> bool {
         self.block_count = count.div_ceil(BLOCK);
         let blocks = self.buckets[..self.block_count].iter_mut().zip(&mut self.marked[..self.block_count]);
         let (mut any, mut latest) = (0, 0);
         for (block, (Aligned(buckets), marked)) in blocks.enumerate() {
-            *buckets = sieve.block_at(vector, block * BLOCK);
+            *buckets = filter.block_at(vector, block * BLOCK);
             any |= latest;
             latest = vector.nonzero(buckets);
             *marked = latest;

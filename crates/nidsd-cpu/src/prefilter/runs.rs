@@ -3,9 +3,9 @@
 //! Every place in a run has the same mark and key, and a pattern that fits in the run has the same
 //! outcome wherever it lies. Only the patterns that stick out of either end need a comparison each.
 
-use super::FRONT_PAD;
 use super::comparer::{Comparer, Flooded};
 use super::marks::{Marks, ones};
+use super::piece::FRONT_PAD;
 use crate::vector::BLOCK;
 
 /// A block is searched for runs where this many places in a row are marked.

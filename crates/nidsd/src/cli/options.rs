@@ -1,80 +1,12 @@
-//! The command line. Each option stands for the setting of the same name.
+//! The options that every command takes. Each stands for the setting of the same name.
 
 use std::path::PathBuf;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::Args;
 
-use crate::config::{CaptureOptions, Config, EventOptions, ScanOptions, ServiceOptions};
+use super::groups::{CaptureOptions, EventOptions, ScanOptions, ServiceOptions};
+use crate::config::Config;
 use crate::failure::Failure;
-
-const EXAMPLES: &str = "Examples:
-  nidsd --pcap traffic.pcap                        scan a file with the built-in starter rules
-  nidsd --rules snort.rules --iface eth2           watch an interface
-  nidsd check --rules rules/                       list the rules that don't load, and why
-  nidsd explain 2010935 -S rules/ -r traffic.pcap  say why a rule is silent";
-
-/// Finds intrusions in network traffic, with Snort 2, Snort 3 and Suricata rules.
-#[derive(Parser)]
-#[command(version, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 110)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Option<Command>,
-    #[command(flatten)]
-    pub options: Options,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Load the rules, and list those that are skipped or look wrong
-    Check {
-        /// Print one JSON object
-        #[arg(long)]
-        json: bool,
-    },
-    /// Say why a rule does or doesn't alert on a capture
-    Explain {
-        /// The rule's sid
-        sid: u32,
-        /// How many of the nearest flows to show
-        #[arg(long, value_name = "N", default_value_t = 5)]
-        flows: usize,
-    },
-    /// Say what would make a sensor on --iface blind or slow, and how to mend it
-    Doctor,
-    /// Keep the card.* settings in force until standard input closes. A sensor starts it by itself
-    #[command(hide = true)]
-    HoldCard,
-    /// Check the GPU against the CPU, and measure both
-    BenchGpu(BenchGpu),
-    /// Print the man page, or a shell's completions
-    Generate { what: Generated },
-    /// List the rule keywords that are supported
-    Keywords {
-        /// Print Markdown tables
-        #[arg(long)]
-        markdown: bool,
-    },
-    /// Print every setting with its value and meaning, as a file that --config reads
-    Settings,
-}
-
-#[derive(Args)]
-pub struct BenchGpu {
-    /// Milliseconds to spend on each figure
-    #[arg(long, value_name = "N", default_value_t = 300)]
-    pub millis: u32,
-    /// The largest batch, in MiB
-    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..=1024))]
-    pub largest: u16,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Generated {
-    Man,
-    Bash,
-    Zsh,
-    Fish,
-}
 
 #[derive(Args)]
 pub struct Options {

@@ -1,4 +1,4 @@
-//! Turns a sieve's marks into matches.
+//! Turns a filter's marks into matches.
 //!
 //! Each step is a loop that shortens a list and hardly branches on the text. That spares mispredictions,
 //! and lets the cache misses of many places overlap.

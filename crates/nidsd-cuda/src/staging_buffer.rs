@@ -1,18 +1,18 @@
-//! A buffer in pinned host memory, with its twin on the device.
+//! A buffer in pinned host memory, with its counterpart on the device.
 
 use cust::memory::{AsyncCopyDestination, DeviceBuffer, DeviceCopy, LockedBuffer};
 use cust::stream::Stream;
 
 use crate::CudaError;
 use crate::error::failed_to;
-use crate::numa::Home;
+use crate::numa::NumaNode;
 
-pub(crate) struct Mirror<T: DeviceCopy> {
+pub(crate) struct StagingBuffer<T: DeviceCopy> {
     pub host: LockedBuffer<T>,
     pub device: DeviceBuffer<T>,
 }
 
-impl<T: DeviceCopy + Default> Mirror<T> {
+impl<T: DeviceCopy + Default> StagingBuffer<T> {
     pub fn new(len: usize) -> Result<Self, CudaError> {
         let host = LockedBuffer::new(&T::default(), len).map_err(failed_to("pin host memory"))?;
         // SAFETY: the elements are integers, and the host only sees them through a copy by the driver.
@@ -22,9 +22,9 @@ impl<T: DeviceCopy + Default> Mirror<T> {
     }
 
     /// Makes room for `len` elements, and may lose the contents. Pinning is slow, so it leaves room to grow.
-    pub fn reserve(&mut self, len: usize, home: &Home) -> Result<(), CudaError> {
+    pub fn reserve(&mut self, len: usize, numa: &NumaNode) -> Result<(), CudaError> {
         if len > self.host.len() {
-            *self = home.allocate(|| Self::new(len + len / 2))?;
+            *self = numa.allocate(|| Self::new(len + len / 2))?;
         }
         Ok(())
     }
@@ -32,7 +32,7 @@ impl<T: DeviceCopy + Default> Mirror<T> {
     /// Queues a copy of the first `len` elements to the device.
     ///
     /// # Safety
-    /// The mirror must be left alone until `stream` has been waited for.
+    /// The buffer must be left alone until `stream` has been waited for.
     pub unsafe fn upload(&mut self, len: usize, stream: &Stream) -> Result<(), CudaError> {
         // SAFETY: the caller keeps both sides alive and unchanged.
         unsafe { self.device.index(0..len).async_copy_from(&self.host[..len], stream) }
@@ -42,7 +42,7 @@ impl<T: DeviceCopy + Default> Mirror<T> {
     /// Queues a copy of the first `len` elements to the host.
     ///
     /// # Safety
-    /// The mirror must be left alone until `stream` has been waited for.
+    /// The buffer must be left alone until `stream` has been waited for.
     pub unsafe fn download(&mut self, len: usize, stream: &Stream) -> Result<(), CudaError> {
         // SAFETY: the caller keeps both sides alive and unread.
         unsafe { self.device.index(0..len).async_copy_to(&mut self.host[..len], stream) }

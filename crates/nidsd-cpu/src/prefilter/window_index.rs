@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use nidsd_types::prefetch;
 
-use super::{CASE_BIT, Pattern, bytes_at, fold_case};
+use nidsd_automaton::parts::{CASE_BIT, fold_case};
+
+use super::piece::{Pattern, bytes_at};
 
 /// The bytes of a pattern that are kept in its entry, and compared in one step.
 const HEAD_LEN: usize = 16;
@@ -26,7 +28,7 @@ const HEAD_MASKS: [u128; HEAD_LEN + 1] = {
 /// The bitmap has this many bits for each list.
 const BITS_PER_LIST: usize = 32;
 
-/// The part of a pattern that a sieve looks for.
+/// The part of a pattern that a filter looks for.
 pub(super) struct Window<'a> {
     pub pattern: Pattern<'a>,
     /// Where it starts in the pattern, from -1 up.

@@ -1,10 +1,10 @@
-//! Shares windows out among the nibble sieve's buckets.
+//! Divides windows among the nibble filter's buckets.
 //!
 //! A bucket accepts any mix of its windows' nibbles, so unlike windows in one bucket mark many places. Starting
 //! from a bucket each, the two whose union adds the fewest marks are merged until few enough are left.
 
-use super::nibble_sieve::{BUCKETS, WIDEST_WINDOW};
 use super::window_index::Window;
+use crate::vector::{BUCKETS, WIDEST_WINDOW};
 
 /// Merging takes cubic time, so beyond this many windows, neighbours start out together.
 const MOST_CLUSTERS: usize = 96;

@@ -1,4 +1,4 @@
-//! The sieve for thousands of patterns: shift-and over hashed four-byte grams, at every second byte.
+//! The filter for thousands of patterns: shift-and over hashed four-byte grams, at every second byte.
 //!
 //! A window is a chain of up to three grams, two bytes apart. A table entry has one bit for each gram of
 //! each bucket's chain, and a place is marked when the entries from there on spell out a whole chain.
@@ -10,12 +10,11 @@
 //! cmd         even: cmd?             odd: ?cmd
 //! ```
 
-use super::gram_table::GramTable;
 use super::marks::{Blocks, Marks};
-use super::rarity::is_run;
+use super::piece::{Pattern, Piece, bytes_at};
+use super::rarity::{Rarity, is_run};
 use super::window_index::{Window, WindowIndex};
-use super::{Pattern, Piece, Rarity, bytes_at};
-use crate::vector::{Aligned, BLOCK, Vector};
+use crate::vector::{Aligned, BLOCK, GramTable, Vector};
 
 pub(super) const STRIDE: usize = 2;
 const LONGEST_CHAIN: usize = 3;
@@ -42,7 +41,7 @@ const BUCKETS: [Bucket; 4] = [EIGHT_BYTES, SIX_BYTES, OVERHANGING, FOUR_BYTES];
 const FIRST_BITS: u8 = 0b1101_0100;
 const LAST_BITS: u8 = 0b1010_1001;
 
-pub(super) struct GramSieve {
+pub(super) struct GramFilter {
     table: GramTable,
     pub index: WindowIndex,
 }
@@ -59,7 +58,7 @@ impl GramScratch {
     }
 }
 
-impl GramSieve {
+impl GramFilter {
     /// Each pattern of three bytes takes hundreds of entries, so it pays only to spare a second pass.
     pub fn takes_all(patterns: &[Pattern<'_>]) -> bool {
         let mut short =

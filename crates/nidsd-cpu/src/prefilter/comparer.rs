@@ -2,8 +2,8 @@
 
 use nidsd_automaton::Match;
 
+use super::piece::{FRONT_PAD, Piece, bytes_at};
 use super::window_index::{Entry, WindowIndex};
-use super::{FRONT_PAD, Piece, bytes_at};
 
 /// Comparisons that any piece may waste, so that chance alone rarely has an automaton built.
 const FREE_COMPARISONS: usize = 256;

@@ -1,33 +1,23 @@
-//! The sieve for a handful of patterns, after Hyperscan's Teddy.
+//! The filter for a handful of patterns, after Hyperscan's Teddy.
 //!
 //! Windows of up to four bytes are spread over eight buckets. For each offset in a window, two tables
 //! say which buckets accept a byte's low and high nibble. Sixteen entries fit a shuffle instruction, so
 //! a whole vector of places is tried at once.
 
+use super::buckets;
 use super::marks::{Blocks, Marks};
+use super::piece::{FRONT_PAD, Pattern, Piece, bytes_at};
+use super::rarity::Rarity;
 use super::window_index::{Window, WindowIndex};
-use super::{FRONT_PAD, Pattern, Piece, Rarity, buckets, bytes_at};
-use crate::vector::{BLOCK, Vector};
+use crate::vector::{BLOCK, BUCKETS, NibbleTables, Vector, WIDEST_WINDOW};
 
-pub(super) const WIDEST_WINDOW: usize = 4;
-pub(super) const BUCKETS: usize = 8;
-
-pub(super) struct NibbleSieve {
+pub(super) struct NibbleFilter {
     width: usize,
     tables: NibbleTables,
     pub index: WindowIndex,
 }
 
-/// The buckets that accept a value, for each offset in a window.
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), allow(dead_code))]
-pub(crate) struct NibbleTables {
-    pub low: [[u8; 16]; WIDEST_WINDOW],
-    pub high: [[u8; 16]; WIDEST_WINDOW],
-    /// For processors without a shuffle: the buckets that refuse a whole byte, offset 0 in the low bits.
-    pub refusals: Box<[u32; 256]>,
-}
-
-impl NibbleSieve {
+impl NibbleFilter {
     pub fn new(patterns: &[Pattern<'_>], rarity: &Rarity) -> Self {
         let windows = choose_windows(patterns, rarity);
         let mut tables =

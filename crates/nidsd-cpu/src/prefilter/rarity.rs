@@ -1,6 +1,6 @@
 //! Guesses which bytes of a pattern are least likely to turn up in traffic.
 
-use super::Pattern;
+use super::piece::Pattern;
 
 /// Windows are chosen among this many leading bytes, which bounds the work for a long pattern.
 const CONSIDERED_LEN: usize = 128;

@@ -1,0 +1,140 @@
+//! The options that `--help` lists under headings of their own.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::config::Config;
+use crate::failure::Failure;
+
+#[derive(Args)]
+#[command(next_help_heading = "Output")]
+pub struct EventOptions {
+    /// A file to append to, unix:SOCKET, unix-dgram:SOCKET or syslog: [default: standard output]
+    #[arg(short, long, value_name = "PATH", global = true)]
+    output: Option<PathBuf>,
+    /// [default: fast on a terminal, else eve]
+    #[arg(long, value_name = "eve|fast|snort-json", global = true)]
+    format: Option<String>,
+    /// Colour fast lines [default: on a terminal]
+    #[arg(long, value_name = "auto|always|never", global = true)]
+    color: Option<String>,
+    /// EVE events besides alerts
+    #[arg(long, value_name = "flow,http,dns,tls", value_delimiter = ',', global = true)]
+    log: Vec<String>,
+    /// Add the bytes that matched to alerts
+    #[arg(long, global = true)]
+    show_match: bool,
+    /// Add the payload to alerts
+    #[arg(long, global = true)]
+    payload: bool,
+    /// Add the frame to alerts
+    #[arg(long, global = true)]
+    packet: bool,
+    /// Write the counters here at exit, as JSON
+    #[arg(long, value_name = "PATH", global = true)]
+    stats: Option<PathBuf>,
+}
+
+impl EventOptions {
+    pub fn apply(self, config: &mut Config) -> Result<(), Failure> {
+        config.output = self.output.or(config.output.take());
+        config.stats = self.stats.or(config.stats.take());
+        config.engine.reporting.excerpts |= self.show_match;
+        config.engine.reporting.payload |= self.payload;
+        config.engine.reporting.packet |= self.packet;
+        config.set_option("log", Some(self.log).filter(|logs| !logs.is_empty()))?;
+        config.set_option("format", self.format)?;
+        config.set_option("color", self.color)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Scanning files")]
+pub struct ScanOptions {
+    /// Take the files as one capture that was rotated, so that flows run on from one to the next [default: pieces are recognised]
+    #[arg(long, global = true)]
+    one_stream: bool,
+    /// Take the files as unrelated, even if they look like the pieces of one capture
+    #[arg(long, global = true, conflicts_with = "one_stream")]
+    separate: bool,
+    /// Write every frame of the flows that alert to this pcap or .pcapng file
+    #[arg(long, value_name = "PATH")]
+    alert_pcap: Option<PathBuf>,
+    /// Lift stream.depth and http.body-limit, which only a sensor has by default
+    #[arg(long, global = true)]
+    no_depth_limits: bool,
+    /// Show no progress bar
+    #[arg(long, global = true)]
+    no_progress: bool,
+}
+
+impl ScanOptions {
+    pub fn apply(self, Config { scan, depths, capture, .. }: &mut Config) -> Result<(), Failure> {
+        if self.one_stream || self.separate {
+            (scan.one_stream, scan.separate) = (self.one_stream, self.separate);
+        }
+        if scan.one_stream && scan.separate {
+            return Err(Failure::Usage("scan.one-stream and scan.separate rule each other out".into()));
+        }
+        scan.alert_pcap = self.alert_pcap.or(scan.alert_pcap.take());
+        scan.progress &= !self.no_progress;
+        if self.no_depth_limits {
+            (depths.stream, depths.body) = (Some(0), Some(0));
+            depths.decompressed = depths.decompressed.map(|bytes| bytes.max(64 << 20));
+        }
+        match &scan.alert_pcap {
+            Some(_) if !capture.interfaces.is_empty() => {
+                Err(Failure::Usage("--alert-pcap needs --pcap, not --iface".into()))
+            }
+            Some(path) if path.as_os_str() == "-" => {
+                Err(Failure::Usage("--alert-pcap needs a file's name".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Live capture")]
+pub struct CaptureOptions {
+    /// AF_XDP or AF_PACKET; auto takes AF_XDP only while nothing else uses the interface
+    #[arg(long, value_name = "auto|xdp|packet", global = true)]
+    capture: Option<String>,
+}
+
+impl CaptureOptions {
+    pub fn apply(self, config: &mut Config) -> Result<(), Failure> {
+        config.set_option("capture", self.capture)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running as a service")]
+pub struct ServiceOptions {
+    /// Become this user once the interfaces are open
+    #[arg(long, value_name = "NAME", global = true)]
+    user: Option<String>,
+    /// Become this group [default: the user's]
+    #[arg(long, value_name = "NAME", global = true)]
+    group: Option<String>,
+    /// Write the process id here
+    #[arg(long, value_name = "PATH", global = true)]
+    pid_file: Option<PathBuf>,
+    /// Take suricatasc's commands on this Unix socket
+    #[arg(long, value_name = "PATH", global = true)]
+    control_socket: Option<PathBuf>,
+    /// Serve Prometheus metrics, on loopback unless an address is given [default port: 9917]
+    #[arg(long, value_name = "[ADDRESS:]PORT", num_args = 0..=1, default_missing_value = "9917", global = true)]
+    metrics: Option<String>,
+}
+
+impl ServiceOptions {
+    pub fn apply(self, config: &mut Config) -> Result<(), Failure> {
+        config.service.pid_file = self.pid_file.or(config.service.pid_file.take());
+        config.service.control_socket = self.control_socket.or(config.service.control_socket.take());
+        config.set_option("user", self.user)?;
+        config.set_option("group", self.group)?;
+        config.set_option("metrics", self.metrics)
+    }
+}

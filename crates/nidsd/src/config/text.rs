@@ -1,0 +1,141 @@
+//! Reads settings from TOML or singly, and prints them.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use nids::sensor::Destination;
+use toml::Value;
+
+use super::model::Config;
+use super::table::ROWS;
+use super::value::{self, quoted};
+use crate::failure::Failure;
+
+const VARIABLES: &str = "var";
+
+impl Config {
+    /// Relative paths in the file count from its folder.
+    pub fn read_file(&mut self, path: &Path) -> Result<(), String> {
+        let blame = |reason: String| format!("{}: {reason}", path.display());
+        let bytes = std::fs::read(path).map_err(|error| blame(format!("can't read it: {error}")))?;
+        self.read_toml(&nids::decode_text(bytes)).map_err(blame)?;
+        self.file = Some(path.into());
+        let folder = path.parent().unwrap_or(Path::new(""));
+        let lists = self.rules.iter_mut().chain(&mut self.captures).chain(self.scan.paths());
+        let file = self.output.as_mut().filter(|path| !Destination::parse(path).is_socket());
+        let service = self.service.pid_file.iter_mut().chain(&mut self.service.control_socket);
+        for path in lists.chain(file).chain(&mut self.stats).chain(service) {
+            if path.as_os_str() != "-" {
+                *path = folder.join(&path);
+            }
+        }
+        Ok(())
+    }
+
+    fn read_toml(&mut self, text: &str) -> Result<(), String> {
+        let table: toml::Table = text.parse().map_err(|error: toml::de::Error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or(text);
+            format!("line {}: {}", before.split('\n').count(), error.message().replace('\n', "; "))
+        })?;
+        table.iter().try_for_each(|(key, value)| self.set(key, value))
+    }
+
+    /// Reads `text` as a TOML value if it is one, so that strings need no quotes.
+    pub fn set_text(&mut self, key: &str, text: &str) -> Result<(), String> {
+        let is_variable = key.split('.').next() == Some(VARIABLES);
+        self.set(key, &text.parse().ok().filter(|_| !is_variable).unwrap_or_else(|| Value::from(text)))
+    }
+
+    /// An error starts with the key.
+    pub fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
+        let blame = |reason| format!("{key}: {reason}");
+        if let Some(row) = ROWS.iter().find(|row| row.key == key) {
+            return (row.field)(self).assign(value).map_err(blame);
+        }
+        match (value, key.split_once('.')) {
+            (Value::Table(table), _) => {
+                table.iter().try_for_each(|(inner, value)| self.set(&format!("{key}.{inner}"), value))
+            }
+            (_, Some((VARIABLES, name))) => {
+                self.define_variable(name, &value::rule_list(value).map_err(blame)?);
+                Ok(())
+            }
+            _ => Err(blame(no_such_setting(key))),
+        }
+    }
+
+    /// Sets the setting that the option `--key` stands for, if it was given.
+    pub fn set_option(&mut self, key: &str, word: Option<impl Into<Value>>) -> Result<(), Failure> {
+        let outcome = word.map_or(Ok(()), |word| self.set(key, &word.into()));
+        outcome.map_err(|reason| Failure::Usage(format!("--{reason}")))
+    }
+
+    /// A file that gives this configuration when read.
+    pub fn to_toml(&self) -> String {
+        let (mut text, mut copy) = (String::new(), self.clone());
+        for row in ROWS {
+            let _ = match (row.field)(&mut copy).show() {
+                Some(value) => write!(text, "# {}\n{} = {value}\n\n", row.help, row.key),
+                None => write!(text, "# {}\n# {} = \"\"\n\n", row.help, row.key),
+            };
+        }
+        let _ = writeln!(text, "# Rule variables, such as HOME_NET = \"10.0.0.0/8\".\n[{VARIABLES}]");
+        for (name, value) in &self.variables {
+            let _ = writeln!(text, "{} = {}", quoted(name), quoted(value));
+        }
+        text
+    }
+}
+
+fn no_such_setting(key: &str) -> String {
+    let nearest = ROWS.iter().map(|row| (strsim::levenshtein(key, row.key), row.key)).min();
+    match nearest.filter(|&(distance, _)| distance <= 3) {
+        Some((_, nearest)) => format!("there is no such setting; did you mean {nearest}?"),
+        None => "there is no such setting; `nidsd settings` lists them".into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nids::OverlapPolicy;
+
+    use super::*;
+
+    fn read(text: &str) -> Result<Config, String> {
+        let mut config = Config::default();
+        config.read_toml(text).map(|()| config)
+    }
+
+    #[test]
+    fn printed_settings_read_back_the_same() {
+        let changed = read(
+            r#"rules = "a \"b\".rules"
+            format = "fast"
+            workers = 3
+            stream = { depth = "4 MiB", midstream = false, host-policies = ["10.0.0.0/8 linux", "::1 first"] }
+            var = { HOME_NET = ["10.0.0.0/8", "!10.1.1.1"], HTTP_PORTS = 8080 }"#,
+        )
+        .unwrap();
+        assert_eq!(changed.depths.stream, Some(4 << 20));
+        let (hosts, policy) = &changed.engine.host_policies[0];
+        assert_eq!((hosts.end().to_string(), *policy), ("10.255.255.255".into(), OverlapPolicy::Linux));
+        assert_eq!(changed.variables[0], ("HOME_NET".into(), "[10.0.0.0/8,!10.1.1.1]".into()));
+        for config in [Config::default(), changed] {
+            assert_eq!(read(&config.to_toml()), Ok(config));
+        }
+    }
+
+    #[test]
+    fn a_wrong_setting_is_named_with_its_cure() {
+        for (text, error) in [
+            ("stream.dept = 1", "stream.dept: there is no such setting; did you mean stream.depth?"),
+            ("format = 'xml'", "format: expected auto, eve, fast or snort-json, found `xml`"),
+            ("workers = 0", "workers: expected a number from 1 to 65535, or auto"),
+            ("flow.max = -1", "flow.max: expected a whole number, or a size such as \"4MiB\""),
+            ("\nstrict = yes", "line 2: "),
+        ] {
+            let found = read(text).unwrap_err();
+            assert!(found.starts_with(error), "{found}");
+        }
+    }
+}
