@@ -18,17 +18,23 @@ impl Source for FileSource<'_, '_> {
     }
 }
 
-/// As arguments of a call, the three are known not to overlap, so their fields can stay in registers.
+/// As arguments of a call, the three are known not to overlap, which spares loads in the loop.
 #[inline(never)]
 fn inspect_chunk(input: &mut Input<'_>, chunk: &Chunk, worker: &mut Worker) -> Turn {
     let frame = |number| chunk.frame(number);
-    look_ahead(worker, chunk.len(), frame, |worker, number| {
-        input.admit(
-            frame(number),
-            #[inline(always)]
-            |packet| worker.inspect(packet),
-        );
-    });
+    look_ahead(
+        worker,
+        chunk.len(),
+        frame,
+        #[inline(always)]
+        |worker, number| {
+            input.admit(
+                frame(number),
+                #[inline(always)]
+                |packet| worker.inspect(packet),
+            );
+        },
+    );
     input.flush_if_due(|packet| worker.inspect(packet));
     input.turn()
 }
