@@ -116,3 +116,32 @@ fn a_settings_file_from_before_depths_could_be_auto_keeps_its_limits() {
         "{printed}"
     );
 }
+
+#[test]
+fn rules_and_pcap_take_several_paths_wherever_the_command_and_the_sid_stand() {
+    let dir = dir();
+    dir.write("b.rules", "alert udp any any -> any 53 (sid:9;)");
+    let repeated = dir.succeed("-S a.rules -S b.rules -r demo.pcap -r demo.pcap").out;
+    assert_eq!(
+        (dir.succeed("-S a.rules b.rules -r demo.pcap demo.pcap").out, events(&repeated).len()),
+        (repeated, 2)
+    );
+    assert!(dir.succeed("-S a.rules b.rules check").out.contains("4 rules loaded"));
+    for line in [
+        "explain 9 -S b.rules -r demo.pcap",
+        "explain -S b.rules 9 -r demo.pcap",
+        "explain -S b.rules -r demo.pcap 9",
+    ] {
+        assert!(dir.succeed(line).out.contains("raised 1 alert"), "{line}");
+    }
+    assert_eq!(dir.run("explain -S b.rules -r demo.pcap").status, 2);
+}
+
+#[test]
+fn a_variable_in_lower_case_sets_the_one_in_capitals_unless_that_is_set_too() {
+    let dir = Workdir::new();
+    let alerts = |variables| dir.succeed(&format!("-r demo.pcap {variables}")).out;
+    assert_ne!(alerts("--var HOME_NET=192.0.2.0/24"), alerts(""));
+    assert_eq!(alerts("--var home_net=192.0.2.0/24"), alerts("--var HOME_NET=192.0.2.0/24"));
+    assert_eq!(alerts("--var HOME_NET=10.0.0.0/8 --var home_net=192.0.2.0/24"), alerts(""));
+}

@@ -1,7 +1,8 @@
 //! Sockets and syslog as outputs, and outputs that fail.
 
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::net::{UnixDatagram, UnixListener};
+use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
 
 use nidsd_testkit::demo;
@@ -41,6 +42,75 @@ fn datagrams_and_syslog_get_a_line_each() {
             );
         }
         assert!(child.wait().unwrap().success());
+    }
+}
+
+#[test]
+fn an_event_that_is_too_long_for_a_datagram_sheds_its_payload() {
+    let dir = Workdir::new();
+    dir.write("a.rules", "alert udp any any -> any any (dsize:>0; sid:1;)");
+    let packet = |length| wire::udp(end("10.0.0.1:1"), end("10.0.0.2:2"), &vec![b'"'; length]);
+    dir.write("a.pcap", Capture::of([65_000, 1].map(packet)).to_pcap());
+    let (socket, mut message) = (UnixDatagram::bind(dir.path("s")).unwrap(), vec![0; 1 << 20]);
+    let whole = dir.succeed("-S a.rules -r a.pcap --payload --packet").out.lines().next().unwrap().len();
+    let limit = std::fs::read_to_string("/proc/sys/net/core/wmem_default").unwrap();
+    if whole <= limit.trim().parse().unwrap() {
+        return nidsd_testkit::skip("net.core.wmem_default allows the longest event");
+    }
+    let mut command = dir.command("-S a.rules -r a.pcap --payload --packet -o unix-dgram:s");
+    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    let [long, short] = [(); 2].map(|()| {
+        let length = socket.recv(&mut message).unwrap();
+        events(str::from_utf8(&message[..length]).unwrap()).remove(0)
+    });
+    assert!(child.wait().unwrap().success());
+    assert!(
+        long["omitted"][0] == "payload_printable" && long["alert"]["signature_id"] == 1,
+        "{}",
+        long["omitted"]
+    );
+    assert!(short["omitted"].is_null() && short["payload_printable"] == "\"");
+}
+
+#[test]
+fn after_a_failed_write_the_summary_still_counts_the_alerts() {
+    let dir = Workdir::new();
+    // Enough that a write fails while the scan is running.
+    dir.write("many.pcap", Capture::of((0..200).flat_map(demo::packets)).to_pcap());
+    let run = dir.run("-r many.pcap -o /dev/full --workers 1");
+    assert!(
+        run.status == 1 && run.err.contains(" alerts from ") && run.err.contains("can't write"),
+        "{}",
+        run.err
+    );
+}
+
+#[test]
+fn a_signal_during_a_scan_leaves_its_pending_events_and_the_summary() {
+    let dir = Workdir::new();
+    dir.write("stats.json", "old");
+    for workers in [1, 2] {
+        let mut command = dir.command(&format!("-r - --log flow --stats stats.json --workers {workers}"));
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // The pipe stays open, in the middle of a record.
+        let mut pipe = child.stdin.take().unwrap();
+        pipe.write_all(&[&demo::capture().to_pcap()[..], &[0; 3]].concat()).unwrap();
+        let (mut out, mut lines) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+        while lines.matches(r#""event_type":"alert""#).count() < demo::SIDS.len() {
+            assert!(out.read_line(&mut lines).unwrap() > 0);
+        }
+        assert!(Command::new("sh").args(["-c", &format!("kill {}", child.id())]).status().unwrap().success());
+        out.read_to_string(&mut lines).unwrap();
+        let output = child.wait_with_output().unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.signal(), Some(15), "{said}");
+        assert!(
+            said.contains("alerts from") && said.contains("a signal stopped") && !said.contains("cut off"),
+            "{said}"
+        );
+        assert_eq!(lines.lines().count(), dir.succeed("-r demo.pcap --log flow").out.lines().count());
+        assert_eq!(dir.read("stats.json"), "old");
     }
 }
 

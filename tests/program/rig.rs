@@ -23,10 +23,10 @@ impl From<Output> for Run {
     }
 }
 
-/// All but the `stats` events, which come when the clock says.
+/// All but the `stats` and `engine` events, which come when the clock says.
 pub fn events(lines: &str) -> Vec<Value> {
     let all = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    all.filter(|event| event["event_type"] != "stats").collect()
+    all.filter(|event| event["event_type"] != "stats" && event["event_type"] != "engine").collect()
 }
 
 pub fn sids(lines: &str) -> Vec<u32> {

@@ -5,9 +5,9 @@ use std::net::TcpStream;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixDatagram;
 
-use nidsd_testkit::demo;
 use nidsd_testkit::traffic::{Capture, Connection, end};
 use nidsd_testkit::veth::VethPair;
+use nidsd_testkit::{demo, wire};
 use serde_json::{Value, json};
 
 use crate::control::Control;
@@ -35,7 +35,7 @@ fn fifty_reloads_lose_no_frame_or_flow_and_hold_no_memory() {
         String::from_iter((1..2000 + round).map(rule)) + STARTER_RULES
     };
     dir.write("a.rules", filler(0)).write("many.pcap", capture.to_pcap());
-    let sensor = Sensor::start(&pair, &dir, "-S a.rules --control-socket control");
+    let sensor = Sensor::start(&pair, &dir, "-S a.rules --control-socket control --set reload.settle-ms=0");
     let (mut control, step, mut kilobytes) =
         (Control::connect(&dir), capture.frames.len().div_ceil(50), Vec::new());
     for round in 0..50 {
@@ -198,4 +198,69 @@ fn what_a_killed_sensor_left_behind_is_taken_over() {
     assert!(Control::connect(&dir).ask("uptime").is_u64());
     // Root keeps CAP_DAC_OVERRIDE alone.
     assert_eq!(process_status(sensor.pid(), "CapPrm"), format!("{:016x}", 1 << 1));
+}
+
+fn numbered_rules(sids: std::ops::Range<u32>, rev: u32) -> String {
+    sids.map(|sid| format!("alert udp any any -> any any (content:\"x\"; sid:{sid}; rev:{rev};)\n")).collect()
+}
+
+#[test]
+fn a_reload_waits_for_a_file_that_is_being_written_and_says_what_changed() {
+    let Some(pair) = VethPair::new(1) else { return };
+    let dir = Workdir::new();
+    dir.write("a.rules", numbered_rules(1..11, 1));
+    let mut sensor = Sensor::start(&pair, &dir, "-S a.rules --set reload.settle-ms=3000");
+    let mut file = std::fs::File::create(dir.path("a.rules")).unwrap();
+    file.write_all(numbered_rules(2..9, 1).as_bytes()).unwrap();
+    sensor.signal("HUP");
+    std::thread::sleep(std::time::Duration::from_millis(300));
+    file.write_all(numbered_rules(9..14, 2).as_bytes()).unwrap();
+    let said = sensor.read_until("reloaded");
+    assert!(said.contains("12 rules in force (3 added, 1 removed, 2 with a new rev)"), "{said}");
+}
+
+#[test]
+fn a_reload_that_loses_most_rules_has_to_be_forced() {
+    let Some(pair) = VethPair::new(1) else { return };
+    let dir = Workdir::new();
+    dir.write("a.rules", numbered_rules(1..11, 1));
+    let _sensor = Sensor::start(&pair, &dir, "-S a.rules --control-socket control --set reload.settle-ms=0");
+    let mut control = Control::connect(&dir);
+    dir.write("a.rules", numbered_rules(1..5, 1));
+    let refusal = control.exchange(r#"{"command": "reload-rules"}"#)["message"].to_string();
+    assert!(refusal.contains("only 4 rules would be left of 10"), "{refusal}");
+    assert_eq!(control.ask("ruleset-stats")[0]["rules_loaded"], 10);
+    control.ask("ruleset-reload-force");
+    assert_eq!(control.ask("ruleset-stats")[0]["rules_loaded"], 4);
+    let counters = &control.ask("dump-counters")["detect"];
+    assert_eq!([&counters["reloads"], &counters["failed_reloads"]], [1, 1]);
+}
+
+#[test]
+fn a_blind_sensor_says_so_while_it_runs_and_its_last_event_has_the_final_counters() {
+    let Some(pair) = VethPair::new(1) else { return };
+    pair.sensor_ip("link set lo up");
+    let dir = Workdir::new();
+    let mut sensor =
+        Sensor::start(&pair, &dir, "--var HOME_NET=192.0.2.0/24 --metrics --set eve.stats-interval=1");
+    let flows_from = |host: &str| {
+        Capture::of((1..=20).map(|port| wire::udp(end(&format!("{host}:{port}")), end("10.0.0.2:9"), b"x")))
+    };
+    let metrics = || {
+        let mut stream = pair.in_sensor(|| TcpStream::connect("127.0.0.1:9917").unwrap());
+        write!(stream, "GET /metrics HTTP/1.1\r\n\r\n").unwrap();
+        std::io::read_to_string(stream).unwrap()
+    };
+    send(&pair, &flows_from("10.0.0.1"), 0..20);
+    sensor.read_until("warning: no new flow has an address in $HOME_NET");
+    assert!(metrics().contains("nidsd_blind{reason=\"no_home_net\"} 1\n"));
+    send(&pair, &flows_from("192.0.2.1"), 0..20);
+    sensor.read_until("no longer blind");
+    assert!(metrics().contains("nidsd_blind{reason=\"no_home_net\"} 0\n"));
+    let is_told = |log: String| log.matches("blind.no_home_net").count() == 2;
+    assert!(eventually(|| is_told(dir.read("live.json"))));
+    sensor.stop("TERM");
+
+    let last: Value = serde_json::from_str(dir.read("live.json").lines().last().unwrap()).unwrap();
+    assert_eq!([&last["stats"]["flow"]["total"], &last["stats"]["flow"]["active"]], [40, 0]);
 }

@@ -2,6 +2,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use nidsd_rules::{Dialect, LoadOptions, Loaded, Loader, Report, RuleLimits};
+use nidsd_types::Signature;
 
 use crate::error::Error;
 
@@ -93,6 +94,11 @@ impl Rules {
     /// How many rules loaded, and what is wrong with the others.
     pub fn report(&self) -> &Report {
         &self.0.report
+    }
+
+    /// What alerts would say of each rule that loaded, in no particular order.
+    pub fn signatures(&self) -> impl ExactSizeIterator<Item = &Signature> {
+        self.0.rules.iter().map(|rule| &*rule.signature)
     }
 
     /// Every file that they were read from, includes and datasets too.

@@ -19,6 +19,7 @@
 //! ```
 #![warn(missing_docs, missing_debug_implementations)]
 
+mod blindness;
 mod error;
 mod events;
 mod file;
@@ -30,6 +31,7 @@ mod stats;
 mod text;
 mod worker;
 
+pub use blindness::Blindness;
 pub use error::SensorError;
 pub use file::{AlertPcapFile, Captures, FileScan, Grouping, ScanSettings};
 pub use live::{

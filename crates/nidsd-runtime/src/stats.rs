@@ -6,6 +6,7 @@ use nidsd_detect::NearMiss;
 use nidsd_engine::Profile;
 use nidsd_types::{Counters, Signature};
 
+use crate::blindness::Blindness;
 use crate::error::SensorError;
 
 /// What is left of a run, besides its events.
@@ -56,6 +57,8 @@ pub struct Snapshot {
     pub counters: Counters,
     /// In the order in which the interfaces were given.
     pub interfaces: Vec<InterfaceCounts>,
+    /// Why it is missing traffic, as last judged. That happens at each `stats` event, or else every 8 seconds.
+    pub blind: Vec<Blindness>,
 }
 
 /// What has arrived on one interface.

@@ -14,6 +14,8 @@ pub enum Failure {
     Reported,
     /// The program that read our output has closed it, as `head` does.
     ReaderLeft,
+    /// This signal stopped a scan.
+    Interrupted(i32),
 }
 
 impl Failure {
@@ -31,6 +33,7 @@ impl fmt::Display for Failure {
         f.write_str(match self {
             Self::Usage(reason) | Self::Run(reason) => reason,
             Self::Reported => "see the errors above",
+            Self::Interrupted(_) => "a signal stopped the scan",
             Self::ReaderLeft => "the output was closed",
         })
     }

@@ -6,6 +6,7 @@ mod config;
 mod console;
 mod failure;
 mod heap;
+mod interrupt;
 mod output;
 mod overlap;
 mod profile;
@@ -26,6 +27,7 @@ use failure::Failure;
 fn main() -> ExitCode {
     match request(Cli::parse()) {
         Ok(()) | Err(Failure::ReaderLeft) => ExitCode::SUCCESS,
+        Err(Failure::Interrupted(signal)) => interrupt::end_by(signal),
         Err(Failure::Reported) => ExitCode::FAILURE,
         Err(Failure::Run(reason)) => {
             console::error(reason);
@@ -38,13 +40,17 @@ fn main() -> ExitCode {
     }
 }
 
-fn request(Cli { command, options }: Cli) -> Result<(), Failure> {
+fn request(Cli { mut command, mut options }: Cli) -> Result<(), Failure> {
+    if let Some(Command::Explain { sid: sid @ None, .. }) = &mut command {
+        *sid = options.take_trailing_sid();
+    }
     let config = options.into_config()?;
     heap::choose_page_size(&config);
     match command {
         None => commands::run(&config),
         Some(Command::Check { json }) => commands::check(&config, json),
-        Some(Command::Explain { sid, flows }) => commands::explain(&config, sid, flows),
+        Some(Command::Explain { sid: Some(sid), flows }) => commands::explain(&config, sid, flows),
+        Some(Command::Explain { .. }) => Err(Failure::Usage("explain needs a rule's sid".into())),
         Some(Command::HoldCard) => service::nic_guard::hold(&config),
         Some(Command::Doctor) => commands::doctor(&config),
         Some(Command::BenchGpu(bench)) => commands::bench_gpu(&config, &bench),

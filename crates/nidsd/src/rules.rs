@@ -19,7 +19,12 @@ pub fn builder(config: &Config) -> RulesBuilder {
     } else if let Some(dialect) = config.dialect {
         builder = builder.dialect(dialect);
     }
-    config.variables.iter().fold(builder, |builder, (name, value)| builder.variable(name, value))
+    config.variables.iter().fold(builder, |builder, (name, value)| {
+        // Rules tell `$home_net` from `$HOME_NET`, but whoever sets only the first means the second.
+        let capitals = name.to_ascii_uppercase();
+        let is_given = config.variables.iter().any(|(other, _)| *other == capitals);
+        if is_given { builder } else { builder.variable(capitals, value) }.variable(name, value)
+    })
 }
 
 pub fn engine_builder(config: &Config) -> EngineBuilder {

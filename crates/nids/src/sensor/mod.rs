@@ -31,8 +31,9 @@ pub use nidsd_capture::{Filter, FilterError};
 pub use nidsd_pinner::SpillPolicy;
 pub use nidsd_pinner::card::Tuning;
 pub use nidsd_runtime::{
-    AlertPcapFile, Captures, Checkup, Destination, Grouping, InterfaceCounts, InterfaceProblem, LiveSettings,
-    Notice, Observer, Output, OutputSettings, Reorder, RuleAlerts, RunStats, ScanSettings, SensorError,
-    Severity, Snapshot, TunedCard, at_low_priority, check_interface, counted, default_workers, grouped,
+    AlertPcapFile, Blindness, Captures, Checkup, Destination, Grouping, InterfaceCounts, InterfaceProblem,
+    LiveSettings, Notice, Observer, Output, OutputSettings, Reorder, RuleAlerts, RunStats, ScanSettings,
+    SensorError, Severity, Snapshot, TunedCard, at_low_priority, check_interface, counted, default_workers,
+    grouped,
 };
 pub use run::Sensor;

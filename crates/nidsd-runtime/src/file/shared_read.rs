@@ -154,3 +154,27 @@ pub(super) fn scan(
         Ok(())
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_growing_file_is_read_as_far_as_it_has_grown_when_the_first_reader_ends() {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(b"one").unwrap();
+        let first = SharedFile {
+            file: Arc::new(file.try_clone().unwrap()),
+            offset: 0,
+            size: 3,
+            final_size: Arc::default(),
+        };
+        let second = first.clone();
+        file.write_all(b" two").unwrap();
+        assert_eq!(io::read_to_string(first).unwrap(), "one two");
+        file.write_all(b" three").unwrap();
+        assert_eq!(io::read_to_string(second).unwrap(), "one two");
+    }
+}

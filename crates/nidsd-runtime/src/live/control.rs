@@ -1,8 +1,8 @@
 //! A live run, as other threads reach it.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use crossbeam::channel::{self, Sender};
@@ -10,6 +10,7 @@ use nidsd_types::{Counter, Counters};
 
 use super::output_thread::OutputRequest;
 use super::stop::StopSignal;
+use crate::blindness::Blindness;
 use crate::error::SensorError;
 use crate::output::Health;
 use crate::setup::Detection;
@@ -28,6 +29,7 @@ struct Shared {
     started: Instant,
     reloads: AtomicU64,
     failed_reloads: AtomicU64,
+    blind: Mutex<Vec<Blindness>>,
 }
 
 impl LiveControl {
@@ -38,8 +40,17 @@ impl LiveControl {
         outputs: usize,
     ) -> Self {
         let (outputs, started) = ((0..outputs).map(|_| Arc::default()).collect(), Instant::now());
-        let (reloads, failed_reloads) = Default::default();
-        Self(Arc::new(Shared { stop, workers, output_thread, outputs, started, reloads, failed_reloads }))
+        let (reloads, failed_reloads, blind) = Default::default();
+        Self(Arc::new(Shared {
+            stop,
+            workers,
+            output_thread,
+            outputs,
+            started,
+            reloads,
+            failed_reloads,
+            blind,
+        }))
     }
 
     /// Has the run inspect what is waiting, end its flows and return.
@@ -72,13 +83,18 @@ impl LiveControl {
 
     /// All threads' counters as they stand.
     pub fn snapshot(&self) -> Result<Snapshot, SensorError> {
-        let mut total = Snapshot { counters: self.reload_counters(), interfaces: Vec::new() };
+        let blind = self.0.blind.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        let mut total = Snapshot { counters: self.reload_counters(), interfaces: Vec::new(), blind };
         self.ask_workers(Request::Snapshot)?.iter().for_each(|part| total.add(part));
         let (reply, answer) = channel::bounded(1);
         self.tell_output_thread(OutputRequest::Counters(reply));
         total.counters += &answer.recv().map_err(|_| SensorError::Stopped)?;
         self.0.outputs.iter().for_each(|output| output.count(&mut total.counters));
         Ok(total)
+    }
+
+    pub(super) fn set_blind(&self, reasons: Vec<Blindness>) {
+        *self.0.blind.lock().unwrap_or_else(PoisonError::into_inner) = reasons;
     }
 
     pub(super) fn stop_signal(&self) -> &StopSignal {

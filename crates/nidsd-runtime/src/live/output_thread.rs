@@ -39,6 +39,12 @@ pub(super) enum OutputRequest {
         uptime: u64,
         counters: Box<Counters>,
     },
+    /// An `engine` event.
+    Engine {
+        level: &'static str,
+        module: String,
+        message: String,
+    },
     /// The rules were replaced.
     ForgetRules,
 }
@@ -89,6 +95,9 @@ impl OutputThread<'_> {
             OutputRequest::Counters(reply) => drop(reply.send(self.ordered.counters())),
             OutputRequest::Stats { uptime, counters } => {
                 outputs.for_each(|output| output.write_stats(now(), uptime, &counters));
+            }
+            OutputRequest::Engine { level, module, message } => {
+                outputs.for_each(|output| output.write_engine_event(now(), level, &module, &message));
             }
             OutputRequest::ForgetRules => outputs.for_each(Output::forget_rules),
         }

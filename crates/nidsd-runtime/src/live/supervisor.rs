@@ -1,4 +1,4 @@
-//! What a live run does on a timer: it writes `stats` events, and says how its outputs are doing.
+//! What a live run does on a timer: it writes `stats` events, and says when it is blind or an output is failing.
 
 use std::time::{Duration, Instant};
 
@@ -6,25 +6,27 @@ use nidsd_types::{Counter, Counters};
 
 use super::control::LiveControl;
 use super::output_thread::OutputRequest;
+use crate::blindness::BlindnessWatch;
 use crate::observer::{Notice, Observer};
 use crate::output::Health;
 use crate::text::counted;
 
+/// How often the counters are judged when there are no `stats` events.
+const JUDGE_EVERY: Duration = Duration::from_secs(8);
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 const REPEAT_AFTER: Duration = Duration::from_secs(60);
 
 /// Returns once the run is to end. That it does when the reader of an output has left.
 pub(super) fn run(control: &LiveControl, stats_interval: Option<Duration>, observer: &dyn Observer) {
     let mut outputs: Vec<_> = control.outputs().iter().map(|health| OutputWatch::new(health)).collect();
-    let (stop, mut last_stats) = (control.stop_signal(), Instant::now());
+    let (stop, mut blindness) = (control.stop_signal(), BlindnessWatch::default());
+    let (interval, mut last_judged) = (stats_interval.unwrap_or(JUDGE_EVERY), Instant::now());
     while !stop.is_set() {
-        let until_stats = stats_interval.map(|interval| interval.saturating_sub(last_stats.elapsed()));
-        if until_stats == Some(Duration::ZERO) {
-            last_stats = Instant::now();
-            write_stats(control);
-            continue;
+        if last_judged.elapsed() >= interval {
+            last_judged = Instant::now();
+            judge(control, &mut blindness, stats_interval.is_some(), observer);
         }
-        stop.wait(until_stats.map_or(LOOK_EVERY, |span| span.min(LOOK_EVERY)));
+        stop.wait(interval.saturating_sub(last_judged.elapsed()).min(LOOK_EVERY));
         for output in &mut outputs {
             output.look(observer);
             if output.health.has_lost_reader() {
@@ -34,8 +36,31 @@ pub(super) fn run(control: &LiveControl, stats_interval: Option<Duration>, obser
     }
 }
 
-fn write_stats(control: &LiveControl) {
-    if let Ok(snapshot) = control.snapshot() {
+fn judge(
+    control: &LiveControl,
+    blindness: &mut BlindnessWatch,
+    writes_events: bool,
+    observer: &dyn Observer,
+) {
+    let Ok(snapshot) = control.snapshot() else { return };
+    let changes = blindness.update(&snapshot.counters);
+    control.set_blind(blindness.holding());
+    for (reason, holds) in changes {
+        let (level, notice, message): (_, fn(String) -> Notice, _) = match holds {
+            true => ("Warning", Notice::Warning, reason.advice().to_owned()),
+            false => (
+                "Notice",
+                Notice::Info,
+                format!("the sensor is no longer blind for this reason: {}", reason.name()),
+            ),
+        };
+        observer.notice(notice(message.clone()));
+        if writes_events {
+            let module = format!("blind.{}", reason.name());
+            control.tell_output_thread(OutputRequest::Engine { level, module, message });
+        }
+    }
+    if writes_events {
         let (uptime, counters) = (control.uptime().as_secs(), Box::new(snapshot.counters));
         control.tell_output_thread(OutputRequest::Stats { uptime, counters });
     }

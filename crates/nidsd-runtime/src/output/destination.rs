@@ -3,11 +3,15 @@
 use std::fmt;
 use std::fs::{File, OpenOptions};
 use std::io::{self, IsTerminal, Seek, Write};
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{OpenOptionsExt, fchown};
 use std::os::unix::net::{UnixDatagram, UnixStream};
 use std::path::{Path, PathBuf};
 
+use rustix::io::Errno;
+
+use super::shorten::shorten;
+use super::unread::Unread;
 use crate::error::SensorError;
 
 const SYSTEM_LOG: &str = "/dev/log";
@@ -65,8 +69,9 @@ impl fmt::Display for Destination {
 
 enum Link {
     Disk(File),
-    /// A pipe, a terminal or a stream socket.
+    /// A pipe or a terminal.
     Stream(File),
+    Socket(UnixStream),
     /// With what goes before each line.
     Datagrams(UnixDatagram, String),
 }
@@ -79,12 +84,15 @@ pub(super) struct Connection {
     mode: u32,
     /// The file was not there at the start.
     is_new: bool,
+    unread: Unread,
+    /// Lines that were written, but that their reader left without.
+    undelivered: Vec<u8>,
 }
 
 impl Connection {
     pub fn new(destination: Destination, mode: u32) -> Self {
         let is_new = matches!(&destination, Destination::File(path) if !path.exists());
-        Self { destination, link: None, mode, is_new }
+        Self { destination, link: None, mode, is_new, unread: Unread::default(), undelivered: Vec::new() }
     }
 
     /// Gives a file that it has made to its new owners, who could otherwise neither read nor reopen it.
@@ -112,12 +120,14 @@ impl Connection {
             Destination::File(path) => {
                 of_file(OpenOptions::new().create(true).append(true).mode(self.mode).open(path)?)
             }
-            Destination::Stream(path) => Ok(Link::Stream(OwnedFd::from(UnixStream::connect(path)?).into())),
+            Destination::Stream(path) => UnixStream::connect(path).map(Link::Socket),
             Destination::Datagrams(path) => datagrams(path, String::new()),
             Destination::Syslog(path) => {
                 datagrams(path, format!("<{SYSLOG_PRIORITY}>nidsd[{}]: ", std::process::id()))
             }
         }?);
+        // A reader that is still there can take the rest from the old connection.
+        self.unread = Unread::default();
         Ok(())
     }
 
@@ -139,20 +149,46 @@ impl Connection {
     pub fn write(&mut self, lines: &mut &[u8]) -> io::Result<()> {
         let Some(link) = &mut self.link else { return self.connect() };
         let first = memchr::memchr(b'\n', lines).map_or(lines.len(), |at| at + 1);
+        let piece = &lines[..whole_lines(&lines[..lines.len().min(ATOMIC_BYTES)]).max(first)];
         let sent = match link {
             Link::Disk(file) => append(file, lines),
-            Link::Stream(stream) => {
-                let length = whole_lines(&lines[..lines.len().min(ATOMIC_BYTES)]).max(first);
-                stream.write_all(&lines[..length]).map(|()| length)
+            Link::Stream(stream) => stream.write_all(piece).map(|()| piece.len()),
+            Link::Socket(socket) => {
+                self.unread.confirm(socket).and_then(|()| socket.write_all(piece)).map(|()| {
+                    self.unread.add(piece);
+                    piece.len()
+                })
             }
-            Link::Datagrams(socket, prefix) => {
-                socket.send(&[prefix.as_bytes(), &lines[..first]].concat()).map(|_| first)
-            }
+            Link::Datagrams(socket, prefix) => send_datagram(socket, prefix, &lines[..first]).map(|()| first),
         };
-        if sent.is_err() && self.destination.is_socket() {
-            self.link = None;
+        sent.map(|length| *lines = &lines[length..]).inspect_err(|error| self.disconnect(error))
+    }
+
+    /// The lines that a socket's reader has left without, since the last call. Some may have reached it.
+    pub fn take_undelivered(&mut self) -> Vec<u8> {
+        if let Some(Link::Socket(socket)) = &self.link
+            && let Err(error) = self.unread.confirm(socket)
+        {
+            self.disconnect(&error);
         }
-        sent.map(|length| *lines = &lines[length..])
+        std::mem::take(&mut self.undelivered)
+    }
+
+    fn disconnect(&mut self, error: &io::Error) {
+        if let Some(Link::Socket(socket)) = self.link.take_if(|_| self.destination.is_socket())
+            && (error.kind() == io::ErrorKind::ConnectionReset || self.unread.confirm(&socket).is_err())
+        {
+            self.undelivered.append(&mut self.unread.take());
+        }
+    }
+}
+
+fn send_datagram(socket: &UnixDatagram, prefix: &str, line: &[u8]) -> io::Result<()> {
+    match socket.send(&[prefix.as_bytes(), line].concat()) {
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::MSGSIZE) => {
+            send_datagram(socket, prefix, &shorten(line).ok_or(error)?)
+        }
+        outcome => outcome.map(drop),
     }
 }
 

@@ -1,12 +1,14 @@
 //! Turns events into lines, and writes them to one destination.
 
 mod destination;
+mod shorten;
 mod spool;
+mod unread;
 
 use std::sync::Arc;
 use std::{fmt, io};
 
-use nidsd_output::{Format, Formatter, Source, Style};
+use nidsd_output::{Format, Formatter, Source, Style, eve_time};
 use nidsd_types::{Counter, Counters, Event, Signature, Timestamp};
 
 use crate::error::SensorError;
@@ -106,6 +108,18 @@ impl Output {
 
     pub(crate) fn write_stats(&mut self, time: Timestamp, uptime: u64, counters: &Counters) {
         self.formatter.write_stats(time, uptime, counters, &mut self.lines);
+    }
+
+    /// Adds an event about the sensor itself, in the shape of Suricata's `engine` events. Only EVE has those.
+    pub(crate) fn write_engine_event(&mut self, time: Timestamp, level: &str, module: &str, message: &str) {
+        if self.settings.format == Format::Eve {
+            let engine = serde_json::json!({"module": module, "message": message});
+            let mut event = serde_json::json!({"timestamp": eve_time(time), "event_type": "engine", "log_level": level, "engine": engine});
+            if let Some(host) = &self.settings.style.host {
+                event["host"] = host.as_str().into();
+            }
+            self.lines.extend(format!("{event}\n").bytes());
+        }
     }
 
     pub(crate) fn forget_rules(&mut self) {

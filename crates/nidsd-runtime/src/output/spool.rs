@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 use nidsd_types::{Counter, Counters};
-use rustix::io::Errno;
 
 use super::destination::{Connection, count_lines};
 use crate::error::SensorError;
@@ -28,6 +27,8 @@ pub(crate) struct Health {
     offered: AtomicU64,
     written: AtomicU64,
     dropped: AtomicU64,
+    /// Of those written, the ones that their reader left without and that no other has got yet.
+    undelivered: AtomicU64,
     waiting_bytes: AtomicUsize,
     must_reopen: AtomicBool,
     has_lost_reader: AtomicBool,
@@ -93,7 +94,7 @@ impl Spool {
                 last_progress = Instant::now();
             }
         }
-        let written = health.written.load(Relaxed);
+        let written = health.written.load(Relaxed) - health.undelivered.load(Relaxed);
         let lost = health.offered.load(Relaxed) - written;
         counters[Counter::EventsWritten] += written;
         counters[Counter::EventsDropped] += lost;
@@ -122,34 +123,48 @@ impl Writer {
                     self.write(&chunk);
                     self.health.waiting_bytes.fetch_sub(chunk.len(), Relaxed);
                 }
-                Err(RecvTimeoutError::Timeout) => self.reopen_if_asked(),
-                Err(RecvTimeoutError::Disconnected) => return,
+                Err(RecvTimeoutError::Timeout) => {
+                    self.write(&[]);
+                    self.reopen_if_asked();
+                }
+                Err(RecvTimeoutError::Disconnected) => return self.write(&[]),
             }
         }
     }
 
+    /// Writes `lines`, after any that an earlier reader left without. It tries until that works.
     fn write(&mut self, mut lines: &[u8]) {
-        while !lines.is_empty() {
+        let mut again = Vec::new();
+        loop {
+            let undelivered = self.connection.take_undelivered();
+            self.health.undelivered.fetch_add(count_lines(&undelivered), Relaxed);
+            again.splice(..0, undelivered);
+            if self.health.has_lost_reader() || (again.is_empty() && lines.is_empty()) {
+                return;
+            }
             self.reopen_if_asked();
-            let before = lines;
-            let Err(error) = self.connection.write(&mut lines) else {
-                self.health.written.fetch_add(count_lines(&before[..before.len() - lines.len()]), Relaxed);
-                self.health.set_error(None);
-                continue;
-            };
-            match self.connection.blame(&error) {
-                // No datagram will ever hold this line.
-                _ if Errno::from_io_error(&error) == Some(Errno::MSGSIZE) => {
-                    lines = memchr::memchr(b'\n', lines).map_or(&[], |at| &lines[at + 1..]);
-                    self.health.dropped.fetch_add(1, Relaxed);
-                }
-                SensorError::Io(reason) => {
-                    self.health.set_error(Some(reason));
-                    thread::sleep(RETRY_AFTER);
-                }
-                _ => return self.health.has_lost_reader.store(true, Relaxed),
+            if again.is_empty() {
+                let written = lines.split_off(..self.write_some(lines)).unwrap_or_default();
+                self.health.written.fetch_add(count_lines(written), Relaxed);
+            } else {
+                let length = self.write_some(&again);
+                self.health.undelivered.fetch_sub(count_lines(again.drain(..length).as_slice()), Relaxed);
             }
         }
+    }
+
+    /// Returns the length written. After a failure it waits a while.
+    fn write_some(&mut self, lines: &[u8]) -> usize {
+        let mut rest = lines;
+        match self.connection.write(&mut rest).map_err(|error| self.connection.blame(&error)) {
+            Ok(()) => self.health.set_error(None),
+            Err(SensorError::Io(reason)) => {
+                self.health.set_error(Some(reason));
+                thread::sleep(RETRY_AFTER);
+            }
+            Err(_) => self.health.has_lost_reader.store(true, Relaxed),
+        }
+        lines.len() - rest.len()
     }
 
     fn reopen_if_asked(&mut self) {
@@ -160,5 +175,42 @@ impl Writer {
             self.observer
                 .notice(Notice::Warning(format!("can't reopen {destination}: {error}; it stays as it was")));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+    use std::io::{BufRead, BufReader};
+    use std::os::unix::net::UnixListener;
+
+    use super::*;
+    use crate::output::Destination;
+
+    #[test]
+    fn a_reader_that_restarts_misses_no_line() {
+        const LINES: usize = 2000;
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("socket");
+        let listener = UnixListener::bind(&path).unwrap();
+        let spool =
+            Spool::start(Connection::new(Destination::Stream(path), 0), Arc::default(), Arc::new(drop));
+        (0..LINES).for_each(|number| spool.add(format!("{number:500}\n").as_bytes()).unwrap());
+
+        let mut seen = BTreeSet::new();
+        for wanted in [300, 1990, LINES] {
+            // Without a buffer, so that it takes nothing that it doesn't note.
+            let mut lines = BufReader::with_capacity(1, listener.accept().unwrap().0).lines();
+            while seen.len() < wanted {
+                seen.insert(lines.next().unwrap().unwrap().trim().parse::<usize>().unwrap());
+            }
+        }
+        let mut counters = Counters::default();
+        spool.close(&mut counters).unwrap();
+        assert!(seen.into_iter().eq(0..LINES));
+        assert_eq!(
+            [Counter::EventsWritten, Counter::EventsDropped].map(|counter| counters[counter]),
+            [LINES as u64, 0]
+        );
     }
 }

@@ -10,17 +10,16 @@ use crate::failure::Failure;
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct EventOptions {
-    /// A file to append to, unix:SOCKET, unix-dgram:SOCKET or syslog: [default: standard output]
+    /// Where events go: a file to append to, unix:SOCKET, unix-dgram:SOCKET or syslog: [default: standard output]
     #[arg(short, long, value_name = "PATH", global = true)]
     output: Option<PathBuf>,
-    /// [default: fast on a terminal, else eve]
+    /// How events are written [default: fast on a terminal, else eve]
     #[arg(long, value_name = "eve|fast|snort-json", global = true)]
     format: Option<String>,
     /// Colour fast lines [default: on a terminal]
     #[arg(long, value_name = "auto|always|never", global = true)]
     color: Option<String>,
-    /// EVE events besides alerts
-    #[arg(long, value_name = "flow,http,dns,tls", value_delimiter = ',', global = true)]
+    #[arg(long, help = log_help(), value_name = "LIST", value_delimiter = ',', global = true)]
     log: Vec<String>,
     /// Add the bytes that matched to alerts
     #[arg(long, global = true)]
@@ -34,6 +33,11 @@ pub struct EventOptions {
     /// Write the counters here at exit, as JSON
     #[arg(long, value_name = "PATH", global = true)]
     stats: Option<PathBuf>,
+}
+
+fn log_help() -> String {
+    let names = Vec::from_iter(nids::Logs::kinds().into_iter().map(|(name, _)| name));
+    format!("EVE event types to write besides alerts, with commas between: {}", names.join(", "))
 }
 
 impl EventOptions {
@@ -52,10 +56,10 @@ impl EventOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Scanning files")]
 pub struct ScanOptions {
-    /// Take the files as one capture that was rotated, so that flows run on from one to the next [default: pieces are recognised]
+    /// Scan all files as one capture, so that flows continue from one to the next [default: only the pieces of a rotated capture]
     #[arg(long, global = true)]
     one_stream: bool,
-    /// Take the files as unrelated, even if they look like the pieces of one capture
+    /// Scan each file by itself, even if the files look like the pieces of a rotated capture
     #[arg(long, global = true, conflicts_with = "one_stream")]
     separate: bool,
     /// Write every frame of the flows that alert to this pcap or .pcapng file
@@ -98,7 +102,7 @@ impl ScanOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Live capture")]
 pub struct CaptureOptions {
-    /// AF_XDP or AF_PACKET; auto takes AF_XDP only while nothing else uses the interface
+    /// Capture with AF_XDP or AF_PACKET; auto uses AF_XDP only while nothing else uses the interface
     #[arg(long, value_name = "auto|xdp|packet", global = true)]
     capture: Option<String>,
 }

@@ -16,6 +16,7 @@ const EXAMPLES: &str = "Examples:
 /// Finds intrusions in network traffic, with Snort 2, Snort 3 and Suricata rules.
 #[derive(Parser)]
 #[command(version, after_help = EXAMPLES, arg_required_else_help = true, max_term_width = 110)]
+#[command(subcommand_precedence_over_arg = true)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -32,14 +33,15 @@ pub enum Command {
         json: bool,
     },
     /// Say why a rule does or doesn't alert on a capture
+    #[command(override_usage = "nidsd explain [OPTIONS] <SID> --pcap <PATH>...")]
     Explain {
         /// The rule's sid
-        sid: u32,
+        sid: Option<u32>,
         /// How many of the nearest flows to show
         #[arg(long, value_name = "N", default_value_t = 5)]
         flows: usize,
     },
-    /// Say what would make a sensor on --iface blind or slow, and how to mend it
+    /// Check --iface for whatever would make a sensor miss traffic or run slowly, and say how to mend it
     Doctor,
     /// Keep the card.* settings in force until standard input closes. A sensor starts it by itself
     #[command(hide = true)]

@@ -10,49 +10,49 @@ use crate::failure::Failure;
 
 #[derive(Args)]
 pub struct Options {
-    /// A rule file, a folder of *.rules, a feed's .tar.gz or a snort.conf [default: the starter rules]
-    #[arg(short = 'S', long, value_name = "PATH", global = true)]
+    /// Rule files, folders of *.rules, a feed's .tar.gz or a snort.conf [default: the built-in starter rules]
+    #[arg(short = 'S', long, value_name = "PATH", num_args = 1.., global = true)]
     rules: Vec<PathBuf>,
-    /// A pcap or pcapng file (plain, gzip or zstd), a folder, or - for standard input
-    #[arg(short = 'r', long, value_name = "PATH", global = true, conflicts_with = "iface")]
+    /// Scan these pcap or pcapng files (plain, gzip or zstd) or folders; - is standard input
+    #[arg(short = 'r', long, value_name = "PATH", num_args = 1.., global = true, conflicts_with = "iface")]
     pcap: Vec<PathBuf>,
-    /// An interface to capture on
+    /// Capture on this interface; repeat it for several
     #[arg(short, long, value_name = "NAME", global = true)]
     iface: Vec<String>,
-    /// A rule variable, such as HOME_NET=10.0.0.0/8
+    /// Set a rule variable, such as HOME_NET=10.0.0.0/8
     #[arg(long, value_name = "NAME=VALUE", global = true)]
     var: Vec<String>,
-    /// How to read rules
+    /// Whose rule syntax to assume; auto tells it from the rules
     #[arg(long, value_name = "auto|snort2|snort3|suricata", global = true)]
     dialect: Option<String>,
-    /// Inspection threads [default: the cores allowed; live, one per queue]
+    /// The number of inspection threads [default: one for each core or, live, for each receive queue]
     #[arg(long, value_name = "N", global = true)]
     workers: Option<String>,
-    /// What searches the fast patterns
+    /// Where the multi-pattern search runs; auto uses a GPU if there is one and it helps
     #[arg(long, value_name = "auto|cpu|cuda", global = true)]
     backend: Option<String>,
-    /// The layout of the Aho-Corasick tables
+    /// How the Aho-Corasick tables are stored; auto is the fastest on a CPU
     #[arg(long, value_name = "auto|full|compact", global = true)]
     layout: Option<String>,
-    /// auto drops corrupt segments, but inspects those whose checksums were left to the card
+    /// What to do with wrong checksums; auto leaves out corrupt packets, but not those whose sender left checksums to its card
     #[arg(long, value_name = "auto|verify|ignore", global = true)]
     checksums: Option<String>,
-    /// A tcpdump filter
+    /// Inspect only the frames that this tcpdump filter keeps
     #[arg(long, value_name = "EXPR", global = true)]
     filter: Option<String>,
-    /// The memory to stay within, such as 4GiB [default: 1GiB]
+    /// The process's memory budget, such as 4GiB [default: 1GiB]
     #[arg(long, value_name = "SIZE", global = true)]
     memory: Option<String>,
-    /// Fail if any rule is skipped
+    /// Exit with an error if any rule can't be loaded, instead of skipping it
     #[arg(long, global = true)]
     strict: bool,
-    /// List the time in each stage and the costliest rules, at exit
+    /// At exit, list the time spent in each stage and on the costliest rules
     #[arg(long, global = true)]
     profile_rules: bool,
-    /// A TOML file of settings; `nidsd settings` prints them all
+    /// Read settings from this TOML file; `nidsd settings` prints them all
     #[arg(short, long, value_name = "FILE", global = true)]
     config: Option<PathBuf>,
-    /// One setting, such as stream.depth=4MiB
+    /// Change one setting, such as stream.depth=4MiB
     #[arg(long, value_name = "KEY=VALUE", global = true)]
     set: Vec<String>,
     #[command(flatten)]
@@ -71,6 +71,16 @@ fn split<'a>(flag: &str, pair: &'a str) -> Result<(&'a str, &'a str), Failure> {
 }
 
 impl Options {
+    /// A sid that follows `--rules` or `--pcap` and a path has been taken for another path. This takes it back.
+    pub fn take_trailing_sid(&mut self) -> Option<u32> {
+        [&mut self.rules, &mut self.pcap].into_iter().find_map(|paths| {
+            let as_sid = |at: usize| Some((at, paths[at].to_str()?.parse().ok()?));
+            let (at, sid) = (1..paths.len()).rev().find_map(as_sid)?;
+            paths.remove(at);
+            Some(sid)
+        })
+    }
+
     /// The defaults, overridden by the file, then by `--set`, then by the other options.
     pub fn into_config(self) -> Result<Config, Failure> {
         let mut config = Config::default();

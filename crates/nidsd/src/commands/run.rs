@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::failure::Failure;
 use crate::replacement::{LOG_MODE, PACKET_MODE, Replacement};
 use crate::service::RulesInForce;
-use crate::{output, overlap, rules, sensor, service, summary};
+use crate::{console, interrupt, output, overlap, rules, sensor, service, summary};
 
 pub fn run(config: &Config) -> Result<(), Failure> {
     let is_live = config.is_live();
@@ -32,13 +32,13 @@ pub fn run(config: &Config) -> Result<(), Failure> {
         (prepare(&config.stats, LOG_MODE)?, prepare(&config.scan.alert_pcap, PACKET_MODE)?);
     let output = output::open(&config)?;
     rules::announce(&config, loaded.report())?;
-    let rules = RulesInForce::new(&loaded);
+    let in_force = is_live.then(|| RulesInForce::new(&loaded));
     let builder = sensor::builder(&config, rules::engine_builder(&config).build(loaded)?, filter);
 
     let started = Instant::now();
-    let RunStats { counters, alerts, profile, failure, .. } = match is_live {
-        true => service::run(&config, builder, output, rules, stats.as_mut())?,
-        false => scan(&config, builder.output(output), captures, alert_pcap)?,
+    let (RunStats { counters, alerts, profile, failure, .. }, signal) = match in_force {
+        Some(rules) => (service::run(&config, builder, output, rules, stats.as_mut())?, None),
+        None => scan(&config, builder.output(output), captures, alert_pcap)?,
     };
     let failure = failure.map(Failure::from);
     let has_read_frames = counters[Counter::Frames] > 0;
@@ -48,6 +48,11 @@ pub fn run(config: &Config) -> Result<(), Failure> {
             crate::profile::print(profile);
         }
     }
+    if let Some(signal) = signal {
+        failure.iter().filter(|failure| matches!(failure, Failure::Run(_))).for_each(console::error);
+        console::warn("a signal stopped the scan, so the rest of its input was not read");
+        return Err(Failure::Interrupted(signal));
+    }
     if let Some(stats) = stats.filter(|_| is_live || has_read_frames || failure.is_none()) {
         let json = nids::output::stats_json(&counters, started.elapsed().as_secs());
         writeln!(stats.file()?, "{json}").map_err(|error| stats.blame(&error))?;
@@ -56,17 +61,18 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     failure.map_or(Ok(()), Err)
 }
 
+/// With the signal that stopped it, if one did.
 fn scan(
     config: &Config,
     builder: SensorBuilder,
     captures: Captures,
     alert_pcap: Option<Replacement>,
-) -> Result<RunStats, Failure> {
+) -> Result<(RunStats, Option<i32>), Failure> {
     let staged =
         alert_pcap.as_ref().map(|pcap| pcap.file().map(|file| AlertPcapFile::new(file, pcap.name())));
     let sensor = sensor::open_files(config, builder, captures, staged.transpose()?)?;
-    // This keeps the engine. Freeing tens of thousands of rules one by one would only delay the exit.
-    std::mem::forget(sensor.control());
+    // Its thread keeps the engine, too. Freeing tens of thousands of rules one by one would only delay the exit.
+    let signal = interrupt::stop_on_signal(sensor.control())?;
     let mut stats = sensor.run();
     if let Some(pcap) = alert_pcap.filter(|_| stats.is_alert_pcap_whole) {
         let lack = (stats.frames_not_copied > 0).then(|| {
@@ -76,5 +82,5 @@ fn scan(
         let complaint = pcap.commit().err().map(|failure| failure.to_string()).or(lack);
         stats.failure = complaint.map(SensorError::Io).or(stats.failure);
     }
-    Ok(stats)
+    Ok((stats, signal.get().copied()))
 }

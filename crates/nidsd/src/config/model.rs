@@ -10,7 +10,7 @@ use nids::{Dialect, Logs, RuleLimits, Settings};
 use super::events::Events;
 use super::scan::Scan;
 use super::search::Search;
-use super::service::Service;
+use super::service::{Reload, Service};
 use crate::failure::Failure;
 
 /// How much of a flow is inspected. What is `None` depends on whether the run is live.
@@ -37,6 +37,7 @@ pub struct Config {
     pub scan: Scan,
     pub events: Events,
     pub service: Service,
+    pub reload: Reload,
     pub filter: Option<String>,
     pub stats: Option<PathBuf>,
     pub strict: bool,
@@ -66,7 +67,8 @@ impl Config {
     }
 
     /// Takes the settings that a reload applies.
-    pub fn take_rule_settings(&mut self, Self { rules, variables, dialect, strict, .. }: Self) {
+    pub fn take_rule_settings(&mut self, Self { rules, variables, dialect, strict, reload, .. }: Self) {
+        self.reload = reload;
         (self.rules, self.variables, self.dialect, self.strict) = (rules, variables, dialect, strict);
     }
 

@@ -16,6 +16,19 @@ pub struct Service {
     pub metrics: Option<SocketAddr>,
 }
 
+/// What a reload asks of the new rules.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reload {
+    pub settle_ms: u32,
+    pub min_percent: u8,
+}
+
+impl Default for Reload {
+    fn default() -> Self {
+        Self { settle_ms: 1000, min_percent: 50 }
+    }
+}
+
 impl Setting for Option<SocketAddr> {
     fn assign(&mut self, value: &Value) -> Result<(), String> {
         let text = value.as_integer().map(|port| port.to_string()).or(value.as_str().map(String::from));

@@ -16,93 +16,95 @@ macro_rules! rows {
 }
 
 pub(super) const ROWS: &[Row] = rows! {
-    "rules" rules "Rule files, folders, archives or snort.conf files. With none, the starter rules.";
-    "dialect" dialect "How to read rules: auto, snort2, snort3 or suricata.";
-    "strict" strict "Fail if any rule is skipped.";
-    "rule.max-size" rule_limits.size "Bytes in one rule, and in one list with its variables written out.";
-    "rule.max-nesting" rule_limits.nesting "How deep lists, variables and includes may nest.";
-    "filter" filter "A tcpdump filter.";
-    "profile-rules" profile_rules "List the time in each stage and the costliest rules, at exit. It slows the run.";
-    "workers" workers "Inspection threads; auto is the cores allowed or, live, one per queue.";
+    "rules" rules "Rule files, folders of *.rules, a feed's .tar.gz or a snort.conf. With none, the built-in starter rules are used.";
+    "dialect" dialect "Whose rule syntax to assume: snort2, snort3 or suricata. auto tells it from the rules themselves.";
+    "strict" strict "Exit with an error if any rule can't be loaded, instead of skipping it.";
+    "rule.max-size" rule_limits.size "The most bytes in one rule, and in one address or port list once its variables are expanded.";
+    "rule.max-nesting" rule_limits.nesting "How deeply lists, variables and includes may be nested.";
+    "filter" filter "Inspect only the frames that this tcpdump filter keeps.";
+    "profile-rules" profile_rules "At exit, list the time spent in each stage and on the costliest rules. This slows the run.";
+    "workers" workers "The number of inspection threads. auto is one for each core or, live, for each receive queue.";
 
-    "output" output "Where events go: a file, unix:SOCKET, unix-dgram:SOCKET or syslog:. With none, standard output.";
-    "format" format "eve, fast or snort-json; auto is fast on a terminal and eve elsewhere.";
-    "color" events.colour "Colour fast lines: auto, always or never.";
-    "log" events.logs "EVE events besides alerts: any of flow, http, dns and tls.";
+    "output" output "Where events go: a file, unix:SOCKET, unix-dgram:SOCKET or syslog:. With none, they go to standard output.";
+    "format" format "How events are written: eve, fast or snort-json. auto is fast on a terminal, and eve elsewhere.";
+    "color" events.colour "Whether fast lines are coloured: always, never, or auto for a terminal only.";
+    "log" events.logs "The EVE event types to write besides alerts, such as flow and http. `nidsd --help` lists them all.";
     "payload" engine.reporting.payload "Add the payload to alerts.";
     "packet" engine.reporting.packet "Add the frame to alerts.";
     "show-match" engine.reporting.excerpts "Add the bytes that matched to alerts.";
-    "eve.context" engine.reporting.context "Add the HTTP, DNS or TLS transaction to alerts.";
-    "eve.host" events.host "The sensor's name in each event. With none, a live run gives the host's.";
-    "eve.dns-version" events.dns "The shape of dns objects: 3 as in Suricata 8, or 2 as in Suricata 7.";
-    "eve.stats-interval" events.stats_interval "Seconds between a live run's stats events; 0 for none.";
-    "stats" stats "The file that the counters are written to at exit.";
+    "eve.context" engine.reporting.context "Add the transaction that an alert is about, such as its HTTP request, to the alert.";
+    "eve.host" events.host "The sensor's name, for the host field of each event. With none, a live sensor uses the host name.";
+    "eve.dns-version" events.dns "The layout of dns objects: 3 as in Suricata 8, or 2 as in Suricata 7.";
+    "eve.stats-interval" events.stats_interval "Seconds between a live sensor's stats events. 0 turns them off.";
+    "stats" stats "A file to write all counters to at exit, as JSON.";
 
     "pcap" captures "Capture files or folders to scan.";
-    "scan.one-stream" scan.one_stream "Take the files as one capture that was rotated, in the order of their first frames. Without it, pieces are recognised.";
-    "scan.separate" scan.separate "Take the files as unrelated, even if they look like the pieces of one capture.";
-    "scan.alert-pcap" scan.alert_pcap "The pcap file, or by its name pcapng, that the alerting flows are written to.";
+    "scan.one-stream" scan.one_stream "Scan all files as one capture, in the order of their first frames. By default, only files that look like the pieces of a rotated capture are joined.";
+    "scan.separate" scan.separate "Scan each file by itself, even if the files look like the pieces of a rotated capture.";
+    "scan.alert-pcap" scan.alert_pcap "A pcap file to write every frame of the flows that alert to. A name that ends in .pcapng gives pcapng.";
     "scan.progress" scan.progress "Show a progress bar when standard error is a terminal.";
-    "scan.max-record" scan.max_record "Bytes in one packet's record. A longer one is taken for damage.";
+    "scan.max-record" scan.max_record "The most bytes in one packet's record. A longer record counts as damage, and ends the file's scan.";
 
     "iface" capture.interfaces "Interfaces to capture on.";
-    "capture" capture.method "How to capture: auto, xdp or packet.";
-    "promiscuous" capture.promiscuous "Receive frames for other hosts too.";
-    "reorder" capture.reorder "Merge queues by arrival time: always, never, or auto, where a flow may be split between them.";
+    "capture" capture.method "How to capture: xdp (AF_XDP), packet (AF_PACKET), or auto, which uses AF_XDP only while nothing else uses the interface.";
+    "promiscuous" capture.promiscuous "Put the interfaces in promiscuous mode.";
+    "reorder" capture.reorder "Whether to merge the queues' frames by arrival time: always or never. auto does so where a flow's two directions may arrive on different queues.";
 
-    "xdp.zero-copy" capture.zero_copy "Have the card write into nidsd's buffers, where its driver can.";
+    "xdp.zero-copy" capture.zero_copy "Use AF_XDP's zero-copy mode where the driver has it.";
     "xdp.metadata" capture.metadata "Have the XDP program pass each TCP segment's flow hash and header offsets.";
     "xdp.drop-finished" capture.drop_finished "Have the XDP program drop the TCP flows that no rule can alert on any more.";
 
-    "card.queues" card.queues "Set the card's receive queues until exit; auto leaves them.";
-    "card.symmetric-rss" card.symmetric_rss "Set the card's hash, until exit, so that each flow arrives at its worker.";
+    "card.queues" card.queues "Set the number of the card's receive queues until exit. auto leaves it as it is.";
+    "card.symmetric-rss" card.symmetric_rss "Set the card's RSS hash until exit, so that both directions of a flow arrive on its worker's queue.";
     "card.disable-offloads" card.disable_offloads "Turn off, until exit, the offloads that merge, strip or steer frames.";
     "card.irq-affinity" card.irq_affinity "Send each queue's interrupt to its worker's core, until exit.";
 
-    "spill.enabled" capture.spills "Give a worker's new address pairs to the least loaded one while it falls behind.";
-    "spill.t1" capture.spill.t1 "The percentage of its queue that must be waiting for a share of them to go.";
-    "spill.t2" capture.spill.t2 "The percentage above which all go, until it is back under spill.t1.";
-    "spill.share" capture.spill.share "That share, as a percentage.";
+    "spill.enabled" capture.spills "Let a worker that is falling behind pass its new address pairs to the least loaded worker.";
+    "spill.t1" capture.spill.t1 "When a worker's queue is this full, in percent, it passes on some of its new address pairs.";
+    "spill.t2" capture.spill.t2 "When the queue is this full, it passes on all of them, until the queue is back under spill.t1.";
+    "spill.share" capture.spill.share "The percentage of new address pairs that it passes on between those two levels.";
 
     "user" service.user "The user to become once the interfaces are open.";
-    "group" service.group "The group to become. With none, the user's.";
-    "pid-file" service.pid_file "The file that holds a live run's process id.";
-    "control-socket" service.control_socket "The Unix socket that takes suricatasc's commands.";
+    "group" service.group "The group to become. With none, it is the user's own group.";
+    "pid-file" service.pid_file "A file to write a live sensor's process id to.";
+    "control-socket" service.control_socket "The path of a Unix socket on which to take suricatasc's commands.";
     "metrics" service.metrics "Where to serve Prometheus metrics: a port on loopback, or an address and a port.";
+    "reload.settle-ms" reload.settle_ms "A reload waits until no rule file has changed for this many milliseconds, so that it doesn't read a feed that is half written.";
+    "reload.min-percent" reload.min_percent "A reload is refused if the new rules number less than this percentage of those in force. 0 accepts any number.";
 
-    "backend" search.backend "What searches the fast patterns: auto, cpu or cuda.";
-    "layout" search.layout "The layout of the Aho-Corasick tables: auto, full or compact.";
-    "batch-bytes" engine.batch_bytes "Bytes in a batch; auto leaves it to the back end. It changes no alert.";
-    "pipeline.helpers" search.helpers "Threads that search for all workers, each for a part of the patterns. With 0, or a GPU, there are none.";
+    "backend" search.backend "Where the multi-pattern search runs: cpu, cuda, or auto, which uses a GPU if there is one and it helps.";
+    "layout" search.layout "How the Aho-Corasick tables are stored: full or compact. auto searches with vector filters first, and is the fastest on a CPU.";
+    "batch-bytes" engine.batch_bytes "How many bytes of traffic are searched at a time. auto leaves it to the back end. It changes no alert.";
+    "pipeline.helpers" search.helpers "Extra threads that do the multi-pattern search for all workers, so that one heavy flow can use several cores. They aren't used beside a GPU.";
     "gpu.devices" search.devices "The GPUs to use: all, or their numbers, such as [0, 2].";
-    "gpu.batch-wait-ms" search.wait_ms "Milliseconds that a part-filled batch may wait for more.";
-    "gpu.min-bytes" search.min_bytes "With backend auto, shorter buffers stay on the CPU; auto measures it at start-up.";
-    "gpu.regexes" search.regexes "Run regexes on the GPU, ahead of the exact check. Start-up takes longer.";
+    "gpu.batch-wait-ms" search.wait_ms "Milliseconds that a part-filled batch may wait for more traffic before it goes to the GPU.";
+    "gpu.min-bytes" search.min_bytes "With backend auto, buffers shorter than this are searched on the CPU. auto measures the best length at start-up.";
+    "gpu.regexes" search.regexes "Also run rules' regexes on the GPU, to rule out matches early. Start-up takes longer.";
 
-    "memory" engine.memory "Bytes to stay within. In sixteenths: 4 for the flow table, 5 for what flows hold, 1 for fragments, 1 for thresholds.";
-    "checksums" engine.checksums "What to do with wrong checksums: auto, verify or ignore.";
+    "memory" engine.memory "The process's memory budget. limits.md shows how it is divided.";
+    "checksums" engine.checksums "verify leaves out packets with a wrong checksum, and ignore inspects them. auto leaves them out unless the sender seems to leave checksums to its card.";
 
-    "flow.max" engine.max_flows "Flows that each worker tracks at once, if memory allows.";
+    "flow.max" engine.max_flows "The most flows that each worker tracks at once, if the memory budget allows.";
     "flow.vlan-tracking" engine.vlan_tracking "Treat the same endpoints on different VLANs as different flows, even without a handshake on each.";
-    "flow.timeout.tcp-established" engine.timeouts.tcp_established "Seconds of silence that end an open TCP flow.";
-    "flow.timeout.tcp-unestablished" engine.timeouts.tcp_unestablished "The same before its handshake ends, or after it closes.";
-    "flow.timeout.answered" engine.timeouts.answered "Seconds of silence that end another flow, after a reply.";
-    "flow.timeout.unanswered" engine.timeouts.unanswered "The same before a reply.";
-    "decoder.max-tunnel-depth" engine.max_tunnel_depth "Tunnels to open, one inside another; 15 at most.";
-    "defrag.memory" engine.fragment_memory "Bytes of IP fragments to hold.";
+    "flow.timeout.tcp-established" engine.timeouts.tcp_established "Seconds of silence that end an established TCP flow.";
+    "flow.timeout.tcp-unestablished" engine.timeouts.tcp_unestablished "Seconds of silence that end a TCP flow before its handshake is complete, or after it has closed.";
+    "flow.timeout.answered" engine.timeouts.answered "Seconds of silence that end a flow other than TCP, once both sides have sent.";
+    "flow.timeout.unanswered" engine.timeouts.unanswered "Seconds of silence that end a flow other than TCP, while only one side has sent.";
+    "decoder.max-tunnel-depth" engine.max_tunnel_depth "How many nested tunnels are decoded, up to 15.";
+    "defrag.memory" engine.fragment_memory "The most bytes of IP fragments to hold while their datagrams are incomplete.";
 
     "stream.depth" depths.stream "Bytes to reassemble in each direction; later ones are checked packet by packet. 0 is no limit, and auto is none for files and 1MiB live.";
     "stream.midstream" engine.midstream "Reassemble TCP flows whose handshake wasn't seen.";
-    "stream.memory" engine.stream_memory "Bytes of out-of-order segments that each worker holds.";
-    "stream.max-holes" engine.max_holes "Holes that one direction may wait on. With more, the first is given up.";
-    "stream.inspect-encrypted" engine.inspect_encrypted "Run raw rules on TLS and SSH after their handshakes.";
-    "stream.overlap-policy" engine.overlap_policy "Whose bytes win an overlap: first, last, bsd, linux or windows.";
-    "stream.host-policies" engine.host_policies "Exceptions by receiver, such as [\"10.1.0.0/16 linux\"]. The first that fits decides.";
+    "stream.memory" engine.stream_memory "The most bytes of out-of-order TCP segments that each worker holds.";
+    "stream.max-holes" engine.max_holes "How many gaps one direction of a TCP stream may have while it waits for missing segments. With more, the first gap is skipped.";
+    "stream.inspect-encrypted" engine.inspect_encrypted "Check rules on the raw payload of TLS and SSH flows even after their handshakes, when it is encrypted.";
+    "stream.overlap-policy" engine.overlap_policy "Which bytes count when TCP segments or IP fragments overlap, by the receiver's system: first, last, bsd, linux or windows.";
+    "stream.host-policies" engine.host_policies "Other overlap policies for some receivers, such as [\"10.1.0.0/16 linux\"]. The first entry that holds the address applies.";
     "http.body-limit" depths.body "Bytes of each body or file that rules see. 0 is no limit, and auto is none for files and 100KiB live.";
     "http.decompressed-limit" depths.decompressed "The most that one flow may decompress. The allowance grows back by 64 bytes for each compressed byte received, or by 1,032 with no body limit; auto is 64MiB, or 16MiB live with a body limit.";
-    "app-layer.header-limit" engine.protocol_limits.header "Bytes in the headers of one HTTP, HTTP/2, SIP or MIME message.";
+    "app-layer.header-limit" engine.protocol_limits.header "The most bytes in the headers of one HTTP, HTTP/2, SIP or MIME message.";
 
-    "detect.regex-match-limit" engine.regex_match_limit "Steps that PCRE2 may take at one starting point. A whole search may take as many, and 32 more for each byte.";
-    "detect.retry-limit" engine.retry_limit "Times that one check of a rule may go back to try a later match, once its work is no longer linear in the buffer.";
-    "detect.max-hosts" engine.max_host_entries "Threshold and host-bit entries to keep.";
+    "detect.regex-match-limit" engine.regex_match_limit "The most steps that PCRE2 may take from one starting point. A whole search may take this many, plus 32 for each byte searched.";
+    "detect.retry-limit" engine.retry_limit "How often one check of a rule may go back to try a later occurrence of a content. Retries count only once the check's work is no longer linear in its buffer's length.";
+    "detect.max-hosts" engine.max_host_entries "The most entries to keep for thresholds, xbits and hostbits together.";
 };

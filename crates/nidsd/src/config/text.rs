@@ -56,6 +56,11 @@ impl Config {
             (Value::Table(table), _) => {
                 table.iter().try_for_each(|(inner, value)| self.set(&format!("{key}.{inner}"), value))
             }
+            (_, Some((VARIABLES, name))) if name.contains('.') || ROWS.iter().any(|row| row.key == name) => {
+                Err(blame(format!(
+                    "`{name}` is no variable, but it follows the line [{VARIABLES}]; move it above that"
+                )))
+            }
             (_, Some((VARIABLES, name))) => {
                 self.define_variable(name, &value::rule_list(value).map_err(blame)?);
                 Ok(())
@@ -126,12 +131,26 @@ mod tests {
     }
 
     #[test]
+    fn a_size_may_have_a_fraction_and_its_units_are_binary() {
+        for (size, bytes) in [("0.5GiB", 1 << 29), ("1.5 mb", 3 << 19), ("64k", 1 << 16), ("100", 100)] {
+            assert_eq!(read(&format!("memory = '{size}'")).unwrap().engine.memory, bytes);
+        }
+        assert!(
+            ["-1GiB", "4 cups", "GiB", "99999999999GiB"]
+                .iter()
+                .all(|size| read(&format!("memory = '{size}'")).is_err())
+        );
+    }
+
+    #[test]
     fn a_wrong_setting_is_named_with_its_cure() {
         for (text, error) in [
             ("stream.dept = 1", "stream.dept: there is no such setting; did you mean stream.depth?"),
             ("format = 'xml'", "format: expected auto, eve, fast or snort-json, found `xml`"),
             ("workers = 0", "workers: expected a number from 1 to 65535, or auto"),
             ("flow.max = -1", "flow.max: expected a whole number, or a size such as \"4MiB\""),
+            ("[var]\nworkers = 2", "var.workers: `workers` is no variable, but it follows the line [var]"),
+            ("[var]\nstream.depth = 0", "var.stream.depth: `stream.depth` is no variable"),
             ("\nstrict = yes", "line 2: "),
         ] {
             let found = read(text).unwrap_err();

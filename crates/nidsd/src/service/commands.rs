@@ -1,4 +1,4 @@
-//! The control socket's commands. Their names and the shapes of their answers are Suricata's.
+//! The control socket's commands. But for `ruleset-reload-force`, their names and answers are Suricata's.
 
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::state::Service;
 
 pub(super) const SHUTDOWN: &str = "shutdown";
 
-const NAMES: [&str; 15] = [
+const NAMES: [&str; 16] = [
     "command-list",
     "dump-counters",
     "help",
@@ -19,6 +19,7 @@ const NAMES: [&str; 15] = [
     "reload-rules",
     "reopen-log-files",
     "ruleset-failed-rules",
+    "ruleset-reload-force",
     "ruleset-reload-nonblocking",
     "ruleset-reload-rules",
     "ruleset-reload-time",
@@ -44,6 +45,7 @@ pub(super) async fn run(service: &Arc<Service>, name: &str, arguments: &Value) -
         "reload-rules" | "ruleset-reload-rules" => {
             reload::run(service, When::Always).await.map(|()| "done")?.into()
         }
+        "ruleset-reload-force" => reload::run(service, When::Forced).await.map(|()| "done")?.into(),
         "ruleset-reload-nonblocking" => {
             reload::start(service, When::Always);
             "done".into()

@@ -5,10 +5,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nids::Counters;
+use nids::sensor::{Blindness, Snapshot};
 use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::counter::ConstCounter;
-use prometheus_client::metrics::gauge::ConstGauge;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
@@ -70,7 +71,7 @@ async fn requested_path(stream: &mut TcpStream) -> Option<String> {
 async fn answer(mut stream: TcpStream, service: &Service) -> io::Result<()> {
     let (status, kind, body) = match requested_path(&mut stream).await.as_deref() {
         Some("/metrics") => match service.snapshot().await {
-            Ok(snapshot) => ("200 OK", OPEN_METRICS, render(&snapshot.counters, service)),
+            Ok(snapshot) => ("200 OK", OPEN_METRICS, render(&snapshot, service)),
             Err(reason) => ("503 Service Unavailable", "text/plain", reason),
         },
         Some(_) => ("404 Not Found", "text/plain", "see /metrics\n".into()),
@@ -80,7 +81,7 @@ async fn answer(mut stream: TcpStream, service: &Service) -> io::Result<()> {
     stream.write_all(format!("HTTP/1.1 {status}\r\n{head}\r\n\r\n{body}").as_bytes()).await
 }
 
-fn render(counters: &Counters, service: &Service) -> String {
+fn render(Snapshot { counters, blind, .. }: &Snapshot, service: &Service) -> String {
     let (mut registry, report) = (Registry::with_prefix("nidsd"), &service.rules().report);
     for (counter, value) in counters.iter() {
         let (name, help) = (counter.name().replace('.', "_"), counter.blind_spot().unwrap_or(counter.name()));
@@ -90,6 +91,11 @@ fn render(counters: &Counters, service: &Service) -> String {
             false => registry.register(name.trim_end_matches("_total"), help, ConstCounter::new(value)),
         }
     }
+    let reasons = Family::<_, Gauge>::default();
+    for reason in Blindness::ALL {
+        reasons.get_or_create(&[("reason", reason.name())]).set(blind.contains(&reason).into());
+    }
+    registry.register("blind", "1 while the sensor is missing traffic for this reason", reasons);
     registry.register("uptime_seconds", "time since capture began", ConstGauge::new(service.uptime()));
     registry.register("rules_loaded", "rules in force", ConstGauge::new(report.loaded as u64));
     registry.register(

@@ -1,23 +1,32 @@
 //! Replaces the rules of a running sensor. Workers go on with the old ones until the new are ready.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
+use std::time::{Duration, Instant, SystemTime};
 
 use clap::Parser;
 use nids::Rules;
-use nids::sensor::{at_low_priority, counted};
+use nids::sensor::{at_low_priority, counted, grouped};
 use tokio::sync::oneshot;
 
 use super::state::{RulesInForce, Service};
 use crate::cli::Cli;
+use crate::config::Config;
 use crate::failure::Failure;
 use crate::{console, rules};
+
+/// How long a reload waits for its files to stop changing.
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum When {
     Always,
     IfChanged,
+    /// However few rules are left.
+    Forced,
 }
 
 /// Starts a reload, unless one that has yet to read the files will do.
@@ -46,9 +55,10 @@ fn replace(service: &Service, when: When) -> Result<(), Failure> {
     let Some(rules) = loaded? else { return Ok(()) };
     let in_force = RulesInForce::new(&rules);
     service.control.reload(rules)?;
-    let count = counted(in_force.report.loaded, "rule");
+    let (count, changes) =
+        (counted(in_force.report.loaded, "rule"), in_force.changes_since(&service.rules()));
     service.set_rules(in_force);
-    console::say(format_args!("reloaded: {count} in force"));
+    console::say(format_args!("reloaded: {count} in force ({changes})"));
     Ok(())
 }
 
@@ -60,10 +70,45 @@ fn load(service: &Service, when: When) -> Result<Option<Rules>, Failure> {
         return Err(Failure::run("the settings name no rules any more"));
     }
     config.take_rule_settings(fresh);
-    let rules = rules::builder(&config).load()?;
-    if when == When::IfChanged && rules.digest() == service.rules().digest {
+    let old = service.rules();
+    let rules = load_when_settled(&config)?;
+    if when == When::IfChanged && rules.digest() == old.digest {
         return Ok(None);
     }
     rules::announce(&config, rules.report())?;
+    let (new, old) = (rules.report().loaded, old.report.loaded);
+    if when != When::Forced && 100 * new < usize::from(config.reload.min_percent) * old {
+        let (new, old) = (counted(new, "rule"), grouped(old as u64));
+        return Err(Failure::Run(format!(
+            "only {new} would be left of {old}; if that is meant, send ruleset-reload-force or lower reload.min-percent"
+        )));
+    }
     Ok(Some(rules))
+}
+
+/// Reads the rules again and again, until none of their files has changed just before or during the reading.
+fn load_when_settled(config: &Config) -> Result<Rules, Failure> {
+    let (begun, span) = (Instant::now(), Duration::from_millis(config.reload.settle_ms.into()));
+    loop {
+        let since = SystemTime::now() - span;
+        let rules = rules::builder(config).load()?;
+        // A folder that is being filled changes too.
+        let changed = rules.files().iter().chain(&config.rules).find(|path| has_changed(path, since));
+        match changed {
+            Some(path) if begun.elapsed() > LONGEST_WAIT.max(2 * span) => {
+                return Err(Failure::Run(format!("{} is still being written", path.display())));
+            }
+            Some(_) => thread::sleep(span.max(Duration::from_millis(10))),
+            None => return Ok(rules),
+        }
+    }
+}
+
+/// By the time of its last change, which unlike that of its modification no unpacker can set. One in the future is
+/// from another host's clock, and says nothing.
+fn has_changed(path: &Path, since: SystemTime) -> bool {
+    let Ok(found) = path.metadata() else { return false };
+    let changed =
+        SystemTime::UNIX_EPOCH + Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32);
+    (since..=SystemTime::now()).contains(&changed)
 }

@@ -1,10 +1,11 @@
 //! The running service, as its tasks share it.
 
+use std::collections::HashMap;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use nids::sensor::{Control, Snapshot};
+use nids::sensor::{Control, Snapshot, grouped};
 use nids::{Report, Rules, Timestamp};
 use tokio::sync::Notify;
 
@@ -15,12 +16,25 @@ pub struct RulesInForce {
     pub report: Report,
     pub digest: u64,
     pub loaded_at: Timestamp,
+    /// By gid and sid.
+    revisions: HashMap<(u32, u32), u32>,
 }
 
 impl RulesInForce {
     pub fn new(rules: &Rules) -> Self {
         let loaded_at = Timestamp::default().after(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
-        Self { report: rules.report().clone(), digest: rules.digest(), loaded_at }
+        let revisions = rules.signatures().map(|rule| ((rule.gid, rule.sid), rule.rev)).collect();
+        Self { report: rules.report().clone(), digest: rules.digest(), loaded_at, revisions }
+    }
+
+    /// As in `2 added, 0 removed, 1 with a new rev`.
+    pub fn changes_since(&self, old: &Self) -> String {
+        let is_kept =
+            Vec::from_iter(self.revisions.iter().filter_map(|(id, rev)| Some(old.revisions.get(id)? == rev)));
+        let [added, removed] =
+            [self, old].map(|rules| grouped((rules.revisions.len() - is_kept.len()) as u64));
+        let revised = grouped(is_kept.iter().filter(|is_same| !**is_same).count() as u64);
+        format!("{added} added, {removed} removed, {revised} with a new rev")
     }
 }
 
@@ -32,7 +46,7 @@ pub(super) struct Service {
     /// Held for the length of a reload.
     pub reload_turn: tokio::sync::Mutex<()>,
     /// For each kind of reload, whether one is waiting for its turn.
-    pub is_reload_queued: [AtomicBool; 2],
+    pub is_reload_queued: [AtomicBool; 3],
     rules: Mutex<Arc<RulesInForce>>,
 }
 
