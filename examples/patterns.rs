@@ -1,7 +1,7 @@
 //! The matcher alone: finds words in standard input, however long it is, ignoring ASCII case.
 //!
 //! ```text
-//! cargo run --example patterns -- cmd.exe /etc/passwd < examples/demo.pcap
+//! cargo run --example patterns -- sqlmap etc/passwd < examples/demo.pcap
 //! ```
 
 use std::error::Error;

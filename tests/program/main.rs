@@ -9,6 +9,7 @@ mod file_safety;
 mod gpu;
 mod inputs;
 mod live;
+mod manual;
 mod memory;
 mod outputs;
 mod overload;

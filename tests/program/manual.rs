@@ -1,0 +1,41 @@
+//! The manual's `console` blocks: each command works, and prints the lines that are shown under it.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::rig::{PROGRAM, Run, Workdir};
+
+const PAGES: [(&str, &str); 3] = [
+    ("README.md", include_str!("../../README.md")),
+    ("usage.md", include_str!("../../docs/usage.md")),
+    ("scanning.md", include_str!("../../docs/scanning.md")),
+];
+
+#[test]
+fn every_command_prints_what_the_manual_shows() {
+    let path =
+        format!("{}:{}", Path::new(PROGRAM).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    for (name, page) in PAGES {
+        let dir = Workdir::new();
+        dir.write("examples/demo.pcap", include_bytes!("../../examples/demo.pcap"))
+            .write("rules/starter.rules", include_str!("../../rules/starter.rules"));
+        let blocks = page.split("```console").skip(1).filter_map(|rest| rest.split("```").next());
+        let steps = Vec::from_iter(blocks.flat_map(|block| block.split("\n$ ").skip(1)));
+        assert!(!steps.is_empty(), "{name}");
+        for step in steps {
+            let (line, shown) = step.split_once('\n').unwrap_or((step, ""));
+            let mut shell = Command::new("sh");
+            let run = Run::from(
+                shell.args(["-c", line]).env("PATH", &path).current_dir(dir.path("")).output().unwrap(),
+            );
+            let printed = run.out + &run.err;
+            assert_eq!(run.status, 0, "{name}: {line}\n{printed}");
+            for expected in shown.lines().filter(|expected| !matches!(*expected, "" | "...")) {
+                assert!(
+                    printed.lines().any(|other| other == expected),
+                    "{name}: {line}\nlacks: {expected}\n{printed}"
+                );
+            }
+        }
+    }
+}
