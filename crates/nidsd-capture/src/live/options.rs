@@ -24,7 +24,7 @@ pub struct Options {
     pub arrival_times: bool,
     /// Give TCP segments a [`Hint`](super::Hint).
     pub hints: bool,
-    /// Keep [`FinishedFlows`], and forget each after this much silence.
+    /// Keep [`FinishedFlows`](super::FinishedFlows), and forget each after this much silence.
     pub drop_finished: Option<Duration>,
 }
 
