@@ -107,7 +107,7 @@ fn a_run_says_which_dialect_each_source_got_and_strict_minds_a_clash_of_sids() {
 }
 
 #[test]
-fn a_settings_file_from_before_depths_could_be_auto_keeps_its_limits() {
+fn a_settings_file_that_states_limits_keeps_them() {
     let dir = Workdir::new();
     let old = "scan.one-stream = false\nstream.depth = '1MiB'\nhttp.body-limit = '100KiB'\nhttp.decompressed-limit = '16MiB'\n";
     let printed = dir.write("old.toml", old).succeed("settings -c old.toml").out;

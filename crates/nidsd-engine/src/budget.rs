@@ -20,7 +20,6 @@ impl Settings {
     }
 
     /// The settings for an intake or an ordered stage, where each of `workers` has its own.
-    #[doc(hidden)]
     #[must_use]
     pub fn share(&self, workers: usize) -> Self {
         Self { memory: self.memory / workers.max(1), ..self.clone() }

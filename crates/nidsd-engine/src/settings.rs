@@ -114,12 +114,12 @@ impl Default for Settings {
 }
 
 impl Settings {
-    #[doc(hidden)]
+    /// The bounds on the work of one rule on one buffer.
     pub fn check_limits(&self) -> Limits {
         Limits { regex_match_limit: self.regex_match_limit, retry_limit: self.retry_limit }
     }
 
-    #[doc(hidden)]
+    /// Whether they are for live traffic, where a quiet flow is settled after a while.
     pub fn is_live(&self) -> bool {
         self.settle_after.is_some()
     }

@@ -44,7 +44,6 @@ pub struct Context {
 
 impl Context {
     /// Knows only the endpoints. The engine fills in the rest.
-    #[doc(hidden)]
     pub fn new(protocol: u8, source: SocketAddr, destination: SocketAddr) -> Self {
         Self {
             time: Timestamp::default(),

@@ -52,8 +52,7 @@ impl Signature {
         };
     }
 
-    /// Not public API: swaps the metadata for an equal text that other rules hold. Most of a feed's is repeated.
-    #[doc(hidden)]
+    /// Swaps the metadata for an equal text in `texts`, to save memory. Most of a feed's is repeated.
     pub fn share_metadata(&mut self, texts: &mut HashSet<Arc<str>, impl BuildHasher>) {
         match texts.get(&self.metadata) {
             Some(text) => self.metadata = text.clone(),
@@ -75,7 +74,7 @@ pub struct Alert {
 }
 
 impl Alert {
-    #[doc(hidden)]
+    /// An alert with no evidence.
     pub fn new(signature: Arc<Signature>, context: Context) -> Self {
         Self { signature, context, evidence: None }
     }
@@ -117,7 +116,7 @@ impl Excerpt {
     const MARGIN: usize = 24;
     const LONGEST_MATCH: usize = 256;
 
-    #[doc(hidden)]
+    /// The `matched` part of `whole`, up to 256 bytes of it, with 24 on either side.
     pub fn new(buffer: &'static str, whole: &[u8], matched: Range<usize>) -> Self {
         let end = matched.end.min(matched.start + Self::LONGEST_MATCH);
         let first = matched.start.saturating_sub(Self::MARGIN);

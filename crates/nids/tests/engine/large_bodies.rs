@@ -89,9 +89,49 @@ fn deep_in_a_body_no_marker_is_missed_and_no_edge_is_invented() {
 }
 
 #[test]
-#[cfg(any())]
+fn a_negation_with_no_window_holds_to_the_bodys_end() {
+    let rules = numbered(
+        "ip",
+        &[
+            r#"file.data; content:"first"; content:!"absent";"#,
+            r#"file.data; content:"first"; pcre:!"/abs[a-z]nt/R";"#,
+            r#"file.data; content:"first"; pcre:!"/^[0-9]+$/";"#,
+            r#"file.data; content:"first"; content:!"the marker"; within:1000;"#,
+            r#"file.data; content:"first"; content:!"the marker";"#,
+            r#"file.data; content:"first"; content:!"THE MARKER"; nocase; distance:0;"#,
+            r#"file.data; content:"first"; pcre:!"/the m[a-z]+r/";"#,
+        ],
+    );
+    for at in [102_395, 135_000, 300_000, 400_000 - 10] {
+        for (name, capture) in transfers(&body(400_000, at)) {
+            assert_eq!(sid_set(scan(&rules, &capture)), [1, 2, 3, 4], "{name}, at {at}");
+            let cut = scan_set(|settings| settings.body_limit = 390_000, &rules, &capture);
+            assert_eq!(sid_set(cut), [3, 4], "{name}, at {at}, cut");
+        }
+    }
+}
+
+#[test]
+fn a_worker_that_is_behind_gives_up_deep_bytes_only_and_counts_them() {
+    let engine = engine(&rule(r#"content:"the marker";"#));
+    let outcome = |at: usize, backlogs: [f32; 2]| {
+        let (mut scanner, capture) = (engine.scanner().unwrap(), download("", &body(3 << 20, at)));
+        for (number, frame) in capture.frames().enumerate() {
+            scanner.set_backlog(backlogs[usize::from(number > capture.frames.len() * 2 / 3)]);
+            scanner.push(frame);
+        }
+        (scanner.finish()[Counter::TcpBehindBytes] >> 19, scanner.alerts().count())
+    };
+    assert_eq!(outcome(2_500_000, [0.3, 0.3]), (0, 1));
+    assert_eq!(outcome(2_500_000, [0.9, 0.3]), (3, 0));
+    assert_eq!(outcome(1_000_000, [0.9, 0.9]), (3, 1));
+    assert!(matches!(outcome(2_500_000, [0.9, 0.0]), (1..3, 1)));
+}
+
+#[test]
 fn a_long_body_takes_no_more_memory_than_a_short_one() {
-    let engine = engine(&[rule(MARKER), rule(r#"content:"raw";"#).replace("sid:1", "sid:2")].join("\n"));
+    let engine =
+        engine(&[rule(MARKER), rule(r#"content:"raw marker";"#).replace("sid:1", "sid:2")].join("\n"));
     let peak = |capture: &Capture| {
         let mut scanner = engine.scanner().unwrap();
         let held = capture.frames().enumerate().map(|(number, frame)| {

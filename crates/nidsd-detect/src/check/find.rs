@@ -22,56 +22,85 @@ fn is_same(content: Needle<'_>, text: &[u8]) -> bool {
     if content.nocase { text.eq_ignore_ascii_case(content.bytes) } else { text == content.bytes }
 }
 
+#[inline(always)]
+fn is_at(content: Needle<'_>, text: &[u8], at: usize) -> bool {
+    (text[at] ^ content.bytes[0]) & !CASE_BIT == 0 && is_same(content, &text[at..at + content.bytes.len()])
+}
+
 /// The first place at or after `from` where the content starts.
-#[inline]
+#[inline(always)]
 pub(crate) fn find(content: Needle<'_>, window: &[u8], from: usize) -> Option<usize> {
     let (needle, text) = (content.bytes, window.get(from..)?);
     let places = (text.len() + 1).checked_sub(needle.len())?;
     let found = if places < LANES {
-        let is_at = |at: &usize| {
-            (text[*at] ^ needle[0]) & !CASE_BIT == 0 && is_same(content, &text[*at..*at + needle.len()])
-        };
-        (0..places).find(is_at)
+        (0..places).find(|&at| is_at(content, text, at))
     } else {
         find_by_probes(content, text, places)
     };
     found.map(|at| from + at)
 }
 
-/// The last place where the content starts. It is meant for one that lies near the end.
-pub(crate) fn find_last(content: Needle<'_>, window: &[u8]) -> Option<usize> {
-    let is_at = |text: &[u8]| (text[0] ^ content.bytes[0]) & !CASE_BIT == 0 && is_same(content, text);
-    window.windows(content.bytes.len()).rposition(is_at)
+/// The last place where the content starts. It must be short, since hostile text costs its length at each place.
+pub(crate) fn find_last(content: Needle<'_>, text: &[u8]) -> Option<usize> {
+    let mut places = (text.len() + 1).checked_sub(content.bytes.len())?;
+    let (probes, is_at) = (Probes::new(content, text, places), |&at: &usize| is_at(content, text, at));
+    while let Some(first) = places.checked_sub(LANES) {
+        let mut leads = probes.leads_at(first);
+        while let Some(last) = leads.checked_ilog2() {
+            if is_at(&(first + last as usize)) {
+                return Some(first + last as usize);
+            }
+            leads ^= 1 << last;
+        }
+        places = first;
+    }
+    (0..places).rfind(is_at)
 }
 
-fn find_by_probes(content: Needle<'_>, text: &[u8], places: usize) -> Option<usize> {
-    let needle = content.bytes;
-    let case = if content.nocase { CASE_BIT } else { 0 };
-    let fold = u8x16::splat(case);
-    // Needles often start and end in padding, so the middle probe avoids the first byte's value.
-    let middle =
-        (needle.len() / 2..needle.len()).find(|&at| needle[at] != needle[0]).unwrap_or(needle.len() / 2);
-    let offsets = [0, middle, needle.len() - 1];
-    let probes = offsets.map(|at| (&text[at..at + places], u8x16::splat(needle[at]) | fold));
-    let leads_at = |first: usize| {
-        let [a, b, c] = probes.map(|(text, wanted)| {
-            (u8x16::from_array(text[first..first + LANES].try_into().expect("it has that length")) | fold)
-                .simd_eq(wanted)
-        });
-        (a & b & c).to_bitmask()
-    };
+/// Three bytes of a needle, each with the text as seen from its offset.
+struct Probes<'a> {
+    texts: [&'a [u8]; 3],
+    wanted: [u8; 3],
+    case: u8,
+}
 
+impl<'a> Probes<'a> {
+    #[inline(always)]
+    fn new(Needle { bytes: needle, nocase }: Needle<'_>, text: &'a [u8], places: usize) -> Self {
+        let case = if nocase { CASE_BIT } else { 0 };
+        // Needles often start and end in padding, so the middle probe avoids the first byte's value.
+        let middle =
+            (needle.len() / 2..needle.len()).find(|&at| needle[at] != needle[0]).unwrap_or(needle.len() / 2);
+        let last = needle.len() - 1;
+        Self {
+            texts: [&text[..places], &text[middle..][..places], &text[last..][..places]],
+            wanted: [needle[0] | case, needle[middle] | case, needle[last] | case],
+            case,
+        }
+    }
+
+    /// A bit for each of the sixteen places from `first` where all three agree.
+    #[inline(always)]
+    fn leads_at(&self, first: usize) -> u32 {
+        let agrees = |probe: usize| {
+            let bytes = self.texts[probe][first..first + LANES].try_into().expect("it has that length");
+            (u8x16::from_array(bytes) | u8x16::splat(self.case)).simd_eq(u8x16::splat(self.wanted[probe]))
+        };
+        (agrees(0) & agrees(1) & agrees(2)).to_bitmask()
+    }
+}
+
+#[inline(never)]
+fn find_by_probes(content: Needle<'_>, text: &[u8], places: usize) -> Option<usize> {
+    let (needle, probes) = (content.bytes, Probes::new(content, text, places));
     let (mut next, mut false_leads) = (0, 0);
     while next < places {
-        if next.is_multiple_of(BLOCK) && next + BLOCK <= places {
-            next += skip_blocks(
-                offsets.map(|at| &text[next + at..at + places]),
-                offsets.map(|at| needle[at] | case),
-                case,
-            );
+        if next.is_multiple_of(BLOCK) && next + 2 * BLOCK <= places {
+            let [a, b, c] = probes.texts;
+            next += skip_blocks([&a[next..], &b[next..], &c[next..]], probes.wanted, probes.case);
         }
         let first = next.min(places - LANES);
-        let mut leads = leads_at(first);
+        let mut leads = probes.leads_at(first);
         while leads != 0 {
             let at = first + leads.trailing_zeros() as usize;
             if is_same(content, &text[at..at + needle.len()]) {

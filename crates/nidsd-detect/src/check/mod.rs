@@ -18,7 +18,7 @@ use nidsd_protocols::ValueInfo;
 use nidsd_rules::{ByteRead, Check, JumpFrom, MathOperator, RegexSource, Value};
 use nidsd_types::Address;
 
-use crate::regex::{self, LimitReached, Regexes};
+use crate::regex::{LimitReached, Regexes};
 pub(crate) use bounds::{Bounds, Unfinished};
 pub(crate) use find::{Needle, find, find_last};
 use program::{Code, Manner, Op};
@@ -106,6 +106,7 @@ impl Checker {
     #[inline]
     pub fn section(&mut self, section: Routine<'_>, bytes: &[u8], bounds: Bounds) -> Option<usize> {
         self.retries.start(bytes.len());
+        self.regexes.begin_section();
         (self.bounds, self.last_negated.0, self.unfinished) = (bounds, 0, Unfinished::default());
         if section.head.needs & bounds.unknown != 0 {
             self.unfinished = if section.head.needs & bounds.unknown == bounds::known::END {
@@ -125,6 +126,26 @@ impl Checker {
         self.spare_buffers.push(transformed);
         self.unfinished.add(Unfinished::BYTES);
         reach.map(|_| bytes.len())
+    }
+
+    /// Whether a stretch from the midst of a value holds something that the section negates to the value's end.
+    pub fn finds_negated_to_end(&mut self, section: Routine<'_>, bytes: &[u8], is_end: bool) -> bool {
+        let (code, bytes) = (section.code(), self.transformed(section, bytes));
+        // Regexes start at the second byte, which is not the value's start to them.
+        let from = bytes.len().min(1);
+        let is_there = code.ops.iter().filter(|op| op.negates_to_end()).any(|op| match op {
+            Op::Literal(literal) => find(literal.needle(code.text), &bytes, 0).is_some(),
+            Op::Regex { source, .. } => {
+                let found = match is_end {
+                    true => self.regexes.find(source, &bytes, from),
+                    false => self.regexes.find_in_prefix(source, &bytes, from),
+                };
+                self.unless_stopped(found).is_none_or(|found| found.is_some())
+            }
+            _ => false,
+        });
+        self.spare_buffers.push(bytes);
+        is_there
     }
 
     /// For bytes that have just passed the section, what they are after its transforms, and the parts that matched.
@@ -196,8 +217,8 @@ impl Checker {
                 length: content.length.map(|length| self.value(length)),
                 is_variable: check.reads_variables(),
             },
-            Op::Regex { source, relative, negated: false } => {
-                return self.regex(source, *relative, rest, bytes, cursor);
+            &Op::Regex { ref source, relative, negated: false, survives_more_bytes } => {
+                return self.regex(source, relative, survives_more_bytes, rest, bytes, cursor);
             }
             _ => {
                 return match self.step(op, code.text, bytes, cursor) {
@@ -280,6 +301,7 @@ impl Checker {
         &mut self,
         source: &Arc<RegexSource>,
         relative: bool,
+        survives_more_bytes: bool,
         rest: Code<'_>,
         bytes: &[u8],
         cursor: usize,
@@ -294,7 +316,7 @@ impl Checker {
             true => Failure::Anywhere,
             false => failure,
         };
-        let may_depend_on_end = self.bounds.lacks_end() && !regex::survives_more_bytes(source);
+        let may_depend_on_end = self.bounds.lacks_end() && !survives_more_bytes;
         if self.spans.is_none() && !may_depend_on_end && !next_user.is_some_and(Op::is_relative) {
             let found = self.regexes.any_end(source, subject);
             if matches!(found, Ok(None)) && self.regexes.has_reached_end {

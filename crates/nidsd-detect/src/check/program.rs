@@ -11,6 +11,7 @@ use nidsd_types::{Direction, prefetch};
 
 use super::bounds::known;
 use super::find::Needle;
+use crate::regex;
 
 pub(crate) struct Program {
     heads: Box<[Head]>,
@@ -50,8 +51,18 @@ pub(super) struct Code<'a> {
 /// A check. The common ones stand here themselves.
 pub(super) enum Op {
     Literal(Literal),
-    Regex { source: Arc<RegexSource>, relative: bool, negated: bool },
-    Length { least: u64, most: u64, relative: bool },
+    /// With whether a match on some bytes is still one when more follow.
+    Regex {
+        source: Arc<RegexSource>,
+        relative: bool,
+        negated: bool,
+        survives_more_bytes: bool,
+    },
+    Length {
+        least: u64,
+        most: u64,
+        relative: bool,
+    },
     Base64(Box<Base64>),
     Other(Box<Check>),
 }
@@ -112,10 +123,7 @@ impl Program {
     #[inline]
     pub fn content(&self, section: usize, checks_after: usize) -> Option<Needle<'_>> {
         match &self.ops[self.heads[section].ops.end as usize - 1 - checks_after] {
-            Op::Literal(Literal { text, manner, .. }) => Some(Needle {
-                bytes: &self.text[text.start as usize..text.end as usize],
-                nocase: manner.nocase,
-            }),
+            Op::Literal(literal) => Some(literal.needle(&self.text)),
             Op::Other(check) if let Check::Content(Content { bytes, nocase, .. }) = &**check => {
                 Some(Needle { bytes, nocase: *nocase })
             }
@@ -145,6 +153,11 @@ impl<'a> Routine<'a> {
         let Range { start, end } = self.head.ops;
         Code { ops: &self.program.ops[start as usize..end as usize], text: &self.program.text }
     }
+
+    /// Whether bytes at any distance ahead could undo a match.
+    pub fn negates_to_end(self) -> bool {
+        self.code().ops.iter().any(Op::negates_to_end)
+    }
 }
 
 impl Manner {
@@ -154,6 +167,11 @@ impl Manner {
 }
 
 impl Literal {
+    #[inline]
+    pub fn needle<'a>(&self, text: &'a [u8]) -> Needle<'a> {
+        Needle { bytes: &text[self.text.start as usize..self.text.end as usize], nocase: self.manner.nocase }
+    }
+
     /// `None` if the content's window doesn't fit one.
     fn new(content: &Content, text: &mut Vec<u8>) -> Option<Self> {
         let start = content.start.constant()?.try_into().ok()?;
@@ -174,7 +192,8 @@ impl Op {
                 Self::Literal(literal)
             }
             Check::Regex { ref source, relative, negated } => {
-                Self::Regex { source: source.clone(), relative, negated }
+                let survives_more_bytes = regex::survives_more_bytes(source);
+                Self::Regex { source: source.clone(), relative, negated, survives_more_bytes }
             }
             Check::Length { ref lengths, relative } if let &[(least, most)] = lengths.ranges() => {
                 Self::Length { least, most, relative }
@@ -208,6 +227,16 @@ impl Op {
         }
     }
 
+    pub fn negates_to_end(&self) -> bool {
+        match self {
+            Self::Literal(Literal { length, manner, .. }) => {
+                manner.negated && length.is_none() && !manner.at_end
+            }
+            Self::Regex { source, negated, .. } => *negated && !is_anchored(source),
+            _ => false,
+        }
+    }
+
     #[inline]
     pub fn reads_variables(&self) -> bool {
         match self {
@@ -224,6 +253,10 @@ impl Code<'_> {
     }
 }
 
+fn is_anchored(source: &RegexSource) -> bool {
+    source.anchored || (source.pattern.starts_with(b"^") && !source.multi_line)
+}
+
 /// Whether any check measures from the buffer's start.
 pub(crate) fn is_tied_to_start(checks: &[Check]) -> bool {
     tied_to_start(checks).next().is_some()
@@ -237,10 +270,7 @@ fn tied_to_start(checks: &[Check]) -> impl Iterator<Item = &Check> {
             Check::Content(content) => {
                 counts_from_start && (content.length.is_some() || content.start.constant() != Some(0))
             }
-            Check::Regex { source, .. } => {
-                counts_from_start
-                    && (source.anchored || (source.pattern.starts_with(b"^") && !source.multi_line))
-            }
+            Check::Regex { source, .. } => counts_from_start && is_anchored(source),
             Check::ByteJump { from: nidsd_rules::JumpFrom::Start, .. } => true,
             _ => counts_from_start,
         }

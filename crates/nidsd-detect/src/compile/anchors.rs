@@ -5,6 +5,8 @@
 //! Its first whole words are its *stems*, and the search ends at one that no pattern has.
 //! Collisions and the loose case folding only add candidates, which are checked in full anyway.
 
+use nidsd_automaton::parts::fold_case;
+
 const KEY_LENGTHS: [usize; 16] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 13, 16, 20, 26, 34, 48];
 const HEAD: usize = 4;
 const WORD: usize = 8;
@@ -20,12 +22,6 @@ fn length_class(length: usize) -> usize {
 /// How many bytes of a pattern its look-up uses.
 pub(super) fn key_length(length: usize) -> usize {
     KEY_LENGTHS[length_class(length)]
-}
-
-/// Sets the case bit of each byte that has the bit above it, which all letters have.
-#[inline(always)]
-fn fold_case(bytes: u64) -> u64 {
-    bytes | (bytes >> 1 & u64::from_ne_bytes([0x20; 8]))
 }
 
 #[inline(always)]
@@ -51,9 +47,9 @@ impl<const BACKWARD: bool> Text<'_, BACKWARD> {
         })
     }
 
-    /// Shows `seeker` the keys of these length classes that fit, and the stems on their way. `word` is the first.
+    /// Shows `visitor` the keys of these length classes that fit, and the stems on their way. `word` is the first.
     #[inline(always)]
-    fn keys(self, seed: u64, mut word: u64, mut classes: u16, seeker: &mut impl Seeker) {
+    fn keys(self, seed: u64, mut word: u64, mut classes: u16, visitor: &mut impl KeyVisitor) {
         let (mut hash, mut at) = (seed, 0);
         while classes != 0 {
             let length = KEY_LENGTHS[classes.trailing_zeros() as usize];
@@ -63,12 +59,13 @@ impl<const BACKWARD: bool> Text<'_, BACKWARD> {
             while at + WORD < length {
                 (hash, at) = (mix(hash, word), at + WORD);
                 // A stem is worth a look-up only if it can spare several.
-                if at <= LONGEST_STEM && !classes.is_power_of_two() && !seeker.may_have_stem(hash as Key) {
+                if at <= LONGEST_STEM && !classes.is_power_of_two() && !visitor.may_have_stem(hash as Key) {
                     return;
                 }
                 word = self.word(at);
             }
-            seeker.note_key(mix(hash.wrapping_add(length as u64), word << (8 * (at + WORD - length))) as Key);
+            visitor
+                .note_key(mix(hash.wrapping_add(length as u64), word << (8 * (at + WORD - length))) as Key);
             classes &= classes - 1;
         }
     }
@@ -83,12 +80,12 @@ impl<const BACKWARD: bool> Text<'_, BACKWARD> {
 }
 
 /// Is shown the keys in some bytes.
-pub(super) trait Seeker {
+pub(super) trait KeyVisitor {
     fn may_have_stem(&self, stem: Key) -> bool;
     fn note_key(&mut self, key: Key);
 }
 
-impl Seeker for Key {
+impl KeyVisitor for Key {
     fn may_have_stem(&self, _: Key) -> bool {
         true
     }
@@ -166,9 +163,9 @@ impl Place {
 
 /// Rules out most of the first offsets by their first two bytes. For each byte, bit *n* says that a pattern at
 /// offset *n* may start with it, and bit 16 + *n* that one may go on with it.
-struct Glance([u32; 256]);
+struct OffsetFilter([u32; 256]);
 
-impl Glance {
+impl OffsetFilter {
     const OFFSETS: usize = 16;
 
     fn add(&mut self, offset: usize, pattern: &[u8]) {
@@ -225,13 +222,13 @@ impl AnchorsBuilder {
     }
 
     pub fn finish(mut self) -> Anchors {
-        let (mut glance, mut near_offsets) = (None, 0);
+        let (mut offset_filter, mut near_offsets) = (None, 0);
         if self.from_start.len() > 4 {
-            let glance = glance.insert(Box::new(Glance([0; 256])));
+            let offset_filter = offset_filter.insert(Box::new(OffsetFilter([0; 256])));
             for (offset, bytes, length) in
-                self.openings.into_iter().filter(|opening| opening.0 < Glance::OFFSETS as u32)
+                self.openings.into_iter().filter(|opening| opening.0 < OffsetFilter::OFFSETS as u32)
             {
-                glance.add(offset as usize, &bytes[..length]);
+                offset_filter.add(offset as usize, &bytes[..length]);
                 near_offsets |= 1 << offset;
             }
         }
@@ -244,7 +241,7 @@ impl AnchorsBuilder {
             near_places: std::array::from_fn(|at| u32::count_ones(near_offsets & ((1 << at) - 1)) as u8),
             from_start: self.from_start.into(),
             at_end: self.at_end.map(Box::new),
-            glance,
+            offset_filter,
             classes: classes.into(),
             shift,
         }
@@ -258,9 +255,9 @@ pub(super) struct Anchors {
     from_start: Box<[Place]>,
     at_end: Option<Box<Place>>,
     /// For many offsets only.
-    glance: Option<Box<Glance>>,
-    /// How many of `from_start` are before each offset that a glance covers, and before the next.
-    near_places: [u8; Glance::OFFSETS + 1],
+    offset_filter: Option<Box<OffsetFilter>>,
+    /// How many of `from_start` are before each offset that the filter covers, and before the next.
+    near_places: [u8; OffsetFilter::OFFSETS + 1],
     /// For each hash of a head, a bit for each key length in use.
     classes: Box<[u16]>,
     shift: u32,
@@ -272,30 +269,30 @@ impl Anchors {
         self.from_start.is_empty() && self.at_end.is_none()
     }
 
-    /// Shows `seeker` the key of every pattern that is in place in `bytes`, and a few others.
+    /// Shows `visitor` the key of every pattern that is in place in `bytes`, and a few others.
     #[inline(always)]
-    pub fn keys_in(&self, bytes: &[u8], seeker: &mut impl Seeker) {
+    pub fn keys_in(&self, bytes: &[u8], visitor: &mut impl KeyVisitor) {
         let mut rest = &self.from_start[..];
-        if let Some((glance, opening)) = self.glance.as_ref().zip(bytes.first_chunk()) {
-            let mut offsets = glance.offsets(opening);
+        if let Some((offset_filter, opening)) = self.offset_filter.as_ref().zip(bytes.first_chunk()) {
+            let mut offsets = offset_filter.offsets(opening);
             while offsets != 0 {
                 let offset = offsets.trailing_zeros() as usize;
                 let place = &rest[usize::from(self.near_places[offset])];
-                self.keys_at(place, Text::<false>(&bytes[offset..]), seeker);
+                self.keys_at(place, Text::<false>(&bytes[offset..]), visitor);
                 offsets &= offsets - 1;
             }
-            rest = &rest[usize::from(self.near_places[Glance::OFFSETS])..];
+            rest = &rest[usize::from(self.near_places[OffsetFilter::OFFSETS])..];
         }
         for place in rest {
             let Some(&nearest) = bytes.get(place.offset as usize) else { break };
             if place.may_have(nearest) {
-                self.keys_at(place, Text::<false>(&bytes[place.offset as usize..]), seeker);
+                self.keys_at(place, Text::<false>(&bytes[place.offset as usize..]), visitor);
             }
         }
         if let Some(place) = &self.at_end
             && bytes.last().is_some_and(|&nearest| place.may_have(nearest))
         {
-            self.keys_at(place, Text::<true>(bytes), seeker);
+            self.keys_at(place, Text::<true>(bytes), visitor);
         }
     }
 
@@ -304,11 +301,11 @@ impl Anchors {
         &self,
         place: &Place,
         text: Text<'_, BACKWARD>,
-        seeker: &mut impl Seeker,
+        visitor: &mut impl KeyVisitor,
     ) {
         let word = text.word(0);
         let long_classes = self.classes[(place.hash_head(word) >> self.shift) as usize];
-        text.keys(place.seed, word, place.short_classes(word) | long_classes, seeker);
+        text.keys(place.seed, word, place.short_classes(word) | long_classes, visitor);
     }
 }
 
@@ -321,7 +318,7 @@ mod tests {
         keys: Vec<Key>,
     }
 
-    impl Seeker for Collector<'_> {
+    impl KeyVisitor for Collector<'_> {
         fn may_have_stem(&self, stem: Key) -> bool {
             self.stems.contains(&stem)
         }

@@ -18,8 +18,10 @@ const RARE_ENOUGH: f32 = 20.0;
 const TOO_COMMON: f32 = 6.0;
 /// With fewer, nearly every buffer has the pattern many times over.
 const USELESS: f32 = -15.0;
-/// In bits. Searching for under four bytes takes a pass of its own.
+/// In bits. Searching for under four bytes takes a pass of its own, unless only a few patterns have three.
 const SHORTNESS_PENALTY: f32 = 10.0;
+/// On raw bytes that pass is so dear that any other content is a better choice than one or two floating bytes.
+const SECOND_PASS_PENALTY: f32 = 20.0;
 /// What a string that everyday traffic holds tells at most.
 const EVERYDAY_BITS: f32 = -8.0;
 /// A rule's author has seen traffic, which the model has not.
@@ -85,6 +87,7 @@ fn can_be_found_by_payload(rule: &Rule) -> bool {
 /// The best of the wanted sections' contents, and how many bits a hit tells.
 fn best(rule: &Rule, model: &Model, is_wanted: impl Fn(&Section) -> bool) -> Option<(f32, FastPattern)> {
     let (mut best, mut surprises) = (None::<(f32, Input, &[u8], Position)>, Vec::new());
+    let mut best_rank = f32::MIN;
     for section in rule.sections.iter().filter(|section| is_wanted(section)) {
         for (content, position) in placed_contents(rule, section) {
             let Some((bytes, position)) = before_transforms(section, &content.bytes, position) else {
@@ -97,8 +100,11 @@ fn best(rule: &Rule, model: &Model, is_wanted: impl Fn(&Section) -> bool) -> Opt
             } else if content.is_hinted {
                 score += HINT_BONUS;
             }
-            if best.as_ref().is_none_or(|best| score > best.0) {
-                best = Some((score, section.input, bytes, position));
+            let needs_pass =
+                section.input == Input::Payload && bytes.len() < 3 && position == Position::Anywhere;
+            let rank = if needs_pass { score - SECOND_PASS_PENALTY } else { score };
+            if best.is_none() || rank > best_rank {
+                (best, best_rank) = (Some((score, section.input, bytes, position)), rank);
             }
         }
     }

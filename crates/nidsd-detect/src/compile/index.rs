@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use nidsd_types::prefetch;
 
 use super::RuleId;
-use super::anchors::{Anchors, AnchorsBuilder, Key, Seeker};
+use super::anchors::{Anchors, AnchorsBuilder, Key, KeyVisitor};
 use super::fast_pattern::{FastPattern, Position};
 
 /// A pattern's rules. Most have one, which stands here itself and so spares a cache miss.
@@ -99,9 +99,9 @@ impl KeyTable {
 }
 
 /// Passes on the keys that a table may hold.
-struct Sifter<'a, F>(&'a KeyTable, F);
+struct KeyFilter<'a, F>(&'a KeyTable, F);
 
-impl<F: FnMut(Key)> Seeker for Sifter<'_, F> {
+impl<F: FnMut(Key)> KeyVisitor for KeyFilter<'_, F> {
     #[inline(always)]
     fn may_have_stem(&self, stem: Key) -> bool {
         self.0.may_hold(stem)
@@ -141,7 +141,7 @@ impl Index {
     /// their rules.
     #[inline(always)]
     pub fn keys_in(&self, bytes: &[u8], found: impl FnMut(Key)) {
-        self.anchors.keys_in(bytes, &mut Sifter(&self.anchored, found));
+        self.anchors.keys_in(bytes, &mut KeyFilter(&self.anchored, found));
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Searches with PCRE2, in work that is linear in the subject.
 //!
-//! Most searches end within a few steps. For the others, DFAs run the pattern's regular part first, and PCRE2
+//! A short subject needs only PCRE2's own limit. Most other searches end within a few steps. For the rest, DFAs run the pattern's regular part first, and PCRE2
 //! starts only where that allows a match. So a search that is stopped was a near match all along.
 
 use std::ops::Range;
@@ -11,7 +11,7 @@ use regex_automata::{Anchored, Input};
 use super::LimitReached;
 use super::lazy_dfa::LazyDfa;
 use super::meter::{BYTES_IN_A_STEP, Meter, Starts};
-use super::pcre2::{Pcre2, Prefix, Workspace};
+use super::pcre2::{Bound, Pcre2, Prefix, Workspace};
 use super::translate::relax;
 
 /// Steps before the regular part is asked.
@@ -21,10 +21,18 @@ const EARLY_STEPS_A_BYTE: usize = 4;
 /// Steps for each byte of the subject, on top of the match limit.
 const STEPS_A_BYTE: usize = 32;
 
+/// The first searches of a section need no meter, if PCRE2's own limit can hold them to this many byte comparisons.
+pub(super) const UNMETERED_SEARCHES: u8 = 4;
+const UNMETERED_WORK: usize = 4 << 20;
+/// A lower limit would mostly be reached.
+const LEAST_USEFUL_LIMIT: usize = 32;
+
 type Found = Result<Option<Range<usize>>, LimitReached>;
 
 pub(super) struct Backtracker {
-    pcre2: Pcre2,
+    plain: Pcre2,
+    /// It is several times as large and as slow, so it is built at the first search that needs it.
+    metered: Option<Pcre2>,
     is_anchored: bool,
     /// The regular part, forwards and in reverse. It is built at the first long search.
     relaxed: Option<[Option<Box<LazyDfa>>; 2]>,
@@ -38,8 +46,29 @@ fn whole_limit(bytes: usize, workspace: &Workspace) -> usize {
 
 impl Backtracker {
     pub fn new(source: &RegexSource) -> Option<Box<Self>> {
-        let pcre2 = Pcre2::metered(source).ok()?;
-        Some(Box::new(Self { is_anchored: pcre2.is_anchored(), pcre2, relaxed: None, searched_bytes: 0 }))
+        let plain = Pcre2::compile(source).ok()?;
+        let is_anchored = plain.is_anchored();
+        Some(Box::new(Self { is_anchored, plain, metered: None, relaxed: None, searched_bytes: 0 }))
+    }
+
+    fn metered(&mut self, source: &RegexSource) -> Result<&Pcre2, LimitReached> {
+        if self.metered.is_none() {
+            self.metered = Pcre2::metered(source).ok();
+        }
+        self.metered.as_ref().ok_or(LimitReached)
+    }
+
+    /// The limit for a search of `length` bytes with no meter, if it can have one. PCRE2 counts anew at each
+    /// starting point, and one of its steps may run over all the bytes.
+    fn own_limit(&mut self, length: usize, workspace: &mut Workspace) -> Option<u32> {
+        let starts = if self.is_anchored { 1 } else { length + 1 };
+        let limit = UNMETERED_WORK / starts.saturating_mul(length + 1);
+        if limit < LEAST_USEFUL_LIMIT {
+            return None;
+        }
+        workspace.unmetered_searches = workspace.unmetered_searches.checked_sub(1)?;
+        self.searched_bytes += starts;
+        Some(workspace.match_limit.min(limit as u32))
     }
 
     /// Where `group`, 0 or 1, lies in the first match that starts at or after `from`.
@@ -51,10 +80,16 @@ impl Backtracker {
         group: usize,
         workspace: &mut Workspace,
     ) -> Found {
-        let limit = whole_limit(subject.len().saturating_sub(from), workspace);
+        let length = subject.len().saturating_sub(from);
+        if let Some(limit) = self.own_limit(length, workspace)
+            && let found @ Ok(_) = self.plain.find(subject, from, group, Bound::Own(limit), workspace)
+        {
+            return found;
+        }
+        let limit = whole_limit(length, workspace);
         let mut attempt = |this: &mut Self, from, steps: usize, starts: Option<&Starts>| {
             let mut meter = Meter::new(steps.min(limit), starts);
-            let found = this.pcre2.find(subject, from, group, &mut meter, workspace);
+            let found = this.metered(source)?.find(subject, from, group, Bound::Meter(&mut meter), workspace);
             // PCRE2 skips to a likely start without a callout.
             let reached = match &found {
                 Ok(found) if !this.is_anchored => found.as_ref().map_or(subject.len(), |found| found.end),
@@ -108,12 +143,18 @@ impl Backtracker {
     /// As [`Self::find`], where `prefix` is only the start of the subject.
     pub fn find_in_prefix(
         &mut self,
+        source: &RegexSource,
         prefix: &[u8],
         from: usize,
         workspace: &mut Workspace,
     ) -> Result<Prefix, LimitReached> {
+        if let Some(limit) = self.own_limit(prefix.len().saturating_sub(from), workspace)
+            && let found @ Ok(_) = self.plain.find_in_prefix(prefix, from, Bound::Own(limit), workspace)
+        {
+            return found;
+        }
         let mut meter = Meter::new(whole_limit(prefix.len(), workspace), None);
-        let found = self.pcre2.find_in_prefix(prefix, from, &mut meter, workspace);
+        let found = self.metered(source)?.find_in_prefix(prefix, from, Bound::Meter(&mut meter), workspace);
         self.searched_bytes += BYTES_IN_A_STEP * meter.steps;
         found
     }

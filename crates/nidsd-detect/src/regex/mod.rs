@@ -150,6 +150,12 @@ impl Regexes {
         (&mut self.compiled[at], &mut self.workspace)
     }
 
+    /// Call it before a rule's checks on one buffer.
+    #[inline]
+    pub fn begin_section(&mut self) {
+        self.workspace.unmetered_searches = backtracking::UNMETERED_SEARCHES;
+    }
+
     /// Runs `search`, and counts its work.
     #[inline]
     fn counting<T>(
@@ -213,7 +219,7 @@ impl Regexes {
             return Ok(Some(found));
         }
         let again = |regex: &mut Compiled, workspace: &mut Workspace| {
-            regex.backtracker()?.find_in_prefix(prefix, from, workspace)
+            regex.backtracker()?.find_in_prefix(source, prefix, from, workspace)
         };
         Ok(match self.counting(source, again)? {
             Prefix::Match(found) => Some(found),
@@ -229,7 +235,8 @@ impl Regexes {
     ) -> Result<bool, LimitReached> {
         self.counting(source, |regex, workspace| {
             let regex = regex.backtracker()?;
-            Ok(regex.is_anchored() && matches!(regex.find_in_prefix(prefix, 0, workspace)?, Prefix::NoMatch))
+            Ok(regex.is_anchored()
+                && matches!(regex.find_in_prefix(source, prefix, 0, workspace)?, Prefix::NoMatch))
         })
     }
 

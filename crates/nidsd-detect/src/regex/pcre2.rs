@@ -52,7 +52,9 @@ struct CalloutData<'a, 'b> {
 
 unsafe extern "C" fn callout(block: &CalloutBlock, data: *mut c_void) -> c_int {
     // SAFETY: `Pcre2::search` passed it, and is still running.
-    let CalloutData { meter, back_references } = unsafe { &mut *data.cast::<CalloutData<'_, '_>>() };
+    let data = unsafe { &mut *data.cast::<Option<CalloutData<'_, '_>>>() };
+    // A pattern may have callouts of its own.
+    let Some(CalloutData { meter, back_references }) = data else { return 0 };
     let mut compared = 0;
     if back_references.binary_search(&block.pattern_position).is_ok() {
         // SAFETY: the vector has a pair for each group below `capture_top`.
@@ -64,6 +66,14 @@ unsafe extern "C" fn callout(block: &CalloutBlock, data: *mut c_void) -> c_int {
         Verdict::Backtrack => 1,
         Verdict::Stop => PCRE2_ERROR_CALLOUT,
     }
+}
+
+/// What stops a search that takes too long.
+pub(super) enum Bound<'a, 'b> {
+    /// PCRE2's own match limit.
+    Own(u32),
+    /// For code from [`Pcre2::metered`].
+    Meter(&'a mut Meter<'b>),
 }
 
 /// What the first bytes of a subject show.
@@ -85,7 +95,6 @@ impl Pcre2 {
     }
 
     /// Compiles it for searches with a [`Meter`]. A pattern too large for that has only PCRE2's own limit.
-    /// Where the system forbids executable memory, the interpreter serves.
     pub fn metered(source: &RegexSource) -> Result<Self, String> {
         let mut regex = Self::compile_with(source, PCRE2_AUTO_CALLOUT).or_else(|_| Self::compile(source))?;
         let is_reference = |&at: &usize| {
@@ -95,8 +104,6 @@ impl Pcre2 {
             )
         };
         regex.back_references = (0..source.pattern.len()).filter(is_reference).collect();
-        // SAFETY: the code is live, and not yet shared.
-        unsafe { pcre2_jit_compile_8(regex.code.as_ptr(), PCRE2_JIT_COMPLETE) };
         Ok(regex)
     }
 
@@ -148,10 +155,10 @@ impl Pcre2 {
         subject: &[u8],
         from: usize,
         group: usize,
-        meter: &mut Meter<'_>,
+        bound: Bound<'_, '_>,
         workspace: &mut Workspace,
     ) -> Result<Option<Range<usize>>, LimitReached> {
-        match self.search(subject, from, 0, meter, workspace) {
+        match self.search(subject, from, 0, bound, workspace) {
             PCRE2_ERROR_NOMATCH => Ok(None),
             ..=-1 => Err(LimitReached),
             // Zero means that there were more groups than are kept.
@@ -165,12 +172,10 @@ impl Pcre2 {
         &self,
         prefix: &[u8],
         from: usize,
-        meter: &mut Meter<'_>,
+        bound: Bound<'_, '_>,
         workspace: &mut Workspace,
     ) -> Result<Prefix, LimitReached> {
-        // SAFETY: the code is live, and this thread's alone. A second call does nothing.
-        unsafe { pcre2_jit_compile_8(self.code.as_ptr(), PCRE2_JIT_PARTIAL_HARD) };
-        match self.search(prefix, from, PCRE2_PARTIAL_HARD, meter, workspace) {
+        match self.search(prefix, from, PCRE2_PARTIAL_HARD, bound, workspace) {
             // PCRE2 gives no partial match until it has looked at a byte.
             PCRE2_ERROR_NOMATCH if from < prefix.len() => Ok(Prefix::NoMatch),
             PCRE2_ERROR_NOMATCH | PCRE2_ERROR_PARTIAL => Ok(Prefix::Undecided),
@@ -192,14 +197,23 @@ impl Pcre2 {
         subject: &[u8],
         from: usize,
         options: u32,
-        meter: &mut Meter<'_>,
+        bound: Bound<'_, '_>,
         workspace: &mut Workspace,
     ) -> i32 {
         let Workspace { data, context, .. } = *workspace;
-        let mut callout_data = CalloutData { meter, back_references: &self.back_references };
-        // SAFETY: the subject's pointer and length agree, PCRE2 checks `from`, and the workspace is ours alone.
-        // Every search sets the callout's data anew.
+        let (limit, meter) = match bound {
+            Bound::Own(limit) => (limit, None),
+            Bound::Meter(meter) => (workspace.match_limit, Some(meter)),
+        };
+        let mut callout_data =
+            meter.map(|meter| CalloutData { meter, back_references: &self.back_references });
+        let mode = if options == 0 { PCRE2_JIT_COMPLETE } else { PCRE2_JIT_PARTIAL_HARD };
+        // SAFETY: the subject's pointer and length agree, PCRE2 checks `from`, and the code and the workspace are
+        // ours alone. Every search sets the callout's data anew.
         unsafe {
+            // A second call does nothing. Where the system forbids executable memory, the interpreter serves.
+            pcre2_jit_compile_8(self.code.as_ptr(), mode);
+            pcre2_set_match_limit_8(context, limit);
             pcre2_set_callout_8(context, callout, (&raw mut callout_data).cast());
             pcre2_match_8(self.code.as_ptr(), subject.as_ptr(), subject.len(), from, options, data, context)
         }
@@ -219,6 +233,8 @@ pub(super) struct Workspace {
     context: *mut pcre2_match_context_8,
     stack: *mut pcre2_jit_stack_8,
     pub match_limit: u32,
+    /// How many more searches may do without a meter.
+    pub unmetered_searches: u8,
 }
 
 // SAFETY: the allocations belong to no thread, and are used only through `&mut self`.
@@ -234,8 +250,7 @@ impl Workspace {
             assert!(!data.is_null() && !context.is_null(), "out of memory");
             let stack = pcre2_jit_stack_create_8(32 << 10, LARGEST_JIT_STACK, null_mut());
             pcre2_jit_stack_assign_8(context, None, stack.cast());
-            pcre2_set_match_limit_8(context, match_limit);
-            Self { data, context, stack, match_limit }
+            Self { data, context, stack, match_limit, unmetered_searches: 0 }
         }
     }
 

@@ -1,4 +1,5 @@
 use super::meter::Meter;
+use super::pcre2::Bound;
 use super::*;
 
 fn source(pattern: &str) -> RegexSource {
@@ -90,7 +91,9 @@ fn the_dfa_agrees_with_pcre2_on_random_patterns() {
             let subject = random_subject(&mut random);
             let from = random.usize(..=subject.len());
             let mut expected = |from| {
-                reference.find(&subject, from, 0, &mut Meter::new(usize::MAX, None), &mut workspace).unwrap()
+                reference
+                    .find(&subject, from, 0, Bound::Meter(&mut Meter::new(usize::MAX, None)), &mut workspace)
+                    .unwrap()
             };
             let context =
                 format!("{} {source:?} on {}", source.pattern.escape_ascii(), subject.escape_ascii());
@@ -153,8 +156,12 @@ fn asking_the_regular_part_first_changes_no_match() {
             let filler = random_subject(&mut random).repeat(random.usize(..300));
             let subject = [filler, random_subject(&mut random), random_subject(&mut random)].concat();
             let (from, mut meter) = (random.usize(..=subject.len().min(3)), Meter::new(200_000, None));
-            let Ok(expected) = reference.find(&subject, from, 0, &mut meter, &mut workspace) else { break };
+            let Ok(expected) = reference.find(&subject, from, 0, Bound::Meter(&mut meter), &mut workspace)
+            else {
+                break;
+            };
             far_matches += usize::from(expected.is_some() && meter.steps > 1024);
+            workspace.unmetered_searches = random.u8(..2);
             let found = backtracker.find(&source, &subject, from, 0, &mut workspace);
             assert_eq!(
                 found,
@@ -218,7 +225,13 @@ fn a_guard_is_exact_from_the_start_and_never_rejects_a_match_from_a_cursor() {
                 format!("{} {source:?} on {}", source.pattern.escape_ascii(), buffer.escape_ascii());
             let mut matches_from = |at: &usize| {
                 reference
-                    .find(&buffer[*at..], 0, 0, &mut Meter::new(usize::MAX, None), &mut workspace)
+                    .find(
+                        &buffer[*at..],
+                        0,
+                        0,
+                        Bound::Meter(&mut Meter::new(usize::MAX, None)),
+                        &mut workspace,
+                    )
                     .unwrap()
                     .is_some()
             };

@@ -28,6 +28,9 @@ pub(super) struct Body {
     pub matcher: StreamMatcher,
     /// The candidates that another buffer has found. The matcher looks for their anchors itself.
     pub followed: Vec<RuleId>,
+    /// The rules that have matched within their reach, but negate something to the value's end. Each has the offset
+    /// up to which that is known to be absent.
+    pub provisional: Vec<(RuleId, u64)>,
 }
 
 impl Body {
@@ -41,6 +44,7 @@ impl Body {
             length: 0,
             matcher: StreamMatcher::default(),
             followed: Vec::new(),
+            provisional: Vec::new(),
         }
     }
 
@@ -112,6 +116,11 @@ impl Body {
         (self.is_open, self.info.lacks_end) = (false, is_cut);
     }
 
+    /// It has ended, and its end was seen.
+    pub fn is_whole(&self) -> bool {
+        !self.is_open && !self.info.lacks_end
+    }
+
     /// `window` is that of its direction.
     #[inline]
     pub fn text<'a>(&'a self, window: Option<&'a Window>) -> Text<'a> {
@@ -137,6 +146,9 @@ impl Body {
     #[inline]
     pub fn memory(&self) -> usize {
         let bytes = if let Storage::Own(history) = &self.storage { history.memory() } else { 0 };
-        bytes + self.matcher.memory() + self.followed.capacity() * size_of::<RuleId>()
+        bytes
+            + self.matcher.memory()
+            + self.followed.capacity() * size_of::<RuleId>()
+            + size_of_val(&self.provisional[..])
     }
 }

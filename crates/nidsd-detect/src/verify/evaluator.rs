@@ -284,6 +284,11 @@ impl<'a> RuleEvaluator<'a> {
         reach
     }
 
+    /// Whether a stretch from the midst of a value holds something that the section negates to the value's end.
+    pub fn finds_negated_to_end(&mut self, section: Routine<'_>, bytes: &[u8], is_end: bool) -> bool {
+        self.checker.finds_negated_to_end(section, bytes, is_end)
+    }
+
     /// Adds why the last section failed to what an earlier view of the same bytes showed.
     #[inline]
     pub fn add_failure(&self, failure: &mut Option<Attempt>) {
@@ -383,9 +388,8 @@ impl<'a> RuleEvaluator<'a> {
             let early = if action == Action::PassFlow { self.stream_start } else { 0 };
             let mut undone = self.findings.split_off(self.packet_start);
             undone.truncate(early.saturating_sub(self.packet_start));
-            self.findings.extend(
-                undone.into_iter().filter(|finding| finding.rule().is_some_and(|rule| rule.apps.is_none())),
-            );
+            let stands = |rule: &Rule| rule.apps.is_none() || context.is_window;
+            self.findings.extend(undone.into_iter().filter(|finding| finding.rule().is_some_and(stands)));
             self.stream_start = self.findings.len();
             self.packet_is_passed = true;
             detect_state.is_passed = action == Action::PassFlow && is_about_flow;

@@ -2,6 +2,7 @@
 
 mod batch_candidates;
 mod body;
+mod body_host;
 mod candidates;
 mod evaluator;
 mod evidence;
@@ -14,6 +15,7 @@ mod parts;
 mod profile;
 mod stream;
 mod transaction;
+mod transaction_check;
 mod tx_log;
 mod window;
 

@@ -4,149 +4,19 @@
 //! that it reads has appeared, and alerts once. Until the last part, earlier buffers and candidates are kept. While a
 //! streamed buffer's value is open, the [matcher](super::matcher) says when the rules on it are checked.
 
-use std::ops::Range;
-
-use nidsd_protocols::{BufferId, BufferSet, Field, Part, Piece};
-use nidsd_rules::Input;
+use nidsd_protocols::{BufferSet, Field, Part, Piece};
 use nidsd_types::{Counter, Direction};
 
+use super::DetectContext;
 use super::body::Body;
+use super::body_host::{BodyHost, pattern};
 use super::candidates::Candidate;
-use super::evaluator::{FlowDetectState, MatchContext, RuleEvaluator};
 use super::field_places::FieldPlaces;
-use super::matcher::{Attempt, Beyond, Host, Pattern, Phase};
+use super::matcher::Phase;
 use super::transaction::{MOST_OPEN, Transaction, View};
-use super::window::{self, Window};
-use super::{DetectContext, stream};
+use super::transaction_check::{Verdict, check};
 use crate::RuleId;
-use crate::check::Bounds;
-use crate::compile::{CompiledRule, Route};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
-    Matched,
-    /// Its buffers match, and its raw bytes may yet.
-    AwaitsStream,
-    Failed,
-}
-
-/// The bytes of an open value that the matcher has chosen for a rule, and why they failed it, if they did.
-struct BodyView<'a> {
-    buffer: BufferId,
-    bytes: &'a [u8],
-    bounds: Bounds,
-    failure: Option<Attempt>,
-}
-
-#[inline]
-fn pattern(id: RuleId, compiled: &CompiledRule) -> Pattern<'_> {
-    Pattern { id, reach: compiled.reach_in_body(), program: &compiled.program }
-}
-
-/// Checks a rule on a transaction, and acts on a match.
-#[inline]
-fn check(
-    id: RuleId,
-    view: &View<'_>,
-    mut body: Option<&mut BodyView<'_>>,
-    evaluator: &mut RuleEvaluator<'_>,
-    context: &MatchContext<'_>,
-    detect_state: &mut FlowDetectState,
-) -> Verdict {
-    let (compiled, &Transaction { id: transaction, protocol, direction, .. }) =
-        (&evaluator.rules.rules[id as usize], view.earlier);
-    let turn = view.window.filter(|window| window.has_new_bytes());
-    let window = turn.filter(|_| compiled.reads_payload);
-    // Variables don't outlive a check, so a rule that has any can't wait for its raw bytes.
-    let may_wait = window.is_some() && !compiled.uses_variables;
-    let mut must_wait = false;
-    let matches = evaluator.attempt(id, context, detect_state, |evaluator| {
-        let passes = compiled.program.routines().all(|section| match (section.head.input, &mut body) {
-            (Input::Buffer(buffer), Some(body))
-                if buffer.id() == body.buffer && section.head.side.is_none_or(|side| side == direction) =>
-            {
-                let passes = evaluator.section(section, body.bytes, body.bounds).is_some();
-                if !passes {
-                    evaluator.add_failure(&mut body.failure);
-                }
-                passes
-            }
-            (Input::Buffer(buffer), _) if compiled.protocols.contains(protocol) => {
-                view.passes(evaluator, section, buffer.id())
-            }
-            (Input::Buffer(_), _) => {
-                evaluator.note_absent_buffer(section.number);
-                false
-            }
-            (Input::Payload, _) if let Some(window) = window => {
-                may_wait || stream::matches_so_far(window, evaluator, compiled, Beyond::End)
-            }
-            _ => evaluator.packet_section(section, context),
-        });
-        must_wait = passes
-            && may_wait
-            && !window.is_some_and(|it| stream::matches_so_far(it, evaluator, compiled, Beyond::Unknown));
-        passes && !must_wait
-    });
-    if matches {
-        let payload = turn.map_or(context.payload(), |Window { history, turn, .. }| {
-            stream::shown(&window::text(history, turn), turn, u64::MAX)
-        });
-        evaluator.fire(id, context, Some(transaction), true, payload, detect_state);
-        return Verdict::Matched;
-    }
-    if must_wait { Verdict::AwaitsStream } else { Verdict::Failed }
-}
-
-/// An open value, as the matcher's host.
-struct BodyHost<'a, 'b> {
-    evaluator: &'b mut RuleEvaluator<'a>,
-    context: MatchContext<'b>,
-    detect_state: &'b mut FlowDetectState,
-    view: View<'b>,
-    body: &'b Body,
-    /// The rules that got a verdict, and at a value's end those that may yet get one on later parts.
-    verdicts: Vec<(RuleId, Verdict)>,
-}
-
-impl<'a> Host<'a> for BodyHost<'a, '_> {
-    #[inline]
-    fn pattern(&self, rule: RuleId) -> Option<Pattern<'a>> {
-        Some(pattern(rule, &self.evaluator.rules.rules[rule as usize]))
-    }
-
-    #[inline]
-    fn version(&self) -> u16 {
-        self.detect_state.state.version
-    }
-
-    fn attempt(&mut self, rule: RuleId, view: Range<u64>, beyond: Beyond) -> Attempt {
-        const SETTLED: Attempt = Attempt::Matched { quiet_until: u64::MAX };
-        let (compiled, transaction) = (&self.evaluator.rules.rules[rule as usize], self.view.earlier);
-        let is_settled = |&(other, verdict): &(RuleId, Verdict)| other == rule && verdict != Verdict::Failed;
-        let Some(buffer) = compiled
-            .body
-            .filter(|_| !transaction.settled.contains(&rule) && !self.verdicts.iter().any(is_settled))
-        else {
-            return SETTLED;
-        };
-        let bounds = self.body.bounds(view.start, beyond);
-        let mut body =
-            BodyView { buffer, bytes: self.body.text(self.view.window).get(view), bounds, failure: None };
-        let has_buffers =
-            compiled.needs.is_subset(transaction.present) || self.evaluator.rules.watched == Some(rule);
-        let verdict = match has_buffers && (beyond != Beyond::Unknown || !compiled.tests_absence) {
-            true => {
-                check(rule, &self.view, Some(&mut body), self.evaluator, &self.context, self.detect_state)
-            }
-            false => Verdict::Failed,
-        };
-        if verdict != Verdict::Failed || (body.failure.is_none() && !self.body.is_open) {
-            self.verdicts.push((rule, verdict));
-        }
-        if verdict == Verdict::Failed { body.failure.unwrap_or(Attempt::Blocked) } else { SETTLED }
-    }
-}
+use crate::compile::Route;
 
 impl DetectContext<'_, '_> {
     pub(super) fn part(&mut self, part: &Part, prefiltered: &[Candidate]) {
@@ -343,18 +213,24 @@ impl DetectContext<'_, '_> {
         fields: &[Field],
         places: &FieldPlaces,
     ) {
-        if transaction.bodies[at].matcher.is_empty() {
+        if transaction.bodies[at].matcher.is_empty() && transaction.bodies[at].provisional.is_empty() {
             return;
         }
         let (direction, mut matcher) =
             (transaction.direction, std::mem::take(&mut transaction.bodies[at].matcher));
+        let provisional = std::mem::take(&mut transaction.bodies[at].provisional);
         let (context, window) = (self.context(direction), self.flow.windows.get(direction));
         let (body, arena) = (&transaction.bodies[at], self.jobs.batch.bytes());
         let view = View { earlier: transaction, fields, arena, places, window };
         let (evaluator, detect_state) = (&mut *self.evaluator, &mut self.flow.detect_state);
-        let mut host = BodyHost { evaluator, context, detect_state, view, body, verdicts: Vec::new() };
+        let mut host =
+            BodyHost { evaluator, context, detect_state, view, body, verdicts: Vec::new(), provisional };
         matcher.run(&body.text(window), phase, &mut host);
-        for (id, verdict) in host.verdicts {
+        if !host.provisional.is_empty() {
+            host.confirm_provisional();
+        }
+        let BodyHost { verdicts, provisional, .. } = host;
+        for (id, verdict) in verdicts {
             match verdict {
                 Verdict::Failed => transaction.pending.push(id),
                 _ => transaction.settled.push(id),
@@ -363,7 +239,7 @@ impl DetectContext<'_, '_> {
                 self.arm(id, direction, transaction.id);
             }
         }
-        transaction.bodies[at].matcher = matcher;
+        (transaction.bodies[at].matcher, transaction.bodies[at].provisional) = (matcher, provisional);
     }
 
     /// Takes a value that has ended out of its transaction. If it `is_kept`, it gets bytes of its own.

@@ -95,6 +95,7 @@ impl Transaction {
         for body in &mut self.bodies {
             body.matcher.renumber(id_map);
             body.followed.retain_mut(|id| id_map.renumber(id));
+            body.provisional.retain_mut(|(id, _)| id_map.renumber(id));
         }
     }
 

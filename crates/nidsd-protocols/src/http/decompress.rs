@@ -1,5 +1,7 @@
 //! Content codings, undone piece by piece: gzip, deflate, Brotli and zstd, up to two layers.
 
+use std::cell::Cell;
+
 use brotli_decompressor::{BrotliDecompressStream, BrotliResult, BrotliState, StandardAlloc};
 use flate2::{Decompress, FlushDecompress, Status};
 use zstd::zstd_safe::{DCtx, DParameter, InBuffer, OutBuffer};
@@ -22,6 +24,11 @@ const INFLATER_BYTES: usize = 48 << 10;
 const BROTLI_BYTES: usize = 512 << 10;
 /// 8 MiB, the most that the `zstd` coding may use (RFC 9659).
 const ZSTD_WINDOW_BITS: u32 = 23;
+
+thread_local! {
+    /// Making one costs as much as inflating a small page.
+    static SPARE_INFLATER: Cell<Option<Decompress>> = const { Cell::new(None) };
+}
 
 #[derive(Clone, Copy)]
 enum Coding {
@@ -293,7 +300,9 @@ impl Layer {
             }
             // Checksums are passed over: they cost time, and a wrong one would not change what is inspected.
             &mut State::Inflating { is_gzip } => {
-                let inflater = self.inflater.get_or_insert_with(|| Decompress::new(false));
+                let inflater = self
+                    .inflater
+                    .get_or_insert_with(|| SPARE_INFLATER.take().unwrap_or_else(|| Decompress::new(false)));
                 let (read, written) = (inflater.total_in(), inflater.total_out());
                 let status = inflater.decompress(input, out, FlushDecompress::None);
                 take(input, inflater.total_in() - read);
@@ -337,6 +346,16 @@ impl Layer {
             _ => 0,
         };
         own + self.opening.capacity() + self.inflater.as_ref().map_or(0, |_| INFLATER_BYTES)
+    }
+}
+
+impl Drop for Layer {
+    fn drop(&mut self) {
+        if let Some(mut inflater) = self.inflater.take() {
+            inflater.reset(false);
+            // This fails only while the thread ends.
+            let _ = SPARE_INFLATER.try_with(|spare| spare.set(Some(inflater)));
+        }
     }
 }
 

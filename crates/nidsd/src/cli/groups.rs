@@ -65,7 +65,7 @@ pub struct ScanOptions {
     /// Write every frame of the flows that alert to this pcap or .pcapng file
     #[arg(long, value_name = "PATH")]
     alert_pcap: Option<PathBuf>,
-    /// Lift stream.depth and http.body-limit, which only a sensor has by default
+    /// Lift stream.depth and http.body-limit, if a settings file sets them
     #[arg(long, global = true)]
     no_depth_limits: bool,
     /// Show no progress bar
@@ -74,7 +74,7 @@ pub struct ScanOptions {
 }
 
 impl ScanOptions {
-    pub fn apply(self, Config { scan, depths, capture, .. }: &mut Config) -> Result<(), Failure> {
+    pub fn apply(self, Config { scan, engine, capture, .. }: &mut Config) -> Result<(), Failure> {
         if self.one_stream || self.separate {
             (scan.one_stream, scan.separate) = (self.one_stream, self.separate);
         }
@@ -84,8 +84,8 @@ impl ScanOptions {
         scan.alert_pcap = self.alert_pcap.or(scan.alert_pcap.take());
         scan.progress &= !self.no_progress;
         if self.no_depth_limits {
-            (depths.stream, depths.body) = (Some(0), Some(0));
-            depths.decompressed = depths.decompressed.map(|bytes| bytes.max(64 << 20));
+            (engine.stream_depth, engine.body_limit) = (0, 0);
+            engine.protocol_limits.decompressed = engine.protocol_limits.decompressed.max(64 << 20);
         }
         match &scan.alert_pcap {
             Some(_) if !capture.interfaces.is_empty() => {

@@ -117,7 +117,6 @@ impl Options {
         self.service.apply(&mut config)?;
         self.scan.apply(&mut config)?;
         self.capture.apply(&mut config)?;
-        config.settle_depths();
         Ok(config)
     }
 }

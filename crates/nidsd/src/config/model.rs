@@ -13,14 +13,6 @@ use super::search::Search;
 use super::service::{Reload, Service};
 use crate::failure::Failure;
 
-/// How much of a flow is inspected. What is `None` depends on whether the run is live.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Depths {
-    pub stream: Option<usize>,
-    pub body: Option<usize>,
-    pub decompressed: Option<usize>,
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Config {
     pub rules: Vec<PathBuf>,
@@ -42,7 +34,6 @@ pub struct Config {
     pub stats: Option<PathBuf>,
     pub strict: bool,
     pub profile_rules: bool,
-    pub depths: Depths,
     pub engine: Settings,
     /// The settings file.
     pub file: Option<PathBuf>,
@@ -93,16 +84,5 @@ impl Config {
             _ => return Ok(()),
         };
         Err(Failure::Usage(refusal.into()))
-    }
-
-    /// A sensor has limits, since it can't slow the wire down, and bodies are held until they end.
-    pub fn settle_depths(&mut self) {
-        let is_live = self.is_live();
-        let Self { depths, engine, .. } = self;
-        let (stream, body) = if is_live { (1 << 20, 100 << 10) } else { (0, 0) };
-        engine.stream_depth = depths.stream.unwrap_or(stream) as u64;
-        engine.body_limit = depths.body.unwrap_or(body);
-        let decompressed = if engine.body_limit == 0 || !is_live { 64 << 20 } else { 16 << 20 };
-        engine.protocol_limits.decompressed = depths.decompressed.unwrap_or(decompressed);
     }
 }

@@ -93,15 +93,15 @@ pub(super) const ROWS: &[Row] = rows! {
     "decoder.max-tunnel-depth" engine.max_tunnel_depth "How many nested tunnels are decoded, up to 15.";
     "defrag.memory" engine.fragment_memory "The most bytes of IP fragments to hold while their datagrams are incomplete.";
 
-    "stream.depth" depths.stream "Bytes to reassemble in each direction; later ones are checked packet by packet. 0 is no limit, and auto is none for files and 1MiB live.";
+    "stream.depth" engine.stream_depth "Bytes to reassemble in each direction; later ones are checked packet by packet. 0 is no limit.";
     "stream.midstream" engine.midstream "Reassemble TCP flows whose handshake wasn't seen.";
     "stream.memory" engine.stream_memory "The most bytes of out-of-order TCP segments that each worker holds.";
     "stream.max-holes" engine.max_holes "How many gaps one direction of a TCP stream may have while it waits for missing segments. With more, the first gap is skipped.";
     "stream.inspect-encrypted" engine.inspect_encrypted "Check rules on the raw payload of TLS and SSH flows even after their handshakes, when it is encrypted.";
     "stream.overlap-policy" engine.overlap_policy "Which bytes count when TCP segments or IP fragments overlap, by the receiver's system: first, last, bsd, linux or windows.";
     "stream.host-policies" engine.host_policies "Other overlap policies for some receivers, such as [\"10.1.0.0/16 linux\"]. The first entry that holds the address applies.";
-    "http.body-limit" depths.body "Bytes of each body or file that rules see. 0 is no limit, and auto is none for files and 100KiB live.";
-    "http.decompressed-limit" depths.decompressed "The most that one flow may decompress. The allowance grows back by 64 bytes for each compressed byte received, or by 1,032 with no body limit; auto is 64MiB, or 16MiB live with a body limit.";
+    "http.body-limit" engine.body_limit "Bytes of each body or file that rules see. 0 is no limit.";
+    "http.decompressed-limit" engine.protocol_limits.decompressed "The most that one flow may decompress. The allowance grows back by 64 bytes for each compressed byte received, or by 1,032 with no body limit.";
     "app-layer.header-limit" engine.protocol_limits.header "The most bytes in the headers of one HTTP, HTTP/2, SIP or MIME message.";
 
     "detect.regex-match-limit" engine.regex_match_limit "The most steps that PCRE2 may take from one starting point. A whole search may take this many, plus 32 for each byte searched.";

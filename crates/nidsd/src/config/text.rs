@@ -121,7 +121,7 @@ mod tests {
             var = { HOME_NET = ["10.0.0.0/8", "!10.1.1.1"], HTTP_PORTS = 8080 }"#,
         )
         .unwrap();
-        assert_eq!(changed.depths.stream, Some(4 << 20));
+        assert_eq!(changed.engine.stream_depth, 4 << 20);
         let (hosts, policy) = &changed.engine.host_policies[0];
         assert_eq!((hosts.end().to_string(), *policy), ("10.255.255.255".into(), OverlapPolicy::Linux));
         assert_eq!(changed.variables[0], ("HOME_NET".into(), "[10.0.0.0/8,!10.1.1.1]".into()));
