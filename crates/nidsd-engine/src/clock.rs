@@ -10,7 +10,7 @@ use nidsd_types::{Counter, Counters, Timestamp};
 /// Times this close to the latest are taken as they are.
 const TOLERANCE: Duration = Duration::from_secs(5);
 /// How many later frames decide on a jump.
-pub(crate) const WITNESSES: usize = 8;
+pub(crate) const DECIDING_FRAMES: usize = 8;
 /// With no majority, as at the end of the input, a jump is believed up to this length.
 const PLAUSIBLE_JUMP: Duration = Duration::from_secs(24 * 3600);
 /// A shorter jump forward is only a quiet link, and is not counted.
@@ -61,7 +61,7 @@ impl PacketClock {
     }
 
     /// Decides on the time of frame `number`, which jumps, by the `later` ones.
-    pub fn judge(
+    pub fn decide_jump(
         &mut self,
         time: Timestamp,
         number: u64,

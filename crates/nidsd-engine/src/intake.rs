@@ -11,7 +11,7 @@ use nidsd_reassembly::Defragmenter;
 use nidsd_types::{Address, Counter, Counters, Frame, LinkType, Timestamp};
 
 use crate::Settings;
-use crate::clock::{PacketClock, WITNESSES};
+use crate::clock::{DECIDING_FRAMES, PacketClock};
 
 /// An [`Order`] has four bits for a tunnel's depth.
 const DEEPEST_TUNNEL: u8 = 15;
@@ -44,15 +44,15 @@ impl PacketMeta {
 
     /// Decodes the packet's bytes again, and calls `each` as [`Intake::admit`] did.
     #[inline(always)]
-    pub fn redeem(self, bytes: &[u8], mut each: impl FnMut(&Admitted<'_>)) {
+    pub fn decode_again(self, bytes: &[u8], mut each: impl FnMut(&Admitted<'_>)) {
         match Packet::parse_common(self.link, bytes) {
             Some(packet) => each(&Admitted { meta: self, bytes, packet, tunnel_addresses: None }),
-            None => self.redeem_uncommon(bytes, &mut each),
+            None => self.decode_again_uncommon(bytes, &mut each),
         }
     }
 
     #[inline(never)]
-    fn redeem_uncommon(self, bytes: &[u8], each: &mut impl FnMut(&Admitted<'_>)) {
+    fn decode_again_uncommon(self, bytes: &[u8], each: &mut impl FnMut(&Admitted<'_>)) {
         let packet = Packet::parse(self.link, bytes).expect("the intake decoded the same bytes");
         let tunnel_addresses = innermost(&packet, self.tunnels).map(|(inner, _)| addresses(&inner));
         each(&Admitted { meta: self, bytes, packet, tunnel_addresses });
@@ -170,7 +170,7 @@ impl Intake {
             .with_wire_length(frame.wire_length)
             .with_input(frame.input);
         self.waiting.push_back(Waiting { number: self.frames, frame, bytes });
-        self.release(WITNESSES, each);
+        self.release(DECIDING_FRAMES, each);
     }
 
     /// Admits the frames that wait, without the later ones that would bear their times out.
@@ -191,7 +191,7 @@ impl Intake {
                     return;
                 }
                 let later = self.waiting.iter().skip(1).map(|later| later.frame.time);
-                self.clock.judge(time, number, later, &mut self.counters);
+                self.clock.decide_jump(time, number, later, &mut self.counters);
             }
             if let Some(Waiting { frame, bytes: Some(bytes), .. }) = self.waiting.pop_front() {
                 let mut frame: Frame<'_> = frame;

@@ -280,3 +280,6 @@ impl Worker {
         self.tracker.jobs = current;
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -501,3 +501,6 @@ fn port_command_address(bytes: &[u8]) -> Option<Ipv4Addr> {
         std::str::from_utf8(&command[5..]).ok()?.split(',').map(|number| number.trim().parse().ok());
     Some(Ipv4Addr::new(numbers.next()??, numbers.next()??, numbers.next()??, numbers.next()??))
 }
+
+#[cfg(test)]
+mod tests;

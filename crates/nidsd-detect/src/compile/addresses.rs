@@ -3,7 +3,7 @@
 use nidsd_rules::{RangeSet, Rule};
 use nidsd_types::Address;
 
-use super::RuleId;
+use crate::RuleId;
 
 /// A side with fewer addresses than this, or with only IPv6 networks, is a list of hosts and not a zone
 /// like `$HOME_NET`.

@@ -6,10 +6,10 @@ use nidsd_protocols::{Buffer, BufferId, BufferSet, ProtocolId};
 use nidsd_rules::Input;
 use nidsd_types::Direction;
 
-use super::RuleId;
 use super::compiled_rule::CompiledRule;
 use super::fast_pattern::{FastPattern, is_own_and_required};
 use super::index::{Index, IndexBuilder};
+use crate::RuleId;
 
 pub(crate) struct BufferGroup {
     pub index: Index,

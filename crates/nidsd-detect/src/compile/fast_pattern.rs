@@ -247,3 +247,27 @@ fn before_transforms<'a>(
         },
     )
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_rules::load;
+
+    #[test]
+    fn the_rarest_bytes_win_and_a_fixed_place_spares_the_search() {
+        for (options, bytes, position) in [
+            (r#"content:"User-Agent: Mozilla"; content:"Zq9Xv";"#, "zq9xv", Position::Anywhere),
+            (r#"content:"Zq9Xv"; depth:6;"#, "zq9xv", Position::At(0..=1)),
+            (
+                r#"content:"|16 03|"; depth:2; content:"|00 19|"; distance:40; fast_pattern;"#,
+                "\x16\x03",
+                Position::At(0..=0),
+            ),
+            (r#"dns.query; dotprefix; content:".evil.example"; endswith;"#, "evil.example", Position::AtEnd),
+        ] {
+            let rules = load(&format!("alert tcp any any -> any any ({options} sid:1;)"));
+            let pattern = choose(&rules[0], &Model::learn(&rules)).unwrap();
+            assert_eq!((&*pattern.bytes, pattern.position), (bytes.as_bytes(), position), "{options}");
+        }
+    }
+}

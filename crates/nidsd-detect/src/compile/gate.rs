@@ -8,7 +8,7 @@ use nidsd_rules::{Condition, Fact, RangeSet, Rule, Side};
 use nidsd_types::{Address, Direction, Directions, ip_protocol};
 
 use super::addresses::AddressIndex;
-use crate::{FlowFacts, Job};
+use crate::job::{FlowFacts, Job, ZoneSet};
 
 const PROTOCOLS: [u8; 2] = [ip_protocol::TCP, ip_protocol::UDP];
 const UNRECOGNISED: u64 = 1 << 63;
@@ -19,9 +19,6 @@ const SHARED_BIT: usize = 62;
 fn bit(app: ProtocolId) -> u64 {
     1 << app.index().min(SHARED_BIT)
 }
-
-/// A bit for each zone that an address is in.
-pub(crate) type ZoneSet = u16;
 
 /// The address sets that most rules name, such as `$HOME_NET`. A flow's ends are placed in them once.
 pub(super) struct Zones {

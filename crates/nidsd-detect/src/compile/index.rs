@@ -3,9 +3,9 @@
 use foldhash::HashMap;
 use nidsd_types::prefetch;
 
-use super::RuleId;
 use super::anchors::{Anchors, AnchorsBuilder, Key, KeyVisitor};
 use super::fast_pattern::{FastPattern, Position};
+use crate::RuleId;
 
 /// A pattern's rules. Most have one, which stands here itself and so spares a cache miss.
 #[derive(Clone, Copy, PartialEq, Eq)]

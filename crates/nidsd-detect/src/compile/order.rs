@@ -66,3 +66,24 @@ fn changed(rule: &Rule) -> impl Iterator<Item = &str> {
     });
     of_flow.map(|name| &**name).chain(host_bits(rule, false))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_rules::load;
+
+    #[test]
+    fn pass_comes_first_and_a_bit_is_set_before_it_is_tested() {
+        let rules = [
+            ("alert", "flowbits:isset,b;"),
+            ("alert", "flowbits:isset,a; flowbits:set,b;"),
+            ("alert", "flowbits:set,a;"),
+            ("drop", "ttl:1;"),
+            ("pass", "flowbits:isset,b;"),
+        ];
+        let rule =
+            |((action, options), sid)| format!("{action} tcp any any -> any any ({options} sid:{sid};)\n");
+        let sorted = sorted(load(&String::from_iter(rules.into_iter().zip(1..).map(rule))));
+        assert_eq!(Vec::from_iter(sorted.iter().map(|rule| rule.signature.sid)), [5, 4, 3, 2, 1]);
+    }
+}

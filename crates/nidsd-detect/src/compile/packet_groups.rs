@@ -8,11 +8,11 @@ use nidsd_packet::{Packet, Transport, tcp_flag};
 use nidsd_rules::{Fact, RangeSet, Rule, Scope};
 use nidsd_types::{Direction, ip_protocol};
 
+use super::compiled_rule::CompiledRule;
 use super::fast_pattern::{FastPattern, Position};
 use super::gate::payload_sizes;
 use super::index::{Index, IndexBuilder};
-use super::{CompiledRule, RuleId};
-use crate::Place;
+use crate::{Place, RuleId};
 
 /// A rule for more ports than this counts as one for any.
 const MOST_NAMED_PORTS: usize = 2048;

@@ -277,3 +277,31 @@ impl Reach {
         self.anchor.is_some_and(|it| (section, checks_after) == (it.section.into(), it.checks_after.into()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_rules::load;
+
+    fn reach(options: &str) -> (usize, usize, bool) {
+        let sections = &load(&format!("alert tcp any any -> any any ({options} sid:1;)"))[0].sections;
+        let reach = Reach::new(sections, &Program::new(sections), Input::Payload, Some(b"anchor"), true);
+        (reach.behind as usize, reach.ahead as usize, reach.settles_early)
+    }
+
+    #[test]
+    fn it_is_what_the_options_state_and_otherwise_the_default() {
+        for (options, expected) in [
+            (r#"content:"anchor";"#, (6, 0, true)),
+            (r#"content:"anchor"; content:"b"; distance:10; within:5;"#, (6, 15, true)),
+            (r#"content:"ab"; content:"anchor"; within:20;"#, (22, 0, true)),
+            (r#"content:"anchor"; byte_test:4,>,0,8,relative;"#, (6, 12, true)),
+            (r#"content:"anchor"; content:"b"; within:30000;"#, (6, 30_000, true)),
+            (r#"content:"anchor"; content:"b"; within:90000;"#, (6, LONGEST_STATED_REACH, true)),
+            (r#"content:"anchor"; content:"b"; distance:0;"#, (6, STREAM_REACH - 6, true)),
+            (r#"content:"anchor"; content:!"b";"#, (STREAM_REACH, STREAM_REACH - 6, false)),
+        ] {
+            assert_eq!(reach(options), expected, "{options}");
+        }
+    }
+}

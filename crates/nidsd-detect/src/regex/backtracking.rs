@@ -8,10 +8,9 @@ use std::ops::Range;
 use nidsd_rules::RegexSource;
 use regex_automata::{Anchored, Input};
 
-use super::LimitReached;
 use super::lazy_dfa::LazyDfa;
 use super::meter::{BYTES_IN_A_STEP, Meter, Starts};
-use super::pcre2::{Bound, Pcre2, Prefix, Workspace};
+use super::pcre2::{Bound, LimitReached, Pcre2, Prefix, Workspace};
 use super::translate::relax;
 
 /// Steps before the regular part is asked.

@@ -21,11 +21,8 @@ use regex_syntax::hir::{Hir, Look};
 use backtracking::Backtracker;
 pub(crate) use guard::{Demand, Origin};
 use lazy_dfa::LazyDfa;
+pub use pcre2::LimitReached;
 use pcre2::{Pcre2, Prefix, Workspace};
-
-/// A search was stopped at the match limit.
-#[derive(Debug, PartialEq, Eq)]
-pub struct LimitReached;
 
 /// Says why a regex doesn't compile.
 pub fn validate(source: &RegexSource) -> Result<(), String> {

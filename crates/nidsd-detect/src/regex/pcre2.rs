@@ -8,12 +8,15 @@ use std::ptr::{NonNull, null_mut};
 use nidsd_rules::RegexSource;
 use pcre2_sys::*;
 
-use super::LimitReached;
 use super::meter::{Meter, Verdict};
 
 const LARGEST_JIT_STACK: usize = 4 << 20;
 /// The whole match and the first group.
 const KEPT_GROUPS: u32 = 2;
+
+/// A search was stopped at the match limit.
+#[derive(Debug, PartialEq, Eq)]
+pub struct LimitReached;
 
 pub(super) struct Pcre2 {
     code: NonNull<pcre2_code_8>,

@@ -12,7 +12,8 @@ use nidsd_types::{Direction, prefetch};
 
 use super::candidates::{Candidate, Candidates};
 use crate::compile::{Index, Key, Route};
-use crate::jobs::{Span, Step};
+use crate::job::Span;
+use crate::jobs::Step;
 use crate::{Job, Jobs, PacketJob, RuleId, Ruleset};
 
 /// Jobs by which fetching the start of a payload runs ahead of reading it, and how much of it.
@@ -84,7 +85,7 @@ impl BatchCandidates {
     /// `matches` are sorted by search. Each site gets the rules that its route allows, in the order in which rules
     /// are checked.
     #[inline(never)]
-    pub fn draw_up(&mut self, rules: &Ruleset, jobs: &Jobs, matches: &[Match]) {
+    pub fn collect(&mut self, rules: &Ruleset, jobs: &Jobs, matches: &[Match]) {
         self.steps = jobs.steps.len();
         self.ranges.clear();
         self.ranges.resize(self.steps + jobs.len(), 0..0);

@@ -8,7 +8,8 @@ use nidsd_protocols::BufferId;
 use nidsd_types::Direction;
 
 use super::body::Body;
-use super::evaluator::{FlowDetectState, MatchContext, RuleEvaluator};
+use super::evaluator::{FlowDetectState, RuleEvaluator};
+use super::match_context::MatchContext;
 use super::matcher::{Attempt, Beyond, Host, Pattern};
 use super::transaction::View;
 use super::transaction_check::{BodyView, Verdict, check, is_on};

@@ -1,21 +1,23 @@
 //! Decides whether one rule matches in one context, and acts on it if so.
 
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::net::IpAddr;
 use std::sync::Arc;
 
 use nidsd_packet::Transport;
 use nidsd_protocols::ValueInfo;
 use nidsd_rules::{Action, Input, Rule, Scope};
-use nidsd_types::{Alert, Context, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
+use nidsd_types::{Alert, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
 
 use super::evidence::MatchRecorder;
 use super::explain::Explainer;
+use super::facts;
+use super::finding::Finding;
+use super::match_context::{MatchContext, Mismatch};
 use super::matcher::Attempt;
 use super::profile::Profiler;
-use super::{Finding, facts};
 use crate::check::{Bounds, Checker, Routine, Unfinished};
-use crate::compile::{CompiledRule, FlowState, Gate, Route};
-use crate::{FlowFacts, Job, Jobs, PacketJob, RuleId, Ruleset, Stamp};
+use crate::compile::{CompiledRule, FlowState, Gate};
+use crate::{Job, RuleId, Ruleset};
 
 /// What matches so far have done to a flow.
 #[derive(Default)]
@@ -25,75 +27,6 @@ pub(super) struct FlowDetectState {
     /// The direction in which an address-only `drop` rule matched. As in Suricata, the reply then raises no
     /// address-only alerts.
     pub listed_as_blocked: Option<Direction>,
-}
-
-/// One direction of a flow at one moment.
-pub(super) struct MatchContext<'a> {
-    pub jobs: &'a Jobs,
-    pub job: &'a Job,
-    pub direction: Direction,
-    pub route: Route,
-    pub facts: &'a FlowFacts,
-    pub stamp: &'a Stamp,
-    pub packet: Option<&'a PacketJob>,
-    /// Its bytes are the first of the flow.
-    pub is_opening: bool,
-    /// Its bytes are a window of the stream.
-    pub is_window: bool,
-}
-
-impl<'a> MatchContext<'a> {
-    #[inline]
-    pub fn source(&self) -> Endpoint {
-        self.job.senders[self.direction.index()]
-    }
-
-    #[inline]
-    pub fn destination(&self) -> Endpoint {
-        self.job.senders[self.direction.reverse().index()]
-    }
-
-    pub fn socket(&self, end: Endpoint) -> SocketAddr {
-        let address =
-            if self.facts.is_ipv6 { Ipv6Addr::from_bits(end.address.0).into() } else { end.address.into() };
-        SocketAddr::new(address, end.port)
-    }
-
-    pub fn context(&self, transaction: Option<u64>) -> Context {
-        let (source, destination) = (self.socket(self.source()), self.socket(self.destination()));
-        let mut context = Context::new(self.job.protocol, source, destination);
-        context.time = self.stamp.time;
-        context.packet_number = self.stamp.packet_number;
-        context.packet_length = self.stamp.length;
-        context.is_reassembled =
-            self.is_window || (transaction.is_some() && self.job.protocol == ip_protocol::TCP);
-        context.input = self.stamp.input;
-        context.vlan = self.stamp.vlans.ids().to_vec();
-        context.flow_id = self.job.flow_id;
-        context.direction = self.direction;
-        context.app_protocol = self.facts.app.map(Into::into);
-        context.transaction = transaction;
-        context.flow.start = self.job.flow_start;
-        (context.flow.packets, context.flow.bytes) = (self.job.facts.packets, self.job.facts.bytes);
-        if let Transport::Icmp(icmp) = facts::transport(self) {
-            context.icmp = Some((icmp.kind(), icmp.code()));
-        }
-        context
-    }
-
-    pub fn payload(&self) -> &'a [u8] {
-        self.packet.map_or(&[], |packet| self.jobs.bytes(&packet.payload.bytes))
-    }
-}
-
-/// The first thing about a rule, short of its buffers, that doesn't fit.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Mismatch {
-    Header,
-    Direction,
-    App,
-    FlowTest(usize),
-    Condition(usize),
 }
 
 pub(super) struct RuleEvaluator<'a> {
@@ -188,7 +121,7 @@ impl<'a> RuleEvaluator<'a> {
     ) -> Option<Mismatch> {
         let is_settled =
             gate.settles_header && matches!(context.job.protocol, ip_protocol::TCP | ip_protocol::UDP);
-        if !is_settled && let Some(mismatch) = Self::misfit_of_header(compiled, context) {
+        if !is_settled && let Some(mismatch) = Self::header_mismatch(compiled, context) {
             return Some(mismatch);
         }
         let conditions = if gate.settles_conditions { &[][..] } else { &compiled.rule.conditions };
@@ -197,7 +130,7 @@ impl<'a> RuleEvaluator<'a> {
         failed_test.map(Mismatch::FlowTest).or_else(|| failed_condition().map(Mismatch::Condition))
     }
 
-    fn misfit_of_header(compiled: &CompiledRule, context: &MatchContext<'_>) -> Option<Mismatch> {
+    fn header_mismatch(compiled: &CompiledRule, context: &MatchContext<'_>) -> Option<Mismatch> {
         let (rule, app) = (&compiled.rule, context.facts.app);
         // Snort 3 checks a flow's first bytes before it knows the service too, and then the ports decide.
         let is_by_ports = || {
@@ -351,8 +284,8 @@ impl<'a> RuleEvaluator<'a> {
         };
         let bytes = match section.head.input {
             Input::Payload => context.payload(),
-            Input::IpHeader => facts::ip_header(context),
-            Input::TransportHeader => facts::transport_header(context),
+            Input::IpHeader => context.ip_header(),
+            Input::TransportHeader => context.transport_header(),
             Input::SourceAddress => &address(context.source()),
             Input::DestinationAddress => &address(context.destination()),
             Input::Buffer(_) => &[],
@@ -360,7 +293,7 @@ impl<'a> RuleEvaluator<'a> {
         let is_cut = match section.head.input {
             Input::Payload => context.packet.is_some_and(|packet| packet.is_cut),
             Input::TransportHeader => {
-                matches!(facts::transport(context), Transport::Tcp(tcp) if tcp.missing() > 0)
+                matches!(context.transport(), Transport::Tcp(tcp) if tcp.missing() > 0)
             }
             _ => false,
         };

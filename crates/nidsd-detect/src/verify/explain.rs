@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use foldhash::HashMap;
 use nidsd_rules::{Rule, Section};
 
-use super::evaluator::{MatchContext, Mismatch};
 use super::facts;
+use super::match_context::{MatchContext, Mismatch};
 use crate::check::Furthest;
 
 const MOST_FLOWS: usize = 4096;
@@ -92,7 +92,7 @@ impl Explainer {
             None => return,
         };
         let (fit, text, seen) = match mismatch {
-            Some(Mismatch::Header) => (0, misfit_of_header(rule, context), Vec::new()),
+            Some(Mismatch::Header) => (0, header_mismatch(rule, context), Vec::new()),
             Some(Mismatch::Direction) => {
                 (1, "the bytes travel the other way than the rule's flow direction".into(), Vec::new())
             }
@@ -166,7 +166,7 @@ fn rank(miss: &NearMiss) -> (usize, u64) {
     (usize::MAX - miss.nearness, miss.packet_number)
 }
 
-fn misfit_of_header(rule: &Rule, context: &MatchContext<'_>) -> String {
+fn header_mismatch(rule: &Rule, context: &MatchContext<'_>) -> String {
     let header = &rule.header;
     if !header.ip_protocols.contains(context.job.protocol.into()) {
         return format!("the header rules out IP protocol {}", context.job.protocol);

@@ -1,31 +1,10 @@
 //! Reads the numbers that conditions compare.
 
-use nidsd_packet::{Icmp, Tcp, Transport, options};
+use nidsd_packet::{Transport, options};
 use nidsd_rules::{Condition, Fact};
 use nidsd_types::{Directions, ip_protocol};
 
-use super::evaluator::MatchContext;
-
-pub(super) fn ip_header<'a>(context: &MatchContext<'a>) -> &'a [u8] {
-    context.packet.map_or(&[], |packet| context.jobs.bytes(&(packet.headers.start..packet.transport_at)))
-}
-
-pub(super) fn transport_header<'a>(context: &MatchContext<'a>) -> &'a [u8] {
-    context.packet.map_or(&[], |packet| context.jobs.bytes(&(packet.transport_at..packet.headers.end)))
-}
-
-/// The TCP or ICMP header, if the context has one.
-pub(super) fn transport<'a>(context: &MatchContext<'a>) -> Transport<'a> {
-    let header = transport_header(context);
-    match context.job.protocol {
-        ip_protocol::TCP => Tcp::of_cut_header(header, u16::MAX).map(Transport::Tcp),
-        protocol @ (ip_protocol::ICMP | ip_protocol::ICMPV6) => {
-            Icmp::parse(header, protocol == ip_protocol::ICMPV6).map(|(icmp, _)| Transport::Icmp(icmp))
-        }
-        _ => None,
-    }
-    .unwrap_or(Transport::Other)
-}
+use super::match_context::MatchContext;
 
 #[inline]
 pub(super) fn holds(Condition { fact, values }: &Condition, context: &MatchContext<'_>) -> bool {
@@ -66,7 +45,7 @@ pub(super) fn any_value(fact: Fact, context: &MatchContext<'_>, mut test: impl F
 
 fn of_packet(fact: Fact, context: &MatchContext<'_>) -> Option<u64> {
     let packet = context.packet?;
-    Some(match (fact, transport(context), ip_header(context)) {
+    Some(match (fact, context.transport(), context.ip_header()) {
         (Fact::TcpFlags, Transport::Tcp(tcp), _) => tcp.flags().into(),
         (Fact::Header(field), transport, ip) => (field.read)(ip, transport)?,
         (Fact::HasIpOption(wanted), _, ip) if !context.facts.is_ipv6 => {

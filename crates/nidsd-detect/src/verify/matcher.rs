@@ -382,3 +382,78 @@ fn advance<'a>(
         };
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nidsd_protocols::ValueInfo;
+
+    use super::*;
+    use crate::Ruleset;
+    use crate::check::{Bounds, Checker};
+    use crate::compile::STREAM_REACH;
+    use crate::test_rules::compiled;
+
+    /// Notes each try: the end of its view, and whether it matched.
+    struct Recorder<'a> {
+        rules: &'a Ruleset,
+        stream: &'a [u8],
+        tries: Vec<(u64, bool)>,
+    }
+
+    impl<'a> Host<'a> for Recorder<'a> {
+        fn pattern(&self, id: RuleId) -> Option<Pattern<'a>> {
+            let rule = &self.rules.rules[id as usize];
+            Some(Pattern { id, reach: rule.reach_in_stream(), program: &rule.program })
+        }
+
+        fn version(&self) -> u16 {
+            0
+        }
+
+        fn attempt(&mut self, _: RuleId, view: Range<u64>, beyond: Beyond) -> Attempt {
+            let bounds = Bounds::from(ValueInfo::cut_if(beyond == Beyond::Unknown)).skipping(view.start);
+            let bounds = if beyond == Beyond::OutOfReach { bounds.to_reach() } else { bounds };
+            let (mut checker, section) =
+                (Checker::new(100, 100), self.rules.rules[0].program.routines().next());
+            let reach = checker.section(
+                section.unwrap(),
+                &self.stream[view.start as usize..view.end as usize],
+                bounds,
+            );
+            self.tries.push((view.end, reach.is_some()));
+            let failure =
+                Attempt::Failed { section: 0, unfinished: checker.unfinished, work: checker.work() };
+            reach.map_or(failure, |reach| Attempt::Matched { quiet_until: view.start + reach as u64 })
+        }
+    }
+
+    /// The tries when the stream comes a byte at a time.
+    fn tries(options: &str, stream: &str) -> Vec<(u64, bool)> {
+        let (rules, stream, mut matcher) = (compiled(options), stream.as_bytes(), StreamMatcher::default());
+        let mut host = Recorder { rules: &rules, stream, tries: Vec::new() };
+        for end in 1..=stream.len() {
+            let text = Text { bytes: &stream[..end], base: 0, reach: STREAM_REACH };
+            matcher.add(host.pattern(0).unwrap(), &text, end as u64 - 1, None, 0);
+            let phase = if end < stream.len() { Phase::Open } else { Phase::Ended { keep_after: u64::MAX } };
+            matcher.run(&text, phase, &mut host);
+        }
+        assert!(matcher.is_empty());
+        host.tries
+    }
+
+    #[test]
+    fn a_candidate_is_tried_again_only_when_what_it_waits_for_arrives() {
+        let (rule, filler) = (r#"content:"qzjxkv"; content:"e"; distance:0;"#, "-".repeat(1000));
+        assert_eq!(tries(rule, &format!("qzjxkv{filler}e{filler}")), [(6, false), (1007, true)]);
+        assert_eq!(tries(rule, &format!("qzjxkv{}e", filler.repeat(9))), [(6, false)]);
+    }
+
+    #[test]
+    fn a_negation_waits_for_its_window_its_reach_or_the_end() {
+        let stream = format!("qzjxkv{}", "-".repeat(9000));
+        assert_eq!(tries(r#"content:"qzjxkv"; content:!"e"; within:2;"#, &stream).last(), Some(&(8, true)));
+        let open = r#"content:"qzjxkv"; content:!"e"; distance:0;"#;
+        assert_eq!(tries(open, &stream), [(STREAM_REACH as u64, true)]);
+        assert_eq!(tries(open, &stream[..50]), [(50, true)]);
+    }
+}

@@ -7,10 +7,10 @@
 use nidsd_protocols::{BufferSet, Field, Part, Piece};
 use nidsd_types::{Counter, Direction};
 
-use super::DetectContext;
 use super::body::Body;
 use super::body_host::{BodyHost, pattern};
 use super::candidates::Candidate;
+use super::detect_context::DetectContext;
 use super::field_places::FieldPlaces;
 use super::matcher::Phase;
 use super::transaction::{MOST_OPEN, Transaction, View};

@@ -10,14 +10,15 @@ use nidsd_protocols::ValueInfo;
 use nidsd_rules::{Action, Scope};
 use nidsd_types::Direction;
 
-use super::DetectContext;
 use super::candidates::Candidate;
-use super::evaluator::{FlowDetectState, MatchContext, RuleEvaluator};
+use super::detect_context::DetectContext;
+use super::evaluator::{FlowDetectState, RuleEvaluator};
+use super::match_context::MatchContext;
 use super::matcher::{Attempt, Beyond, Host, Pattern, Phase, Text};
 use super::window::{self, Notes, Turn, Window};
 use crate::check::{Bounds, Unfinished};
 use crate::compile::{CompiledRule, Route, STREAM_REACH};
-use crate::jobs::Span;
+use crate::job::Span;
 use crate::{FlowFacts, PacketJob, RuleId};
 
 /// By direction. It is about the size of Suricata's chunks toward the client, and leaves room for overlong requests.

@@ -4,7 +4,8 @@ use nidsd_protocols::BufferId;
 use nidsd_rules::Input;
 use nidsd_types::Direction;
 
-use super::evaluator::{FlowDetectState, MatchContext, RuleEvaluator};
+use super::evaluator::{FlowDetectState, RuleEvaluator};
+use super::match_context::MatchContext;
 use super::matcher::{Attempt, Beyond};
 use super::stream;
 use super::transaction::{Transaction, View};

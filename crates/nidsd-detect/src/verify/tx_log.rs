@@ -1,23 +1,17 @@
 //! What a flow has shown of itself, for its alerts to carry and for the protocol logs.
 
 use nidsd_protocols::{BufferSet, Field, Part, ProtocolId, RecordSpan, RecordSpec};
-use nidsd_types::{Context, Direction, Event, FlowEnd, LinkType, Record, RecordValues};
+use nidsd_types::{Context, LinkType, Record, RecordValues};
 
-use super::{DetectContext, Finding};
-use crate::jobs::Step;
 use crate::{Logs, Reporting};
 
-/// Unanswered requests beyond this are logged without their responses.
-const MOST_OPEN: usize = 64;
-/// More messages than fit in a window.
-const MOST_UNSETTLED: usize = 512;
 const LONGEST_VALUE: usize = 8 << 10;
 
 /// A [`Reporting`], in the form that each job consults.
 pub(super) struct ReportingPlan {
     /// By protocol and direction.
     kept: Vec<[BufferSet; 2]>,
-    has_context: bool,
+    pub has_context: bool,
     pub logs: Logs,
 }
 
@@ -29,7 +23,7 @@ impl ReportingPlan {
 
     /// The part's kind of record and the buffers to keep of it, if a log or an alert may show it.
     #[inline]
-    fn record_of(&self, part: &Part) -> Option<(&'static RecordSpec, BufferSet)> {
+    pub fn record_of(&self, part: &Part) -> Option<(&'static RecordSpec, BufferSet)> {
         let kept = self.kept[part.protocol.index()][part.direction.index()];
         Some((part.protocol.spec().record.filter(|_| !kept.is_empty())?, kept))
     }
@@ -38,15 +32,15 @@ impl ReportingPlan {
 type KeptFrame = (LinkType, Vec<u8>);
 
 /// A transaction whose record spans several parts. The arrays are by direction.
-struct Entry {
-    transaction: u64,
-    protocol: ProtocolId,
+pub(super) struct Entry {
+    pub transaction: u64,
+    pub protocol: ProtocolId,
     has_begun: [bool; 2],
-    has_ended: [bool; 2],
+    pub has_ended: [bool; 2],
     /// The stream's offset after the message, once it has ended.
-    stream_ends: [Option<u64>; 2],
-    is_logged: bool,
-    values: RecordValues,
+    pub stream_ends: [Option<u64>; 2],
+    pub is_logged: bool,
+    pub values: RecordValues,
 }
 
 impl Entry {
@@ -56,18 +50,24 @@ impl Entry {
     }
 
     /// A response may have had no request.
-    fn is_complete(&self) -> bool {
+    pub fn is_complete(&self) -> bool {
         let ([request_began, _], [request_ended, response_ended]) = (self.has_begun, self.has_ended);
         response_ended && (request_ended || !request_began)
     }
 
-    fn record(&self) -> Option<Record> {
+    pub fn record(&self) -> Option<Record> {
         Some(Record::new(&self.protocol.spec().record?.kind, self.values.clone()))
     }
 }
 
 #[inline]
-fn keep(values: &mut RecordValues, fields: &[Field], kept: BufferSet, longest: usize, arena: &[u8]) {
+pub(super) fn keep(
+    values: &mut RecordValues,
+    fields: &[Field],
+    kept: BufferSet,
+    longest: usize,
+    arena: &[u8],
+) {
     let fields = || fields.iter().filter(|field| kept.contains(field.buffer));
     values.reserve(fields().map(|field| field.range().len().min(longest)));
     for field in fields() {
@@ -78,9 +78,9 @@ fn keep(values: &mut RecordValues, fields: &[Field], kept: BufferSet, longest: u
 #[derive(Default)]
 pub(super) struct TxLog {
     /// The open transactions, those that raw rules may yet alert on, and the latest. Oldest first.
-    entries: Vec<Entry>,
+    pub entries: Vec<Entry>,
     /// By direction, the last frame that had a payload: a stream's alerts may be settled after it.
-    frames: Option<Box<[Option<KeptFrame>; 2]>>,
+    pub frames: Option<Box<[Option<KeptFrame>; 2]>>,
 }
 
 impl TxLog {
@@ -92,7 +92,13 @@ impl TxLog {
             + frames.map(|(_, frame)| frame.capacity()).sum::<usize>()
     }
 
-    fn add(&mut self, part: &Part, fields: &[Field], (record, kept): (&RecordSpec, BufferSet), arena: &[u8]) {
+    pub fn add(
+        &mut self,
+        part: &Part,
+        fields: &[Field],
+        (record, kept): (&RecordSpec, BufferSet),
+        arena: &[u8],
+    ) {
         let at = match self.entries.iter().rposition(|entry| entry.transaction == part.transaction) {
             Some(at) => at,
             None if !fields.iter().any(|field| kept.without(record.additions).contains(field.buffer)) => {
@@ -112,7 +118,7 @@ impl TxLog {
     }
 
     /// The alert's own transaction, or for a rule on raw bytes the one that those bytes belong to.
-    fn record_for(
+    pub fn record_for(
         &self,
         alert: &Context,
         span: Option<RecordSpan>,
@@ -132,150 +138,5 @@ impl TxLog {
             (None, ..) => begun.next_back(),
         };
         entry?.record()
-    }
-}
-
-impl<'a> DetectContext<'a, '_> {
-    /// Files a job's transactions, gives its alerts from `first_finding` on their context, and logs what ended.
-    #[inline]
-    pub(super) fn report(&mut self, steps: &[Step], first_finding: usize) {
-        let (mut has_filed, mut has_closed, mut frame, mut end) = (false, false, None, None);
-        let mut has_logged_message = false;
-        for step in steps {
-            match step {
-                Step::Part { part, .. } => {
-                    let part = &self.jobs.parts[*part as usize];
-                    match self.reporting_plan.record_of(part) {
-                        Some((RecordSpec { span: RecordSpan::Message, .. }, _)) => {
-                            has_logged_message |= self.reporting_plan.logs.protocols.contains(part.protocol)
-                        }
-                        Some(kept) if part.last || !part.fields.is_empty() => {
-                            self.flow.tx_log.add(
-                                part,
-                                self.jobs.fields_of(part),
-                                kept,
-                                self.jobs.batch.bytes(),
-                            );
-                            has_filed = true;
-                        }
-                        _ => {}
-                    }
-                }
-                Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),
-                Step::Break { gap: 0, direction } => {
-                    self.flow
-                        .tx_log
-                        .entries
-                        .iter_mut()
-                        .for_each(|entry| entry.has_ended[direction.index()] = true);
-                    has_closed = true;
-                }
-                Step::EndFlow(how) => end = Some(*how),
-                _ => {}
-            }
-        }
-        if first_finding < self.evaluator.findings.len() || frame.is_some() {
-            self.describe_alerts(steps, first_finding, frame);
-        }
-        if has_logged_message {
-            for (part, record) in self.messages(steps, |_| true) {
-                self.log_transaction(part.direction, part.transaction, record);
-            }
-        }
-        if has_filed || has_closed || end.is_some() {
-            // A closed flow lingers for a minute, but no raw rule is left to ask for its latest transaction.
-            let is_quiet = has_closed
-                && Direction::BOTH.iter().all(|&way| self.flow.windows.with_new_bytes(way).is_none());
-            self.close_entries(end.is_some(), !is_quiet);
-        }
-        if let Some(end) = end.filter(|_| self.reporting_plan.logs.flow) {
-            self.log_flow(end);
-        }
-    }
-
-    /// The records of those of a job's parts that are whole messages. Flows need not keep these.
-    fn messages<'s, F: Fn(&Part) -> bool>(
-        &self,
-        steps: &'s [Step],
-        is_wanted: F,
-    ) -> impl Iterator<Item = (&'a Part, Record)> + use<'a, 's, F> {
-        let (jobs, plan) = (self.jobs, self.reporting_plan);
-        steps.iter().filter_map(move |step| {
-            let Step::Part { part, .. } = step else { return None };
-            let (part, mut values) = (&jobs.parts[*part as usize], RecordValues::default());
-            let (record, kept) =
-                plan.record_of(part).filter(|it| it.0.span == RecordSpan::Message && is_wanted(part))?;
-            keep(&mut values, jobs.fields_of(part), kept, usize::MAX, jobs.batch.bytes());
-            (values.memory() > 0).then(|| (part, Record::new(&record.kind, values)))
-        })
-    }
-
-    #[inline(never)]
-    fn describe_alerts(&mut self, steps: &[Step], first_finding: usize, frame: Option<(LinkType, &[u8])>) {
-        let frame = frame.map(|(link, bytes)| (link, bytes.to_vec()));
-        let mut findings = std::mem::take(self.evaluator.findings);
-        for finding in &mut findings[first_finding..] {
-            let Event::Alert(alert) = &mut finding.event else { continue };
-            if self.reporting_plan.has_context {
-                let fits = |part: &Part| {
-                    part.direction == alert.direction
-                        && alert.transaction.is_none_or(|id| id == part.transaction)
-                };
-                let span = self.job.facts.app.and_then(|app| Some(app.spec().record?.span));
-                let message = self.messages(steps, fits).next().map(|(_, record)| record);
-                alert.context.record =
-                    message.or_else(|| self.flow.tx_log.record_for(alert, span, finding.stream_offset));
-            }
-            let own = frame.as_ref().filter(|_| alert.packet_number == self.job.stamp.packet_number);
-            let earlier = || self.flow.tx_log.frames.as_ref()?[alert.direction.index()].as_ref();
-            if let Some(packet) = own.or_else(earlier).cloned() {
-                alert.evidence.get_or_insert_default().packet = Some(packet);
-            }
-        }
-        *self.evaluator.findings = findings;
-        if let Some(packet) = self.job.packet.as_ref().filter(|packet| packet.size > 0 && frame.is_some()) {
-            self.flow.tx_log.frames.get_or_insert_default()[packet.direction.index()] = frame;
-        }
-    }
-
-    /// Logs the transactions that are over, and forgets them.
-    fn close_entries(&mut self, is_flow_over: bool, keeps_latest: bool) {
-        let mut entries = std::mem::take(&mut self.flow.tx_log.entries);
-        let mut later = entries.len();
-        // Where the server is never heard, no request need wait for its response.
-        let most_open = if self.job.facts.packets[Direction::ToClient.index()] == 0 { 1 } else { MOST_OPEN };
-        let unsettled = Direction::BOTH.map(|direction| self.flow.windows.unsettled_from(direction));
-        entries.retain_mut(|entry| {
-            later -= 1;
-            let is_over = is_flow_over || later >= most_open || entry.is_complete();
-            if is_over
-                && !std::mem::replace(&mut entry.is_logged, true)
-                && self.reporting_plan.logs.protocols.contains(entry.protocol)
-                && let Some(record) = entry.record()
-            {
-                self.log_transaction(Direction::ToServer, entry.transaction, record);
-            }
-            let may_alert =
-                entry.stream_ends.iter().zip(unsettled).any(|(end, from)| end.is_some_and(|end| from < end));
-            !is_over || (keeps_latest && later == 0) || (may_alert && !is_flow_over && later < MOST_UNSETTLED)
-        });
-        if !entries.is_empty() {
-            self.flow.tx_log.entries = entries;
-        }
-    }
-
-    fn log_transaction(&mut self, direction: Direction, transaction: u64, record: Record) {
-        let mut context = self.context(direction).context(Some(transaction));
-        context.record = Some(record);
-        self.log(Event::Transaction(context));
-    }
-
-    fn log_flow(&mut self, end: FlowEnd) {
-        self.log(Event::Flow(self.context(Direction::ToServer).context(None), end));
-    }
-
-    fn log(&mut self, event: Event) {
-        let (order, clock) = (self.job.order, self.job.stamp.clock);
-        self.evaluator.findings.push(Finding { order, event, clock, stream_offset: None, rule: None });
     }
 }

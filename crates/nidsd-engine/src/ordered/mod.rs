@@ -169,3 +169,22 @@ impl Tally {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_limit_lets_its_own_matches_alert() {
+        for (kind, expected) in [
+            (RateKind::Limit, &[1, 2][..]),
+            (RateKind::Both, &[2]),
+            (RateKind::DetectionFilter, &[3, 4, 5, 6, 7, 8]),
+            (RateKind::Backoff { multiplier: 2 }, &[2, 4, 8]),
+        ] {
+            let (mut tally, limit) =
+                (Tally::default(), RateLimit { kind, track: Track::Rule, count: 2, seconds: 1 });
+            assert_eq!(Vec::from_iter((1..=8).filter(|_| tally.count(&limit))), expected, "{kind:?}");
+        }
+    }
+}

@@ -57,3 +57,25 @@ impl<K: Hash + Eq, V: Default> Table<K, V> {
         self.sweep_at = (2 * self.entries.len()).max(4096).min(self.capacity);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_entry_starts_again_when_it_has_expired() {
+        let (mut table, at) = (Table::<u8, u32>::new(100), Timestamp::from_seconds);
+        *table.entry(1, at(0), at(10)) += 5;
+        assert_eq!(*table.entry(1, at(9), at(19)), 5);
+        assert!(table.contains(&1, at(9)) && !table.contains(&1, at(10)));
+        assert_eq!((*table.entry(1, at(10), at(20)), table.evicted), (0, 0));
+    }
+
+    #[test]
+    fn a_full_table_drops_the_entries_that_expire_first_and_counts_them() {
+        let (mut table, at) = (Table::<u64, ()>::new(100), Timestamp::from_seconds);
+        (1..=1000).for_each(|key| *table.entry(key, at(0), at(key)) = ());
+        let kept = Vec::from_iter((1..=1000).filter(|key| table.contains(key, at(0))));
+        assert!((50..=100).contains(&kept.len()) && kept[0] == table.evicted + 1);
+    }
+}

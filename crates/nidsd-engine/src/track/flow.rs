@@ -1,13 +1,15 @@
 //! What tracking remembers of a flow.
 
 use nidsd_detect::{FlowFacts, Job, Order, Plan, Stamp, Tail};
-use nidsd_packet::Packet;
+use nidsd_packet::tcp_flag::{ACK, SYN};
+use nidsd_packet::{Packet, Tcp};
 use nidsd_protocols::{Session, Transport};
 use nidsd_reassembly::{Slot, Stream};
 use nidsd_types::{Direction, FlowKey, FlowStage, Timestamp, ip_protocol};
 
+use super::hash::mix;
+use super::network::Network;
 use super::planner::Planner;
-use super::tenants::Network;
 use crate::{PacketMeta, Timeouts};
 
 /// JavaScript's numbers hold 53 bits; EVE's consumers expect 51.
@@ -64,12 +66,8 @@ pub(super) struct Flow {
 
 const _: () = assert!(size_of::<Flow>() <= 312, "with its key and deadline it should fit six cache lines");
 
-/// A fixed hash, for ids that must be the same in every run.
-pub(super) fn mix(hash: u64, value: u128) -> u64 {
-    [value as u64, (value >> 64) as u64].iter().fold(hash, |hash, word| {
-        let product = u128::from(hash ^ word ^ 0x2545_f491_4f6c_dd1d) * 0x9e37_79b9_7f4a_7c15;
-        product as u64 ^ (product >> 64) as u64
-    })
+pub(super) fn is_syn_ack(tcp: &Tcp<'_>) -> bool {
+    tcp.flags() & (SYN | ACK) == SYN | ACK
 }
 
 impl Flow {
@@ -134,6 +132,18 @@ impl Flow {
         }
         side.packets = side.packets.saturating_add(1);
         side.bytes += u64::from(meta.wire_length);
+    }
+
+    /// Whether this segment opens a new connection on the same ports.
+    #[inline]
+    pub fn is_replaced_by(&self, tcp: &Tcp<'_>, side: usize) -> bool {
+        if tcp.flags() & SYN == 0 {
+            return false;
+        }
+        let is_new = self.sides[side].stream.origin() != Some(tcp.sequence().wrapping_add(1));
+        // Mid-connection, only the server's answer shows that the SYN was real.
+        is_new
+            && (self.is_closed() || (is_syn_ack(tcp) && self.proposed_origin == Some(tcp.acknowledgement())))
     }
 
     #[inline]

@@ -4,7 +4,8 @@ use nidsd_detect::{Order, Verifier};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_types::{Counter, Counters, EndReason, Timestamp};
 
-use super::{Flow, Tracker};
+use super::flow::Flow;
+use super::tracker::Tracker;
 
 const SLOT_BYTES: usize = FlowTable::<Flow>::SLOT_BYTES + Verifier::SLOT_BYTES;
 

@@ -1,10 +1,12 @@
 //! Brings the flows of coming frames into the cache.
 
 use nidsd_packet::LikelyFlow;
-use nidsd_reassembly::{FlowHash, Slot};
+use nidsd_reassembly::{FlowHash, FlowTable, Slot};
 use nidsd_types::Frame;
 
-use super::{Tracker, scope_of};
+use super::flow::Flow;
+use super::hash::scope_of;
+use crate::Settings;
 
 /// Frames between one step of fetching a flow and the next.
 const STEP: usize = 4;
@@ -29,27 +31,25 @@ impl FlowPrefetcher {
     pub fn likely_slot(&self) -> Option<Slot> {
         self.slots[self.turn.wrapping_sub(2 * STEP) % RING].map(|(slot, _)| slot)
     }
-}
 
-impl Tracker {
     /// Takes three frames a step further each: to the index, to the flow, and to its parser.
     #[inline(always)]
-    pub fn anticipate(&mut self, frame: Option<Frame<'_>>) {
-        let FlowPrefetcher { hashes, slots, turn } = &mut self.prefetcher;
+    pub fn advance(&mut self, frame: Option<Frame<'_>>, flows: &FlowTable<Flow>, settings: &Settings) {
+        let Self { hashes, slots, turn } = self;
         *turn += 1;
         let hash = &mut hashes[*turn % STEP];
         if let Some((slot, true)) = slots[turn.wrapping_sub(STEP) % RING]
-            && let Some(flow) = self.flows.peek(slot)
+            && let Some(flow) = flows.peek(slot)
         {
             flow.session.prefetch();
         }
         slots[*turn % RING] =
-            hash.take().and_then(|(hash, has_payload)| Some((self.flows.prefetch_flow(hash)?, has_payload)));
+            hash.take().and_then(|(hash, has_payload)| Some((flows.prefetch_flow(hash)?, has_payload)));
         if let Some(frame) = frame
             && let Some(LikelyFlow { ends, is_v6, vlan }) = LikelyFlow::of(&frame)
         {
-            let scope = scope_of(&self.settings, 0, vlan.as_slice(), is_v6);
-            *hash = Some((self.flows.prefetch_place(ends, scope), frame.bytes.len() > LONGEST_BARE));
+            let scope = scope_of(settings, 0, vlan.as_slice(), is_v6);
+            *hash = Some((flows.prefetch_place(ends, scope), frame.bytes.len() > LONGEST_BARE));
         }
     }
 }

@@ -7,8 +7,8 @@ use nidsd_packet::tcp_flag::{ACK, FIN, RST, SYN};
 use nidsd_reassembly::{Arrival, Delivery, Stream};
 use nidsd_types::{Counter, EndReason, PacketEvent};
 
-use super::FlowContext;
-use super::flow::{Flow, Side};
+use super::flow::{Side, is_syn_ack};
+use super::flow_context::FlowContext;
 
 /// Hosts don't hold this much behind a hole, so the hole is the capture's.
 const LARGEST_WINDOW: usize = 32 << 20;
@@ -25,24 +25,6 @@ enum Ending {
     Silence,
     /// More was sent, or will be.
     Cut,
-}
-
-pub(super) fn is_syn_ack(tcp: &Tcp<'_>) -> bool {
-    tcp.flags() & (SYN | ACK) == SYN | ACK
-}
-
-impl Flow {
-    /// Whether this segment opens a new connection on the same ports.
-    #[inline]
-    pub fn is_replaced_by(&self, tcp: &Tcp<'_>, side: usize) -> bool {
-        if tcp.flags() & SYN == 0 {
-            return false;
-        }
-        let is_new = self.sides[side].stream.origin() != Some(tcp.sequence().wrapping_add(1));
-        // Mid-connection, only the server's answer shows that the SYN was real.
-        is_new
-            && (self.is_closed() || (is_syn_ack(tcp) && self.proposed_origin == Some(tcp.acknowledgement())))
-    }
 }
 
 impl FlowContext<'_> {

@@ -7,41 +7,19 @@
 use std::net::SocketAddr;
 
 use foldhash::HashMap;
+use nidsd_packet::Tcp;
 use nidsd_packet::tcp_flag::SYN;
-use nidsd_packet::{Tcp, Vlans};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_types::{Endpoint, FlowKey, ip_protocol};
 
-use super::flow::{Flow, Side, mix};
-use super::tcp::is_syn_ack;
+use super::flow::{Flow, Side, is_syn_ack};
+use super::hash::mix;
+use super::network::Network;
 
 /// How many of a family's latest flows a segment is compared with, besides the one that its tag names.
 const COMPARED: usize = 16;
 /// A segment further than this from a flow's numbers is no part of it, unless its tag says so.
 const NEAR: u64 = 1 << 24;
-
-/// A packet's VLAN tags and overlay networks, as one number. 0 is none.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Network(u32);
-
-impl Network {
-    const OUTER_TAG_BITS: u32 = 13;
-
-    /// `overlay` stands for the VNIs around it, and is 0 if there are none.
-    #[inline(always)]
-    pub fn new(vlans: &Vlans, overlay: u32) -> Self {
-        if vlans.layers() == 0 && overlay == 0 {
-            return Self(0);
-        }
-        let ids = vlans.ids();
-        let rest = ids.iter().skip(1).fold(overlay, |hash, &id| mix(hash.into(), id.into()) as u32);
-        Self(rest << Self::OUTER_TAG_BITS | ids.first().map_or(0, |&id| u32::from(id) + 1))
-    }
-
-    pub fn has_outer_tag_of(self, other: Self) -> bool {
-        (self.0 ^ other.0).trailing_zeros() >= Self::OUTER_TAG_BITS
-    }
-}
 
 /// A segment that is looking for its flow.
 #[derive(Clone, Copy)]

@@ -146,7 +146,7 @@ impl<'a> Dispatcher<'a> {
         }
         match item {
             Item::Frame(frame, pair) => self.admit(worker, frame, pair),
-            Item::Rebuilt(meta, bytes, _) => meta.redeem(bytes, |packet| worker.inspect(packet)),
+            Item::Rebuilt(meta, bytes, _) => meta.decode_again(bytes, |packet| worker.inspect(packet)),
         }
     }
 

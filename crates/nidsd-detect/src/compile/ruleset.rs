@@ -1,0 +1,200 @@
+//! The compiled rules, and the order in which their tables are built.
+
+use std::sync::Arc;
+
+use nidsd_automaton::{CompileError, Layout, PatternSet};
+use nidsd_packet::Packet;
+use nidsd_protocols::{BufferSet, ProtocolId};
+use nidsd_rules::{Action, Fact, Rule, Scope};
+use nidsd_types::{Direction, Endpoint, prefetch};
+
+use super::addresses::{self, AddressIndex};
+use super::buffer_groups::BufferGroups;
+use super::compiled_rule::CompiledRule;
+use super::fast_pattern::{self, FastPattern};
+use super::gate::{Gate, Zones};
+use super::packet_groups::{PacketGroup, PacketGroups, packet_class};
+use super::rule_id_map::{self, RuleIdMap};
+use super::{flow_state, order, rarity};
+use crate::{Place, Plan, RuleId};
+
+/// Compiled rules. Immutable, and shared by all workers.
+pub struct Ruleset {
+    pub(crate) rules: Vec<CompiledRule>,
+    pub(crate) gates: Vec<Gate>,
+    zones: Zones,
+    pub(super) patterns: Arc<PatternSet>,
+    pub(super) packet_groups: PacketGroups,
+    pub(crate) addresses: AddressIndex,
+    pub(crate) buffer_groups: BufferGroups,
+    pub(crate) has_mixed_rules: bool,
+
+    tests_checksums: bool,
+    /// The rule that is being explained. It is checked everywhere, so that each miss has a reason.
+    pub(crate) watched: Option<RuleId>,
+    /// Kept for a reload: flows remember which were seen, so an unchanged rule must keep its own.
+    pub(super) fast_patterns: Vec<Option<FastPattern>>,
+    pub(crate) id_map: RuleIdMap,
+}
+
+impl Ruleset {
+    /// `previous` is the set that this one will replace in running workers.
+    pub fn compile(
+        rules: Vec<Rule>,
+        layout: Layout,
+        watched_sid: Option<u32>,
+        previous: Option<&Self>,
+    ) -> Result<Self, CompileError> {
+        let rules = order::sorted(rules);
+        let programs = flow_state::compile(&rules);
+        let watched =
+            rules.iter().position(|rule| Some(rule.signature.sid) == watched_sid).map(|at| at as RuleId);
+        let model = rarity::Model::learn(&rules);
+        let old_rules = previous.map_or(&[][..], |previous| &previous.rules);
+        let old_ids = rule_id_map::old_ids(&rules, old_rules);
+        let choose = |(id, rule): (RuleId, _)| match previous.zip(old_ids[id as usize]) {
+            _ if Some(id) == watched => None,
+            Some((previous, old_id)) => previous.fast_patterns[old_id as usize].clone(),
+            None => fast_pattern::choose(rule, &model),
+        };
+        let fast_patterns: Vec<_> = (0..).zip(&rules).map(choose).collect();
+        let compile = |(((rule, flow), pattern), id): ((_, &Option<FastPattern>), RuleId)| {
+            CompiledRule::new(rule, flow, pattern.as_ref(), Some(id) == watched, watched.is_some())
+        };
+        let mut rules =
+            Vec::from_iter(rules.into_iter().zip(programs).zip(&fast_patterns).zip(0..).map(compile));
+        let passing = || rules.iter().take_while(|rule| rule.action <= Action::PassPacket);
+        let in_stream = passing().any(|rule| rule.reads_payload && rule.scope != Scope::Packet);
+        let in_body = passing().any(|rule| rule.body.is_some());
+        if in_stream || in_body {
+            rules.iter_mut().for_each(|rule| rule.yield_to_pass_rules(in_stream, in_body));
+        }
+        let zones = Zones::new(rules.iter().map(|compiled| &*compiled.rule));
+        let gate = |(id, compiled): (RuleId, &CompiledRule)| {
+            if Some(id) == watched { Gate::OPEN } else { Gate::new(&compiled.rule, &zones) }
+        };
+        let gates = (0..).zip(&rules).map(gate).collect();
+
+        let mut searches = Vec::new();
+        let has_mixed_rules = rules.iter().any(|rule| rule.reads_payload && rule.reads_transactions);
+        let mut addresses = Vec::new();
+        let mut on_packets = Vec::new();
+        for ((id, compiled), pattern) in (0..)
+            .zip(&rules)
+            .zip(&fast_patterns)
+            .filter(|((_, rule), _)| !rule.reads_transactions || rule.is_found_by_payload)
+        {
+            match addresses::listed_by(&compiled.rule)
+                .filter(|_| !compiled.reads_payload && Some(id) != watched)
+            {
+                Some(listed) => addresses.push((id, listed)),
+                None => on_packets.push((id, compiled, pattern.as_ref())),
+            }
+        }
+        let packet_groups = PacketGroups::new(&on_packets, watched, &mut searches);
+        let buffer_groups = BufferGroups::new(&rules, &fast_patterns, watched, &mut searches);
+
+        let facts =
+            || rules.iter().flat_map(|compiled| &compiled.rule.conditions).map(|condition| condition.fact);
+        Ok(Self {
+            patterns: Arc::new(PatternSet::compile(&searches, layout)?),
+            packet_groups,
+            addresses: AddressIndex::new(&addresses),
+            buffer_groups,
+            gates,
+            zones,
+            has_mixed_rules,
+            tests_checksums: facts()
+                .any(|fact| matches!(fact, Fact::IpChecksumIsRight | Fact::TransportChecksumIsRight)),
+            watched,
+            fast_patterns,
+            id_map: RuleIdMap::new(&old_ids, old_rules.len()),
+            rules,
+        })
+    }
+
+    /// The fast patterns, for a back end to search.
+    pub fn patterns(&self) -> &Arc<PatternSet> {
+        &self.patterns
+    }
+
+    /// The buffers that some rule reads. No other need be built.
+    pub fn wanted_buffers(&self, protocol: ProtocolId) -> BufferSet {
+        self.buffer_groups.of_protocol(protocol).wanted
+    }
+
+    pub fn tests_checksums(&self) -> bool {
+        self.tests_checksums
+    }
+
+    pub(crate) fn rule(&self, id: RuleId) -> &Rule {
+        &self.rules[id as usize].rule
+    }
+
+    /// The rule that is being explained.
+    pub fn watched_rule(&self) -> Option<&Rule> {
+        self.watched.map(|id| self.rule(id))
+    }
+
+    pub fn plan(&self, protocol: u8, client: Endpoint, server: Endpoint) -> Plan {
+        let groups = self.packet_groups.choose(protocol, client.port, server.port);
+        Plan {
+            groups,
+            zones: [client, server].map(|end| self.zones.of(end.address)),
+            reads_stream: self.has_mixed_rules
+                || groups.iter().any(|&group| self.packet_groups.get(group).reads_stream),
+            is_listed: [client, server]
+                .iter()
+                .any(|end| !self.addresses.rules_listing(end.address).is_empty()),
+        }
+    }
+
+    /// Whether any rule could match this packet by itself. Most bare ACKs end here.
+    #[inline(always)]
+    pub fn inspects(
+        &self,
+        plan: Plan,
+        packet: &Packet<'_>,
+        direction: Direction,
+        place: Place,
+        is_first: bool,
+    ) -> bool {
+        plan.is_listed
+            || self.packet_group(plan, direction).inspects(
+                packet_class(packet, place),
+                packet.payload_size(),
+                is_first,
+            )
+    }
+
+    /// Whether no rule can match the bare or pushed ACKs of an encrypted flow.
+    pub(crate) fn ignores_ciphertext(&self, plan: Plan) -> bool {
+        !plan.is_listed
+            && Direction::BOTH
+                .iter()
+                .all(|&direction| self.packet_group(plan, direction).ignores_ciphertext())
+    }
+
+    /// Starts loading these rules. The second pass follows pointers that the first has fetched.
+    #[inline(never)]
+    pub(crate) fn prefetch(&self, ids: impl ExactSizeIterator<Item = RuleId>) {
+        // A rule that comes up often is in the cache already.
+        let (mut recent, mut rules) = ([RuleId::MAX; 64], Vec::with_capacity(ids.len()));
+        for id in ids.filter(|&id| std::mem::replace(&mut recent[id as usize % 64], id) != id) {
+            let compiled = &self.rules[id as usize];
+            prefetch(compiled, size_of::<CompiledRule>());
+            rules.push((compiled, &self.gates[id as usize]));
+        }
+        for (compiled, gate) in &rules {
+            compiled.prefetch_parts();
+            if !(gate.settles_header && gate.settles_conditions) {
+                prefetch(&raw const *compiled.rule, size_of::<Rule>());
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn packet_group(&self, plan: Plan, direction: Direction) -> &PacketGroup {
+        self.packet_groups.get(plan.groups[direction.index()])
+    }
+}

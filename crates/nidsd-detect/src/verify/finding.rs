@@ -1,0 +1,33 @@
+//! What verification gives.
+
+use std::sync::Arc;
+
+use nidsd_rules::Rule;
+use nidsd_types::{Event, Timestamp};
+
+use crate::{Order, RuleId, Ruleset};
+
+/// An event on its way to the ordered stage, where an alert still has to pass the tests that span flows.
+pub struct Finding {
+    pub order: Order,
+    pub event: Event,
+    /// The engine's time at the event's packet, by which thresholds and host bits expire.
+    pub clock: Timestamp,
+    /// For a match on the raw bytes of a stream, the offset of its last byte.
+    pub(super) stream_offset: Option<u64>,
+    /// For an alert. It holds its own generation of rules, since workers reload one after another.
+    pub(super) rule: Option<(Arc<Ruleset>, RuleId)>,
+}
+
+impl Finding {
+    /// The rule, if the alert has any test left to pass.
+    pub fn conditional_rule(&self) -> Option<&Rule> {
+        let (rules, id) = self.rule.as_ref()?;
+        let compiled = &rules.rules[*id as usize];
+        compiled.is_conditional.then_some(&compiled.rule)
+    }
+
+    pub(super) fn rule(&self) -> Option<&Rule> {
+        self.rule.as_ref().map(|(rules, id)| rules.rule(*id))
+    }
+}

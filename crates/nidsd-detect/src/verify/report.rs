@@ -1,0 +1,159 @@
+//! Gives a job's alerts their context, and logs its transactions and its flow.
+
+use nidsd_protocols::{Part, RecordSpan, RecordSpec};
+use nidsd_types::{Direction, Event, FlowEnd, LinkType, Record, RecordValues};
+
+use super::detect_context::DetectContext;
+use super::finding::Finding;
+use super::tx_log::keep;
+use crate::jobs::Step;
+
+/// Unanswered requests beyond this are logged without their responses.
+const MOST_OPEN: usize = 64;
+/// More messages than fit in a window.
+const MOST_UNSETTLED: usize = 512;
+
+impl<'a> DetectContext<'a, '_> {
+    /// Files a job's transactions, gives its alerts from `first_finding` on their context, and logs what ended.
+    #[inline]
+    pub(super) fn report(&mut self, steps: &[Step], first_finding: usize) {
+        let (mut has_filed, mut has_closed, mut frame, mut end) = (false, false, None, None);
+        let mut has_logged_message = false;
+        for step in steps {
+            match step {
+                Step::Part { part, .. } => {
+                    let part = &self.jobs.parts[*part as usize];
+                    match self.reporting_plan.record_of(part) {
+                        Some((RecordSpec { span: RecordSpan::Message, .. }, _)) => {
+                            has_logged_message |= self.reporting_plan.logs.protocols.contains(part.protocol)
+                        }
+                        Some(kept) if part.last || !part.fields.is_empty() => {
+                            self.flow.tx_log.add(
+                                part,
+                                self.jobs.fields_of(part),
+                                kept,
+                                self.jobs.batch.bytes(),
+                            );
+                            has_filed = true;
+                        }
+                        _ => {}
+                    }
+                }
+                Step::Frame { link, bytes } => frame = Some((*link, self.jobs.bytes(bytes))),
+                Step::Break { gap: 0, direction } => {
+                    self.flow
+                        .tx_log
+                        .entries
+                        .iter_mut()
+                        .for_each(|entry| entry.has_ended[direction.index()] = true);
+                    has_closed = true;
+                }
+                Step::EndFlow(how) => end = Some(*how),
+                _ => {}
+            }
+        }
+        if first_finding < self.evaluator.findings.len() || frame.is_some() {
+            self.describe_alerts(steps, first_finding, frame);
+        }
+        if has_logged_message {
+            for (part, record) in self.messages(steps, |_| true) {
+                self.log_transaction(part.direction, part.transaction, record);
+            }
+        }
+        if has_filed || has_closed || end.is_some() {
+            // A closed flow lingers for a minute, but no raw rule is left to ask for its latest transaction.
+            let is_quiet = has_closed
+                && Direction::BOTH.iter().all(|&way| self.flow.windows.with_new_bytes(way).is_none());
+            self.close_entries(end.is_some(), !is_quiet);
+        }
+        if let Some(end) = end.filter(|_| self.reporting_plan.logs.flow) {
+            self.log_flow(end);
+        }
+    }
+
+    /// The records of those of a job's parts that are whole messages. Flows need not keep these.
+    fn messages<'s, F: Fn(&Part) -> bool>(
+        &self,
+        steps: &'s [Step],
+        is_wanted: F,
+    ) -> impl Iterator<Item = (&'a Part, Record)> + use<'a, 's, F> {
+        let (jobs, plan) = (self.jobs, self.reporting_plan);
+        steps.iter().filter_map(move |step| {
+            let Step::Part { part, .. } = step else { return None };
+            let (part, mut values) = (&jobs.parts[*part as usize], RecordValues::default());
+            let (record, kept) =
+                plan.record_of(part).filter(|it| it.0.span == RecordSpan::Message && is_wanted(part))?;
+            keep(&mut values, jobs.fields_of(part), kept, usize::MAX, jobs.batch.bytes());
+            (values.memory() > 0).then(|| (part, Record::new(&record.kind, values)))
+        })
+    }
+
+    #[inline(never)]
+    fn describe_alerts(&mut self, steps: &[Step], first_finding: usize, frame: Option<(LinkType, &[u8])>) {
+        let frame = frame.map(|(link, bytes)| (link, bytes.to_vec()));
+        let mut findings = std::mem::take(self.evaluator.findings);
+        for finding in &mut findings[first_finding..] {
+            let Event::Alert(alert) = &mut finding.event else { continue };
+            if self.reporting_plan.has_context {
+                let fits = |part: &Part| {
+                    part.direction == alert.direction
+                        && alert.transaction.is_none_or(|id| id == part.transaction)
+                };
+                let span = self.job.facts.app.and_then(|app| Some(app.spec().record?.span));
+                let message = self.messages(steps, fits).next().map(|(_, record)| record);
+                alert.context.record =
+                    message.or_else(|| self.flow.tx_log.record_for(alert, span, finding.stream_offset));
+            }
+            let own = frame.as_ref().filter(|_| alert.packet_number == self.job.stamp.packet_number);
+            let earlier = || self.flow.tx_log.frames.as_ref()?[alert.direction.index()].as_ref();
+            if let Some(packet) = own.or_else(earlier).cloned() {
+                alert.evidence.get_or_insert_default().packet = Some(packet);
+            }
+        }
+        *self.evaluator.findings = findings;
+        if let Some(packet) = self.job.packet.as_ref().filter(|packet| packet.size > 0 && frame.is_some()) {
+            self.flow.tx_log.frames.get_or_insert_default()[packet.direction.index()] = frame;
+        }
+    }
+
+    /// Logs the transactions that are over, and forgets them.
+    fn close_entries(&mut self, is_flow_over: bool, keeps_latest: bool) {
+        let mut entries = std::mem::take(&mut self.flow.tx_log.entries);
+        let mut later = entries.len();
+        // Where the server is never heard, no request need wait for its response.
+        let most_open = if self.job.facts.packets[Direction::ToClient.index()] == 0 { 1 } else { MOST_OPEN };
+        let unsettled = Direction::BOTH.map(|direction| self.flow.windows.unsettled_from(direction));
+        entries.retain_mut(|entry| {
+            later -= 1;
+            let is_over = is_flow_over || later >= most_open || entry.is_complete();
+            if is_over
+                && !std::mem::replace(&mut entry.is_logged, true)
+                && self.reporting_plan.logs.protocols.contains(entry.protocol)
+                && let Some(record) = entry.record()
+            {
+                self.log_transaction(Direction::ToServer, entry.transaction, record);
+            }
+            let may_alert =
+                entry.stream_ends.iter().zip(unsettled).any(|(end, from)| end.is_some_and(|end| from < end));
+            !is_over || (keeps_latest && later == 0) || (may_alert && !is_flow_over && later < MOST_UNSETTLED)
+        });
+        if !entries.is_empty() {
+            self.flow.tx_log.entries = entries;
+        }
+    }
+
+    fn log_transaction(&mut self, direction: Direction, transaction: u64, record: Record) {
+        let mut context = self.context(direction).context(Some(transaction));
+        context.record = Some(record);
+        self.log(Event::Transaction(context));
+    }
+
+    fn log_flow(&mut self, end: FlowEnd) {
+        self.log(Event::Flow(self.context(Direction::ToServer).context(None), end));
+    }
+
+    fn log(&mut self, event: Event) {
+        let (order, clock) = (self.job.order, self.job.stamp.clock);
+        self.evaluator.findings.push(Finding { order, event, clock, stream_offset: None, rule: None });
+    }
+}

@@ -1,0 +1,276 @@
+//! Takes a batch's jobs in order, each with its flow's state.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use nidsd_automaton::Match;
+use nidsd_types::{Counter, Counters, Direction, Timestamp, ip_protocol, prefetch, reserve_slots};
+
+use super::batch_candidates::BatchCandidates;
+use super::candidates::{Candidate, Candidates};
+use super::detect_context::{DetectContext, FlowMemory};
+use super::evaluator::RuleEvaluator;
+use super::evidence::MatchRecorder;
+use super::explain::{Explainer, NearMiss};
+use super::finding::Finding;
+use super::profile::{Clock, Profiler, RuleCost};
+use super::transaction::{SpareTransactions, Transaction};
+use super::tx_log::ReportingPlan;
+use crate::check::Checker;
+use crate::jobs::Step;
+use crate::{Job, Jobs, Logs, Place, Reporting, Ruleset};
+
+/// Jobs by which fetching a flow's memory runs ahead of using it.
+const LOOK_AHEAD: usize = 2;
+
+/// Bounds on the work that one rule can cause on one buffer.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub regex_match_limit: u32,
+    pub retry_limit: u32,
+}
+
+/// A TCP flow outside any tunnel. Until the next reload, none of its segments with only ACK and PSH set can
+/// alert or change a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FinishedFlow {
+    pub ends: [SocketAddr; 2],
+    /// The time of the packet that finished it.
+    pub time: Timestamp,
+}
+
+/// One worker's detection state.
+pub struct Verifier {
+    rules: Arc<Ruleset>,
+    flows: Vec<FlowMemory>,
+    limits: Limits,
+    checker: Checker,
+    candidates: Candidates,
+    batch_candidates: BatchCandidates,
+    spare: SpareTransactions,
+    explainer: Explainer,
+    profiler: Option<Profiler>,
+    reporting: Reporting,
+    reporting_plan: ReportingPlan,
+    /// Heap bytes that flows hold.
+    memory: usize,
+    /// `None` unless they are asked for.
+    finished_flows: Option<Vec<FinishedFlow>>,
+}
+
+/// A job, with its steps.
+struct Task<'a> {
+    job: &'a Job,
+    steps: &'a [Step],
+    first_step: usize,
+    /// The candidates of its packet, if that continues no stream.
+    on_lone_packet: &'a [Candidate],
+}
+
+impl Verifier {
+    /// What each slot takes, even while it is free.
+    pub const SLOT_BYTES: usize = size_of::<FlowMemory>();
+
+    pub fn new(rules: Arc<Ruleset>, limits: Limits, reporting: Reporting, clock: Option<Clock>) -> Self {
+        Self {
+            limits,
+            reporting,
+            reporting_plan: ReportingPlan::new(&reporting),
+            memory: 0,
+            finished_flows: None,
+            flows: Vec::new(),
+            checker: Checker::new(limits.regex_match_limit, limits.retry_limit),
+            candidates: Candidates::new(rules.rules.len()),
+            batch_candidates: BatchCandidates::new(rules.rules.len()),
+            spare: SpareTransactions::default(),
+            explainer: Explainer::default(),
+            profiler: clock.map(|clock| Profiler::new(clock, &rules)),
+            rules,
+        }
+    }
+
+    /// Verifies a batch, given its back end's matches.
+    pub fn verify(
+        &mut self,
+        jobs: &Jobs,
+        matches: &[Match],
+        findings: &mut Vec<Finding>,
+        counters: &mut Counters,
+    ) {
+        self.batch_candidates.collect(&self.rules, jobs, matches);
+        let mut evaluator = RuleEvaluator::new(
+            &self.rules,
+            MatchRecorder::new(self.reporting),
+            &mut self.checker,
+            &mut self.explainer,
+            self.profiler.as_mut(),
+            findings,
+            counters,
+        );
+        let tasks = tasks(jobs, &self.batch_candidates, self.finished_flows.is_some());
+        for (at, task @ Task { job, steps, .. }) in tasks.iter().enumerate() {
+            prefetch_for(&self.flows, &tasks[at..]);
+            let slot = job.slot as usize;
+            if slot >= self.flows.len() {
+                reserve_slots(&mut self.flows, slot + 1);
+                self.flows.resize_with(slot + 1, FlowMemory::default);
+            }
+            let mut detect = DetectContext {
+                evaluator: &mut evaluator,
+                candidates: &mut self.candidates,
+                spare: &mut self.spare,
+                reporting_plan: &self.reporting_plan,
+                batch_candidates: &self.batch_candidates,
+                jobs,
+                job,
+                found_in_packet: Vec::new(),
+                latest_bytes: None,
+                flow: &mut self.flows[slot],
+            };
+            detect.run(task);
+            if let Some(finished) = &mut self.finished_flows {
+                finished.extend(detect.newly_finished());
+            }
+            let flow = detect.flow;
+            self.memory -= flow.charged as usize;
+            match steps.last() {
+                Some(Step::EndFlow(_)) => *flow = FlowMemory::default(),
+                _ => flow.charged = flow.measure(steps),
+            }
+            self.memory += flow.charged as usize;
+        }
+        counters[Counter::RegexLimit] += self.checker.regex_limits_reached;
+        counters[Counter::RetryLimit] += self.checker.retry_limits_reached();
+        self.checker.clear_counts();
+        counters[Counter::SearchedBytes] +=
+            jobs.batch.searches().iter().map(|search| search.range.len() as u64).sum::<u64>();
+    }
+
+    /// Goes on with `rules`, which were compiled to replace the present ones. Flows keep their bits, their
+    /// bytes, and what they have shown of each unchanged rule.
+    pub fn reload(&mut self, rules: Arc<Ruleset>) {
+        for flow in &mut self.flows {
+            flow.windows.renumber(&rules.id_map);
+            flow.transactions.iter_mut().for_each(|transaction| transaction.renumber(&rules.id_map));
+            flow.is_reported_finished = false;
+        }
+        self.checker = Checker::new(self.limits.regex_match_limit, self.limits.retry_limit);
+        self.candidates = Candidates::new(rules.rules.len());
+        self.batch_candidates = BatchCandidates::new(rules.rules.len());
+        self.profiler = self.profiler.take().map(|profiler| Profiler::new(profiler.clock, &rules));
+        self.finished_flows.iter_mut().for_each(Vec::clear);
+        self.rules = rules;
+    }
+
+    /// Heap bytes that all flows hold.
+    #[inline]
+    pub fn memory(&self) -> usize {
+        self.memory
+    }
+
+    pub fn memory_of(&self, slot: usize) -> usize {
+        self.flows.get(slot).map_or(0, |flow| flow.charged as usize)
+    }
+
+    /// The flows that were finished with since the last call. The first call starts the watch.
+    pub fn take_finished_flows(&mut self) -> Vec<FinishedFlow> {
+        self.finished_flows.replace(Vec::new()).unwrap_or_default()
+    }
+
+    pub fn take_rule_costs(&mut self) -> Vec<RuleCost> {
+        self.profiler.as_mut().map(Profiler::take).unwrap_or_default()
+    }
+
+    /// For the watched rule, how near each flow came to matching.
+    pub fn take_near_misses(&mut self) -> Vec<NearMiss> {
+        self.explainer.take()
+    }
+}
+
+/// The jobs that can raise or change anything.
+fn tasks<'a>(jobs: &'a Jobs, batch_candidates: &'a BatchCandidates, wants_all: bool) -> Vec<Task<'a>> {
+    let (mut tasks, mut first_step) = (Vec::with_capacity(jobs.len()), 0);
+    for (number, job) in jobs.jobs.iter().enumerate() {
+        let (steps, on_lone_packet) =
+            (&jobs.steps[first_step..job.steps_end as usize], batch_candidates.of_lone_packet(number));
+        if wants_all || !steps.is_empty() || !on_lone_packet.is_empty() {
+            tasks.push(Task { job, steps, first_step, on_lone_packet });
+        }
+        first_step = job.steps_end as usize;
+    }
+    tasks
+}
+
+/// Starts loading what the next jobs need. Each stage follows a pointer that the one before has fetched.
+#[inline]
+fn prefetch_for(flows: &[FlowMemory], tasks: &[Task<'_>]) {
+    let flow_at =
+        |ahead: usize| tasks.get(ahead).and_then(|task| Some((task.job, flows.get(task.job.slot as usize)?)));
+    if let Some((_, flow)) = flow_at(3 * LOOK_AHEAD) {
+        prefetch(flow, size_of::<FlowMemory>());
+    }
+    if let Some((_, flow)) = flow_at(2 * LOOK_AHEAD) {
+        flow.windows.prefetch();
+        prefetch(flow.transactions.as_ptr(), flow.transactions.len().min(1) * size_of::<Transaction>());
+    }
+    if let Some((Job { packet: Some(packet), .. }, flow)) = flow_at(LOOK_AHEAD)
+        && let Some(window) = flow.windows.get(packet.direction)
+    {
+        window.prefetch(packet.size as usize);
+    }
+}
+
+impl DetectContext<'_, '_> {
+    fn run(&mut self, &Task { steps, first_step, on_lone_packet, .. }: &Task<'_>) {
+        self.evaluator.begin_packet();
+        let first_finding = self.evaluator.findings.len();
+        if let Some(packet) = self
+            .job
+            .packet
+            .as_ref()
+            .filter(|_| !on_lone_packet.is_empty() && !self.flow.detect_state.is_passed)
+        {
+            self.lone_packet(packet, on_lone_packet);
+            if matches!(packet.place, Place::Stream(_)) {
+                self.evaluator.begin_stream();
+            }
+        }
+        for (number, step) in (first_step..).zip(steps) {
+            match step {
+                Step::EndFlow(_) => {
+                    Direction::BOTH.into_iter().for_each(|direction| self.end_turn(direction))
+                }
+                Step::Frame { .. } => {}
+                _ if self.flow.detect_state.is_passed => {}
+                Step::Bytes { direction, span, is_payload } => {
+                    let packet = self.job.packet.as_ref().filter(|_| *is_payload);
+                    self.stream_bytes(*direction, span, packet, self.batch_candidates.of_step(number));
+                }
+                Step::Cut(direction) => self.flow.windows.cut(*direction),
+                Step::Break { direction, gap } => self.stream_break(*direction, *gap),
+                Step::Part { part, .. } => {
+                    self.part(&self.jobs.parts[*part as usize], self.batch_candidates.of_step(number))
+                }
+                Step::Settle => {
+                    Direction::BOTH.into_iter().for_each(|direction| self.check_pending(direction, |_| true));
+                    self.settle_bodies();
+                }
+            }
+        }
+        self.report(steps, first_finding);
+    }
+
+    fn newly_finished(&mut self) -> Option<FinishedFlow> {
+        let (job, logs) = (self.job, self.reporting_plan.logs);
+        let is_finished = (self.flow.detect_state.is_passed && logs == Logs::default())
+            || (job.facts.is_encrypted && !logs.flow && self.evaluator.rules.ignores_ciphertext(job.plan));
+        let is_plain =
+            job.protocol == ip_protocol::TCP && job.packet.is_some() && job.order.packet as u8 == 0;
+        (is_finished && is_plain && !std::mem::replace(&mut self.flow.is_reported_finished, true)).then(
+            || FinishedFlow {
+                ends: job.senders.map(|end| self.context(Direction::ToServer).socket(end)),
+                time: job.stamp.time,
+            },
+        )
+    }
+}

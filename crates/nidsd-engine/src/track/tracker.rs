@@ -1,0 +1,336 @@
+//! Finds, starts and ends flows.
+
+use std::collections::VecDeque;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use nidsd_detect::{Jobs, Order, Ruleset, reported_buffers};
+use nidsd_packet::{Checksum, Packet, Transport};
+use nidsd_protocols::{Config, Expectation};
+use nidsd_reassembly::{FlowTable, Slot};
+use nidsd_rules::RangeSet;
+use nidsd_types::{
+    Address, Counter, Counters, EndReason, FlowKey, Frame, PacketEvents, Timestamp, ip_protocol,
+};
+
+use super::expectations::Expectations;
+use super::flow::{Flow, is_syn_ack};
+use super::flow_context::FlowContext;
+use super::hash::{mix, scope_of};
+use super::network::Network;
+use super::planner::Planner;
+use super::prefetcher::FlowPrefetcher;
+use super::tenants::{Segment, Tenants};
+use crate::{Admitted, Allowances, Checksums, PacketMeta, Settings};
+
+pub(crate) struct Tracker {
+    planner: Planner,
+    pub settings: Settings,
+    pub(super) allowances: Allowances,
+    parsing: Config,
+    /// Its queue is filling up, so it gives up the deep bytes of long flows.
+    pub is_behind: bool,
+    pub(super) flows: FlowTable<Flow>,
+    tenants: Tenants,
+    last_slot: Option<Slot>,
+    prefetcher: FlowPrefetcher,
+    expectations: Expectations,
+    announced: Vec<Expectation>,
+    /// Flows with stream bytes that rules may not have settled, by when to look at them again.
+    unsettled: VecDeque<(Timestamp, FlowKey)>,
+    pub(super) stream_memory: usize,
+    /// Heap bytes that flows hold, `stream_memory` included.
+    pub(super) memory: usize,
+    pub jobs: Jobs,
+    pub counters: Counters,
+}
+
+fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
+    let mut config =
+        Config::new(|id| rules.wanted_buffers(id).union(reported_buffers(&settings.reporting, id)));
+    config.body_limit = if settings.body_limit == 0 { usize::MAX } else { settings.body_limit };
+    (config.arena_limit, config.limits) = (settings.arena_limit(), settings.protocol_limits);
+    config
+}
+
+/// Where a layer of a packet stands among its tunnels.
+#[derive(Clone, Copy, Default)]
+struct Nesting {
+    depth: u8,
+    /// If it is a tunnel, a hash of the addresses inside.
+    tunnel: u32,
+    /// A hash of the VNIs around it.
+    overlay: u32,
+}
+
+impl Tracker {
+    pub fn new(
+        rules: Arc<Ruleset>,
+        home_net: RangeSet<u128>,
+        mut settings: Settings,
+        allowances: Allowances,
+    ) -> Self {
+        if settings.stream_depth == 0 {
+            settings.stream_depth = u64::MAX;
+        }
+        Self {
+            is_behind: false,
+            tenants: Tenants::default(),
+            last_slot: None,
+            parsing: parsing(&rules, &settings),
+            planner: Planner {
+                rules,
+                home_net,
+                generation: 0,
+                follows_every_stream: settings.follows_every_stream(),
+            },
+            allowances,
+            memory: 0,
+            settings,
+            flows: FlowTable::default(),
+            prefetcher: FlowPrefetcher::default(),
+            expectations: Expectations::default(),
+            announced: Vec::new(),
+            unsettled: VecDeque::new(),
+            stream_memory: 0,
+            jobs: Jobs::default(),
+            counters: Counters::default(),
+        }
+    }
+
+    /// Goes on with other rules. No job may be waiting.
+    pub fn reload(&mut self, rules: Arc<Ruleset>, home_net: RangeSet<u128>) {
+        self.parsing = parsing(&rules, &self.settings);
+        self.planner =
+            Planner { rules, home_net, generation: self.planner.generation.wrapping_add(1), ..self.planner };
+    }
+
+    /// Forgets what outlives flows, and returns the counters.
+    pub fn reset(&mut self) -> Counters {
+        self.expectations = Expectations::default();
+        std::mem::take(&mut self.counters)
+    }
+
+    #[inline(always)]
+    fn context(&mut self, slot: Slot) -> FlowContext<'_> {
+        let (key, flow) = self.flows.get_mut(slot);
+        if flow.generation != self.planner.generation {
+            (flow.plan, flow.generation) =
+                (self.planner.plan(key, flow.client_side()), self.planner.generation);
+        }
+        FlowContext {
+            key,
+            slot,
+            flow,
+            planner: &self.planner,
+            rules: &self.planner.rules,
+            memory: &mut self.memory,
+            settings: &self.settings,
+            parsing: &self.parsing,
+            is_behind: self.is_behind,
+            expectations: &mut self.expectations,
+            announced: &mut self.announced,
+            stream_memory: &mut self.stream_memory,
+            jobs: &mut self.jobs,
+            counters: &mut self.counters,
+            events: PacketEvents::default(),
+        }
+    }
+
+    /// Hints that this frame is coming.
+    #[inline(always)]
+    pub fn anticipate(&mut self, frame: Option<Frame<'_>>) {
+        self.prefetcher.advance(frame, &self.flows, &self.settings);
+    }
+
+    #[inline(always)]
+    pub fn track(&mut self, admitted: &Admitted<'_>) {
+        match admitted.tunnel_addresses {
+            None => self.track_layer(&admitted.packet, admitted.bytes, &admitted.meta, Nesting::default()),
+            Some(addresses) => self.track_tunnel(admitted, addresses),
+        }
+    }
+
+    #[inline(never)]
+    fn track_tunnel(&mut self, admitted: &Admitted<'_>, (a, b): (Address, Address)) {
+        let outer_scope = mix(mix(0, a.min(b).0), a.max(b).0) as u32 | 1;
+        let mut layers = std::iter::successors(Some(admitted.packet), Packet::inner)
+            .zip(0..=admitted.meta.tunnels)
+            .peekable();
+        let mut overlay = 0;
+        while let Some((packet, depth)) = layers.next() {
+            let mut meta = admitted.meta;
+            if !meta.is_rebuilt() {
+                meta.stamp.vlans = packet.vlans;
+            }
+            let tunnel = if layers.peek().is_some() { outer_scope } else { 0 };
+            self.track_layer(&packet, admitted.bytes, &meta, Nesting { depth, tunnel, overlay });
+            overlay = packet.network_id().map_or(overlay, |id| mix(overlay.into(), id.into()) as u32);
+        }
+    }
+
+    #[inline(always)]
+    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], meta: &PacketMeta, nesting: Nesting) {
+        let Nesting { depth, tunnel, overlay } = nesting;
+        let scope = scope_of(&self.settings, tunnel, meta.stamp.vlans.ids(), packet.ip.is_v6());
+        let (source, destination) = packet.endpoints();
+        let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
+        let order = meta.order(depth);
+        let likely = self.prefetcher.likely_slot().filter(|&slot| self.flows.holds(slot, &key));
+        let first = likely.or_else(|| self.flows.find(&key));
+        let network = Network::new(&meta.stamp.vlans, overlay);
+        let (mut found, mut new_key, mut is_in_doubt) = (first, key, false);
+        if let Transport::Tcp(tcp) = packet.transport
+            && self.tenants.is_in_doubt(first.and_then(|slot| self.flows.peek(slot)), &tcp, side, network)
+        {
+            let segment = Segment { tcp, side, network, hop_limit: packet.ip.hop_limit() };
+            let outcome = self.tenants.find(&self.flows, key, first, segment);
+            (found, new_key, is_in_doubt) = (outcome.ok(), outcome.err().unwrap_or(key), true);
+        }
+
+        let flow = found.map(|slot| self.flows.get_mut(slot).1);
+        let checksum = match self.settings.checksums {
+            Checksums::Ignore => Checksum::Unknown,
+            _ if flow.as_ref().is_some_and(|flow| flow.is_encrypted) => Checksum::Unknown,
+            _ => packet.checksum(),
+        };
+        let is_corrupt = match checksum {
+            Checksum::Right | Checksum::Unknown => false,
+            _ if self.settings.checksums == Checksums::Verify => true,
+            _ => {
+                checksum == Checksum::Wrong
+                    && flow.as_ref().is_some_and(|flow| flow.sides[side].had_right_checksum)
+            }
+        };
+        if is_corrupt {
+            return self.counters[Counter::BadChecksum] += 1;
+        }
+        if let (Some(flow), Transport::Tcp(tcp)) = (flow, &packet.transport)
+            && flow.is_replaced_by(tcp, side)
+            && let Some(slot) = found.take()
+        {
+            new_key = *self.flows.get_mut(slot).0;
+            self.end_flow(slot, order, EndReason::Reused);
+        }
+
+        let is_answer = || matches!(&packet.transport, Transport::Tcp(tcp) if is_syn_ack(tcp));
+        let slot = found.unwrap_or_else(|| {
+            let slot =
+                self.start_flow(new_key, side ^ usize::from(is_answer()), packet.ip.is_v6(), *meta, order);
+            if is_in_doubt {
+                self.add_tenant(key, slot);
+            }
+            slot
+        });
+        self.last_slot = Some(slot);
+        let mut context = self.context(slot);
+        context.flow.sides[side].had_right_checksum |= checksum == Checksum::Right;
+        context.flow.note_packet(packet, meta, side, network, order);
+        context.packet(packet, frame, meta, side, order);
+        let deadline = meta.stamp.clock.seconds()
+            + 1
+            + u64::from(context.flow.timeout(key.protocol(), &context.settings.timeouts));
+        if let Some(pause) = context
+            .settings
+            .settle_after
+            .filter(|_| key.protocol() == ip_protocol::TCP && !packet.payload.is_empty())
+            && !std::mem::replace(&mut context.flow.is_unsettled, true)
+        {
+            let key = *context.key;
+            self.unsettled.push_back((meta.stamp.clock.after(pause), key));
+        }
+        self.flows.set_deadline(slot, deadline);
+    }
+
+    /// `key` is that of the new flow's endpoints, with no tag in it.
+    #[cold]
+    fn add_tenant(&mut self, key: FlowKey, slot: Slot) {
+        let (own_key, flow) = self.flows.get_mut(slot);
+        let is_separated = *own_key != key;
+        flow.shares_endpoints = self.tenants.add(key, slot, is_separated);
+        if is_separated {
+            // Both may have begun at the same instant.
+            flow.id ^= u64::from(own_key.scope());
+            self.counters[Counter::FlowsSeparated] += 1;
+            if let Some(first) = self.flows.find(&key) {
+                self.flows.get_mut(first).1.shares_endpoints = true;
+            }
+        }
+    }
+
+    /// Whether several tenants have a connection between these endpoints.
+    pub fn shares_endpoints(&self, ends: [SocketAddr; 2]) -> bool {
+        self.tenants.has_family(ends)
+    }
+
+    pub fn take_last_flow_id(&mut self) -> Option<u64> {
+        Some(self.flows.peek(self.last_slot.take()?)?.id)
+    }
+
+    #[inline(never)]
+    fn start_flow(
+        &mut self,
+        key: FlowKey,
+        client_side: usize,
+        is_ipv6: bool,
+        meta: PacketMeta,
+        order: Order,
+    ) -> Slot {
+        if !self.has_room_for_a_flow()
+            && let Some((nearest_its_end, _)) = self.flows.first_due(u64::MAX, Flow::prefetch)
+        {
+            self.counters[Counter::FlowsEvicted] += 1;
+            self.end_flow(nearest_its_end, order, EndReason::Evicted);
+        }
+        self.counters[Counter::Flows] += 1;
+        self.counters[Counter::FlowsInHomeNet] += u64::from(self.planner.is_at_home(&key));
+        let mut flow = Flow::new(&key, client_side, &meta, &self.planner);
+        flow.is_ipv6 = is_ipv6;
+        let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
+        self.flows.insert(key, meta.stamp.clock.seconds() + 1 + u64::from(timeout), flow)
+    }
+
+    pub(super) fn end_flow(&mut self, slot: Slot, order: Order, reason: EndReason) {
+        let mut context = self.context(slot);
+        context.end(order, reason);
+        if context.flow.shares_endpoints {
+            self.tenants.remove(slot);
+        }
+        self.flows.remove(slot);
+    }
+
+    #[inline(always)]
+    pub fn may_have_timers(&self, now: Timestamp) -> bool {
+        self.flows.may_have_due(now.seconds())
+            || now == Timestamp::MAX
+            || self.unsettled.front().is_some_and(|(due, _)| *due <= now)
+    }
+
+    /// Ends one flow that has timed out by `now`, or settles one that has gone quiet. False if there is none.
+    #[inline]
+    pub fn handle_next_timer(&mut self, now: Timestamp) -> bool {
+        if let Some((slot, second)) =
+            self.flows.first_due(if now == Timestamp::MAX { u64::MAX } else { now.seconds() }, Flow::prefetch)
+        {
+            let tie_break = self.flows.get_mut(slot).1.last_packet;
+            let reason = if now == Timestamp::MAX { EndReason::Shutdown } else { EndReason::Timeout };
+            self.end_flow(
+                slot,
+                Order { time: Timestamp::from_seconds(second), packet: 0, tie_break },
+                reason,
+            );
+            return true;
+        }
+        let Some((due, key)) = self.unsettled.pop_front_if(|(due, _)| *due <= now) else { return false };
+        if let Some(slot) = self.flows.find(&key) {
+            let mut context = self.context(slot);
+            let latest = context.flow.last_seen().after(context.settings.settle_after.unwrap_or_default());
+            if now < latest {
+                self.unsettled.push_back((latest, key));
+            } else if std::mem::take(&mut context.flow.is_unsettled) {
+                context.settle(Order { time: due, packet: 0, tie_break: context.flow.last_packet });
+            }
+        }
+        true
+    }
+}
