@@ -153,6 +153,7 @@ impl Session {
     }
 
     /// Heap bytes held.
+    #[inline]
     pub fn memory(&self) -> usize {
         let parser = self.parser.as_deref().map_or(0, |parser| size_of_val(parser) + parser.memory());
         let openings = self.openings.as_deref().map_or(0, |openings| {

@@ -112,6 +112,29 @@ fn a_negation_with_no_window_holds_to_the_bodys_end() {
 }
 
 #[test]
+fn a_rule_that_waits_for_a_flowbit_sees_the_body_from_before_it_was_set() {
+    let rules = numbered(
+        "ip",
+        &[
+            r#"file.data; content:"first"; flowbits:set,early;"#,
+            r#"file.data; content:"the marker"; flowbits:set,late;"#,
+            r#"file.name; content:"a.txt"; fast_pattern; file.data; content:"ma"; flowbits:isset,early;"#,
+            r#"file.name; content:"a.txt"; fast_pattern; file.data; content:"fi"; flowbits:isset,late;"#,
+            r#"file.name; content:"a.txt"; fast_pattern; file.data; content:"fi"; flowbits:isset,never;"#,
+        ],
+    );
+    for (length, at, expected) in [
+        (90_000, 90_000 - 10, &[1, 2, 3, 4][..]),
+        (400_000, 50_000, &[1, 2, 3, 4]),
+        (400_000, 300_000, &[1, 2, 3]),
+    ] {
+        for (name, capture) in transfers(&body(length, at)) {
+            assert_eq!(sid_set(scan(&rules, &capture)), expected, "{name}, at {at}");
+        }
+    }
+}
+
+#[test]
 fn a_worker_that_is_behind_gives_up_deep_bytes_only_and_counts_them() {
     let engine = engine(&rule(r#"content:"the marker";"#));
     let outcome = |at: usize, backlogs: [f32; 2]| {

@@ -107,15 +107,18 @@ impl Vector for Avx2 {
         entries: &mut [[u8; 32]],
     ) {
         let (table, text) = (table.entries(), &text[..BLOCK * slots.len() + 2]);
-        for (row, slots) in slots.iter_mut().flat_map(|row| row.0.as_chunks_mut::<16>().0).enumerate() {
-            // SAFETY: `self` proves AVX2, `text` was cut to the end of the last load, and `slots` takes the 32
-            // bytes stored.
-            unsafe {
-                let first = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * row).cast()));
-                let second = self.hash_grams(_mm256_loadu_si256(text.as_ptr().add(32 * row + 2).cast()));
-                let hashes = _mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(first), second);
-                let in_table = _mm256_and_si256(hashes, _mm256_set1_epi16((table.len() - 1) as i16));
-                _mm256_storeu_si256(slots.as_mut_ptr().cast(), in_table);
+        for (row, Aligned(slots)) in slots.iter_mut().enumerate() {
+            for half in [0, 1] {
+                // SAFETY: `self` proves AVX2, `text` was cut to the end of the last load, and each half of `slots`
+                // takes the 32 bytes stored.
+                unsafe {
+                    let text = text.as_ptr().add(BLOCK * row + 32 * half);
+                    let first = self.hash_grams(_mm256_loadu_si256(text.cast()));
+                    let second = self.hash_grams(_mm256_loadu_si256(text.add(2).cast()));
+                    let hashes = _mm256_blend_epi16::<0xaa>(_mm256_srli_epi32::<16>(first), second);
+                    let in_table = _mm256_and_si256(hashes, _mm256_set1_epi16((table.len() - 1) as i16));
+                    _mm256_storeu_si256(slots[16 * half..].as_mut_ptr().cast(), in_table);
+                }
             }
         }
         // SAFETY: a `GramTable` is never empty, and the loop above masked every slot by its length less one.

@@ -32,12 +32,15 @@ fn is_at(content: Needle<'_>, text: &[u8], at: usize) -> bool {
 pub(crate) fn find(content: Needle<'_>, window: &[u8], from: usize) -> Option<usize> {
     let (needle, text) = (content.bytes, window.get(from..)?);
     let places = (text.len() + 1).checked_sub(needle.len())?;
-    let found = if places < LANES {
-        (0..places).find(|&at| is_at(content, text, at))
-    } else {
-        find_by_probes(content, text, places)
-    };
-    found.map(|at| from + at)
+    if places >= LANES {
+        return find_by_probes(content, text, places).map(|at| from + at);
+    }
+    // An iterator's `find` is not inlined here, and most searches are of one place.
+    let mut at = 0;
+    while at < places && !is_at(content, text, at) {
+        at += 1;
+    }
+    (at < places).then_some(from + at)
 }
 
 /// The last place where the content starts. It must be short, since hostile text costs its length at each place.

@@ -11,9 +11,12 @@ const MOST_LISTED: u128 = 1 << 24;
 
 /// The addresses that a rule is looked up by, if one of its sides is such a list.
 pub(super) fn listed_by(rule: &Rule) -> Option<&RangeSet<u128>> {
-    let ipv4 = RangeSet::range(Address::v4(0).0, Address::v4(u32::MAX).0);
+    let (first, last) = (Address::v4(0).0, Address::v4(u32::MAX).0);
     let size = |set: &RangeSet<u128>| {
-        set.intersection(&ipv4).ranges().iter().map(|(low, high)| high - low + 1).sum::<u128>()
+        set.ranges()
+            .iter()
+            .map(|&(low, high)| (high.min(last) + 1).saturating_sub(low.max(first)))
+            .sum::<u128>()
     };
     let sides = [&*rule.header.source.addresses, &*rule.header.destination.addresses];
     sides

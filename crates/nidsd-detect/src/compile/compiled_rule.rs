@@ -6,7 +6,7 @@ use nidsd_protocols::{Buffer, BufferId, BufferSet, ProtocolSet};
 use nidsd_rules::{Action, Check, Input, Rule, Scope, Section};
 use nidsd_types::{Signature, prefetch};
 
-use super::fast_pattern::{self, FastPattern, is_own_and_required, is_streamed};
+use super::fast_pattern::{self, FastPattern, Position, is_own_and_required, is_streamed};
 use super::flow_state::FlowProgram;
 use super::reach::Reach;
 use crate::check::{Program, is_tied_to_start};
@@ -43,8 +43,10 @@ pub(crate) struct CompiledRule {
     pub uses_variables: bool,
     /// The streamed buffer that its checks follow as the bytes arrive.
     pub body: Option<BufferId>,
-    /// It becomes a candidate by that buffer, and not by another.
+    /// Its fast pattern is in that buffer.
     pub is_found_in_body: bool,
+    /// Its fast pattern is at one of a few offsets.
+    pub has_fixed_place: bool,
     /// In the raw stream, if it reads that, or else in `body`.
     reach: Reach,
     /// In `body`, if it reads both.
@@ -86,7 +88,8 @@ impl CompiledRule {
         let in_body = body.map(reach_in).map(|it| it.early_only_if(!flow.needs_others_unset()));
         Self {
             body: body.and_then(Input::buffer).map(Buffer::id),
-            is_found_in_body: body.is_some() && body == found_in && !is_watched,
+            is_found_in_body: body.is_some() && body == pattern.map(|pattern| pattern.input),
+            has_fixed_place: pattern.is_some_and(|pattern| matches!(pattern.position, Position::At(_))),
             reach: in_stream.or(in_body).unwrap_or_default(),
             second_reach: in_body.filter(|_| in_stream.is_some()).map(Box::new),
             program,

@@ -20,7 +20,7 @@ const TOO_COMMON: f32 = 6.0;
 const USELESS: f32 = -15.0;
 /// In bits. Searching for under four bytes takes a pass of its own, unless only a few patterns have three.
 const SHORTNESS_PENALTY: f32 = 10.0;
-/// On raw bytes that pass is so dear that any other content is a better choice than one or two floating bytes.
+/// On a stream or a body that pass is so dear that any other content is a better choice than one or two floating bytes.
 const SECOND_PASS_PENALTY: f32 = 20.0;
 /// What a string that everyday traffic holds tells at most.
 const EVERYDAY_BITS: f32 = -8.0;
@@ -100,8 +100,8 @@ fn best(rule: &Rule, model: &Model, is_wanted: impl Fn(&Section) -> bool) -> Opt
             } else if content.is_hinted {
                 score += HINT_BONUS;
             }
-            let needs_pass =
-                section.input == Input::Payload && bytes.len() < 3 && position == Position::Anywhere;
+            let is_long = section.input == Input::Payload || is_streamed(section.input);
+            let needs_pass = is_long && bytes.len() < 3 && position == Position::Anywhere;
             let rank = if needs_pass { score - SECOND_PASS_PENALTY } else { score };
             if best.is_none() || rank > best_rank {
                 (best, best_rank) = (Some((score, section.input, bytes, position)), rank);

@@ -46,7 +46,16 @@ fn grams(bytes: &[u8]) -> impl Iterator<Item = u32> {
 }
 
 /// A byte's chance with no context, over a mix of text and binary.
-fn plain_chance(byte: u8) -> f32 {
+const PLAIN_CHANCES: [f32; 256] = {
+    let (mut chances, mut byte) = ([0.0; _], 0);
+    while byte < chances.len() {
+        chances[byte] = plain_chance(byte as u8);
+        byte += 1;
+    }
+    chances
+};
+
+const fn plain_chance(byte: u8) -> f32 {
     match byte {
         0 => 1.0 / 6.0,
         b' ' | b'e' | b't' | b'a' | b'o' | b'i' | b'n' | b's' | b'r' => 1.0 / 16.0,
@@ -54,6 +63,11 @@ fn plain_chance(byte: u8) -> f32 {
         2..=8 | 0x21..=0x7e => 1.0 / 64.0,
         _ => 1.0 / 200.0,
     }
+}
+
+/// A float's bits are its logarithm to within a twentieth, which is exact enough and far cheaper.
+fn rough_log2(value: f32) -> f32 {
+    value.to_bits().cast_signed() as f32 / (1 << (f32::MANTISSA_DIGITS - 1)) as f32 - 126.96
 }
 
 impl Model {
@@ -90,7 +104,7 @@ impl Model {
         bits.clear();
         bits.extend(grams(bytes).enumerate().map(|(at, gram)| {
             let [third, second, first, byte] = gram.to_be_bytes();
-            let plain = plain_chance(byte);
+            let plain = PLAIN_CHANCES[usize::from(byte)];
             let chance = match at {
                 // Runs, and UTF-16's alternating zeros, go on.
                 1.. if byte == first && (at == 1 || byte == second) => {
@@ -105,7 +119,7 @@ impl Model {
                 }
                 _ => plain,
             };
-            -chance.log2()
+            -rough_log2(chance)
         }));
     }
 }

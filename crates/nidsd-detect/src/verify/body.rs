@@ -26,8 +26,9 @@ pub(super) struct Body {
     storage: Storage,
     length: u64,
     pub matcher: StreamMatcher,
-    /// The candidates that another buffer has found. The matcher looks for their anchors itself.
-    pub followed: Vec<RuleId>,
+    /// The candidates whose fast pattern is not in this value, so the matcher looks for their anchors itself. Each has
+    /// the offset up to which it has.
+    pub followed: Vec<(RuleId, u64)>,
     /// The rules that have matched within their reach, but negate something to the value's end. Each has the offset
     /// up to which that is known to be absent.
     pub provisional: Vec<(RuleId, u64)>,
@@ -146,9 +147,6 @@ impl Body {
     #[inline]
     pub fn memory(&self) -> usize {
         let bytes = if let Storage::Own(history) = &self.storage { history.memory() } else { 0 };
-        bytes
-            + self.matcher.memory()
-            + self.followed.capacity() * size_of::<RuleId>()
-            + size_of_val(&self.provisional[..])
+        bytes + self.matcher.memory() + size_of_val(&self.followed[..]) + size_of_val(&self.provisional[..])
     }
 }

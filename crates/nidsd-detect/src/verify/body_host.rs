@@ -4,13 +4,13 @@
 
 use std::ops::Range;
 
-use nidsd_protocols::BufferId;
+use nidsd_protocols::{BODY_REACH, BufferId};
 use nidsd_types::Direction;
 
 use super::body::Body;
 use super::evaluator::{FlowDetectState, RuleEvaluator};
 use super::match_context::MatchContext;
-use super::matcher::{Attempt, Beyond, Host, Pattern};
+use super::matcher::{Attempt, Beyond, Host, Pattern, Phase, StreamMatcher};
 use super::transaction::View;
 use super::transaction_check::{BodyView, Verdict, check, is_on};
 use crate::RuleId;
@@ -38,6 +38,37 @@ pub(super) struct BodyHost<'a, 'b> {
 const NEGATION_STEP: u64 = 32 << 10;
 
 impl BodyHost<'_, '_> {
+    /// Tries the candidates that are due. Those in `followed` cost nothing while a flow bit stands in their way.
+    #[inline]
+    pub fn run(&mut self, matcher: &mut StreamMatcher, followed: &mut Vec<(RuleId, u64)>, phase: Phase) {
+        let (rules, text) = (self.evaluator.rules, self.body.text(self.view.window));
+        loop {
+            let (version, mut is_any_blocked) = (self.version(), false);
+            followed.retain_mut(|(id, searched_to)| {
+                let compiled = &rules.rules[*id as usize];
+                if compiled.flow.failed_test(&self.detect_state.state).is_some() && rules.watched != Some(*id)
+                {
+                    is_any_blocked = true;
+                    return true;
+                }
+                let from = std::mem::replace(searched_to, text.end())
+                    .max(text.end().saturating_sub(BODY_REACH as u64));
+                let is_wanted = !self.is_settled(*id);
+                if is_wanted {
+                    matcher.add(pattern(*id, compiled), &text, from, None, 0);
+                }
+                is_wanted
+            });
+            matcher.run(&text, phase, self);
+            if !is_any_blocked || version == self.version() {
+                break;
+            }
+        }
+        if !self.provisional.is_empty() {
+            self.confirm_provisional();
+        }
+    }
+
     fn is_settled(&self, rule: RuleId) -> bool {
         self.view.earlier.settled.contains(&rule)
             || self.verdicts.iter().any(|&(other, verdict)| other == rule && verdict != Verdict::Failed)
@@ -63,7 +94,7 @@ impl BodyHost<'_, '_> {
 
     /// Drops the provisional matches that new bytes undo, and at the value's end decides the others.
     #[cold]
-    pub fn confirm_provisional(&mut self) {
+    fn confirm_provisional(&mut self) {
         let (rules, body, text) = (self.evaluator.rules, self.body, self.body.text(self.view.window));
         for (rule, absent_to) in std::mem::take(&mut self.provisional) {
             if body.is_open && text.end() < absent_to + NEGATION_STEP {

@@ -4,7 +4,9 @@
 //! that it reads has appeared, and alerts once. Until the last part, earlier buffers and candidates are kept. While a
 //! streamed buffer's value is open, the [matcher](super::matcher) says when the rules on it are checked.
 
-use nidsd_protocols::{BufferSet, Field, Part, Piece};
+use std::mem::take;
+
+use nidsd_protocols::{BODY_REACH, BufferSet, Field, Part, Piece};
 use nidsd_types::{Counter, Direction};
 
 use super::body::Body;
@@ -70,7 +72,7 @@ impl DetectContext<'_, '_> {
         }
         let mut response_body = None;
         if let Some((piece, (at, from))) = part.piece.as_ref().zip(extended) {
-            self.follow_new_bytes(part, &mut transaction, at, from);
+            self.look_up_start(part, &mut transaction, at, from);
             if piece.is_last {
                 transaction.bodies[at].close(piece.info.lacks_end);
             }
@@ -152,21 +154,17 @@ impl DetectContext<'_, '_> {
         if !self.evaluator.concerns(id, self.job, direction) {
             return;
         }
-        let from = match from.filter(|_| compiled.is_found_in_body) {
-            Some(from) => from,
-            None => {
-                // It applies to the transaction's later files too.
-                if !transaction.pending.contains(&id) {
-                    transaction.pending.push(id);
-                }
-                if compiled.is_found_in_body || body.followed.contains(&id) {
-                    return;
-                }
-                body.followed.push(id);
-                0
+        let Some(from) = from.filter(|_| compiled.is_found_in_body) else {
+            // It applies to the transaction's later files too.
+            if !transaction.pending.contains(&id) {
+                transaction.pending.push(id);
             }
+            if !compiled.is_found_in_body && body.followed.iter().all(|&(other, _)| other != id) {
+                body.followed.push((id, 0));
+            }
+            return;
         };
-        let mut matcher = std::mem::take(&mut body.matcher);
+        let mut matcher = take(&mut body.matcher);
         matcher.add(
             pattern(id, compiled),
             &body.text(self.flow.windows.get(direction)),
@@ -177,19 +175,14 @@ impl DetectContext<'_, '_> {
         body.matcher = matcher;
     }
 
-    /// Finds the anchors in a piece that the search has not: those of rules that other buffers found, and those with a
-    /// fixed place that the value's first piece was too short for.
-    fn follow_new_bytes(&mut self, part: &Part, transaction: &mut Transaction, at: usize, from: u64) {
+    /// Finds the fast patterns with a fixed place that the value's first piece was too short for.
+    fn look_up_start(&mut self, part: &Part, transaction: &mut Transaction, at: usize, from: u64) {
         let (rules, body) = (self.evaluator.rules, &mut transaction.bodies[at]);
-        if from == 0 || from == body.len() {
+        if from == 0 || from == body.len() || from > BODY_REACH as u64 {
             return;
         }
-        body.followed.retain(|id| !transaction.settled.contains(id));
-        let mut matcher = std::mem::take(&mut body.matcher);
+        let mut matcher = take(&mut body.matcher);
         let text = body.text(self.flow.windows.get(part.direction));
-        for &id in &body.followed {
-            matcher.add(pattern(id, &rules.rules[id as usize]), &text, from, None, 0);
-        }
         let (asked, route) =
             (rules.buffer_groups.of_protocol(part.protocol), Route::new(self.job, part.direction));
         for buffer in body.buffers.iter().filter(|_| text.base == 0) {
@@ -213,22 +206,19 @@ impl DetectContext<'_, '_> {
         fields: &[Field],
         places: &FieldPlaces,
     ) {
-        if transaction.bodies[at].matcher.is_empty() && transaction.bodies[at].provisional.is_empty() {
+        let (direction, body) = (transaction.direction, &mut transaction.bodies[at]);
+        if body.matcher.is_empty() && body.followed.is_empty() && body.provisional.is_empty() {
             return;
         }
-        let (direction, mut matcher) =
-            (transaction.direction, std::mem::take(&mut transaction.bodies[at].matcher));
-        let provisional = std::mem::take(&mut transaction.bodies[at].provisional);
+        let (mut matcher, mut followed, provisional) =
+            (take(&mut body.matcher), take(&mut body.followed), take(&mut body.provisional));
         let (context, window) = (self.context(direction), self.flow.windows.get(direction));
         let (body, arena) = (&transaction.bodies[at], self.jobs.batch.bytes());
         let view = View { earlier: transaction, fields, arena, places, window };
         let (evaluator, detect_state) = (&mut *self.evaluator, &mut self.flow.detect_state);
         let mut host =
             BodyHost { evaluator, context, detect_state, view, body, verdicts: Vec::new(), provisional };
-        matcher.run(&body.text(window), phase, &mut host);
-        if !host.provisional.is_empty() {
-            host.confirm_provisional();
-        }
+        host.run(&mut matcher, &mut followed, phase);
         let BodyHost { verdicts, provisional, .. } = host;
         for (id, verdict) in verdicts {
             match verdict {
@@ -239,7 +229,8 @@ impl DetectContext<'_, '_> {
                 self.arm(id, direction, transaction.id);
             }
         }
-        (transaction.bodies[at].matcher, transaction.bodies[at].provisional) = (matcher, provisional);
+        let body = &mut transaction.bodies[at];
+        (body.matcher, body.followed, body.provisional) = (matcher, followed, provisional);
     }
 
     /// Takes a value that has ended out of its transaction. If it `is_kept`, it gets bytes of its own.
@@ -267,7 +258,7 @@ impl DetectContext<'_, '_> {
 
     /// Makes up for the tries that open values have put off, since the flow has gone quiet.
     pub(super) fn settle_bodies(&mut self) {
-        let mut held = std::mem::take(&mut self.flow.transactions);
+        let mut held = take(&mut self.flow.transactions);
         for transaction in &mut held {
             for at in 0..transaction.bodies.len() {
                 self.run_body(transaction, at, Phase::Paused, &[], &FieldPlaces::new(&[]));
@@ -286,7 +277,7 @@ impl DetectContext<'_, '_> {
     /// Checks a rule whose fast pattern has turned up in the raw bytes after some of its buffers did.
     pub(super) fn check_held_transactions(&mut self, id: RuleId, direction: Direction) {
         let needs = self.evaluator.rules.rules[id as usize].needs;
-        let mut held = std::mem::take(&mut self.flow.transactions);
+        let mut held = take(&mut self.flow.transactions);
         for transaction in
             held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(held.present))
         {
@@ -320,7 +311,7 @@ impl DetectContext<'_, '_> {
         found_in_stream.for_each(|id| candidates.insert(Candidate::new(id)));
         transaction.pending.clear();
         candidates.settle(&self.evaluator.rules.gates, &Route::new(self.job, transaction.direction));
-        Some(std::mem::take(&mut candidates.list))
+        Some(take(&mut candidates.list))
     }
 
     /// Returns whether the rule needs no more checks in this transaction.

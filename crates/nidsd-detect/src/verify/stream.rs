@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use nidsd_protocols::ValueInfo;
+use nidsd_protocols::{OVERLAP, ValueInfo};
 use nidsd_rules::{Action, Scope};
 use nidsd_types::Direction;
 
@@ -233,7 +233,17 @@ impl DetectContext<'_, '_> {
         }
         let Window { history, matcher, notes, turn, .. } = self.flow.windows.get_mut(direction);
         if !compiled.is_found_by_payload {
-            let text = window::text(history, turn);
+            let mut text = window::text(history, turn);
+            if compiled.has_fixed_place {
+                // Such a rule is a candidate at the start of each segment too, but that is no place in the stream.
+                let extent =
+                    self.evaluator.rules.packet_group(self.job.plan, direction).index.anchored_extent();
+                let until = turn.start + extent + OVERLAP as u64;
+                if from >= until {
+                    return;
+                }
+                text.bytes = text.get(text.base..until.clamp(text.base, text.end()));
+            }
             matcher.add(pattern(id, compiled), &text, from, candidate.places(), notes.quiet_until(id));
         } else if !std::mem::replace(&mut notes.entry(id).awaits_transaction, true) {
             self.check_held_transactions(id, direction);

@@ -94,8 +94,9 @@ impl Transaction {
         self.settled.retain_mut(|id| id_map.renumber(id));
         for body in &mut self.bodies {
             body.matcher.renumber(id_map);
-            body.followed.retain_mut(|id| id_map.renumber(id));
-            body.provisional.retain_mut(|(id, _)| id_map.renumber(id));
+            for rules in [&mut body.followed, &mut body.provisional] {
+                rules.retain_mut(|(id, _)| id_map.renumber(id));
+            }
         }
     }
 

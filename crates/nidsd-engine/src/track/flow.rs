@@ -211,7 +211,7 @@ impl Flow {
             flow_id: self.id,
             flow_start: self.started,
             protocol: key.protocol(),
-            senders: by_direction.map(|side| key.endpoint(side)),
+            senders: [key.endpoint(by_direction[0]), key.endpoint(by_direction[1])],
             plan: self.plan,
             facts,
             stamp: self.stamp,

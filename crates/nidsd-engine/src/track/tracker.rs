@@ -177,7 +177,7 @@ impl Tracker {
         let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
         let order = meta.order(depth);
         let likely = self.prefetcher.likely_slot().filter(|&slot| self.flows.holds(slot, &key));
-        let first = likely.or_else(|| self.flows.find(&key));
+        let first = if likely.is_some() { likely } else { self.flows.find(&key) };
         let network = Network::new(&meta.stamp.vlans, overlay);
         let (mut found, mut new_key, mut is_in_doubt) = (first, key, false);
         if let Transport::Tcp(tcp) = packet.transport
