@@ -1,4 +1,9 @@
-use crate::{Packet, Transport, u16_at};
+//! Checks a packet's checksums.
+
+use crate::bytes::u16_at;
+use crate::internet_checksum::internet_checksum;
+use crate::packet::Packet;
+use crate::transport::Transport;
 
 /// What a packet's checksums say of it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,27 +14,6 @@ pub enum Checksum {
     Wrong,
     /// There is none, or the capture lacks bytes that it covers.
     Unknown,
-}
-
-/// The Internet checksum (RFC 1071) of pieces that, but for the last, have even lengths.
-pub fn internet_checksum(pieces: &[&[u8]]) -> u16 {
-    !fold(pieces.iter().map(|piece| sum(piece)).sum())
-}
-
-/// Sums in the machine's byte order, which the compiler vectorises; [`fold`] swaps the result.
-fn sum(bytes: &[u8]) -> u64 {
-    let (words, rest) = bytes.as_chunks::<4>();
-    let mut last = [0; 4];
-    last[..rest.len()].copy_from_slice(rest);
-    words.iter().map(|word| u64::from(u32::from_ne_bytes(*word))).sum::<u64>()
-        + u64::from(u32::from_ne_bytes(last))
-}
-
-fn fold(mut sum: u64) -> u16 {
-    while sum > 0xffff {
-        sum = (sum & 0xffff) + (sum >> 16);
-    }
-    u16::from_be(sum as u16)
 }
 
 impl Packet<'_> {
@@ -64,5 +48,38 @@ impl Packet<'_> {
             !internet_checksum(&[addresses, &protocol]),
         ];
         if left_for_card.map(Some).contains(&stated) { Checksum::Unfinished } else { Checksum::Wrong }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nidsd_types::LinkType;
+
+    use super::*;
+    use crate::test_packets::*;
+
+    #[test]
+    fn a_checksum_is_right_wrong_or_left_for_the_card() {
+        use Checksum::*;
+        let over_v4 = |of_ip: u16, of_tcp: u16| {
+            let segment = patched(&tcp(&[], b"data"), 16, &of_tcp.to_be_bytes());
+            patched(&ipv4(6, &segment), 10, &of_ip.to_be_bytes())
+        };
+        let over_v6 = |of_udp: u16| ipv6(17, &patched(&udp(53, b"data"), 6, &of_udp.to_be_bytes()));
+        let (of_ip, of_tcp, of_udp) = (0x66c3, 0xbdb0, 0x22dc);
+        for (what, bytes, expected) in [
+            ("IPv4 and TCP", over_v4(of_ip, of_tcp), Right),
+            ("IPv4's is off", over_v4(of_ip + 1, of_tcp), Wrong),
+            ("TCP's is off", over_v4(of_ip, of_tcp + 1), Wrong),
+            ("IPv4's is zero", over_v4(0, of_tcp), Unfinished),
+            ("the pseudo-header's sum", over_v4(of_ip, 0x1421), Unfinished),
+            ("the same without the length", over_v4(of_ip, 0x1409), Unfinished),
+            ("cut", over_v4(of_ip, of_tcp)[..43].to_vec(), Unknown),
+            ("IPv6 and UDP", over_v6(of_udp), Right),
+            ("UDP's is off", over_v6(of_udp + 1), Wrong),
+            ("UDP has none", over_v6(0), Unknown),
+        ] {
+            assert_eq!(Packet::parse(LinkType::RAW, &bytes).unwrap().checksum(), expected, "{what}");
+        }
     }
 }

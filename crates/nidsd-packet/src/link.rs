@@ -2,20 +2,10 @@
 
 use nidsd_types::LinkType;
 
-use crate::{Undecoded, u16_at, u32_at, wifi};
-
-/// IP of either version: its first nibble tells which.
-pub(crate) const IP: u16 = 0x0800;
-pub(crate) const ETHERNET: u16 = 0x6558;
-const IPV6: u16 = 0x86dd;
-const PPP: u16 = 0x880b;
-const PPPOE: u16 = 0x8864;
-pub(crate) const MPLS: u16 = 0x8847;
-/// As Aruba's GRE names it.
-pub(crate) const WIFI: u16 = 0x8200;
-pub(crate) const NOT_IP: u16 = 0xffff;
-/// Smaller values are an 802.3 length, or one of Linux's codes for LLC.
-const SMALLEST_ETHER_TYPE: u16 = 0x0600;
+use crate::bytes::{u16_at, u32_at};
+use crate::ether_type::{ETHERNET, IP, IPV6, MPLS, NOT_IP, PPP, PPPOE, SMALLEST_ETHER_TYPE, WIFI};
+use crate::undecoded::Undecoded;
+use crate::wifi;
 
 /// A frame's VLAN tags, outermost first. Tags beyond the third are counted but not kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -44,14 +34,16 @@ impl Vlans {
 #[inline(always)]
 pub(crate) fn first_header(link: LinkType, frame: &[u8]) -> Result<(u16, &[u8]), Undecoded> {
     match link {
-        LinkType::ETHERNET => typed(frame, 12, 14),
+        LinkType::ETHERNET => next_header(frame, 12, 14),
         LinkType::RAW | LinkType::IPV4 | LinkType::IPV6 => Some((IP, frame)),
-        LinkType::LINUX_SLL => typed(frame, 14, 16),
-        LinkType::LINUX_SLL2 => typed(frame, 0, 20),
+        LinkType::LINUX_SLL => next_header(frame, 14, 16),
+        LinkType::LINUX_SLL2 => next_header(frame, 0, 20),
         LinkType::NULL | LinkType::LOOP => loopback(frame),
-        LinkType::CISCO_HDLC => typed(frame, 2, 4),
+        LinkType::CISCO_HDLC => next_header(frame, 2, 4),
         // Cisco's framing is often saved under PPP's link type. Its address byte gives it away.
-        LinkType::PPP | LinkType::PPP_HDLC if matches!(frame, [0x0f | 0x8f, 0, ..]) => typed(frame, 2, 4),
+        LinkType::PPP | LinkType::PPP_HDLC if matches!(frame, [0x0f | 0x8f, 0, ..]) => {
+            next_header(frame, 2, 4)
+        }
         LinkType::PPP | LinkType::PPP_HDLC => Some((PPP, frame)),
         LinkType::PPPOE => Some((PPPOE, frame)),
         LinkType::NFLOG => nflog(frame),
@@ -73,21 +65,21 @@ pub(crate) fn find_ip<'a>(
         (ether_type, bytes) = match ether_type {
             0x8100 | 0x88a8 | 0x9100 | 0x9200 => {
                 vlans.push(u16_at(bytes, 0).ok_or(Undecoded::Malformed)?);
-                typed(bytes, 2, 4)
+                next_header(bytes, 2, 4)
             }
-            ETHERNET => typed(bytes, 12, 14),
+            ETHERNET => next_header(bytes, 12, 14),
             MPLS | 0x8848 => mpls(bytes),
             PPPOE => bytes.get(6..).map(|rest| (PPP, rest)),
             PPP => ppp(bytes),
             0x88e7 => bytes.get(4..).map(|rest| (ETHERNET, rest)), // 802.1ah backbone bridging
-            0x8926 => typed(bytes, 4, 6),                          // VN-Tag
-            0x893f => typed(bytes, 6, 8),                          // 802.1BR E-Tag
+            0x8926 => next_header(bytes, 4, 6),                    // VN-Tag
+            0x893f => next_header(bytes, 6, 8),                    // 802.1BR E-Tag
             0x894f => service_header(bytes),
             0x8903 => bytes.get(2..).map(|rest| (ETHERNET, rest)), // Cisco FabricPath
-            0x8909 | 0x8988 => typed(bytes, 6, 8), // Cisco's security group tag, and its timestamp tag
+            0x8909 | 0x8988 => next_header(bytes, 6, 8), // Cisco's security group tag, and its timestamp tag
             // Aruba has a type for each of an access point's radios and networks.
             WIFI..=0x8370 if ether_type & 0x0f == 0 => Some(wifi::data(bytes)),
-            ..SMALLEST_ETHER_TYPE if bytes.starts_with(&[0xaa, 0xaa, 3, 0, 0, 0]) => typed(bytes, 6, 8), // SNAP
+            ..SMALLEST_ETHER_TYPE if bytes.starts_with(&[0xaa, 0xaa, 3, 0, 0, 0]) => next_header(bytes, 6, 8), // SNAP
             _ => return Err(Undecoded::NotIp),
         }
         .ok_or(Undecoded::Malformed)?;
@@ -95,8 +87,9 @@ pub(crate) fn find_ip<'a>(
     Ok(bytes)
 }
 
+/// Reads a header of `length` bytes that has the next one's type at `type_at`.
 #[inline]
-fn typed(bytes: &[u8], type_at: usize, length: usize) -> Option<(u16, &[u8])> {
+fn next_header(bytes: &[u8], type_at: usize, length: usize) -> Option<(u16, &[u8])> {
     Some((u16_at(bytes, type_at)?, bytes.get(length..)?))
 }
 
@@ -125,7 +118,7 @@ fn ppp(bytes: &[u8]) -> Option<(u16, &[u8])> {
     // An odd first byte is a compressed protocol field (RFC 1661, 6.5).
     let (protocol, rest) = match bytes.split_first()? {
         (&short, rest) if short & 1 == 1 => (short.into(), rest),
-        _ => typed(bytes, 0, 2)?,
+        _ => next_header(bytes, 0, 2)?,
     };
     let ether_type = match protocol {
         0x21 | 0x57 => IP,
@@ -161,4 +154,67 @@ fn nflog(frame: &[u8]) -> Option<(u16, &[u8])> {
         attributes = attributes.get(length.next_multiple_of(4)..).unwrap_or_default();
     }
     Some((NOT_IP, attributes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_packets::*;
+
+    fn skip_link(link: LinkType, frame: &[u8]) -> Result<(&[u8], Vlans), Undecoded> {
+        let (mut vlans, (ether_type, rest)) = (Vlans::default(), first_header(link, frame)?);
+        Ok((find_ip(ether_type, rest, &mut vlans)?, vlans))
+    }
+
+    #[test]
+    fn each_link_header_leads_to_ip_and_none_does_when_cut() {
+        let ip = ipv4(17, b"");
+        for (link, header) in [
+            (LinkType::ETHERNET, ethernet(0x0800, &[])),
+            (LinkType::ETHERNET, ethernet(0x86dd, &[])),
+            (LinkType::ETHERNET, ethernet(46, &[0xaa, 0xaa, 3, 0, 0, 0, 8, 0])),
+            (LinkType::ETHERNET, ethernet(0x8847, &[0, 1, 0, 64, 0, 2, 1, 64])),
+            (LinkType::ETHERNET, ethernet(0x8847, &join(&[0, 1, 1, 64, 0, 0, 0, 0], &ethernet(0x0800, &[])))),
+            (LinkType::ETHERNET, ethernet(0x8864, &[0x11, 0, 0, 1, 0, 22, 0, 0x21])),
+            (LinkType::ETHERNET, ethernet(0x894f, &[0, 2, 2, 1, 0, 0, 0, 0])),
+            (LinkType::RAW, vec![]),
+            (LinkType::NULL, vec![2, 0, 0, 0]),
+            (LinkType::LOOP, vec![0, 0, 0, 24]),
+            (LinkType::LINUX_SLL, join(&[0; 14], &[8, 0])),
+            (LinkType::LINUX_SLL2, join(&[8, 0], &[0; 18])),
+            (LinkType::PPP, vec![0xff, 3, 0, 0x21]),
+            (LinkType::PPP, vec![0x21]),
+            (LinkType::PPP_HDLC, vec![0x0f, 0, 8, 0]),
+            (LinkType::CISCO_HDLC, vec![0x0f, 0, 8, 0]),
+            (LinkType::NFLOG, vec![2, 0, 0, 0, 5, 0, 1, 0, 0, 0, 0, 0, 24, 0, 9, 0]),
+            (LinkType::NFLOG, vec![2, 0, 0, 0, 0, 24, 0, 9]),
+        ] {
+            let frame = join(&header, &ip);
+            assert_eq!(skip_link(link, &frame), Ok((&ip[..], Vlans::default())), "{link:?} {header:x?}");
+            for length in 0..header.len() {
+                assert!(skip_link(link, &header[..length]).is_err(), "{link:?} {header:x?} cut to {length}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_frame_without_ip_says_why() {
+        for (link, frame, reason) in [
+            (LinkType(147), ipv4(17, b""), Undecoded::UnknownLink),
+            (LinkType::ETHERNET, ethernet(0x0806, &[0; 28]), Undecoded::NotIp),
+            (LinkType::NULL, vec![7, 0, 0, 0], Undecoded::NotIp),
+            (LinkType::PPP, vec![0xc0, 0x21, 1], Undecoded::NotIp),
+            (LinkType::ETHERNET, vec![0; 13], Undecoded::Malformed),
+            (LinkType::ETHERNET, ethernet(0x8100, &[0, 5, 8]), Undecoded::Malformed),
+        ] {
+            assert_eq!(skip_link(link, &frame), Err(reason), "{frame:x?}");
+        }
+    }
+
+    #[test]
+    fn vlan_tags_lose_their_priority_and_only_three_are_kept() {
+        let tags = [0xe0, 1, 0x81, 0, 0x0f, 0xff, 0x91, 0, 0, 3, 0x81, 0, 0, 4, 8, 0];
+        let (_, vlans) = skip_link(LinkType::ETHERNET, &ethernet(0x88a8, &tags)).unwrap();
+        assert_eq!((vlans.ids(), vlans.layers()), (&[1, 4095, 3][..], 4));
+    }
 }

@@ -1,6 +1,10 @@
+//! TCP, UDP, SCTP and ICMP headers.
+
 use nidsd_types::ip_protocol;
 
-use crate::{Ip, u16_at, u32_at};
+use crate::bytes::{u16_at, u32_at};
+use crate::ip::Ip;
+use crate::options::options;
 
 /// The bits of [`Tcp::flags`].
 pub mod tcp_flag {
@@ -128,7 +132,7 @@ impl<'a> Tcp<'a> {
 
     /// The value of the first option of a kind.
     pub fn option(&self, wanted: u8) -> Option<&'a [u8]> {
-        crate::options(self.header.get(Self::FIXED..)?).find(|option| option.0 == wanted)?.1
+        options(self.header.get(Self::FIXED..)?).find(|option| option.0 == wanted)?.1
     }
 }
 
@@ -164,5 +168,76 @@ impl<'a> Icmp<'a> {
     pub fn id_and_sequence(&self) -> Option<(u16, u16)> {
         let has_them = matches!((self.is_v6, self.kind()), (false, 0 | 8 | 13..=18) | (true, 128 | 129));
         has_them.then_some((u16_at(self.header, 4)?, u16_at(self.header, 6)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_packets::*;
+
+    #[test]
+    fn a_body_splits_into_header_and_payload() {
+        let long_udp = patched(&udp(53, b"data"), 4, &[0, 99]);
+        for (protocol, body, header_length, ports, payload) in [
+            (6, tcp(&[], b"data"), 20, (1024, 80), "data"),
+            (6, tcp(&[1; 8], b"data"), 28, (1024, 80), "data"),
+            (17, udp(53, b"data"), 8, (1024, 53), "data"),
+            (17, join(&udp(53, b"data"), b"trailer"), 8, (1024, 53), "data"),
+            (17, long_udp, 8, (1024, 53), "data"),
+            (132, join(&[0, 1, 0, 2], b"tag.sum.data"), 12, (1, 2), "data"),
+            (1, join(&[8, 0, 9, 9, 0, 1, 0, 2], b"data"), 8, (0, 0), "data"),
+            (1, join(&[17, 0, 9, 9, 0, 1, 0, 2], b"maskdata"), 12, (0, 0), "data"),
+            (58, join(&[17, 0, 9, 9, 0, 1, 0, 2], b"data"), 8, (0, 0), "data"),
+            (50, b"data".to_vec(), 0, (0, 0), "data"),
+        ] {
+            let bytes = ipv4(protocol, &body);
+            let (transport, found) = Transport::parse(&Ip::parse(&bytes).unwrap());
+            let expected = (header_length, ports, payload.as_bytes());
+            assert_eq!((transport.header().len(), transport.ports(), found), expected, "{body:x?}");
+        }
+    }
+
+    #[test]
+    fn a_short_header_in_a_whole_datagram_is_malformed() {
+        let whole = tcp(&[], b"");
+        for (protocol, body) in [
+            (6, &whole[..19]),
+            (6, &patched(&whole, 12, &[0x40])),
+            (6, &patched(&whole, 12, &[0x60])),
+            (17, &[0; 7]),
+            (132, &[0; 11]),
+            (1, &[0; 7]),
+        ] {
+            let bytes = ipv4(protocol, body);
+            let (transport, _) = Transport::parse(&Ip::parse(&bytes).unwrap());
+            assert!(matches!(transport, Transport::Malformed), "{protocol}: {transport:?}");
+        }
+    }
+
+    #[test]
+    fn tcp_gives_its_fields_and_options() {
+        let segment = tcp(&[1, 3, 3, 7, 2, 4, 5, 180], b"data");
+        let (header, _) = Tcp::parse(&segment).unwrap();
+        assert_eq!((header.sequence(), header.acknowledgement(), header.window()), (1, 2, 256));
+        assert_eq!((header.flags(), header.urgent_at()), (tcp_flag::PSH | tcp_flag::ACK, None));
+        assert_eq!([2, 3, 8].map(|kind| header.option(kind)), [Some(&[5, 180][..]), Some(&[7]), None]);
+
+        let urgent = patched(&segment, 13, &[tcp_flag::URG, 1, 0, 0, 0, 0, 3]);
+        assert_eq!(Tcp::parse(&urgent).unwrap().0.urgent_at(), Some(2));
+    }
+
+    #[test]
+    fn only_some_icmp_types_have_an_id_and_a_sequence_number() {
+        for (kind, is_v6, has_them) in
+            [(8, false, true), (3, false, false), (128, true, true), (8, true, false)]
+        {
+            let bytes = [kind, 4, 0, 0, 0, 1, 0, 2];
+            let (icmp, _) = Icmp::parse(&bytes, is_v6).unwrap();
+            assert_eq!(
+                (icmp.kind(), icmp.code(), icmp.id_and_sequence()),
+                (kind, 4, has_them.then_some((1, 2)))
+            );
+        }
     }
 }

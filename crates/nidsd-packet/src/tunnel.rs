@@ -2,8 +2,10 @@
 
 use nidsd_types::ip_protocol;
 
-use crate::link::{ETHERNET, IP, MPLS, WIFI};
-use crate::{Packet, Transport, u16_at, u32_at};
+use crate::bytes::{u16_at, u32_at};
+use crate::ether_type::{ETHERNET, IP, MPLS, WIFI};
+use crate::packet::Packet;
+use crate::transport::Transport;
 
 const VXLAN_PORT: u16 = 4789;
 const VXLAN_GPE_PORT: u16 = 4790;
@@ -23,8 +25,25 @@ const KEY: u16 = 0x2000;
 
 type Contents<'a> = Option<(u16, &'a [u8])>;
 
+impl<'a> Packet<'a> {
+    /// The packet that this one carries, if it is a tunnel.
+    pub fn inner(&self) -> Option<Packet<'a>> {
+        let Some((ether_type, bytes)) = contents(self) else {
+            let ip = self.ip.after_authentication()?;
+            let (transport, payload) = Transport::parse(&ip);
+            return Some(Self { vlans: self.vlans, ip, transport, payload });
+        };
+        Self::from_ether_type(ether_type, bytes, self.vlans).ok()
+    }
+
+    /// For a tunnel into a virtual network, that network's number, such as a VNI.
+    pub fn network_id(&self) -> Option<u32> {
+        network_id(self)
+    }
+}
+
 #[inline]
-pub(crate) fn contents<'a>(packet: &Packet<'a>) -> Contents<'a> {
+fn contents<'a>(packet: &Packet<'a>) -> Contents<'a> {
     let bytes = packet.payload;
     match packet.transport {
         Transport::Udp(_) => match packet.transport.ports() {
@@ -50,7 +69,7 @@ pub(crate) fn contents<'a>(packet: &Packet<'a>) -> Contents<'a> {
 }
 
 /// The VNI of VXLAN and Geneve, or the subnet in NVGRE's key (RFC 7637).
-pub(crate) fn network_id(packet: &Packet<'_>) -> Option<u32> {
+fn network_id(packet: &Packet<'_>) -> Option<u32> {
     let is_nvgre = packet.ip.protocol == ip_protocol::GRE
         && u32_at(packet.payload, 0)? == u32::from(KEY) << 16 | u32::from(ETHERNET);
     let is_overlay = matches!(packet.transport, Transport::Udp(_))
@@ -150,4 +169,74 @@ fn teredo_from_relay(bytes: &[u8]) -> Contents<'_> {
 #[inline]
 fn is_exactly_ipv6(bytes: &[u8]) -> bool {
     bytes.len() >= 40 && bytes[0] >> 4 == 6 && u16_at(bytes, 4).map(usize::from) == Some(bytes.len() - 40)
+}
+
+#[cfg(test)]
+mod tests {
+    use nidsd_types::LinkType;
+
+    use super::*;
+    use crate::test_packets::*;
+
+    fn over_udp(port: u16, header: &[u8], inner: &[u8]) -> Vec<u8> {
+        ipv4(17, &udp(port, &join(header, inner)))
+    }
+
+    fn over_ip(protocol: u8, header: &[u8], inner: &[u8]) -> Vec<u8> {
+        ipv4(protocol, &join(header, inner))
+    }
+
+    #[test]
+    fn each_tunnel_gives_its_inner_packet_and_its_network() {
+        let (v4, v6) = (ipv4(17, &udp(53, b"inner")), ipv6(17, &udp(53, b"inner")));
+        let frame = ethernet(0x0800, &v4);
+        for (name, outer, network) in [
+            ("IP in IP", ipv4(4, &v4), None),
+            ("6in4", ipv4(41, &v6), None),
+            ("AH", over_ip(51, &join(&[17, 1], &[0; 10]), &udp(53, b"inner")), None),
+            ("GRE", over_ip(47, &[0, 0, 8, 0], &v4), None),
+            ("GRE with every field", over_ip(47, &join(&[0xb0, 0, 8, 0], &[9; 12]), &v4), None),
+            ("NVGRE", over_ip(47, &[0x20, 0, 0x65, 0x58, 0, 0, 5, 1], &frame), Some(5)),
+            ("ERSPAN I", over_ip(47, &[0, 0, 0x88, 0xbe], &frame), None),
+            ("ERSPAN II", over_ip(47, &join(&[0x10, 0, 0x88, 0xbe], &[0; 12]), &frame), None),
+            ("ERSPAN III", over_ip(47, &join(&[0, 0, 0x22, 0xeb], &[1; 20]), &frame), None),
+            ("EtherIP", over_ip(97, &[0x30, 0], &frame), None),
+            ("VXLAN", over_udp(4789, &[8, 0, 0, 0, 1, 0, 2, 0], &frame), Some(0x01_0002)),
+            ("VXLAN-GPE", over_udp(4790, &[12, 0, 0, 1, 0, 0, 3, 0], &v4), Some(3)),
+            ("Geneve", over_udp(6081, &[1, 0, 0x65, 0x58, 0, 0, 4, 0, 9, 9, 9, 9], &frame), Some(4)),
+            ("GTP-U", over_udp(2152, &[0x30, 0xff, 0, 0, 0, 0, 0, 1], &v4), None),
+            (
+                "GTP-U extended",
+                over_udp(2152, &[0x34, 0xff, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0x85, 1, 9, 9, 0], &v4),
+                None,
+            ),
+            ("Teredo", over_udp(3544, &[0; 8], &v6), None),
+            ("Teredo from a relay", over_udp(9, &[], &patched(&v6, 8, &[0x20, 1])), None),
+            ("MPLS", over_udp(6635, &[0, 1, 1, 64], &v4), None),
+            ("CAPWAP", over_udp(5247, &[0, 0x10, 0, 0, 0, 0, 0, 0], &frame), None),
+            ("TZSP", over_udp(37008, &[1, 0, 0, 1, 0, 10, 1, 9, 1], &frame), None),
+        ] {
+            let outer = Packet::parse(LinkType::RAW, &outer).unwrap();
+            let payload = outer.inner().map(|inner| inner.payload);
+            assert_eq!((payload, outer.network_id()), (Some(&b"inner"[..]), network), "{name}");
+        }
+    }
+
+    #[test]
+    fn what_only_resembles_a_tunnel_has_no_inner_packet() {
+        let (v4, v6) = (ipv4(17, &udp(53, b"inner")), ipv6(17, &udp(53, b"inner")));
+        for (name, outer) in [
+            ("a fragment", patched(&ipv4(4, &v4), 6, &[0x20])),
+            ("cut GRE", ipv4(47, &[0x20, 0, 8, 0, 0])),
+            ("VXLAN without its flag", over_udp(4789, &[0; 8], &ethernet(0x0800, &v4))),
+            ("a GTP echo", over_udp(2152, &[0x30, 1, 0, 0, 0, 0, 0, 1], &v4)),
+            (
+                "an empty GTP extension",
+                over_udp(2152, &[0x34, 0xff, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0x85, 0], &v4),
+            ),
+            ("IPv6 without Teredo's prefix", over_udp(9, &[], &v6)),
+        ] {
+            assert!(Packet::parse(LinkType::RAW, &outer).unwrap().inner().is_none(), "{name}");
+        }
+    }
 }

@@ -2,8 +2,8 @@
 
 use nidsd_types::LinkType;
 
-use crate::link::{ETHERNET, NOT_IP, WIFI};
-use crate::u16_at;
+use crate::bytes::u16_at;
+use crate::ether_type::{ETHERNET, NOT_IP, WIFI};
 
 const SHORTEST_HEADER: usize = 24;
 /// RFC 1042, and 802.1H.
@@ -40,4 +40,45 @@ pub(crate) fn after_radio_header(link: LinkType, frame: &[u8]) -> Option<(u16, &
         _ => NOT_IP,
     };
     Some((ether_type, frame.get(u16_at(frame, 2)?.swap_bytes().into()..)?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_packets::*;
+
+    fn frame(control: [u8; 2], header_length: usize) -> Vec<u8> {
+        [&control[..], &vec![0; header_length - 2], &SNAP[0], &[8, 0], b"ip"].concat()
+    }
+
+    #[test]
+    fn the_frame_control_field_gives_the_header_length() {
+        // Plain, four addresses, QoS, QoS padded, QoS with HT control, and decrypted by the driver.
+        for (control, length) in [
+            ([8, 1], 24),
+            ([8, 3], 30),
+            ([0x88, 1], 26),
+            ([0x88, 1], 28),
+            ([0x88, 0x81], 30),
+            ([8, 0x41], 32),
+        ] {
+            assert_eq!(data(&frame(control, length)), (0x0800, &b"ip"[..]), "{control:x?}");
+        }
+        let beacon = frame([0x80, 0], 26);
+        assert_eq!(data(&beacon).0, NOT_IP);
+    }
+
+    #[test]
+    fn a_radio_header_is_skipped_by_its_stated_length() {
+        let after = |link, inner| {
+            after_radio_header(link, &join(&[0, 0, 8, 0, inner, 0, 0, 0], b"rest"))
+                .map(|(kind, rest)| (kind, rest.len()))
+        };
+        assert_eq!(after(LinkType::RADIOTAP, 1), Some((WIFI, 4)));
+        assert_eq!(
+            [105, 1, 9].map(|inner| after(LinkType::PPI, inner)),
+            [WIFI, ETHERNET, NOT_IP].map(|kind| Some((kind, 4)))
+        );
+        assert_eq!(after_radio_header(LinkType::RADIOTAP, &[0, 0, 9, 0, 0, 0, 0, 0]), None);
+    }
 }

@@ -1,0 +1,135 @@
+//! A frame decoded down to its transport header.
+
+use nidsd_types::{Endpoint, LinkType};
+
+use crate::ether_type::WIFI;
+use crate::ip::Ip;
+use crate::link::{self, Vlans};
+use crate::transport::{Tcp, Transport};
+use crate::undecoded::Undecoded;
+
+/// One IP layer of a frame, with the transport header above it.
+#[derive(Clone, Copy, Debug)]
+pub struct Packet<'a> {
+    pub vlans: Vlans,
+    pub ip: Ip<'a>,
+    pub transport: Transport<'a>,
+    /// What rules call the payload: the bytes after the transport header.
+    pub payload: &'a [u8],
+}
+
+impl<'a> Packet<'a> {
+    /// Decodes a frame down to its outermost IP layer.
+    pub fn parse(link: LinkType, frame: &'a [u8]) -> Result<Self, Undecoded> {
+        let (ether_type, rest) = link::first_header(link, frame)?;
+        match Self::from_ether_type(ether_type, rest, Vlans::default()) {
+            Err(reason) if link == LinkType::ETHERNET => Self::from_mislabelled_wifi(frame).ok_or(reason),
+            outcome => outcome,
+        }
+    }
+
+    /// Windows' pktmon saves 802.11 frames as Ethernet.
+    #[cold]
+    fn from_mislabelled_wifi(frame: &'a [u8]) -> Option<Self> {
+        Self::from_ether_type(WIFI, frame, Vlans::default()).ok()
+    }
+
+    /// What [`Self::parse`] gives for the commonest frame: whole TCP over IPv4 without options, over bare Ethernet.
+    /// In a caller that inlines it, the compiler can drop the branches for every other kind of packet.
+    #[inline(always)]
+    pub fn parse_common(link: LinkType, frame: &'a [u8]) -> Option<Self> {
+        let (&[.., 8, 0], rest) = frame.split_first_chunk::<14>().filter(|_| link == LinkType::ETHERNET)?
+        else {
+            return None;
+        };
+        let ip = Ip::common(rest)?;
+        let (tcp, payload) = Tcp::parse(ip.body)?;
+        Some(Self { vlans: Vlans::default(), ip, transport: Transport::Tcp(tcp), payload })
+    }
+
+    #[inline(always)]
+    pub(crate) fn from_ether_type(
+        ether_type: u16,
+        bytes: &'a [u8],
+        mut vlans: Vlans,
+    ) -> Result<Self, Undecoded> {
+        let ip = Ip::parse(link::find_ip(ether_type, bytes, &mut vlans)?)?;
+        let (transport, payload) = Transport::parse(&ip);
+        Ok(Self { vlans, ip, transport, payload })
+    }
+
+    /// How many bytes of the payload the headers state and the capture lacks.
+    #[inline(always)]
+    pub fn missing_payload(&self) -> usize {
+        let missing = usize::from(self.ip.missing);
+        match self.transport {
+            _ if missing == 0 => 0,
+            Transport::Tcp(tcp) => missing - tcp.missing(),
+            Transport::Udp(header) => {
+                let stated = usize::from(u16::from_be_bytes([header[4], header[5]]));
+                stated.checked_sub(8 + self.payload.len()).map_or(missing, |stated| stated.min(missing))
+            }
+            _ => missing,
+        }
+    }
+
+    /// The payload's length as it was sent.
+    #[inline(always)]
+    pub fn payload_size(&self) -> usize {
+        self.payload.len() + self.missing_payload()
+    }
+
+    /// The sender and the receiver.
+    #[inline(always)]
+    pub fn endpoints(&self) -> (Endpoint, Endpoint) {
+        let (source, destination) = self.transport.ports();
+        (
+            Endpoint { address: self.ip.source(), port: source },
+            Endpoint { address: self.ip.destination(), port: destination },
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::test_packets::*;
+
+    #[test]
+    fn a_cut_packet_keeps_its_ports_and_its_payloads_size() {
+        let (segment, datagram) = (ipv4(6, &tcp(&[1; 8], b"12345678")), ipv4(17, &udp(80, b"12345678")));
+        for (bytes, payload) in [
+            (&segment[..], "12345678"),
+            (&segment[..51], "123"),
+            (&segment[..44], ""),
+            (&segment[..36], ""),
+            (&datagram[..31], "123"),
+        ] {
+            let packet = Packet::parse(LinkType::RAW, bytes).unwrap();
+            assert_eq!(
+                (packet.payload, packet.payload_size(), packet.endpoints().1.port),
+                (payload.as_bytes(), 8, 80)
+            );
+        }
+        assert!(matches!(
+            Packet::parse(LinkType::RAW, &segment[..35]).unwrap().transport,
+            Transport::Malformed
+        ));
+    }
+
+    #[test]
+    fn the_fast_path_decodes_as_the_general_one_does() {
+        let common = ethernet(0x0800, &join(&ipv4(6, &tcp(&[], b"data")), b"padding"));
+        assert_eq!(Packet::parse_common(LinkType::ETHERNET, &common).unwrap().payload, b"data");
+        assert!(Packet::parse_common(LinkType::RAW, &common).is_none());
+
+        let changes = (0..common.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte)));
+        let changed = changes.map(|(at, byte)| [&common[..at], &[byte], &common[at + 1..]].concat());
+        for frame in changed.chain((0..common.len()).map(|length| common[..length].to_vec())) {
+            if let Some(short) = Packet::parse_common(LinkType::ETHERNET, &frame) {
+                let long = Packet::parse(LinkType::ETHERNET, &frame).unwrap();
+                assert_eq!(format!("{short:?}"), format!("{long:?}"));
+            }
+        }
+    }
+}
