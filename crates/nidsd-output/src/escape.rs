@@ -10,10 +10,10 @@ const JSON_SPECIAL: [u8; 2] = *b"\"\\";
 pub struct Quoted<'a>(pub &'a str);
 
 /// A JSON string of bytes. Those that are no UTF-8 are spelt out, as in `\xff`.
-pub struct Wire<'a>(pub &'a [u8]);
+pub struct QuotedBytes<'a>(pub &'a [u8]);
 
 /// A JSON string of bytes, with a dot for each that is no ASCII text.
-pub struct Dotted<'a>(pub &'a [u8]);
+pub struct QuotedAscii<'a>(pub &'a [u8]);
 
 /// Part of a `fast` line.
 pub struct Printable<'a>(pub &'a str);
@@ -73,7 +73,7 @@ impl Text for Quoted<'_> {
     }
 }
 
-impl Text for Wire<'_> {
+impl Text for QuotedBytes<'_> {
     fn write(&self, out: &mut Vec<u8>) {
         out.push(b'"');
         if is_plain(self.0, JSON_SPECIAL) {
@@ -88,7 +88,7 @@ impl Text for Wire<'_> {
     }
 }
 
-impl Text for Dotted<'_> {
+impl Text for QuotedAscii<'_> {
     fn write(&self, out: &mut Vec<u8>) {
         let shown =
             |&byte: &u8| if matches!(byte, b' '..=b'~' | b'\n' | b'\r') { char::from(byte) } else { '.' };

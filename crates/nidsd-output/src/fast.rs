@@ -14,7 +14,7 @@ const FAINT: &str = "\x1b[2m";
 const INVERSE: &str = "\x1b[7m";
 const CYAN: &str = "\x1b[36m";
 /// Bold red, bold yellow and bold, for priorities 1, 2 and the rest.
-const URGENCIES: [&str; 3] = ["\x1b[1;31m", "\x1b[1;33m", "\x1b[1m"];
+const PRIORITY_COLOURS: [&str; 3] = ["\x1b[1;31m", "\x1b[1;33m", "\x1b[1m"];
 
 pub fn write(alert: &Alert, is_coloured: bool, out: &mut Vec<u8>) {
     let rule = &*alert.signature;
@@ -29,7 +29,7 @@ pub fn write(alert: &Alert, is_coloured: bool, out: &mut Vec<u8>) {
     });
     let paint = |colour| if is_coloured { colour } else { "" };
     let (plain, faint) = (paint(PLAIN), paint(FAINT));
-    let urgency = paint(URGENCIES[usize::from(rule.severity.clamp(1, 3) - 1)]);
+    let priority_colour = paint(PRIORITY_COLOURS[usize::from(rule.severity.clamp(1, 3) - 1)]);
     put!(
         out,
         faint,
@@ -46,7 +46,7 @@ pub fn write(alert: &Alert, is_coloured: bool, out: &mut Vec<u8>) {
     );
     put!(
         out,
-        urgency,
+        priority_colour,
         Printable(&rule.message),
         plain,
         faint,

@@ -1,4 +1,4 @@
-use crate::escape::{Quoted, Wire};
+use crate::escape::{Quoted, QuotedBytes};
 use crate::text::{Text, put};
 
 /// A JSON object being written. Keys are literals, which need no escaping.
@@ -45,7 +45,7 @@ impl Object<'_> {
     /// A string of bytes from the wire.
     #[inline(always)]
     pub fn bytes(&mut self, key: &'static str, value: &[u8]) {
-        put!(self.key(key), Wire(value));
+        put!(self.key(key), QuotedBytes(value));
     }
 
     /// An array with an object for each item, unless there are none.

@@ -3,9 +3,9 @@
 use nidsd_types::ip_protocol::{ICMP, ICMPV6, TCP, UDP};
 use nidsd_types::{Alert, AppProtocol, Direction};
 
-use crate::Source;
 use crate::json::Object;
 use crate::protocol::Protocol;
+use crate::source::Source;
 use crate::text::{Base64, put};
 use crate::time::SnortTime;
 

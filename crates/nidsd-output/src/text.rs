@@ -63,7 +63,8 @@ impl Text for Base64<'_> {
     }
 }
 
-/// Each number with a dot after it, and that length. A copy of a fixed length needs no call.
+/// For each octet, its digits with a dot after them, and their length. Copying a fixed four bytes avoids a
+/// call to `memcpy`.
 const OCTETS: [([u8; 4], u8); 256] = {
     let (mut octets, mut number) = ([([0; 4], 0); 256], 0);
     while number < octets.len() {
@@ -96,7 +97,7 @@ impl Text for IpAddr {
     }
 }
 
-/// Both peers leave IPv6 addresses unbracketed, and log parsers split at the last colon.
+/// Snort and Suricata leave IPv6 addresses unbracketed, and log parsers split at the last colon.
 impl Text for SocketAddr {
     fn write(&self, out: &mut Vec<u8>) {
         put!(out, self.ip(), ":", self.port());

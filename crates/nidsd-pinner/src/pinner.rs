@@ -21,7 +21,7 @@ const CARD_ENTRIES: usize = 128;
 pub struct Pinner {
     /// The hash of each value of the high byte, then of the low byte, of a 16-bit word.
     byte_hashes: [[u16; 256]; 2],
-    /// Workers in turn. Its length is a power of two.
+    /// The indirection table, which lists the workers round-robin. Its length is a power of two.
     indirection: Box<[u32]>,
 }
 

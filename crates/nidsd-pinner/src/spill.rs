@@ -9,12 +9,13 @@ use std::time::Duration;
 use foldhash::fast::RandomState;
 use nidsd_types::{Address, Timestamp};
 
-/// 4 MiB a worker. With more pairs than this, ever fewer count as new, and spilling fades out.
+/// 4 MiB a worker. With more pairs than slots, most new pairs land in a used slot and are not spilled.
 const SLOTS: usize = 1 << 20;
 /// Ages are kept in steps of this fraction of a flow's lifetime.
 const TICKS_IN_LIFETIME: u16 = 16;
 
-/// When a worker gives its new address pairs to others. All in percent. A backlog is the part of a worker's queue that is waiting.
+/// When a worker gives its new address pairs to others. All values are in percent, and a worker's *backlog* is
+/// how full its queue is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SpillPolicy {
     /// Above this backlog, `share` of the new pairs go elsewhere.
@@ -43,10 +44,10 @@ pub struct Placement {
     pub is_newly_spilled: bool,
 }
 
-/// One home's memory of where its pairs are.
+/// A home worker's table of which worker has each of its address pairs.
 ///
-/// Pairs that hash alike share a slot, and so a worker. A slot changes hands only when it has been silent
-/// for longer than any flow lives, so no flow ever moves and nothing is ever evicted.
+/// Pairs that hash alike share a slot, and so a worker. A slot gets another worker only when it has been
+/// silent for longer than any flow lives, so no flow ever moves and nothing is ever evicted.
 pub struct Spiller {
     home: usize,
     policy: SpillPolicy,
@@ -60,11 +61,12 @@ pub struct Spiller {
     share: u8,
     /// Grows by `share` for each new pair; every 100 spills one.
     credit: u8,
-    helper: usize,
+    /// The worker that spilled pairs go to.
+    target: usize,
 }
 
 impl Spiller {
-    /// No flow may outlast a silence of `lifetime`.
+    /// `lifetime` is the longest flow timeout: a pair that is silent for longer may move.
     pub fn new(home: usize, policy: SpillPolicy, lifetime: Duration) -> Self {
         Self {
             home,
@@ -76,19 +78,19 @@ impl Spiller {
             next_tick: Timestamp::default(),
             share: 0,
             credit: 0,
-            helper: home,
+            target: home,
         }
     }
 
-    /// Takes the home's backlog. Only if that is high does it look at `everyone`'s.
-    pub fn observe(&mut self, backlog: u8, everyone: impl Iterator<Item = u8>) {
+    /// Takes the home worker's backlog. `backlogs` has every worker's, and is read only while spilling.
+    pub fn observe(&mut self, backlog: u8, backlogs: impl Iterator<Item = u8>) {
         self.share = self.policy.next_share(self.share, backlog);
         if self.share > 0 {
             let lighter =
-                everyone.enumerate().filter(|&(worker, load)| worker != self.home && load < backlog);
+                backlogs.enumerate().filter(|&(worker, load)| worker != self.home && load < backlog);
             // Equally idle workers take turns.
-            let best = lighter.min_by_key(|&(worker, load)| (load, worker <= self.helper));
-            self.helper = best.map_or(self.home, |(worker, _)| worker);
+            let best = lighter.min_by_key(|&(worker, load)| (load, worker <= self.target));
+            self.target = best.map_or(self.home, |(worker, _)| worker);
         }
     }
 
@@ -120,7 +122,7 @@ impl Spiller {
     fn choose(&mut self) -> usize {
         let credit = self.credit + self.share.min(100);
         self.credit = credit % 100;
-        if credit >= 100 { self.helper } else { self.home }
+        if credit >= 100 { self.target } else { self.home }
     }
 }
 

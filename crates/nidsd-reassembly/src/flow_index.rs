@@ -6,23 +6,23 @@ use std::hash::{BuildHasher, RandomState};
 
 use nidsd_types::{Endpoint, FlowKey, prefetch};
 
-const FEWEST_CELLS: usize = 64;
+const FEWEST_BUCKETS: usize = 64;
 
 /// The same for both of a flow's directions, and unknown to its senders.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct FlowHash(u32);
 
 #[derive(Clone, Copy)]
-struct Cell {
+struct Bucket {
     hash: FlowHash,
     slot: u32,
 }
 
-const EMPTY: Cell = Cell { hash: FlowHash(0), slot: u32::MAX };
+const EMPTY: Bucket = Bucket { hash: FlowHash(0), slot: u32::MAX };
 
 pub(crate) struct FlowIndex {
     /// The length is a power of two, and at most half are in use.
-    cells: Box<[Cell]>,
+    buckets: Box<[Bucket]>,
     len: usize,
     seeds: [u64; 5],
 }
@@ -31,7 +31,7 @@ impl Default for FlowIndex {
     fn default() -> Self {
         let random = RandomState::new();
         Self {
-            cells: [EMPTY; FEWEST_CELLS].into(),
+            buckets: [EMPTY; FEWEST_BUCKETS].into(),
             len: 0,
             seeds: std::array::from_fn(|nth| random.hash_one(nth) | 1),
         }
@@ -46,7 +46,7 @@ fn folded_product(a: u64, b: u64) -> u64 {
 
 impl FlowIndex {
     /// The most that a flow takes, just after the table has grown.
-    pub const FLOW_BYTES: usize = 4 * size_of::<Cell>();
+    pub const FLOW_BYTES: usize = 4 * size_of::<Bucket>();
 
     #[inline]
     pub fn len(&self) -> usize {
@@ -72,12 +72,12 @@ impl FlowIndex {
 
     #[inline(always)]
     fn wrap(&self, place: usize) -> usize {
-        place & (self.cells.len() - 1)
+        place & (self.buckets.len() - 1)
     }
 
     #[inline(always)]
     pub fn prefetch(&self, hash: FlowHash) {
-        prefetch(self.cells.as_ptr().wrapping_add(self.wrap(hash.0 as usize)), size_of::<Cell>());
+        prefetch(self.buckets.as_ptr().wrapping_add(self.wrap(hash.0 as usize)), size_of::<Bucket>());
     }
 
     /// The first place from the hash's own on that is empty, or has the hash and a wanted slot.
@@ -85,8 +85,8 @@ impl FlowIndex {
     fn place_of(&self, hash: FlowHash, is_wanted: impl Fn(u32) -> bool) -> usize {
         let mut place = self.wrap(hash.0 as usize);
         loop {
-            let cell = self.cells[place];
-            if cell.slot == EMPTY.slot || (cell.hash == hash && is_wanted(cell.slot)) {
+            let bucket = self.buckets[place];
+            if bucket.slot == EMPTY.slot || (bucket.hash == hash && is_wanted(bucket.slot)) {
                 return place;
             }
             place = self.wrap(place + 1);
@@ -95,34 +95,34 @@ impl FlowIndex {
 
     #[inline(always)]
     pub fn find(&self, hash: FlowHash, is_wanted: impl Fn(u32) -> bool) -> Option<u32> {
-        Some(self.cells[self.place_of(hash, is_wanted)].slot).filter(|&slot| slot != EMPTY.slot)
+        Some(self.buckets[self.place_of(hash, is_wanted)].slot).filter(|&slot| slot != EMPTY.slot)
     }
 
     pub fn insert(&mut self, hash: FlowHash, slot: u32) {
         self.len += 1;
-        if 2 * self.len > self.cells.len() {
-            let larger = vec![EMPTY; 2 * self.cells.len()].into();
-            for cell in
-                std::mem::replace(&mut self.cells, larger).iter().filter(|cell| cell.slot != EMPTY.slot)
+        if 2 * self.len > self.buckets.len() {
+            let larger = vec![EMPTY; 2 * self.buckets.len()].into();
+            for bucket in
+                std::mem::replace(&mut self.buckets, larger).iter().filter(|bucket| bucket.slot != EMPTY.slot)
             {
-                self.cells[self.place_of(cell.hash, |_| false)] = *cell;
+                self.buckets[self.place_of(bucket.hash, |_| false)] = *bucket;
             }
         }
-        self.cells[self.place_of(hash, |_| false)] = Cell { hash, slot };
+        self.buckets[self.place_of(hash, |_| false)] = Bucket { hash, slot };
     }
 
-    /// The slot must be there. Later cells move up, so that no search ends early at the hole.
+    /// The slot must be there. Later buckets move up, so that no search ends early at the hole.
     pub fn remove(&mut self, hash: FlowHash, slot: u32) {
         let mut hole = self.place_of(hash, |other| other == slot);
         let mut next = self.wrap(hole + 1);
-        while self.cells[next].slot != EMPTY.slot {
+        while self.buckets[next].slot != EMPTY.slot {
             let behind = |place: usize| self.wrap(next.wrapping_sub(place));
-            if behind(self.cells[next].hash.0 as usize) >= behind(hole) {
-                (self.cells[hole], hole) = (self.cells[next], next);
+            if behind(self.buckets[next].hash.0 as usize) >= behind(hole) {
+                (self.buckets[hole], hole) = (self.buckets[next], next);
             }
             next = self.wrap(next + 1);
         }
-        self.cells[hole] = EMPTY;
+        self.buckets[hole] = EMPTY;
         self.len -= 1;
     }
 }
@@ -168,7 +168,7 @@ mod tests {
                 assert_eq!(index.hash(ends, scope), index.hash([ends[1], ends[0]], scope));
                 index.insert(index.hash(ends, scope), slot as u32);
             }
-            assert!(index.cells.split(|cell| cell.slot == EMPTY.slot).all(|run| run.len() < 200));
+            assert!(index.buckets.split(|bucket| bucket.slot == EMPTY.slot).all(|run| run.len() < 200));
         }
     }
 }

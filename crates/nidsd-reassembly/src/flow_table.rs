@@ -9,8 +9,8 @@ use nidsd_types::{Endpoint, FlowKey, prefetch, reserve_slots};
 
 use crate::flow_index::{FlowHash, FlowIndex};
 
-/// Flows by which fetching those that are due runs ahead of ending them.
-const DUE_AHEAD: usize = 2;
+/// While flows are timed out one by one, the flow this many places further on is prefetched.
+const PREFETCH_DISTANCE: usize = 2;
 
 /// A flow's place in the table. It is given to another flow after this one's removal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,22 +27,23 @@ impl Slot {
 struct Entry<T> {
     key: FlowKey,
     deadline: u64,
-    /// The second under which it is filed in `agenda`, which is never after `deadline`.
-    filed_under: u64,
+    /// The second under which `timers` lists it, which is never after `deadline`.
+    timer_second: u64,
     /// Its place in that second's list.
-    filed_at: u32,
+    timer_index: u32,
     hash: FlowHash,
     value: T,
 }
 
-/// A hash table of flows. Putting a deadline off costs one store: the flow is refiled only when its
-/// old second comes round.
+/// A hash table of flows. Postponing a deadline costs one store: the flow is rescheduled only when its
+/// old deadline comes.
 pub struct FlowTable<T> {
     index: FlowIndex,
     entries: Vec<Option<Entry<T>>>,
     free: Vec<Slot>,
-    agenda: BTreeMap<u64, Vec<Slot>>,
-    /// No second in `agenda` is before this.
+    /// The flows to look at in each second.
+    timers: BTreeMap<u64, Vec<Slot>>,
+    /// No second in `timers` is before this.
     next_due: u64,
 }
 
@@ -52,7 +53,7 @@ impl<T> Default for FlowTable<T> {
             index: FlowIndex::default(),
             entries: Vec::new(),
             free: Vec::new(),
-            agenda: BTreeMap::new(),
+            timers: BTreeMap::new(),
             next_due: u64::MAX,
         }
     }
@@ -64,7 +65,7 @@ fn entry<T>(entries: &[Option<Entry<T>>], slot: Slot) -> &Entry<T> {
 }
 
 impl<T> FlowTable<T> {
-    /// With its places in the index, and in the agenda and the free list, which may be half empty.
+    /// The memory of one flow: its entry, and its share of the index, the timers and the free list.
     pub const SLOT_BYTES: usize = size_of::<Entry<T>>() + FlowIndex::FLOW_BYTES + 4 * size_of::<Slot>();
 
     pub fn len(&self) -> usize {
@@ -82,13 +83,14 @@ impl<T> FlowTable<T> {
             .map(Slot)
     }
 
-    /// Whether this flow has the slot by now.
+    /// Whether `slot` still belongs to the flow with this key.
     #[inline(always)]
     pub fn holds(&self, slot: Slot, key: &FlowKey) -> bool {
         self.entries[slot.index()].as_ref().is_some_and(|entry| entry.key == *key)
     }
 
-    /// The first of three steps that bring a flow into the cache. Each needs what the one before has fetched.
+    /// Prefetches a flow's bucket in the index. [`Self::prefetch_flow`] and then [`Self::peek`] should follow, each
+    /// a few packets later, since each reads what the step before it has fetched.
     #[inline(always)]
     pub fn prefetch_place(&self, ends: [Endpoint; 2], scope: u32) -> FlowHash {
         let hash = self.index.hash(ends, scope);
@@ -101,7 +103,7 @@ impl<T> FlowTable<T> {
         self.index.find(hash, |_| true).map(Slot).inspect(|&slot| self.prefetch_slot(slot))
     }
 
-    /// The flow that has the slot by now.
+    /// Whichever flow is in the slot now, if any.
     #[inline(always)]
     pub fn peek(&self, slot: Slot) -> Option<&T> {
         Some(&self.entries[slot.index()].as_ref()?.value)
@@ -136,17 +138,18 @@ impl<T> FlowTable<T> {
             Slot(self.entries.len() as u32 - 1)
         });
         let hash = self.index.hash_key(&key);
-        self.entries[slot.index()] = Some(Entry { key, deadline, filed_under: 0, filed_at: 0, hash, value });
+        self.entries[slot.index()] =
+            Some(Entry { key, deadline, timer_second: 0, timer_index: 0, hash, value });
         self.index.insert(hash, slot.0);
         if let Some(next) = self.free.last() {
             self.prefetch_slot(*next);
         }
-        self.file(slot);
+        self.schedule(slot);
         slot
     }
 
     pub fn remove(&mut self, slot: Slot) {
-        self.unfile(slot);
+        self.unschedule(slot);
         self.index.remove(entry(&self.entries, slot).hash, slot.0);
         self.entries[slot.index()] = None;
         self.free.push(slot);
@@ -156,9 +159,9 @@ impl<T> FlowTable<T> {
     pub fn set_deadline(&mut self, slot: Slot, deadline: u64) {
         let entry = self.entry_mut(slot);
         entry.deadline = deadline;
-        if deadline < entry.filed_under {
-            self.unfile(slot);
-            self.file(slot);
+        if deadline < entry.timer_second {
+            self.unschedule(slot);
+            self.schedule(slot);
         }
     }
 
@@ -169,22 +172,23 @@ impl<T> FlowTable<T> {
     }
 
     /// The flow with the earliest deadline, and that deadline, if it is no later than the second `now`.
-    /// `prepare` is shown flows that may soon follow it.
+    /// `prepare` is called on flows that may be due next, so that the caller can prefetch what they own.
     #[inline]
     pub fn first_due(&mut self, now: u64, prepare: impl Fn(&T)) -> Option<(Slot, u64)> {
-        if self.may_have_due(now) { self.search_agenda(now, prepare) } else { None }
+        if self.may_have_due(now) { self.search_timers(now, prepare) } else { None }
     }
 
     #[inline(never)]
-    fn search_agenda(&mut self, now: u64, prepare: impl Fn(&T)) -> Option<(Slot, u64)> {
+    fn search_timers(&mut self, now: u64, prepare: impl Fn(&T)) -> Option<(Slot, u64)> {
         loop {
-            let earliest = self.agenda.first_key_value();
+            let earliest = self.timers.first_key_value();
             let first = earliest.and_then(|(&second, slots)| Some((*slots.last()?, second)));
             self.next_due = first.map_or(u64::MAX, |(_, second)| second);
             let (slot, second) = first.filter(|&(_, second)| second <= now)?;
             let coming = |ahead: usize| earliest?.1.iter().nth_back(ahead).copied();
-            coming(2 * DUE_AHEAD).into_iter().for_each(|slot| self.prefetch_slot(slot));
-            if let Some(Entry { hash, value, .. }) = coming(DUE_AHEAD).map(|slot| entry(&self.entries, slot))
+            coming(2 * PREFETCH_DISTANCE).into_iter().for_each(|slot| self.prefetch_slot(slot));
+            if let Some(Entry { hash, value, .. }) =
+                coming(PREFETCH_DISTANCE).map(|slot| entry(&self.entries, slot))
             {
                 self.index.prefetch(*hash);
                 prepare(value);
@@ -192,8 +196,8 @@ impl<T> FlowTable<T> {
             if entry(&self.entries, slot).deadline == second {
                 return first;
             }
-            self.unfile(slot);
-            self.file(slot);
+            self.unschedule(slot);
+            self.schedule(slot);
         }
     }
 
@@ -202,24 +206,24 @@ impl<T> FlowTable<T> {
         self.entries[slot.index()].as_mut().expect("a slot is not used after its removal")
     }
 
-    fn file(&mut self, slot: Slot) {
+    fn schedule(&mut self, slot: Slot) {
         let second = entry(&self.entries, slot).deadline;
-        let slots = self.agenda.entry(second).or_default();
+        let slots = self.timers.entry(second).or_default();
         let at = slots.len() as u32;
         slots.push(slot);
         self.next_due = self.next_due.min(second);
         let entry = self.entry_mut(slot);
-        (entry.filed_under, entry.filed_at) = (second, at);
+        (entry.timer_second, entry.timer_index) = (second, at);
     }
 
-    fn unfile(&mut self, slot: Slot) {
-        let &Entry { filed_under, filed_at, .. } = entry(&self.entries, slot);
-        let Some(slots) = self.agenda.get_mut(&filed_under) else { return };
-        slots.swap_remove(filed_at as usize);
-        if let Some(&moved) = slots.get(filed_at as usize) {
-            self.entry_mut(moved).filed_at = filed_at;
+    fn unschedule(&mut self, slot: Slot) {
+        let &Entry { timer_second, timer_index, .. } = entry(&self.entries, slot);
+        let Some(slots) = self.timers.get_mut(&timer_second) else { return };
+        slots.swap_remove(timer_index as usize);
+        if let Some(&moved) = slots.get(timer_index as usize) {
+            self.entry_mut(moved).timer_index = timer_index;
         } else if slots.is_empty() {
-            self.agenda.remove(&filed_under);
+            self.timers.remove(&timer_second);
         }
     }
 }

@@ -7,8 +7,7 @@ use foldhash::HashMap;
 use nidsd_packet::Ip;
 use nidsd_types::{Address, Counter, Counters, Timestamp};
 
-use crate::OverlapPolicy;
-use crate::pieces::Pieces;
+use crate::pieces::{OverlapPolicy, Pieces};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 const DATAGRAM_OVERHEAD: usize = 512;

@@ -4,8 +4,7 @@
 
 use std::ops::Range;
 
-use crate::OverlapPolicy;
-use crate::pieces::Pieces;
+use crate::pieces::{OverlapPolicy, Pieces};
 
 /// Segments further ahead than this belong to no window that a host would accept in practice.
 const FURTHEST_AHEAD: i64 = 64 << 20;
@@ -35,16 +34,18 @@ pub enum Delivery {
     Gap(u64),
 }
 
+/// The state that only a stream with out-of-order or lost segments needs.
 #[derive(Default)]
-struct Disorder {
+struct OutOfOrder {
     pieces: Pieces,
     /// Holes below this offset are given up.
     give_up_before: u64,
+    /// The holes that were given up, so that their late bytes are not taken for retransmissions.
     gaps: Vec<Range<u64>>,
 }
 
-impl Disorder {
-    fn remember(&mut self, gap: Range<u64>) {
+impl OutOfOrder {
+    fn record_gap(&mut self, gap: Range<u64>) {
         match &mut self.gaps[..] {
             // Widening the last gap errs toward inspecting a retransmission twice.
             gaps @ [_, ..] if gaps.len() == REMEMBERED_GAPS => gaps[REMEMBERED_GAPS - 1].end = gap.end,
@@ -60,7 +61,7 @@ pub struct Stream {
     delivered: u64,
     /// The sequence number of offset 0, once known.
     origin: Option<u32>,
-    disorder: Option<Box<Disorder>>,
+    out_of_order: Option<Box<OutOfOrder>>,
 }
 
 impl Stream {
@@ -74,7 +75,7 @@ impl Stream {
     #[inline]
     pub fn skip_to(&mut self, sequence: u32) {
         self.delivered += self.ahead_by(sequence).clamp(0, FURTHEST_AHEAD) as u64;
-        self.disorder = None;
+        self.out_of_order = None;
     }
 
     /// The sequence number of the first byte.
@@ -85,7 +86,7 @@ impl Stream {
     /// Whether no byte has arrived yet.
     #[inline]
     pub fn is_untouched(&self) -> bool {
-        self.delivered == 0 && self.disorder.is_none()
+        self.delivered == 0 && self.out_of_order.is_none()
     }
 
     /// How many bytes were delivered or given up.
@@ -96,12 +97,12 @@ impl Stream {
 
     #[inline]
     pub fn has_stored_bytes(&self) -> bool {
-        self.disorder.as_ref().is_some_and(|disorder| !disorder.pieces.is_empty())
+        self.out_of_order.as_ref().is_some_and(|out_of_order| !out_of_order.pieces.is_empty())
     }
 
     #[inline]
     pub fn memory(&self) -> usize {
-        self.disorder.as_ref().map_or(0, |disorder| disorder.pieces.memory())
+        self.out_of_order.as_ref().map_or(0, |out_of_order| out_of_order.pieces.memory())
     }
 
     /// How far `sequence` lies past the next byte to deliver.
@@ -120,14 +121,14 @@ impl Stream {
             self.delivered += payload.len() as u64;
             return Arrival::InOrder { repeated: 0 };
         }
-        self.accept_irregular(ahead, payload, policy)
+        self.accept_out_of_order(ahead, payload, policy)
     }
 
-    fn accept_irregular(&mut self, ahead: i64, payload: &[u8], policy: OverlapPolicy) -> Arrival {
+    fn accept_out_of_order(&mut self, ahead: i64, payload: &[u8], policy: OverlapPolicy) -> Arrival {
         let start = self.delivered as i64 + ahead;
         let end = start + payload.len() as i64;
         if end <= self.delivered as i64 {
-            let mut gaps = self.disorder.iter().flat_map(|disorder| &disorder.gaps);
+            let mut gaps = self.out_of_order.iter().flat_map(|out_of_order| &out_of_order.gaps);
             let was_missed = start < 0 || gaps.any(|gap| (start as u64) < gap.end && gap.start < end as u64);
             return if was_missed { Arrival::Stray } else { Arrival::Retransmitted };
         }
@@ -139,7 +140,7 @@ impl Stream {
             self.delivered = end as u64;
             return Arrival::InOrder { repeated };
         }
-        let pieces = &mut self.disorder.get_or_insert_default().pieces;
+        let pieces = &mut self.out_of_order.get_or_insert_default().pieces;
         let arrival = start.max(0) as u64..end as u64;
         let overlap =
             pieces.insert(arrival, &payload[repeated..], |new, old| policy.new_segment_wins(new, old));
@@ -150,8 +151,8 @@ impl Stream {
     /// and nobody will send it again.
     pub fn acknowledge(&mut self, sequence: u32) {
         let acknowledged = self.delivered.saturating_add_signed(self.ahead_by(sequence));
-        if let Some(disorder) = &mut self.disorder {
-            disorder.give_up_before = acknowledged;
+        if let Some(out_of_order) = &mut self.out_of_order {
+            out_of_order.give_up_before = acknowledged;
         }
     }
 
@@ -159,7 +160,7 @@ impl Stream {
     pub fn lose(&mut self, sequence: u32, length: u64) -> bool {
         let is_next = self.ahead_by(sequence) == 0 && !self.has_stored_bytes();
         if is_next {
-            self.disorder.get_or_insert_default().remember(self.delivered..self.delivered + length);
+            self.out_of_order.get_or_insert_default().record_gap(self.delivered..self.delivered + length);
             self.delivered += length;
         }
         is_next
@@ -167,14 +168,14 @@ impl Stream {
 
     /// Stops waiting for the holes before the bytes stored so far.
     pub fn give_up_holes(&mut self) {
-        if let Some(disorder) = &mut self.disorder {
-            disorder.give_up_before = u64::MAX;
+        if let Some(out_of_order) = &mut self.out_of_order {
+            out_of_order.give_up_before = u64::MAX;
         }
     }
 
     /// Stops waiting for the first hole if there are more than `most`, and says whether it did.
     pub fn limit_holes(&mut self, most: usize) -> bool {
-        let Some(Disorder { pieces, give_up_before, .. }) = self.disorder.as_deref_mut() else {
+        let Some(OutOfOrder { pieces, give_up_before, .. }) = self.out_of_order.as_deref_mut() else {
             return false;
         };
         // Bytes that continue the stream are about to be delivered, and leave no more holes than there were.
@@ -184,27 +185,28 @@ impl Stream {
 
     /// The next stored bytes or gap that is ready. Call it until it gives `None`.
     pub fn next_delivery(&mut self) -> Option<Delivery> {
-        let disorder = self.disorder.as_mut()?;
-        match disorder.pieces.first_offset() {
+        let out_of_order = self.out_of_order.as_mut()?;
+        match out_of_order.pieces.first_offset() {
             Some(offset) if offset == self.delivered => {
-                let mut bytes = disorder.pieces.pop_first()?.1.into_vec();
+                let mut bytes = out_of_order.pieces.pop_first()?.1.into_vec();
                 while bytes.len() < SHORT_DELIVERY
-                    && disorder.pieces.first_offset() == Some(offset + bytes.len() as u64)
+                    && out_of_order.pieces.first_offset() == Some(offset + bytes.len() as u64)
                 {
-                    bytes.extend_from_slice(&disorder.pieces.pop_first()?.1);
+                    bytes.extend_from_slice(&out_of_order.pieces.pop_first()?.1);
                 }
                 self.delivered += bytes.len() as u64;
                 Some(Delivery::Bytes(bytes.into()))
             }
-            Some(offset) if offset <= disorder.give_up_before => {
+            Some(offset) if offset <= out_of_order.give_up_before => {
                 let gap = std::mem::replace(&mut self.delivered, offset)..offset;
                 let length = gap.end - gap.start;
-                disorder.remember(gap);
+                out_of_order.record_gap(gap);
                 Some(Delivery::Gap(length))
             }
             _ => {
-                disorder.give_up_before = 0;
-                self.disorder.take_if(|disorder| disorder.pieces.is_empty() && disorder.gaps.is_empty());
+                out_of_order.give_up_before = 0;
+                self.out_of_order
+                    .take_if(|out_of_order| out_of_order.pieces.is_empty() && out_of_order.gaps.is_empty());
                 None
             }
         }

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use nidsd_types::{Alert, Evidence, Signature, Target, prefetch};
 
-use super::add_endpoint;
-use crate::escape::{Dotted, Quoted};
+use super::endpoint::add_endpoint;
+use crate::escape::{Quoted, QuotedAscii};
 use crate::json::Object;
 use crate::text::{Base64, put};
 
 /// The members that are the same in all of a rule's alerts, by the address of its signature. Holding the
 /// signature keeps that address from being reused.
 #[derive(Default)]
-pub struct RuleTexts(HashMap<usize, (Arc<Signature>, Box<[u8]>)>);
+pub struct SignatureCache(HashMap<usize, (Arc<Signature>, Box<[u8]>)>);
 
-impl RuleTexts {
+impl SignatureCache {
     #[inline]
     pub(crate) fn prefetch(&self, signature: &Arc<Signature>) {
         if let Some((_, text)) = self.0.get(&Arc::as_ptr(signature).addr()) {
@@ -44,8 +44,8 @@ fn add_signature(rule: &mut Object<'_>, signature: &Signature) {
     add_metadata(rule, signature);
 }
 
-pub(super) fn add_rule(rule: &mut Object<'_>, alert: &Alert, texts: &mut RuleTexts) {
-    rule.members(texts.of(&alert.signature));
+pub(super) fn add_rule(rule: &mut Object<'_>, alert: &Alert, signatures: &mut SignatureCache) {
+    rule.members(signatures.of(&alert.signature));
     if let Some(target) = alert.signature.target {
         let (attacker, victim) = match target {
             Target::Source => (alert.destination, alert.source),
@@ -80,7 +80,7 @@ fn add_metadata(rule: &mut Object<'_>, signature: &Signature) {
 pub(super) fn add_evidence(event: &mut Object<'_>, evidence: &Evidence, is_stream: bool) {
     if !evidence.payload.is_empty() {
         event.text("payload", Base64(&evidence.payload));
-        put!(event.key("payload_printable"), Dotted(&evidence.payload));
+        put!(event.key("payload_printable"), QuotedAscii(&evidence.payload));
         event.number("stream", u8::from(is_stream));
     }
     if let Some((link, frame)) = &evidence.packet {

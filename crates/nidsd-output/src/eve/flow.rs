@@ -2,7 +2,7 @@
 
 use nidsd_types::{Context, Direction, EndReason, FlowEnd, FlowStage};
 
-use super::add_endpoint;
+use super::endpoint::add_endpoint;
 use crate::json::Object;
 use crate::text::put;
 use crate::time::EveTime;
@@ -15,8 +15,8 @@ fn add_totals(object: &mut Object<'_>, Context { flow, .. }: &Context) {
     object.text("start", EveTime(flow.start));
 }
 
-/// For an alert, whose own source may be the server.
-pub fn add_so_far(object: &mut Object<'_>, context: &Context) {
+/// The flow as an alert shows it. `src_ip` is the client here, even if the server's packet alerted.
+pub fn add_for_alert(object: &mut Object<'_>, context: &Context) {
     add_totals(object, context);
     let (client, server) = match context.direction {
         Direction::ToServer => (context.source, context.destination),
@@ -26,7 +26,7 @@ pub fn add_so_far(object: &mut Object<'_>, context: &Context) {
     add_endpoint(object, ["dest_ip", "dest_port"], server, context.protocol);
 }
 
-pub fn add_whole(object: &mut Object<'_>, context: &Context, end: &FlowEnd) {
+pub fn add_for_flow_end(object: &mut Object<'_>, context: &Context, end: &FlowEnd) {
     add_totals(object, context);
     object.text("end", EveTime(context.time));
     object.number("age", context.time.seconds().saturating_sub(context.flow.start.seconds()));

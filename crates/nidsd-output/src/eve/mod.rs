@@ -1,22 +1,30 @@
 //! Suricata's EVE events.
 
 mod alert;
+mod endpoint;
 mod flow;
 mod record;
-
-use std::net::SocketAddr;
 
 use nidsd_types::{Context, Counters, Direction, Event, Record, Timestamp};
 
 use crate::community_id::CommunityId;
 use crate::json::Object;
 use crate::protocol::Protocol;
+use crate::source::Source;
+use crate::stats::stats_json;
+use crate::style::Style;
 use crate::text::put;
 use crate::time::EveTime;
-use crate::{Source, Style};
-pub use alert::RuleTexts;
+pub use alert::SignatureCache;
+use endpoint::add_endpoint;
 
-pub fn write(event: &Event, source: Source<'_>, style: &Style, texts: &mut RuleTexts, out: &mut Vec<u8>) {
+pub fn write(
+    event: &Event,
+    source: Source<'_>,
+    style: &Style,
+    signatures: &mut SignatureCache,
+    out: &mut Vec<u8>,
+) {
     let context = event.context();
     Object::write(out, |object| {
         object.text("timestamp", EveTime(context.time));
@@ -39,7 +47,7 @@ pub fn write(event: &Event, source: Source<'_>, style: &Style, texts: &mut RuleT
             object.number("tx_id", transaction);
         }
         if let Event::Alert(alert) = event {
-            Object::write(object.key("alert"), |rule| alert::add_rule(rule, alert, texts));
+            Object::write(object.key("alert"), |rule| alert::add_rule(rule, alert, signatures));
         }
         if let Some(record) = &context.record {
             let version = style.versions.iter().find(|(name, _)| *name == record.name()).map(|row| row.1);
@@ -52,14 +60,14 @@ pub fn write(event: &Event, source: Source<'_>, style: &Style, texts: &mut RuleT
             Event::Alert(alert) => {
                 let is_to_server = alert.direction == Direction::ToServer;
                 object.text("direction", if is_to_server { "to_server" } else { "to_client" });
-                Object::write(object.key("flow"), |flow| flow::add_so_far(flow, context));
+                Object::write(object.key("flow"), |flow| flow::add_for_alert(flow, context));
                 if let Some(evidence) = &alert.evidence {
                     alert::add_evidence(object, evidence, alert.is_reassembled);
                 }
             }
             Event::Transaction(_) => {}
             Event::Flow(_, end) => {
-                Object::write(object.key("flow"), |flow| flow::add_whole(flow, context, end))
+                Object::write(object.key("flow"), |flow| flow::add_for_flow_end(flow, context, end))
             }
         }
         if let Some(path) = source.capture_file {
@@ -73,7 +81,7 @@ pub fn write_stats(time: Timestamp, uptime: u64, counters: &Counters, style: &St
     Object::write(out, |object| {
         object.text("timestamp", EveTime(time));
         object.text("event_type", "stats");
-        object.key("stats").extend(crate::stats_json(counters, uptime).to_string().bytes());
+        object.key("stats").extend(stats_json(counters, uptime).to_string().bytes());
         add_host(object, style);
     });
 }
@@ -98,13 +106,5 @@ fn add_packet(event: &mut Object<'_>, context: &Context) {
     if let Some((kind, code)) = context.icmp {
         event.number("icmp_type", kind);
         event.number("icmp_code", code);
-    }
-}
-
-#[inline(always)]
-fn add_endpoint(object: &mut Object<'_>, [ip, port]: [&'static str; 2], end: SocketAddr, protocol: u8) {
-    object.text(ip, end.ip());
-    if Protocol(protocol).has_ports() {
-        object.number(port, end.port());
     }
 }

@@ -2,7 +2,7 @@
 
 use nidsd_types::{Record, RecordWriter};
 
-use crate::escape::Wire;
+use crate::escape::QuotedBytes;
 use crate::text::put;
 
 pub(super) fn write(record: &Record, version: Option<u8>, out: &mut Vec<u8>) {
@@ -42,7 +42,7 @@ impl RecordWriter for JsonWriter<'_> {
     }
 
     fn bytes(&mut self, key: &'static str, value: &[u8]) {
-        put!(self.key(key), Wire(value));
+        put!(self.key(key), QuotedBytes(value));
     }
 
     fn open_object(&mut self, key: &'static str) {

@@ -10,7 +10,7 @@ use super::ioctl::Driver;
 use super::offloads::{GET_FEATURES, GET_STRING_COUNT, GET_STRINGS, SET_FEATURES};
 use super::rss::{ADDRESSES, GET_HASHED_FIELDS, GET_RSS, RSS_HEADER_WORDS, SET_HASHED_FIELDS, SET_RSS};
 use crate::toeplitz;
-use crate::topology::tests::DEVICE;
+use crate::topology::fake::DEVICE;
 
 const ENTRIES: u32 = 512;
 const KEY_BYTES: u32 = 52;

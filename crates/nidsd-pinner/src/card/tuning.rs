@@ -221,7 +221,7 @@ mod tests {
     use crate::Pinner;
     use crate::card::Steering;
     use crate::card::fake::Fake;
-    use crate::topology::tests::{DEVICE, machine};
+    use crate::topology::fake::{DEVICE, machine};
 
     const ALL: Tuning =
         Tuning { queues: Some(3), symmetric_rss: true, disable_offloads: true, irq_affinity: true };

@@ -3,6 +3,9 @@
 //! A card is named by its PCI address, since an interface's name means different things in different
 //! network namespaces.
 
+#[cfg(test)]
+pub(crate) mod fake;
+
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -78,7 +81,7 @@ fn core_list(text: &str) -> Vec<usize> {
     text.trim().split(',').filter_map(range).flatten().map(usize::from).collect()
 }
 
-/// The queue that an interrupt's name ends in, unless it serves only sending or the card's own affairs.
+/// The queue that an interrupt's name ends in, unless it serves only sending or the card's management.
 fn receive_queue(name: &str) -> Option<usize> {
     let name = name.trim().split('@').next()?.to_ascii_lowercase();
     let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
@@ -88,32 +91,9 @@ fn receive_queue(name: &str) -> Option<usize> {
 }
 
 #[cfg(test)]
-pub(crate) mod tests {
+mod tests {
+    use super::fake::{DEVICE, machine};
     use super::*;
-
-    pub const DEVICE: &str = "0000:81:00.0";
-
-    /// Two nodes, and on the second a card with four queues and one other interrupt.
-    pub fn machine() -> (tempfile::TempDir, Topology) {
-        let root = tempfile::tempdir().unwrap();
-        let write = |path: String, text: &str| {
-            let path = root.path().join(path);
-            fs::create_dir_all(path.parent().unwrap()).unwrap();
-            fs::write(path, format!("{text}\n")).unwrap();
-        };
-        write("sys/devices/system/node/node0/cpulist".into(), "0-1,4-5");
-        write("sys/devices/system/node/node1/cpulist".into(), "2-3,6,7");
-        write(format!("sys/bus/pci/devices/{DEVICE}/numa_node"), "1");
-        write("sys/bus/pci/devices/0000:00:03.0/numa_node".into(), "-1");
-        for (number, name) in (98..).zip(["eth2-TxRx-0", "eth2-TxRx-1", "eth2-TxRx-2", "eth2-TxRx-3", "eth2"])
-        {
-            write(format!("sys/bus/pci/devices/{DEVICE}/msi_irqs/{number}"), "msix");
-            write(format!("sys/kernel/irq/{number}/actions"), name);
-            write(format!("proc/irq/{number}/smp_affinity_list"), "0-7");
-        }
-        let topology = Topology::under(root.path());
-        (root, topology)
-    }
 
     #[test]
     fn a_card_leads_to_its_node_and_its_cores() {

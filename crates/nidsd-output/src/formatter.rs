@@ -1,0 +1,72 @@
+//! Chooses the writer for an event.
+
+use std::sync::Arc;
+
+use nidsd_types::{Counters, Event, Signature, Timestamp};
+
+use crate::source::Source;
+use crate::style::Style;
+use crate::{eve, fast, snort_json};
+
+/// How an event is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Suricata's EVE JSON.
+    Eve,
+    /// The one-line text of `fast.log`.
+    Fast,
+    /// Snort 3's `alert_json`.
+    SnortJson,
+}
+
+/// Writes events in one format. Only EVE has events other than alerts.
+pub struct Formatter {
+    format: Format,
+    style: Style,
+    signatures: eve::SignatureCache,
+}
+
+impl Formatter {
+    pub fn new(format: Format, style: Style) -> Self {
+        Self { format, style, signatures: eve::SignatureCache::default() }
+    }
+
+    /// Prefetches the cached text of a rule whose alert will soon be written.
+    #[inline]
+    pub fn anticipate(&self, signature: &Arc<Signature>) {
+        self.signatures.prefetch(signature);
+    }
+
+    /// Appends `event` to `line`, with its newline.
+    pub fn write(&mut self, event: &Event, source: Source<'_>, line: &mut Vec<u8>) {
+        match (self.format, event) {
+            (Format::Eve, _) => eve::write(event, source, &self.style, &mut self.signatures, line),
+            (Format::Fast, Event::Alert(alert)) => fast::write(alert, self.style.is_coloured, line),
+            (Format::SnortJson, Event::Alert(alert)) => snort_json::write(alert, source, line),
+            _ => return,
+        }
+        line.push(b'\n');
+    }
+
+    /// Appends a `stats` event, with its newline. `uptime` is in seconds.
+    pub fn write_stats(&self, time: Timestamp, uptime: u64, counters: &Counters, line: &mut Vec<u8>) {
+        if self.format == Format::Eve {
+            eve::write_stats(time, uptime, counters, &self.style, line);
+            line.push(b'\n');
+        }
+    }
+
+    /// Empties the cache of rules' texts. Call it after a reload, so that the old rules can be freed.
+    pub fn forget_rules(&mut self) {
+        self.signatures = eve::SignatureCache::default();
+    }
+}
+
+impl std::fmt::Debug for Formatter {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Formatter")
+            .field("format", &self.format)
+            .field("style", &self.style)
+            .finish_non_exhaustive()
+    }
+}
