@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
+use nidsd_types::RangeSet;
+use nidsd_types::grammar::{Parsed, Settings};
 
-use crate::builder::Lowered;
-use crate::keywords::{Settings, rate_limit};
+use crate::dialect::Dialect;
+use crate::keywords::rate_limit;
+use crate::report::{Diagnostic, Location};
+use crate::rule::{RateKind, RateLimit, Rule, Suppression};
 use crate::variables::Variables;
-use crate::{Diagnostic, Dialect, Location, RangeSet, RateKind, RateLimit, Rule, Suppression};
 
 enum Effect {
     /// The sources, then the destinations.
@@ -25,7 +28,7 @@ pub(crate) struct AlertFilter {
 }
 
 impl AlertFilter {
-    pub fn parse(word: &str, arguments: &str, location: Location, variables: &Variables) -> Lowered<Self> {
+    pub fn parse(word: &str, arguments: &str, location: Location, variables: &Variables) -> Parsed<Self> {
         // The address list comes last and may hold commas.
         let list_at = arguments
             .match_indices("ip")
@@ -54,7 +57,7 @@ impl AlertFilter {
     }
 }
 
-/// What the lines for one gid and sid come to.
+/// The combined effect of the lines for one gid and sid.
 struct Merged {
     suppression: Option<Suppression>,
     /// The first and the last limit, each with its line's place among all.
@@ -88,7 +91,8 @@ impl Merged {
     }
 }
 
-/// Applies the lines in time that adds theirs to the rules'. Returns a warning for each that names no rule.
+/// Adds the lines' suppressions and limits to the rules that they name, in time linear in lines plus rules.
+/// Returns a warning for each line that names no rule.
 pub(crate) fn apply(filters: &[AlertFilter], rules: &mut [Rule]) -> Vec<Diagnostic> {
     if filters.is_empty() {
         return Vec::new();
@@ -106,7 +110,8 @@ pub(crate) fn apply(filters: &[AlertFilter], rules: &mut [Rule]) -> Vec<Diagnost
         let found = [(gid, sid), (0, sid), (gid, 0), (0, 0)].map(|ids| merged.get(&ids));
         rule.suppressions.extend(found.iter().flatten().filter_map(|it| it.suppression.clone()));
         let [of_sid, of_any_gid, of_gid, global] = found.map(|it| it.map_or([None; 2], |it| it.limits));
-        // Suricata takes a detection_filter for a threshold, and the first of the lines for many rules.
+        // A line for many rules applies only to those without a threshold of their own. Suricata counts a
+        // detection_filter as one, and of several such lines takes the earliest; Snort takes the narrowest.
         let is_suricata = rule.dialect == Dialect::Suricata;
         let is_threshold = |limit: &RateLimit| is_suricata || limit.kind != RateKind::DetectionFilter;
         let shared = match is_suricata {
@@ -129,4 +134,81 @@ pub(crate) fn apply(filters: &[AlertFilter], rules: &mut [Rule]) -> Vec<Diagnost
         reason: format!("no rule with gid {} and this sid is loaded, so the line does nothing", line.gid),
     };
     unused.map(warning).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use nidsd_types::Address;
+
+    use super::*;
+    use crate::dialect::Dialect::*;
+    use crate::test_rules::{load, tcp_rule};
+
+    fn limit(gid: u32, sid: u32, count: i32) -> String {
+        format!(
+            "event_filter gen_id {gid}, sig_id {sid}, type limit, track by_src, count {count}, seconds 60\n"
+        )
+    }
+
+    #[test]
+    fn which_limits_a_rule_ends_up_with() {
+        let threshold = "threshold:type both, track by_dst, count 8, seconds 1;";
+        let detection_filter = "detection_filter:track by_dst, count 9, seconds 1;";
+        for (dialect, options, lines, counts) in [
+            (Snort2, threshold, vec![limit(1, 1, 2)], &[2][..]),
+            (Snort2, threshold, vec![limit(1, 0, 2)], &[8]),
+            (Snort2, threshold, vec![limit(1, 1, -1)], &[]),
+            (Snort2, "", vec![limit(1, 1, 2), limit(1, 1, 3), limit(1, 0, 4)], &[3]),
+            (Snort2, "", vec![limit(0, 0, 2), limit(1, 0, 3)], &[3]),
+            (Suricata, "", vec![limit(0, 0, 2), limit(1, 0, 3)], &[2]),
+            (Snort2, detection_filter, vec![limit(1, 1, 2)], &[9, 2]),
+            (Suricata, detection_filter, vec![limit(1, 1, 2)], &[2]),
+            (Suricata, detection_filter, vec![limit(1, 1, -1)], &[9]),
+        ] {
+            let text = lines.concat() + &tcp_rule(options);
+            let limits = &load(dialect, &text).rules[0].rate_limits;
+            assert_eq!(Vec::from_iter(limits.iter().map(|limit| limit.count)), counts, "{dialect}: {text}");
+        }
+    }
+
+    #[test]
+    fn a_suppression_lists_sources_and_destinations() {
+        let listed = || RangeSet::range(Address::v4(1).0, Address::v4(2).0);
+        for (rest, sources, destinations) in [
+            ("", RangeSet::all(), RangeSet::default()),
+            (", track by_src, ip [0.0.0.1,0.0.0.2]", listed(), RangeSet::default()),
+            (", track by_dst, ip [0.0.0.1,0.0.0.2]", RangeSet::default(), listed()),
+            (", track by_either, ip [0.0.0.1,0.0.0.2]", listed(), listed()),
+        ] {
+            let loaded = load(Suricata, &format!("suppress gen_id 1, sig_id 1{rest}\n{}", tcp_rule("")));
+            let [suppression] = &loaded.rules[0].suppressions[..] else { panic!("{rest}") };
+            assert_eq!(
+                (&*suppression.sources, &*suppression.destinations),
+                (&sources, &destinations),
+                "{rest}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_line_that_is_wrong_or_names_no_rule_is_reported() {
+        for (line, reason) in [
+            ("suppress gen_id 1", "suppress: `sig_id` is missing"),
+            ("suppress gen_id 1, sig_id 1, track by_src", "suppress: `ip` is missing"),
+            (
+                "threshold gen_id 1, sig_id 1, type both, track by_src",
+                "threshold: it needs a `count` above 0",
+            ),
+            (
+                "suppress gen_id 1, sig_id 2",
+                "no rule with gid 1 and this sid is loaded, so the line does nothing",
+            ),
+        ] {
+            let report = load(Suricata, &format!("{line}\n{}", tcp_rule(""))).report;
+            assert_eq!(
+                Vec::from_iter(report.skipped.iter().chain(&report.warnings).map(|it| &it.reason)),
+                [reason]
+            );
+        }
+    }
 }

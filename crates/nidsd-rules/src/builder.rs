@@ -1,25 +1,25 @@
-//! Collects what a rule's options say, then settles what follows from them together.
+//! The rule under construction, which each keyword adds to.
 
 use std::sync::Arc;
 
 use nidsd_protocols::Buffer;
-use nidsd_types::{Direction, Directions, Signature};
+use nidsd_types::grammar::signed;
+use nidsd_types::{Directions, RangeSet, Signature};
 
+use crate::check::{Check, Content, RegexValidator, Value};
 use crate::classification::Classes;
-use crate::header::RuleHead;
-use crate::keywords::Datasets;
-use crate::report::Fault;
+use crate::datasets::Datasets;
+use crate::dialect::Dialect;
+use crate::header::ParsedHeader;
+use crate::report::Location;
+use crate::rule::{Condition, Fact, Input, Rule, Scope, Section};
 use crate::source::SourceFile;
-use crate::syntax::RuleSyntax;
-use crate::*;
 
-/// Keeps the checker's recursion shallow. Real rules have a few dozen options.
-const MOST_OPTIONS: usize = 1000;
-
+/// The outcome of lowering an option. An error is the reason why the rule is skipped.
 pub(crate) type Lowered<T = ()> = Result<T, String>;
 
 /// What lowering needs from beyond the rule's text.
-pub(crate) struct Surroundings<'a> {
+pub(crate) struct LoadContext<'a> {
     pub classes: &'a Classes,
     pub datasets: &'a mut Datasets,
     pub file: &'a SourceFile,
@@ -27,17 +27,24 @@ pub(crate) struct Surroundings<'a> {
     pub validate_regex: RegexValidator,
 }
 
-/// What a rule had to say besides its meaning.
+/// What the report should say about a rule that loads.
 #[derive(Default)]
-pub(crate) struct Remarks {
+pub(crate) struct Warnings {
+    /// The keywords that were accepted but are not acted on.
     pub not_applied: Vec<&'static str>,
     pub unknown_class: Option<String>,
-    pub warning: Option<String>,
-    /// By Snort 3's `enable`.
+    pub message: Option<String>,
+}
+
+/// What a [`Builder`] gives once it has had every option.
+pub(crate) struct BuiltRule {
+    pub rule: Rule,
+    pub header: ParsedHeader,
+    pub warnings: Warnings,
     pub is_disabled: bool,
 }
 
-/// A check on its way to a section. A later `http_uri` may still move it.
+/// A check, and the section that it will join. A later `http_uri` may still move it to another.
 struct Step {
     section: usize,
     check: Check,
@@ -47,15 +54,17 @@ pub(crate) struct Builder<'a> {
     pub rule: Rule,
     pub signature: Signature,
     pub metadata: Vec<String>,
-    pub head: RuleHead,
-    pub surroundings: Surroundings<'a>,
-    pub remarks: Remarks,
+    pub header: ParsedHeader,
+    pub context: LoadContext<'a>,
+    pub warnings: Warnings,
+    /// By Snort 3's `enable`.
+    pub is_disabled: bool,
     pub has_sid: bool,
     pub priority: Option<u8>,
     steps: Vec<Step>,
     /// The section that a sticky keyword chose.
     sticky: Option<usize>,
-    /// Every buffer that one has chosen.
+    /// Every buffer that a sticky keyword has chosen.
     selected: Vec<Buffer>,
     last_content: Option<usize>,
     /// Sections that stand for `base64_data`, each with the step that decodes it.
@@ -63,38 +72,8 @@ pub(crate) struct Builder<'a> {
     variables: Vec<String>,
 }
 
-pub(crate) fn lower(
-    syntax: &RuleSyntax<'_>,
-    head: RuleHead,
-    dialect: Dialect,
-    location: Location,
-    surroundings: Surroundings<'_>,
-) -> Result<(Rule, Remarks), Fault> {
-    if syntax.options.len() > MOST_OPTIONS {
-        return Err(Fault::at(
-            syntax.text,
-            syntax.text,
-            format!("the rule has more than {MOST_OPTIONS} options"),
-        ));
-    }
-    let mut builder = Builder::new(head, dialect, location, surroundings);
-    // An unmet `requires` is the reason to give, whatever else a newer engine's rule holds.
-    let is_requirement = |option: &&syntax::RuleOption<'_>| option.name == "requires";
-    for option in syntax
-        .options
-        .iter()
-        .filter(is_requirement)
-        .chain(syntax.options.iter().filter(|o| !is_requirement(o)))
-    {
-        let keyword = option.keyword.ok_or_else(|| syntax.blame(option, keywords::refusal(option.name)))?;
-        (keyword.lower)(&mut builder, option.value)
-            .map_err(|reason| syntax.blame(option, format!("{}: {reason}", option.name)))?;
-    }
-    builder.finish().map_err(|reason| Fault::at(syntax.text, syntax.text.trim_start(), reason))
-}
-
 impl<'a> Builder<'a> {
-    fn new(head: RuleHead, dialect: Dialect, location: Location, surroundings: Surroundings<'a>) -> Self {
+    pub fn new(header: ParsedHeader, dialect: Dialect, location: Location, context: LoadContext<'a>) -> Self {
         let mut signature = Signature::default();
         signature.gid = 1;
         signature.severity = if dialect == Dialect::Suricata { 3 } else { 0 };
@@ -102,15 +81,15 @@ impl<'a> Builder<'a> {
             signature: Arc::default(),
             location,
             dialect,
-            action: head.action,
-            alerts: head.alerts,
-            header: head.header.clone(),
+            action: header.action,
+            alerts: header.alerts,
+            header: header.header.clone(),
             directions: Directions::BOTH,
-            apps: head.apps,
+            apps: header.apps,
             services: None,
             scope: Scope::Packet,
             conditions: Vec::from_iter(
-                head.ip_version.map(|v| Condition { fact: Fact::IpVersion, values: RangeSet::one(v) }),
+                header.ip_version.map(|v| Condition { fact: Fact::IpVersion, values: RangeSet::one(v) }),
             ),
             sections: Vec::new(),
             flow_tests: Vec::new(),
@@ -123,9 +102,10 @@ impl<'a> Builder<'a> {
             rule,
             signature,
             metadata: Vec::new(),
-            head,
-            surroundings,
-            remarks: Remarks::default(),
+            header,
+            context,
+            warnings: Warnings::default(),
+            is_disabled: false,
             has_sid: false,
             priority: None,
             steps: Vec::new(),
@@ -146,7 +126,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// The latest plain section on `input`, or a new one.
+    /// The latest section on `input` that is neither transformed nor decoded, or a new one.
     fn section_for(&mut self, input: Input) -> usize {
         let is_plain = |(at, section): &(usize, &Section)| {
             section.input == input
@@ -185,7 +165,7 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    /// The section that a transform applies to. After a check, that is the same buffer anew.
+    /// The section that a transform applies to. After a check, it is a new section on the same buffer.
     pub fn section_to_transform(&mut self) -> Lowered<&mut Section> {
         if let Some(used) = self.sticky.filter(|&at| self.steps.iter().any(|step| step.section == at))
             && self.decoded.iter().all(|decoded| decoded.0 != used)
@@ -269,11 +249,11 @@ impl<'a> Builder<'a> {
         let text = text.trim().trim_matches('"');
         match self.variables.iter().rposition(|name| name == text) {
             Some(variable) => Ok(Value::Variable(variable as u8)),
-            None => keywords::signed(text).map(Value::Constant),
+            None => signed(text).map(Value::Constant),
         }
     }
 
-    fn finish(mut self) -> Lowered<(Rule, Remarks)> {
+    pub fn finish(mut self) -> Lowered<BuiltRule> {
         if !self.has_sid {
             return Err("the rule has no sid".into());
         }
@@ -282,11 +262,16 @@ impl<'a> Builder<'a> {
         self.signature.severity = self.priority.unwrap_or(self.signature.severity);
         self.signature.add_metadata(&self.metadata.join(","));
         self.rule.signature = Arc::new(self.signature);
-        settle::settle(&mut self.rule, &self.head)?;
-        Ok((self.rule, self.remarks))
+        Ok(BuiltRule {
+            rule: self.rule,
+            header: self.header,
+            warnings: self.warnings,
+            is_disabled: self.is_disabled,
+        })
     }
 
-    /// A sticky buffer was most likely meant to modify the content before it, which now searches elsewhere.
+    /// Refuses a sticky buffer with no check after it. Its author most likely meant it to modify the content
+    /// before it, which would search the payload instead.
     fn check_selections(&self) -> Lowered {
         let sections = &self.rule.sections;
         let is_used = |input| {
@@ -327,9 +312,4 @@ impl<'a> Builder<'a> {
         sections.shrink_to_fit();
         Ok(())
     }
-}
-
-/// The one direction in which a buffer occurs, if it has just one.
-pub(crate) fn only_direction(buffer: Buffer) -> Option<Direction> {
-    buffer.directions().iter().next().filter(|_| buffer.directions() != Directions::BOTH)
 }

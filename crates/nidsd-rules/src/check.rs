@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-
-use crate::RangeSet;
+use nidsd_types::RangeSet;
 
 /// A number written in the rule, or read from the traffic by an earlier check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +54,9 @@ pub struct RegexSource {
     pub dollar_end_only: bool,
     pub ungreedy: bool,
 }
+
+/// Says why a regex doesn't compile. The caller supplies it, since this crate has no regex engine.
+pub type RegexValidator = fn(&RegexSource) -> Result<(), String>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Encoding {

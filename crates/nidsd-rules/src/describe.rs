@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::*;
+use crate::check::{Check, Content, Value};
+use crate::rule::{Bits, Condition, Fact, FlowTest, Input, RateKind, RateLimit, Track};
 
 impl Display for Value {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

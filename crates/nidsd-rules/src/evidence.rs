@@ -2,8 +2,7 @@
 //!
 //! Evidence is there or not. It is never counted, so one more rule of the same kind changes nothing.
 
-use crate::Dialect;
-use crate::dialect::Dialects;
+use crate::dialect::{Dialect, Dialects};
 use crate::keywords::Role;
 use crate::syntax::RuleSyntax;
 
@@ -11,9 +10,9 @@ use crate::syntax::RuleSyntax;
 #[derive(Clone, Copy)]
 pub(crate) struct Evidence {
     /// The dialects that can read every rule.
-    readers: Dialects,
-    /// The dialects of the rules that only one can read.
-    proved: Dialects,
+    compatible: Dialects,
+    /// Each dialect that is the only one that can read some rule.
+    required: Dialects,
     /// It has lines of a `snort.conf`.
     has_snort_directives: bool,
     /// It has an Emerging Threats rule in a form that the edition for Suricata gave up.
@@ -27,8 +26,8 @@ pub(crate) struct Evidence {
 impl Default for Evidence {
     fn default() -> Self {
         Self {
-            readers: Dialects::ANY,
-            proved: Dialects::NONE,
+            compatible: Dialects::ANY,
+            required: Dialects::NONE,
             has_snort_directives: false,
             has_et_snort_rule: false,
             has_et_snort_label: false,
@@ -40,9 +39,9 @@ impl Default for Evidence {
 impl Evidence {
     /// `possible` are the dialects that the rule's syntax allows.
     pub fn add_rule(&mut self, rule: &RuleSyntax<'_>, possible: Dialects) {
-        self.readers = self.readers.intersection(possible);
+        self.compatible = self.compatible.intersection(possible);
         if possible.only().is_some() {
-            self.proved = self.proved.union(possible);
+            self.required = self.required.union(possible);
         }
         if possible == Dialects::SURICATA {
             self.has_et_suricata_rule = self.has_et_suricata_rule || is_from_et(rule);
@@ -60,8 +59,8 @@ impl Evidence {
     }
 
     pub fn add_file(&mut self, file: &Self) {
-        self.readers = self.readers.intersection(file.readers);
-        self.proved = self.proved.union(file.proved);
+        self.compatible = self.compatible.intersection(file.compatible);
+        self.required = self.required.union(file.required);
         self.has_snort_directives |= file.has_snort_directives;
         self.has_et_snort_rule |= file.has_et_snort_rule;
         self.has_et_suricata_rule |= file.has_et_suricata_rule;
@@ -69,12 +68,12 @@ impl Evidence {
 
     /// No dialect reads all of it, as when several feeds were merged.
     fn is_mixed(&self) -> bool {
-        self.readers == Dialects::NONE
+        self.compatible == Dialects::NONE
     }
 
     /// Those of a rule's dialects that can read its whole file, if any can.
     pub fn narrow(&self, possible: Dialects) -> Dialects {
-        if self.is_mixed() { possible } else { possible.intersection(self.readers) }
+        if self.is_mixed() { possible } else { possible.intersection(self.compatible) }
     }
 
     fn is_et_for_snort2(&self) -> bool {
@@ -108,34 +107,79 @@ fn has_snort2_form(rule: &RuleSyntax<'_>) -> bool {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Choice {
     pub dialect: Dialect,
-    /// The evidence doesn't settle it.
-    pub is_open: bool,
+    /// The evidence leaves another dialect possible.
+    pub is_ambiguous: bool,
 }
 
-/// The nearest evidence decides: the rule's syntax, its file's, its publisher's marks, then its feed's.
+/// The nearest evidence decides: the rule's syntax, then its file, then the signs of its publisher (Talos or
+/// Emerging Threats), then its feed.
 pub(crate) fn choose(rule: &RuleSyntax<'_>, possible: Dialects, file: &Evidence, feed: &Evidence) -> Choice {
-    let settled = |dialect| Choice { dialect, is_open: false };
+    let certain = |dialect| Choice { dialect, is_ambiguous: false };
     let possible = file.narrow(possible);
     if let Some(dialect) = possible.only() {
-        return settled(dialect);
+        return certain(dialect);
     }
-    let proved = possible.intersection(if file.is_mixed() { file.proved } else { feed.proved });
+    let required = possible.intersection(if file.is_mixed() { file.required } else { feed.required });
     let may_be_snort2 = possible.contains(Dialect::Snort2);
-    if is_from_talos(rule) && proved.contains(Dialect::Snort3) {
-        return settled(Dialect::Snort3);
+    if is_from_talos(rule) && required.contains(Dialect::Snort3) {
+        return certain(Dialect::Snort3);
     }
     let is_marked = is_from_talos(rule)
         || feed.has_snort_directives
         || file.is_et_for_snort2()
         || (feed.has_et_snort_label && !feed.has_et_suricata_rule && is_from_et(rule))
-        || (feed.is_et_for_snort2() && (proved == Dialects::NONE || is_from_et(rule)));
+        || (feed.is_et_for_snort2() && (required == Dialects::NONE || is_from_et(rule)));
     if may_be_snort2 && is_marked {
-        return settled(Dialect::Snort2);
+        return certain(Dialect::Snort2);
     }
-    if let Some(dialect) = proved.only() {
-        return Choice { dialect, is_open: feed.is_mixed() };
+    if let Some(dialect) = required.only() {
+        return Choice { dialect, is_ambiguous: feed.is_mixed() };
     }
     // Snort 2 acts on this key, but Suricata's metadata is free text, so it proves nothing.
     let likeliest = (may_be_snort2 && has_metadata(rule, "service ")).then_some(Dialect::Snort2);
-    Choice { dialect: likeliest.or(possible.iter().next()).unwrap_or(Dialect::Suricata), is_open: true }
+    Choice { dialect: likeliest.or(possible.iter().next()).unwrap_or(Dialect::Suricata), is_ambiguous: true }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::Dialect::*;
+    use crate::dialect_markers::possible_dialects;
+    use crate::test_rules::tcp_rule;
+
+    const PLAIN: &str = r#"content:"a";"#;
+    const SURICATA: &str = r#"content:"a"; endswith;"#;
+    const SNORT3: &str = r#"content:"a", nocase;"#;
+
+    fn evidence(rules: &[&str]) -> Evidence {
+        let mut evidence = Evidence::default();
+        for text in rules.iter().map(|options| tcp_rule(options)) {
+            let rule = RuleSyntax::parse(&text).unwrap();
+            evidence.add_rule(&rule, possible_dialects(&rule).unwrap());
+        }
+        evidence
+    }
+
+    #[test]
+    fn a_choice_is_ambiguous_unless_the_evidence_points_one_way() {
+        // The first rule of `file` is the one to be read.
+        for (file, other_file, dialect, is_ambiguous) in [
+            (&[PLAIN][..], &[][..], Suricata, true),
+            (&["metadata:service http;"], &[], Snort2, true),
+            (&["metadata:policy a;"], &[], Snort2, false),
+            (&["metadata:policy a;"], &[SNORT3], Snort3, false),
+            (&[PLAIN, SNORT3], &[SURICATA], Snort3, false),
+            (&[PLAIN], &[SNORT3], Snort3, false),
+            (&[PLAIN], &[SNORT3, SURICATA], Suricata, true),
+            (&[SNORT3, SURICATA], &[], Snort3, false),
+            (&[PLAIN, SNORT3, SURICATA], &[], Suricata, true),
+        ] {
+            let (of_file, mut of_feed) = (evidence(file), evidence(other_file));
+            of_feed.add_file(&of_file);
+            let text = tcp_rule(file[0]);
+            let rule = RuleSyntax::parse(&text).unwrap();
+            let choice = choose(&rule, possible_dialects(&rule).unwrap(), &of_file, &of_feed);
+            assert_eq!(choice, Choice { dialect, is_ambiguous }, "{file:?} beside {other_file:?}");
+        }
+    }
 }

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use nidsd_protocols::ProtocolSet;
-use nidsd_types::ip_protocol;
+use nidsd_types::{RangeSet, ip_protocol};
 
-use crate::report::Fault;
-use crate::syntax::RuleSyntax;
+use crate::dialect::Dialect;
+use crate::report::ParseError;
+use crate::rule::{Action, Header, Scope, Side};
 use crate::variables::{ListCache, Variables};
-use crate::{Action, Dialect, Header, RangeSet, Scope, Side};
 
-/// All that a header says.
+/// All that a header says: the [`Header`] that packets are tested against, and what else follows from it.
 #[derive(Clone)]
-pub(crate) struct RuleHead {
+pub(crate) struct ParsedHeader {
     pub action: Action,
     pub alerts: bool,
     pub header: Arc<Header>,
@@ -29,67 +29,69 @@ pub(crate) fn protocols(numbers: &[u8]) -> RangeSet<u16> {
     numbers.iter().map(|&number| (number.into(), number.into())).collect()
 }
 
-fn abridged(text: &str) -> String {
+fn truncated(text: &str) -> String {
     text.char_indices().nth(60).map_or_else(|| text.into(), |(at, _)| format!("{}...", &text[..at]))
 }
 
 /// Parses headers, each distinct one once: a feed's thousands of rules share a few hundred.
 #[derive(Default)]
 pub(crate) struct HeaderParser {
-    heads: [HashMap<String, RuleHead>; 3],
+    by_text: [HashMap<String, ParsedHeader>; 3],
     lists: ListCache,
 }
 
 impl HeaderParser {
+    /// `words` are the header's, as slices of `rule`, the whole rule's text.
     pub fn parse(
         &mut self,
-        rule: &RuleSyntax<'_>,
+        rule: &str,
+        words: &[&str],
         dialect: Dialect,
         variables: &Variables,
-    ) -> Result<RuleHead, Fault> {
-        let text = rule.text.split('(').next().unwrap_or_default();
-        if let Some(head) = self.heads[dialect as usize].get(text) {
-            return Ok(head.clone());
+    ) -> Result<ParsedHeader, ParseError> {
+        let text = rule.split('(').next().unwrap_or_default();
+        if let Some(parsed) = self.by_text[dialect as usize].get(text) {
+            return Ok(parsed.clone());
         }
-        let head = self.parse_new(rule, dialect, variables)?;
-        self.heads[dialect as usize].insert(text.to_owned(), head.clone());
-        Ok(head)
+        let parsed = self.parse_new(rule, words, dialect, variables)?;
+        self.by_text[dialect as usize].insert(text.to_owned(), parsed.clone());
+        Ok(parsed)
     }
 
     fn parse_new(
         &mut self,
-        rule: &RuleSyntax<'_>,
+        rule: &str,
+        words: &[&str],
         dialect: Dialect,
         variables: &Variables,
-    ) -> Result<RuleHead, Fault> {
-        let blame = |word, reason: String| Fault::at(rule.text, word, reason);
-        let (action, protocol, [source, source_ports, arrow, destination, destination_ports]) =
-            match rule.header[..] {
-                [action, protocol, a, b, c, d, e] => (action, protocol, [a, b, c, d, e]),
-                [action, protocol] => (action, protocol, ["any", "any", "->", "any", "any"]),
-                [action] => {
-                    return Err(blame(
-                        action,
-                        "a rule with no header is a stub for one of Snort's built-in checks".into(),
-                    ));
-                }
-                _ => {
-                    return Err(blame(
-                        rule.text,
-                        "expected a header such as `alert tcp any any -> any any`".into(),
-                    ));
-                }
-            };
+    ) -> Result<ParsedHeader, ParseError> {
+        let error_at = |word, reason: String| ParseError::at(rule, word, reason);
+        let (action, protocol, [source, source_ports, arrow, destination, destination_ports]) = match *words {
+            [action, protocol, a, b, c, d, e] => (action, protocol, [a, b, c, d, e]),
+            [action, protocol] => (action, protocol, ["any", "any", "->", "any", "any"]),
+            [action] => {
+                return Err(error_at(
+                    action,
+                    "a rule with no header is a stub for one of Snort's built-in checks".into(),
+                ));
+            }
+            _ => {
+                return Err(error_at(
+                    rule,
+                    "expected a header such as `alert tcp any any -> any any`".into(),
+                ));
+            }
+        };
         let is_silent = action.eq_ignore_ascii_case("sdrop");
         let action = match action.to_ascii_lowercase().as_str() {
             "alert" => Action::Alert,
             "pass" => Action::PassPacket,
             "drop" | "sdrop" | "block" | "react" | "rewrite" | "reject" | "rejectsrc" | "rejectdst"
             | "rejectboth" => Action::Block,
-            _ => return Err(blame(action, format!("the action `{action}` is not supported"))),
+            _ => return Err(error_at(action, format!("the action `{action}` is not supported"))),
         };
         if !["->", "<>", "=>"].contains(&arrow) {
-            return Err(blame(arrow, format!("expected `->` or `<>`, found `{arrow}`")));
+            return Err(error_at(arrow, format!("expected `->` or `<>`, found `{arrow}`")));
         }
 
         let name = protocol.to_ascii_lowercase();
@@ -103,28 +105,32 @@ impl HeaderParser {
             "icmpv6" => (protocols(&[ip_protocol::ICMPV6]), None),
             "file" => (protocols(&[ip_protocol::TCP]), None),
             _ => {
-                let apps = ProtocolSet::named(&name)
-                    .ok_or_else(|| blame(protocol, format!("the protocol `{protocol}` is not supported")))?;
+                let apps = ProtocolSet::named(&name).ok_or_else(|| {
+                    error_at(protocol, format!("the protocol `{protocol}` is not supported"))
+                })?;
                 (protocols(&[ip_protocol::TCP, ip_protocol::UDP]), Some(apps))
             }
         };
 
         // Snort reads no ports in rules for protocols that have none.
         let ignores_ports = name.starts_with("icmp") || (name == "ip" && dialect != Dialect::Suricata);
-        let mut side = |addresses, ports| -> Result<Side, Fault> {
+        let mut side = |addresses, ports| -> Result<Side, ParseError> {
             let ports = if ignores_ports { "any" } else { ports };
             Ok(Side {
-                addresses_as_written: abridged(addresses).into(),
+                addresses_as_written: truncated(addresses).into(),
                 addresses: self
                     .lists
                     .addresses(variables, addresses, dialect)
-                    .map_err(|reason| blame(addresses, reason))?,
-                ports: self.lists.ports(variables, ports, dialect).map_err(|reason| blame(ports, reason))?,
+                    .map_err(|reason| error_at(addresses, reason))?,
+                ports: self
+                    .lists
+                    .ports(variables, ports, dialect)
+                    .map_err(|reason| error_at(ports, reason))?,
             })
         };
         let negates_address = [source, destination].iter().any(|list| variables.negates(list));
         let (source, destination) = (side(source, source_ports)?, side(destination, destination_ports)?);
-        Ok(RuleHead {
+        Ok(ParsedHeader {
             action,
             alerts: action != Action::PassPacket && !is_silent,
             header: Arc::new(Header { ip_protocols, source, destination, either_way: arrow == "<>" }),
@@ -139,5 +145,75 @@ impl HeaderParser {
             spans_transaction: arrow == "=>",
             negates_address,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::Dialect::*;
+
+    fn parse(dialect: Dialect, text: &str) -> Result<ParsedHeader, ParseError> {
+        HeaderParser::default().parse(text, &Vec::from_iter(text.split(' ')), dialect, &Variables::default())
+    }
+
+    #[test]
+    fn an_action_decides_whether_a_match_alerts() {
+        for (word, action, alerts) in [
+            ("ALERT", Action::Alert, true),
+            ("reject", Action::Block, true),
+            ("sdrop", Action::Block, false),
+            ("pass", Action::PassPacket, false),
+        ] {
+            let parsed = parse(Snort3, &format!("{word} tcp")).unwrap();
+            assert_eq!((parsed.action, parsed.alerts), (action, alerts), "{word}");
+        }
+    }
+
+    #[test]
+    fn a_protocols_name_can_imply_a_version_a_scope_or_an_application() {
+        for (name, ip_protocols, ip_version, scope, apps) in [
+            ("ip", RangeSet::all(), None, None, None),
+            ("ipv6", RangeSet::all(), Some(6), None, None),
+            ("icmp", protocols(&[1, 58]), None, None, None),
+            ("tcp-pkt", protocols(&[6]), None, Some(Scope::Packet), None),
+            ("dns", protocols(&[6, 17]), None, None, ProtocolSet::named("dns")),
+        ] {
+            let parsed = parse(Suricata, &format!("alert {name} any any -> any any")).unwrap();
+            assert_eq!(parsed.header.ip_protocols, ip_protocols, "{name}");
+            assert_eq!(
+                (parsed.ip_version, parsed.forced_scope, parsed.apps),
+                (ip_version, scope, apps),
+                "{name}"
+            );
+        }
+    }
+
+    #[test]
+    fn ports_are_ignored_where_the_dialect_ignores_them() {
+        for (dialect, protocol, has_ports) in
+            [(Snort2, "tcp", true), (Snort2, "ip", false), (Suricata, "ip", true), (Suricata, "icmp", false)]
+        {
+            let parsed = parse(dialect, &format!("alert {protocol} any any <> any 80")).unwrap();
+            assert_eq!(
+                (parsed.header.names_ports(), parsed.header.either_way),
+                (has_ports, true),
+                "{protocol}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_error_points_at_its_word() {
+        for (text, offset, reason) in [
+            ("log tcp", 0, "the action `log` is not supported"),
+            ("alert xyz", 6, "the protocol `xyz` is not supported"),
+            ("alert tcp any any <- any any", 18, "expected `->` or `<>`, found `<-`"),
+            ("alert tcp any any -> !any any", 21, "`!any` leaves nothing to match"),
+            ("alert tcp any any ->", 0, "expected a header such as `alert tcp any any -> any any`"),
+        ] {
+            let error = parse(Suricata, text).err().unwrap();
+            assert_eq!((error.offset, &*error.reason), (offset, reason));
+        }
     }
 }

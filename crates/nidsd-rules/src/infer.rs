@@ -5,12 +5,16 @@ use std::sync::Arc;
 use nidsd_protocols::{Buffer, HexCase, ProtocolSet, http};
 use nidsd_types::{Direction, Directions};
 
-use crate::builder::{Lowered, only_direction};
-use crate::header::RuleHead;
+use crate::builder::Lowered;
+use crate::check::{Check, Value};
+use crate::dialect::Dialect;
+use crate::header::ParsedHeader;
 use crate::keywords::HTTP;
-use crate::*;
+use crate::rule::{
+    Action, BitChange, Fact, FlowUpdate, HostBitOperation, Input, RateKind, Rule, Scope, Section,
+};
 
-pub(crate) fn settle(rule: &mut Rule, head: &RuleHead) -> Lowered {
+pub(crate) fn infer(rule: &mut Rule, header: &ParsedHeader) -> Lowered {
     if rule.dialect == Dialect::Suricata {
         join_repeated_buffers(&mut rule.sections);
     }
@@ -19,10 +23,10 @@ pub(crate) fn settle(rule: &mut Rule, head: &RuleHead) -> Lowered {
     }
     rule.sections.iter_mut().for_each(fold_hex_digits);
     check_variable_order(&rule.sections)?;
-    settle_directions(rule, head)?;
+    infer_directions(rule, header)?;
     check_protocols(rule)?;
-    let is_address_only = is_address_only(rule, head);
-    rule.scope = head.forced_scope.unwrap_or_else(|| match is_address_only && !head.negates_address {
+    let is_address_only = is_address_only(rule, header);
+    rule.scope = header.forced_scope.unwrap_or_else(|| match is_address_only && !header.negates_address {
         true => Scope::FlowStart,
         false => payload_scope(rule),
     });
@@ -46,7 +50,7 @@ pub(crate) fn settle(rule: &mut Rule, head: &RuleHead) -> Lowered {
     Ok(())
 }
 
-/// Naming a buffer again continues from its last match. Only a relative check can tell.
+/// In Suricata, naming a buffer again continues from its last match. That matters only to a relative check.
 fn join_repeated_buffers(sections: &mut Vec<Section>) {
     for later in (1..sections.len()).rev() {
         let section = &sections[later];
@@ -62,7 +66,7 @@ fn join_repeated_buffers(sections: &mut Vec<Section>) {
     }
 }
 
-/// A buffer of hex digits has them in one case, whichever a rule's author copied.
+/// A buffer of hex digits, such as a hash, has them in one case, so its contents are changed to that case.
 fn fold_hex_digits(section: &mut Section) {
     let fold = match section.input.buffer().and_then(|buffer| buffer.spec().hex_case) {
         _ if !section.transforms.is_empty() => return,
@@ -103,7 +107,7 @@ fn check_variable_order(sections: &[Section]) -> Lowered {
     Ok(())
 }
 
-fn settle_directions(rule: &mut Rule, head: &RuleHead) -> Lowered {
+fn infer_directions(rule: &mut Rule, header: &ParsedHeader) -> Lowered {
     let needs = |direction| {
         let side = |section: &Section| match section.input {
             Input::Buffer(buffer) => section.side.or(only_direction(buffer)),
@@ -113,14 +117,14 @@ fn settle_directions(rule: &mut Rule, head: &RuleHead) -> Lowered {
     };
     let (request, response) = (needs(Direction::ToServer), needs(Direction::ToClient));
     let looks_at_response = response || rule.directions == Directions::TO_CLIENT;
-    if request && looks_at_response && (head.spans_transaction || rule.dialect == Dialect::Snort3) {
+    if request && looks_at_response && (header.spans_transaction || rule.dialect == Dialect::Snort3) {
         for section in &mut rule.sections {
             if let Input::Buffer(buffer) = section.input {
                 section.side = section.side.or(only_direction(buffer));
             }
         }
-        if head.spans_transaction {
-            // `=>` is written from the client, but the rule is settled on the response.
+        if header.spans_transaction {
+            // `=>` is written from the client, but the rule is decided on the response.
             let header = Arc::make_mut(&mut rule.header);
             std::mem::swap(&mut header.source, &mut header.destination);
         }
@@ -142,18 +146,18 @@ fn settle_directions(rule: &mut Rule, head: &RuleHead) -> Lowered {
 }
 
 fn check_protocols(rule: &Rule) -> Lowered {
-    let fillers = rule.buffer_protocols();
-    match !rule.reads_transactions() || !fillers.intersection(rule.apps.unwrap_or(fillers)).is_empty() {
+    let protocols = rule.buffer_protocols();
+    match !rule.reads_transactions() || !protocols.intersection(rule.apps.unwrap_or(protocols)).is_empty() {
         true => Ok(()),
         false => Err("the rule's protocol and buffers belong to different protocols".into()),
     }
 }
 
-fn is_address_only(rule: &Rule, head: &RuleHead) -> bool {
+fn is_address_only(rule: &Rule, header: &ParsedHeader) -> bool {
     rule.dialect == Dialect::Suricata
         && rule.directions == Directions::BOTH
         && rule.apps.is_none()
-        && rule.conditions.len() == usize::from(head.ip_version.is_some())
+        && rule.conditions.len() == usize::from(header.ip_version.is_some())
         && rule.sections.is_empty()
         && rule.flow_tests.is_empty()
         && rule
@@ -181,4 +185,49 @@ fn payload_scope(rule: &Rule) -> Scope {
     let mut checks = rule.sections.iter().flat_map(|section| &section.checks);
     let counts_bytes = rule.conditions.iter().any(|condition| matches!(condition.fact, Fact::StreamSize(_)));
     if counts_bytes || checks.any(is_placed) { Scope::PacketAndStream } else { Scope::Stream }
+}
+
+/// The one direction in which a buffer occurs, if it has just one.
+fn only_direction(buffer: Buffer) -> Option<Direction> {
+    buffer.directions().iter().next().filter(|_| buffer.directions() != Directions::BOTH)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::Dialect::*;
+    use crate::test_rules::rule;
+
+    #[test]
+    fn the_options_decide_between_packets_and_the_stream() {
+        for (dialect, options, scope) in [
+            (Suricata, "", Scope::FlowStart),
+            (Snort2, "", Scope::Packet),
+            (Suricata, r#"content:"a";"#, Scope::Stream),
+            (Suricata, r#"content:"a"; depth:1;"#, Scope::PacketAndStream),
+            (Suricata, r#"content:"a"; dsize:1;"#, Scope::Packet),
+            (Suricata, r#"content:"a"; flow:no_stream;"#, Scope::Packet),
+        ] {
+            assert_eq!(rule(dialect, options).unwrap().scope, scope, "{dialect}: {options}");
+        }
+    }
+
+    #[test]
+    fn a_buffer_implies_its_direction() {
+        let against_the_flow = r#"flow:to_client; content:"a"; http_uri;"#;
+        for (dialect, options, directions) in [
+            (Suricata, r#"content:"a"; http_uri;"#, Some(Directions::TO_SERVER)),
+            (Suricata, r#"content:"a"; http_stat_msg;"#, Some(Directions::TO_CLIENT)),
+            (Suricata, r#"content:"a"; http_header;"#, Some(Directions::BOTH)),
+            (Suricata, against_the_flow, None),
+            (Snort2, against_the_flow, Some(Directions::NONE)),
+            (Snort3, r#"flow:to_client; http_uri; content:"a";"#, Some(Directions::TO_CLIENT)),
+        ] {
+            assert_eq!(
+                rule(dialect, options).ok().map(|rule| rule.directions),
+                directions,
+                "{dialect}: {options}"
+            );
+        }
+    }
 }

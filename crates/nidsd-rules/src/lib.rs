@@ -1,39 +1,64 @@
 //! Snort 2, Snort 3 and Suricata rules in, one neutral form out. Internal: embedders use the `nids` crate.
 //!
-//! A rule's way: [`source`] cuts files into statements, `syntax` cuts a statement into header and
-//! options, `dialect` and `evidence` decide how to read them, and `keywords` lower each option into a [`Rule`].
+//! ```
+//! use nidsd_rules::{Check, Dialect, LoadOptions, Loader};
+//!
+//! let options = LoadOptions { dialect: None, variables: Vec::new(), lint: false, validate_regex: |_| Ok(()) };
+//! let mut loader = Loader::new(options);
+//! loader.add_text("local.rules", r#"alert tcp any any -> any 80 (content:"GET|20|", nocase; sid:1;)"#);
+//! let loaded = loader.finish();
+//!
+//! // Only Snort 3 puts a content's modifiers after commas.
+//! let rule = &loaded.rules[0];
+//! assert_eq!(rule.dialect, Dialect::Snort3);
+//! let Check::Content(content) = &rule.sections[0].checks[0] else { panic!() };
+//! assert_eq!((&*content.bytes, content.nocase), (&b"GET "[..], true));
+//! ```
+//!
+//! A rule passes through these modules in turn:
+//!
+//! 1. `source` cuts files into statements, and `syntax` cuts a statement into its header and options.
+//! 2. `dialect_markers` and `evidence` choose its dialect.
+//! 3. `header` and `keywords` *lower* it: they translate it into a [`Rule`], which is the same in every dialect.
+//! 4. `infer` adds what follows from the options together, such as the rule's direction.
 
 mod alert_filters;
 mod builder;
 mod check;
 mod classification;
+mod datasets;
 mod describe;
 mod dialect;
-mod directives;
+mod dialect_markers;
+mod embedded_options;
 mod evidence;
 mod header;
+mod infer;
 mod keywords;
 mod limits;
 mod lint;
 mod loader;
 mod lowering;
+mod options;
 mod report;
 mod rule;
 mod rule_states;
-mod settle;
 mod source;
+mod statement_kind;
 mod syntax;
+#[cfg(test)]
+mod test_rules;
 mod unknown_state;
 mod variables;
 
 pub use check::{
-    Asn1, ByteRead, Check, Comparison, Content, Encoding, JumpFrom, MathOperator, RegexSource, Transform,
-    Value,
+    Asn1, ByteRead, Check, Comparison, Content, Encoding, JumpFrom, MathOperator, RegexSource,
+    RegexValidator, Transform, Value,
 };
 pub use dialect::Dialect;
 pub use keywords::{KeywordHelp, keywords};
 pub use limits::RuleLimits;
-pub use loader::{LoadError, LoadOptions, Loaded, Loader, RegexValidator};
+pub use loader::{LoadError, LoadOptions, Loaded, Loader};
 pub use nidsd_types::RangeSet;
 pub use report::{Diagnostic, Location, Report, RuleSource};
 pub use rule::*;

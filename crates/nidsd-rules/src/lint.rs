@@ -1,8 +1,11 @@
 //! Warnings on rules that loaded but won't do what their author meant.
 
 use foldhash::HashSet;
+use nidsd_types::RangeSet;
 
-use crate::{Bits, Check, Diagnostic, Fact, FlowTest, Input, RangeSet, Rule, Section};
+use crate::check::Check;
+use crate::report::Diagnostic;
+use crate::rule::{Bits, Fact, FlowTest, Input, Rule, Section};
 
 pub(crate) fn lint(rules: &[Rule]) -> Vec<Diagnostic> {
     let set_bits: HashSet<&str> = rules.iter().flat_map(Rule::flow_bits_set).collect();

@@ -6,20 +6,22 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
+use nidsd_types::RangeSet;
 
+use crate::check::RegexValidator;
 use crate::classification::Classes;
-use crate::directives::{SNORT_DIRECTIVES, first_word};
+use crate::dialect::Dialect;
+use crate::dialect_markers::possible_dialects;
 use crate::evidence::Evidence;
+use crate::limits::RuleLimits;
+use crate::lint;
 use crate::lowering::Lowering;
+use crate::report::{Diagnostic, Report, RuleSource};
+use crate::rule::Rule;
 use crate::source::{self, Origin, SourceFile};
-use crate::syntax::{RuleSyntax, starts_rule};
+use crate::statement_kind::{SNORT_DIRECTIVES, first_word, starts_rule};
+use crate::syntax::RuleSyntax;
 use crate::variables::Variables;
-use crate::{
-    Diagnostic, Dialect, RangeSet, RegexSource, Report, Rule, RuleLimits, RuleSource, dialect, lint,
-};
-
-/// Says why a regex doesn't compile. The regex engines live a crate further on.
-pub type RegexValidator = fn(&RegexSource) -> Result<(), String>;
 
 #[derive(Clone)]
 pub struct LoadOptions {
@@ -100,12 +102,12 @@ impl Loader {
         }
         self.read(path, &Origin::Named)?;
         let origin = Origin::Named.within(path);
-        source::companions(path).iter().try_for_each(|companion| self.read(companion, &origin))
+        source::config_files(path).iter().try_for_each(|config| self.read(config, &origin))
     }
 
     pub fn add_text(&mut self, name: &str, text: impl AsRef<[u8]>) {
         self.begin_feed(name);
-        self.survey(SourceFile::new(name, Path::new("."), text.as_ref().into(), Origin::Text));
+        self.first_pass(SourceFile::new(name, Path::new("."), text.as_ref().into(), Origin::Text));
     }
 
     fn begin_feed(&mut self, name: &str) {
@@ -117,12 +119,13 @@ impl Loader {
         if self.seen.insert(path.canonicalize().unwrap_or_else(|_| path.to_owned())) {
             let files = source::read_path(path, origin, &mut self.paths_read)
                 .map_err(|(path, source)| LoadError { path, source })?;
-            files.into_iter().for_each(|file| self.survey(file));
+            files.into_iter().for_each(|file| self.first_pass(file));
         }
         Ok(())
     }
 
-    fn survey(&mut self, source: SourceFile) {
+    /// Follows a file's directives and gathers the evidence of its dialect.
+    fn first_pass(&mut self, source: SourceFile) {
         let (feed, mut evidence) = (self.feeds.len() - 1, Evidence::default());
         // The second pass reports the statements that are too long.
         let longest = self.variables.limits.size;
@@ -145,7 +148,7 @@ impl Loader {
                 }
             } else if self.options.dialect.is_none()
                 && let Ok(rule) = RuleSyntax::parse(&statement.text)
-                && let Ok(possible) = dialect::possible(&rule)
+                && let Ok(possible) = possible_dialects(&rule)
             {
                 evidence.add_rule(&rule, possible);
             }

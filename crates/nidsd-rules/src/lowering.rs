@@ -7,19 +7,24 @@ use foldhash::quality::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use crate::alert_filters::{self, AlertFilter};
-use crate::builder::{self, Remarks, Surroundings};
+use crate::builder::{BuiltRule, LoadContext, Warnings};
+use crate::check::RegexValidator;
 use crate::classification::Classes;
-use crate::directives::{SNORT_DIRECTIVES, first_word};
+use crate::datasets::Datasets;
+use crate::dialect::Dialect;
+use crate::dialect_markers::possible_dialects;
 use crate::evidence::{self, Choice, Evidence};
 use crate::header::HeaderParser;
-use crate::keywords::Datasets;
-use crate::report::Fault;
+use crate::lint;
+use crate::options::lower_options;
+use crate::report::{Diagnostic, Location, ParseError, Report};
+use crate::rule::Rule;
 use crate::rule_states::RuleStates;
 use crate::source::{self, SourceFile, Statement};
-use crate::syntax::{RuleSyntax, find_sid, starts_rule};
+use crate::statement_kind::{SNORT_DIRECTIVES, first_word, starts_rule};
+use crate::syntax::{RuleSyntax, find_sid};
 use crate::unknown_state::SkippedSetters;
 use crate::variables::Variables;
-use crate::{Diagnostic, Dialect, Location, RegexValidator, Report, Rule, dialect, lint};
 
 pub(crate) struct Lowering<'a> {
     dialect: Option<Dialect>,
@@ -73,16 +78,18 @@ impl<'a> Lowering<'a> {
         let longest = self.variables.limits.size;
         for statement in source::statements(&file.bytes) {
             let outcome = match starts_rule(&statement.text) {
-                _ if statement.text.len() > longest => Err(Fault {
+                _ if statement.text.len() > longest => Err(ParseError {
                     offset: 0,
                     reason: format!("it is longer than {longest} bytes (rule.max-size)"),
                 }),
                 true => self.add_rule(&statement, file, evidence).map(|choice| {
-                    choice.inspect(|choice| self.report.sources[feed].count(choice.dialect, choice.is_open));
+                    choice.inspect(|choice| {
+                        self.report.sources[feed].count(choice.dialect, choice.is_ambiguous)
+                    });
                 }),
                 false => self.add_directive(&statement, file),
             };
-            if let Err(Fault { offset, reason }) = outcome {
+            if let Err(ParseError { offset, reason }) = outcome {
                 let location = statement.locate(&file.name, offset);
                 self.report.skipped.push(Diagnostic { location, sid: find_sid(&statement.text), reason });
                 self.skipped_setters.add(&statement.text);
@@ -99,10 +106,10 @@ impl<'a> Lowering<'a> {
             report.not_applied.insert("rules with enable:no".into(), all - rules.len());
         }
         let mut is_kept = vec![true; rules.len()];
-        for (at, reason) in skipped_setters.rule_out(&mut rules) {
+        for (at, reason) in skipped_setters.find_unreliable(&mut rules) {
             is_kept[at] = false;
             report.held_back += 1;
-            report.skipped.push(remark(&rules[at], reason));
+            report.skipped.push(diagnostic(&rules[at], reason));
         }
         let mut is_kept = is_kept.into_iter();
         rules.retain(|_| is_kept.next() == Some(true));
@@ -113,7 +120,7 @@ impl<'a> Lowering<'a> {
         (rules, report, datasets)
     }
 
-    fn add_directive(&mut self, statement: &Statement<'_>, file: &SourceFile) -> Result<(), Fault> {
+    fn add_directive(&mut self, statement: &Statement<'_>, file: &SourceFile) -> Result<(), ParseError> {
         let text = &*statement.text;
         match first_word(text) {
             ("var" | "ipvar" | "portvar" | "include", _) => {}
@@ -123,7 +130,7 @@ impl<'a> Lowering<'a> {
                 let filter =
                     AlertFilter::parse(word, arguments, statement.locate(&file.name, 0), self.variables);
                 self.filters
-                    .push(filter.map_err(|reason| Fault::at(text, word, format!("{word}: {reason}")))?);
+                    .push(filter.map_err(|reason| ParseError::at(text, word, format!("{word}: {reason}")))?);
             }
             (word, _) if SNORT_DIRECTIVES.contains(&word) => {
                 *self.report.not_applied.entry(word.into()).or_default() += 1
@@ -131,82 +138,84 @@ impl<'a> Lowering<'a> {
             (word, _) => {
                 let word: String = word.chars().take(40).collect();
                 let reason = format!("expected a rule's action, such as `alert`, found `{word}`");
-                return Err(Fault::at(text, text.trim_start(), reason));
+                return Err(ParseError::at(text, text.trim_start(), reason));
             }
         }
         Ok(())
     }
 
-    /// Gives `None` for a rule's state.
+    /// Returns the dialect that the rule was read in, or `None` if it only sets another rule's state.
     fn add_rule(
         &mut self,
         statement: &Statement<'_>,
         file: &SourceFile,
         [of_file, of_feed]: [&Evidence; 2],
-    ) -> Result<Option<Choice>, Fault> {
+    ) -> Result<Option<Choice>, ParseError> {
         let syntax = RuleSyntax::parse(&statement.text)?;
         if self.states.add(&syntax)? {
             return Ok(None);
         }
         let (choice, alternatives) = match self.dialect {
-            Some(dialect) => (Choice { dialect, is_open: false }, None),
+            Some(dialect) => (Choice { dialect, is_ambiguous: false }, None),
             None => {
-                let possible = dialect::possible(&syntax)?;
+                let possible = possible_dialects(&syntax)?;
                 let choice = evidence::choose(&syntax, possible, of_file, of_feed);
-                (choice, choice.is_open.then(|| of_file.narrow(possible)))
+                (choice, choice.is_ambiguous.then(|| of_file.narrow(possible)))
             }
         };
         let mut read_as = |dialect, validate_regex| {
-            let head = self.headers.parse(&syntax, dialect, self.variables)?;
-            let surroundings = Surroundings {
+            let header = self.headers.parse(syntax.text, &syntax.header, dialect, self.variables)?;
+            let context = LoadContext {
                 classes: self.classes,
                 datasets: &mut self.datasets,
                 file,
                 is_latin1: statement.is_latin1,
                 validate_regex,
             };
-            builder::lower(&syntax, head, dialect, statement.locate(&file.name, 0), surroundings)
+            lower_options(&syntax, header, dialect, statement.locate(&file.name, 0), context)
         };
-        let (rule, remarks) = read_as(choice.dialect, self.validate_regex)?;
+        let BuiltRule { rule, warnings, is_disabled, .. } = read_as(choice.dialect, self.validate_regex)?;
         let mut others =
             alternatives.into_iter().flat_map(|all| all.iter()).filter(|&other| other != rule.dialect);
-        let difference = others
-            .find_map(|other| Some((other, lint::difference(&rule, &read_as(other, |_| Ok(())).ok()?.0)?)));
+        let difference = others.find_map(|other| {
+            Some((other, lint::difference(&rule, &read_as(other, |_| Ok(())).ok()?.rule)?))
+        });
         if let Some((other, what)) = difference {
             let reason = format!(
                 "read as {}, but nothing rules out {other}, which differs in {what}; --dialect chooses",
                 rule.dialect
             );
-            self.ambiguities.push(remark(&rule, reason));
+            self.ambiguities.push(diagnostic(&rule, reason));
         }
-        self.report.warnings.extend(syntax.repairs.iter().map(|Fault { offset, reason }| Diagnostic {
+        self.report.warnings.extend(syntax.repairs.iter().map(|ParseError { offset, reason }| Diagnostic {
             location: statement.locate(&file.name, *offset),
             sid: Some(rule.signature.sid),
             reason: format!("{reason}; it is read as if there were one"),
         }));
-        self.note(&rule, remarks);
+        if is_disabled {
+            self.states.disabled.insert((rule.signature.gid, rule.signature.sid));
+        }
+        self.report_warnings(&rule, warnings);
         self.keep(rule, text_hash(&syntax));
         Ok(Some(choice))
     }
 
-    fn note(&mut self, rule: &Rule, remarks: Remarks) {
-        self.report.warnings.extend(remarks.warning.map(|reason| remark(rule, reason)));
-        if remarks.is_disabled {
-            self.states.disabled.insert((rule.signature.gid, rule.signature.sid));
-        }
-        for keyword in remarks.not_applied {
+    fn report_warnings(&mut self, rule: &Rule, warnings: Warnings) {
+        self.report.warnings.extend(warnings.message.map(|reason| diagnostic(rule, reason)));
+        for keyword in warnings.not_applied {
             *self.report.not_applied.entry(keyword.into()).or_default() += 1;
         }
-        if let Some(class) = remarks.unknown_class.filter(|class| self.unknown_classes.insert(class.clone()))
+        if let Some(class) = warnings.unknown_class.filter(|class| self.unknown_classes.insert(class.clone()))
         {
             let reason = format!(
                 "the classtype `{class}` is unknown; a classification.config beside the rules can define it"
             );
-            self.report.warnings.push(remark(rule, reason));
+            self.report.warnings.push(diagnostic(rule, reason));
         }
     }
 
-    /// Of two rules with one gid and sid, one stays.
+    /// Adds a rule. Of two with one gid and sid the higher `rev` stays; in a tie the earlier does, unless the
+    /// later is Snort 3's.
     fn keep(&mut self, mut rule: Rule, text: u64) {
         if let Some(signature) = Arc::get_mut(&mut rule.signature) {
             signature.share_metadata(&mut self.metadata);
@@ -222,13 +231,13 @@ impl<'a> Lowering<'a> {
         }
         let (Location { file, line, .. }, rev) = (&kept.location, rule.signature.rev);
         let reason = format!("rev {rev} gives way to rev {} at {file}:{line}", kept.signature.rev);
-        self.report.duplicates.push(remark(&rule, reason));
+        self.report.duplicates.push(diagnostic(&rule, reason));
         if is_conflict {
             let reason = format!(
                 "it is dropped, since a different rule at {file}:{line} has the same sid and rev; give one a new sid"
             );
             self.report.conflicts += 1;
-            self.report.warnings.push(remark(&rule, reason));
+            self.report.warnings.push(diagnostic(&rule, reason));
         }
     }
 }
@@ -241,6 +250,6 @@ fn text_hash(rule: &RuleSyntax<'_>) -> u64 {
     hasher.finish()
 }
 
-fn remark(rule: &Rule, reason: String) -> Diagnostic {
+fn diagnostic(rule: &Rule, reason: String) -> Diagnostic {
     Diagnostic { location: rule.location.clone(), sid: Some(rule.signature.sid), reason }
 }

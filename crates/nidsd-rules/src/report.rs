@@ -1,10 +1,10 @@
-//! What loading has to say to a person.
+//! The report of a load: errors, warnings and counts.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Dialect;
+use crate::dialect::Dialect;
 
 /// A place in a rule file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,7 +24,7 @@ impl fmt::Display for Location {
     }
 }
 
-/// A remark on one rule or line.
+/// A message about one rule or line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Diagnostic {
@@ -94,12 +94,12 @@ pub struct Report {
 
 /// An error at a byte offset of a statement.
 #[derive(Debug)]
-pub(crate) struct Fault {
+pub(crate) struct ParseError {
     pub offset: usize,
     pub reason: String,
 }
 
-impl Fault {
+impl ParseError {
     /// An error at `part`, which is a slice of `statement`.
     pub fn at(statement: &str, part: &str, reason: impl Into<String>) -> Self {
         let offset = part.as_ptr().addr().wrapping_sub(statement.as_ptr().addr());

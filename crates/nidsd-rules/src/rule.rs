@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use nidsd_packet::Transport;
 use nidsd_protocols::{Buffer, ProtocolSet};
-use nidsd_types::{Direction, Directions, Endpoint, PacketEvent, Signature};
+use nidsd_types::{Direction, Directions, Endpoint, PacketEvent, RangeSet, Signature};
 
-use crate::{Check, Comparison, Dialect, Location, RangeSet, Transform};
+use crate::check::{Check, Comparison, Transform};
+use crate::dialect::Dialect;
+use crate::report::Location;
 
 #[derive(Clone, Debug)]
 pub struct Rule {

@@ -1,9 +1,10 @@
 //! Snort 3's rule states: `alert ( gid:1; sid:2; enable:no; )` turns another rule on or off.
 
 use foldhash::{HashMap, HashSet};
+use nidsd_types::grammar::unsigned;
 
-use crate::keywords::{is_enabled, unsigned};
-use crate::report::Fault;
+use crate::keywords::is_enabled;
+use crate::report::ParseError;
 use crate::syntax::RuleSyntax;
 
 /// In a passive sensor these all only alert, so a state's action changes nothing.
@@ -18,18 +19,18 @@ pub(crate) struct RuleStates {
 }
 
 impl RuleStates {
-    /// Takes the statement if it is a state.
-    pub fn add(&mut self, rule: &RuleSyntax<'_>) -> Result<bool, Fault> {
+    /// Records the statement if it is a rule state, and says whether it was.
+    pub fn add(&mut self, rule: &RuleSyntax<'_>) -> Result<bool, ParseError> {
         let [action] = rule.header[..] else { return Ok(false) };
         let value = |name| rule.options.iter().find(|option| option.name == name).map(|option| option.value);
         let (Some(sid), Some(state)) = (value("sid"), value("enable")) else { return Ok(false) };
         if !ALERTING.contains(&action) {
-            return Err(Fault::at(rule.text, action, "a rule's state can't give it this action"));
+            return Err(ParseError::at(rule.text, action, "a rule's state can't give it this action"));
         }
-        let blame = |part| move |reason| Fault::at(rule.text, part, reason);
-        let gid = value("gid").map_or(Ok(1), |gid| unsigned(gid).map_err(blame(gid)))?;
-        let id = (gid, unsigned(sid).map_err(blame(sid))?);
-        self.set.extend(is_enabled(state).map_err(blame(state))?.map(|state| (id, state)));
+        let error_at = |part| move |reason| ParseError::at(rule.text, part, reason);
+        let gid = value("gid").map_or(Ok(1), |gid| unsigned(gid).map_err(error_at(gid)))?;
+        let id = (gid, unsigned(sid).map_err(error_at(sid))?);
+        self.set.extend(is_enabled(state).map_err(error_at(state))?.map(|state| (id, state)));
         Ok(true)
     }
 

@@ -1,4 +1,24 @@
-//! The lines of a `snort.conf` that are no rules.
+//! Tells rules from directives, such as `var` and `include`, by a statement's first word.
+
+const ACTIONS: [&str; 17] = [
+    "alert",
+    "drop",
+    "pass",
+    "reject",
+    "rejectsrc",
+    "rejectdst",
+    "rejectboth",
+    "sdrop",
+    "block",
+    "log",
+    "react",
+    "rewrite",
+    "activate",
+    "dynamic",
+    "file_id",
+    "accept",
+    "config",
+];
 
 /// Lines of a `snort.conf` that configure Snort itself.
 pub(crate) const SNORT_DIRECTIVES: [&str; 9] = [
@@ -13,9 +33,38 @@ pub(crate) const SNORT_DIRECTIVES: [&str; 9] = [
     "rate_filter",
 ];
 
-/// With the rest of the line.
+/// Whether the text begins as a rule does, with an action and then a protocol or an option list.
+pub(crate) fn starts_rule(text: &str) -> bool {
+    let mut words = text.split_whitespace();
+    let Some(action) = words.next().and_then(|word| word.split(['(', ':']).next()) else { return false };
+    // Snort's `config` directive shares its first word with Suricata's action.
+    ACTIONS.iter().any(|known| known.eq_ignore_ascii_case(action))
+        && (action != "config" || text.contains("->"))
+        && !text.trim_start()[action.len()..].trim_start().starts_with(';')
+}
+
+/// The first word, and the rest of the line.
 pub(crate) fn first_word(text: &str) -> (&str, &str) {
     text.trim()
         .split_once(char::is_whitespace)
         .map_or((text.trim(), ""), |(word, rest)| (word, rest.trim_start()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_starts_with_an_action() {
+        for text in
+            ["alert tcp", "  DROP\tip", "alert(sid:1;)", "accept:hook tcp", "alert", "config ip a b -> c d"]
+        {
+            assert!(starts_rule(text), "{text}");
+        }
+        for text in
+            ["", "var A 1", "alerts tcp", "alert-x tcp", "alert ; sid:1;)", "alert;", "config detection: x"]
+        {
+            assert!(!starts_rule(text), "{text}");
+        }
+    }
 }

@@ -1,40 +1,12 @@
 //! Cuts a rule into its header words and options. All three dialects share this much.
 
+use crate::embedded_options::embedded_options;
 use crate::keywords::{self, Keyword};
-use crate::report::Fault;
+use crate::report::ParseError;
 
-const ACTIONS: [&str; 17] = [
-    "alert",
-    "drop",
-    "pass",
-    "reject",
-    "rejectsrc",
-    "rejectdst",
-    "rejectboth",
-    "sdrop",
-    "block",
-    "log",
-    "react",
-    "rewrite",
-    "activate",
-    "dynamic",
-    "file_id",
-    "accept",
-    "config",
-];
-/// Suricata reads the start of these options' values and ignores the rest, so feeds have lost the `;` after them.
+/// Suricata ignores any text after these options' values, so a missing `;` after one goes unnoticed in feeds.
 const REPAIRABLE: [&str; 7] = ["sid", "rev", "gid", "priority", "classtype", "threshold", "detection_filter"];
 const TYPOGRAPHIC_QUOTES: [char; 7] = ['“', '”', '„', '‘', '’', '\u{93}', '\u{94}'];
-
-/// Whether the text begins as a rule does, with an action and then a protocol or an option list.
-pub(crate) fn starts_rule(text: &str) -> bool {
-    let mut words = text.split_whitespace();
-    let Some(action) = words.next().and_then(|word| word.split(['(', ':']).next()) else { return false };
-    // Snort's `config` directive shares its first word with Suricata's action.
-    ACTIONS.iter().any(|known| known.eq_ignore_ascii_case(action))
-        && (action != "config" || text.contains("->"))
-        && !text.trim_start()[action.len()..].trim_start().starts_with(';')
-}
 
 pub(crate) struct RuleOption<'a> {
     pub name: &'a str,
@@ -49,19 +21,19 @@ pub(crate) struct RuleSyntax<'a> {
     pub header: Vec<&'a str>,
     pub options: Vec<RuleOption<'a>>,
     /// Where a `;` was left out, and the option after it was read all the same.
-    pub repairs: Vec<Fault>,
+    pub repairs: Vec<ParseError>,
 }
 
 impl<'a> RuleSyntax<'a> {
-    pub fn parse(text: &'a str) -> Result<Self, Fault> {
+    pub fn parse(text: &'a str) -> Result<Self, ParseError> {
         let end = &text[text.trim_end().len()..];
         let (header, body) = text
             .split_once('(')
-            .ok_or_else(|| Fault::at(text, end, "expected `(` and the rule's options"))?;
+            .ok_or_else(|| ParseError::at(text, end, "expected `(` and the rule's options"))?;
         let mut rest = body
             .trim_end()
             .strip_suffix(')')
-            .ok_or_else(|| Fault::at(text, end, "expected `)` at the rule's end"))?;
+            .ok_or_else(|| ParseError::at(text, end, "expected `)` at the rule's end"))?;
         let (mut options, mut repairs) = (Vec::with_capacity(24), Vec::new());
         loop {
             rest = rest.trim_ascii_start();
@@ -80,12 +52,12 @@ impl<'a> RuleSyntax<'a> {
             if REPAIRABLE.contains(&name)
                 && value.bytes().any(|byte| byte == b':')
                 && repairs.len() < REPAIRABLE.len()
-                && let Some(fault) = missing_semicolon(text, value)
+                && let Some(error) = missing_semicolon(text, value)
             {
-                let end = fault.offset - Fault::at(text, rest, "").offset;
+                let end = error.offset - ParseError::at(text, rest, "").offset;
                 let value = rest[..end].split_once(':').map_or("", |(_, value)| value.trim());
                 options.push(RuleOption { name, keyword: keywords::find(name), value });
-                repairs.push(fault);
+                repairs.push(error);
                 rest = &rest[end..];
                 continue;
             }
@@ -94,17 +66,21 @@ impl<'a> RuleSyntax<'a> {
         }
     }
 
-    /// The fault for an option that was refused. A likelier cause than `reason` takes its place.
-    pub fn blame(&self, option: &RuleOption<'_>, reason: String) -> Fault {
+    /// The error for an option that was refused. If a typo explains it, that is reported instead of `reason`.
+    pub fn option_error(&self, option: &RuleOption<'_>, reason: String) -> ParseError {
         typographic_quote(self.text, option.value)
             .or_else(|| missing_semicolon(self.text, option.value))
             .or_else(|| {
                 let (first, _) = option.name.split_once(char::is_whitespace)?;
                 keywords::find(first).map(|_| {
-                    Fault::at(self.text, &option.name[first.len()..], format!("expected `;` after `{first}`"))
+                    ParseError::at(
+                        self.text,
+                        &option.name[first.len()..],
+                        format!("expected `;` after `{first}`"),
+                    )
                 })
             })
-            .unwrap_or_else(|| Fault::at(self.text, option.name, reason))
+            .unwrap_or_else(|| ParseError::at(self.text, option.name, reason))
     }
 }
 
@@ -141,18 +117,18 @@ fn option_length(option: &str) -> Option<usize> {
     }
 }
 
-fn unterminated(text: &str, option: &str) -> Fault {
+fn unterminated(text: &str, option: &str) -> ParseError {
     typographic_quote(text, option).unwrap_or_else(|| match option.find('"') {
         Some(quote) if option.contains(';') => {
-            Fault::at(text, &option[quote..], "this string has no closing `\"`")
+            ParseError::at(text, &option[quote..], "this string has no closing `\"`")
         }
-        _ => Fault::at(text, &option[option.trim_end().len()..], "expected `;` after the last option"),
+        _ => ParseError::at(text, &option[option.trim_end().len()..], "expected `;` after the last option"),
     })
 }
 
-fn typographic_quote(text: &str, value: &str) -> Option<Fault> {
+fn typographic_quote(text: &str, value: &str) -> Option<ParseError> {
     let at = value.find(TYPOGRAPHIC_QUOTES)?;
-    Some(Fault::at(
+    Some(ParseError::at(
         text,
         &value[at..],
         "a typographic quote, as pasted from a web page: replace it with a plain \"",
@@ -160,21 +136,65 @@ fn typographic_quote(text: &str, value: &str) -> Option<Fault> {
 }
 
 /// Finds a `keyword:` inside a value, outside its string, which means that a `;` was left out.
-fn missing_semicolon(text: &str, value: &str) -> Option<Fault> {
-    let (before, name) = swallowed_options(value).next()?;
-    Some(Fault::at(text, before, format!("expected `;` before `{name}`")))
+fn missing_semicolon(text: &str, value: &str) -> Option<ParseError> {
+    let (before, name) = embedded_options(value).find(|(_, name)| keywords::find(name).is_some())?;
+    Some(ParseError::at(text, before, format!("expected `;` before `{name}`")))
 }
 
-/// For each `keyword:` inside a value, outside its string: the text from where its `;` belongs, and its name.
-pub(crate) fn swallowed_options(value: &str) -> impl Iterator<Item = (&str, &str)> {
-    let after_string = keywords::split_string(value.trim_start_matches('!')).map_or(value, |(_, rest)| rest);
-    let follows_string = after_string.len() < value.len();
-    after_string.match_indices(':').filter_map(move |(colon, _)| {
-        let before = after_string[..colon]
-            .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
-        let name = &after_string[before.len()..colon];
-        let stands_alone = before.ends_with(char::is_whitespace) || (follows_string && before.is_empty());
-        (stands_alone && keywords::find(name).is_some())
-            .then(|| (&after_string[before.trim_end().len()..], name))
-    })
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bracketed_list_is_one_word_of_the_header() {
+        let rule =
+            RuleSyntax::parse("alert  tcp [1.1.1.1, ![2.2.2.2 ]]\tany\u{a0}-> $A [1, 2](sid:1;)").unwrap();
+        assert_eq!(rule.header, ["alert", "tcp", "[1.1.1.1, ![2.2.2.2 ]]", "any", "->", "$A", "[1, 2]"]);
+    }
+
+    #[test]
+    fn options_end_at_a_semicolon_that_is_not_escaped_or_quoted() {
+        for (options, expected) in [
+            (" nocase ;; depth : 4 ; ", &[("nocase", ""), ("depth", "4")][..]),
+            ("depth\u{a0}:\u{a0}4\u{a0};", &[("depth", "4")]),
+            (r#"msg:"a\;b:(c)";"#, &[("msg", r#""a\;b:(c)""#)]),
+            (r#"content:!"a;b", nocase;"#, &[("content", r#"!"a;b", nocase"#)]),
+            (r#"reference:url,a"b; rev:1;"#, &[("reference", r#"url,a"b"#), ("rev", "1")]),
+        ] {
+            let text = format!("alert ip ({options})");
+            let rule = RuleSyntax::parse(&text).unwrap();
+            assert_eq!(
+                Vec::from_iter(rule.options.iter().map(|option| (option.name, option.value))),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn an_error_points_at_its_cause() {
+        for (text, from, reason) in [
+            ("alert ip", "", "expected `(` and the rule's options"),
+            ("alert ip (sid:1;", "", "expected `)` at the rule's end"),
+            ("alert ip (sid:1 )", " )", "expected `;` after the last option"),
+            ("alert ip (msg:\"a; sid:1;)", "\"a; sid:1;)", "this string has no closing `\"`"),
+        ] {
+            let error = RuleSyntax::parse(text).err().unwrap();
+            assert_eq!((&text[error.offset..], &*error.reason), (from, reason));
+        }
+    }
+
+    #[test]
+    fn a_semicolon_that_suricata_does_without_is_supplied() {
+        let rule = RuleSyntax::parse("alert ip (sid:1 rev:2;)").unwrap();
+        let options = Vec::from_iter(rule.options.iter().map(|option| (option.name, option.value)));
+        assert_eq!(options, [("sid", "1"), ("rev", "2")]);
+        let repairs = Vec::from_iter(rule.repairs.iter().map(|repair| (repair.offset, &*repair.reason)));
+        assert_eq!(repairs, [(15, "expected `;` before `rev`")]);
+    }
+
+    #[test]
+    fn a_broken_rules_sid_is_found() {
+        let texts = ["alert (msg:\"a; sid : 12; rev", "alert (sid:3; ssid:4;)", "alert (sid:x;)"];
+        assert_eq!(texts.map(find_sid), [Some(12), Some(3), None]);
+    }
 }

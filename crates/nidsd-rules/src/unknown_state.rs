@@ -4,7 +4,7 @@
 
 use foldhash::{HashMap, HashSet};
 
-use crate::{BitChange, Bits, FlowTest, FlowUpdate, HostBitOperation, Rule};
+use crate::rule::{BitChange, Bits, FlowTest, FlowUpdate, HostBitOperation, Rule};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Kind {
@@ -35,9 +35,9 @@ impl SkippedSetters {
         }
     }
 
-    /// For each rule that can't be trusted, its place and the reason. Of a test that any one clear bit
-    /// passes, the unknown bits are taken out.
-    pub fn rule_out(&self, rules: &mut [Rule]) -> Vec<(usize, String)> {
+    /// The index of each rule that would alert falsely, with the reason. In a test such as
+    /// `flowbits:isnotset,a|b`, the unknown bits are removed instead, and the rule stays.
+    pub fn find_unreliable(&self, rules: &mut [Rule]) -> Vec<(usize, String)> {
         if self.0.is_empty() {
             return Vec::new();
         }
@@ -51,7 +51,7 @@ impl SkippedSetters {
                 format!("it needs the {kind} `{name}` to be unset, and no rule that sets it is in force"),
             ))
         };
-        let ruled_out = rules.iter().enumerate().filter_map(reason).collect();
+        let unreliable = rules.iter().enumerate().filter_map(reason).collect();
         let bits = unknown.iter().filter(|(kind, _)| *kind == Kind::FlowBit);
         let bits: HashSet<Box<str>> = bits.map(|&(_, name)| name.into()).collect();
         for test in rules.iter_mut().flat_map(|rule| &mut rule.flow_tests) {
@@ -59,7 +59,7 @@ impl SkippedSetters {
                 names.retain(|name| !bits.contains(name));
             }
         }
-        ruled_out
+        unreliable
     }
 
     /// A rule that tests an unknown name never matches, so what it sets may be unknown in turn.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 use ipnet::IpNet;
-use nidsd_types::Address;
+use nidsd_types::{Address, Element, RangeSet};
 
-use crate::{Dialect, RangeSet, RuleLimits};
-use nidsd_types::Element;
+use crate::dialect::Dialect;
+use crate::limits::RuleLimits;
 
 const SNORT_HTTP_PORTS: &str = "[80,81,311,383,591,593,901,1220,1414,1741,1830,2301,2381,2809,3037,3128,3702,4343,\
     4848,5250,6988,7000,7001,7144,7145,7510,7777,7779,8000,8008,8014,8028,8080,8085,8088,8090,8118,8123,8180,8181,\
@@ -283,4 +283,99 @@ fn cached<T: Element>(
     }
     cache.insert(text.to_owned(), set.clone());
     Ok(set)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::Dialect::*;
+
+    fn given(variables: &[(&str, &str)]) -> Vec<(String, String)> {
+        variables.iter().map(|&(name, value)| (name.into(), value.into())).collect()
+    }
+
+    #[test]
+    fn a_list_is_its_plain_members_less_its_negated_ones() {
+        let variables = Variables::new(&given(&[("WEB", "[80,8080]")]));
+        for (text, ranges) in [
+            ("any", &[(0, 65_535)][..]),
+            ("[:10, 20:30 60000:]", &[(0, 10), (20, 30), (60_000, 65_535)]),
+            ("!80", &[(0, 79), (81, 65_535)]),
+            ("[![3,4],1:5]", &[(1, 2), (5, 5)]),
+            ("[$WEB,81,!8080]", &[(80, 81)]),
+            ("$(WEB)", &[(80, 80), (8080, 8080)]),
+        ] {
+            assert_eq!(variables.ports(text, Suricata).unwrap().ranges(), ranges, "{text}");
+        }
+    }
+
+    #[test]
+    fn an_address_may_be_a_network_or_a_range() {
+        let address = |text: &str| Address::from(text.parse::<IpAddr>().unwrap()).0;
+        for (text, low, high) in [
+            ("10.1.2.3", "10.1.2.3", "10.1.2.3"),
+            ("10.1.2.3/16", "10.1.0.0", "10.1.255.255"),
+            ("10.1.2.3/255.255.255.0", "10.1.2.0", "10.1.2.255"),
+            ("10.0.0.5-10.0.1.9", "10.0.0.5", "10.0.1.9"),
+            ("2001:db8::/112", "2001:db8::", "2001:db8::ffff"),
+        ] {
+            assert_eq!(address_range(text), Ok(RangeSet::range(address(low), address(high))), "{text}");
+        }
+        let all_ipv6 = address_range("::/0").unwrap();
+        assert_eq!(["::1", "10.0.0.1"].map(|text| all_ipv6.contains(address(text))), [true, false]);
+        for text in ["10.0.0", "10.0.0.0/33", "10.0.0.0/255.0.255.0", "10.0.0.2-10.0.0.1"] {
+            assert!(address_range(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bad_list_says_what_is_wrong() {
+        for (text, reason) in [
+            ("[]", "a list is empty"),
+            ("[1,[2]", "a list's brackets don't pair up"),
+            ("9:1", "`9:1` is not a port or a range of ports"),
+            ("65536", "`65536` is not a port or a range of ports"),
+            ("$X", "$X is not defined; set it with --var X=VALUE"),
+        ] {
+            assert_eq!(Variables::default().ports(text, Suricata), Err(reason.into()));
+        }
+    }
+
+    #[test]
+    fn the_command_line_wins_over_files_and_files_over_defaults() {
+        let mut variables = Variables::new(&given(&[("$SSH_PORTS", "1")]));
+        variables.define("SSH_PORTS", "2");
+        variables.define("HTTP_PORTS", "3");
+        let ports = ["$SSH_PORTS", "$HTTP_PORTS", "$FTP_PORTS"].map(|name| variables.ports(name, Suricata));
+        assert_eq!(ports, [1, 3, 21].map(|port| Ok(RangeSet::one(port))));
+    }
+
+    #[test]
+    fn the_external_net_follows_from_the_home_net() {
+        for (home, dialect, external) in [
+            (None, Snort2, "any".into()),
+            (None, Suricata, format!("!{LOCAL_NETWORKS}")),
+            (Some("10.0.0.0/8"), Snort2, "!10.0.0.0/8".into()),
+            (Some("any"), Suricata, "any".into()),
+        ] {
+            let variables = Variables::new(&given(home.map(|home| ("HOME_NET", home)).as_slice()));
+            let expected = variables.addresses(&external, dialect).unwrap();
+            assert_eq!(variables.addresses("$EXTERNAL_NET", dialect), Ok(expected), "{home:?} in {dialect}");
+        }
+    }
+
+    #[test]
+    fn a_given_variable_must_be_of_its_kind() {
+        for (name, value, is_valid) in [
+            ("HOME_NET", "10.0.0.0/8", true),
+            ("HOME_NET", "80", false),
+            ("HTTP_PORTS", "10.0.0.1", false),
+            ("MINE", "80", true),
+            ("MINE", "$LATER", true),
+            ("MINE", "a/b", false),
+            ("RULE_PATH", "a/b", true),
+        ] {
+            assert_eq!(check_variables(&given(&[(name, value)])).is_ok(), is_valid, "{name}={value}");
+        }
+    }
 }

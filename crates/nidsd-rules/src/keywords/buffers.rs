@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use nidsd_protocols::{Buffer, BufferKind, BufferSpec, ProtocolId};
-use nidsd_types::Direction;
-
-use super::Keyword;
-use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
-use crate::{Check, Dialect, Input, RangeSet};
 use nidsd_types::grammar::{choice, comparison, negation, unsigned};
+use nidsd_types::{Direction, RangeSet};
+
+use super::keyword::Keyword;
+use crate::builder::{Builder, Lowered};
+use crate::check::Check;
+use crate::dialect::{Dialect, Dialects};
+use crate::rule::Input;
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let mut keywords = vec![

@@ -1,10 +1,11 @@
 //! Keywords that read numbers and encodings out of a buffer.
 
-use super::{Keyword, Role, Settings};
+use nidsd_types::grammar::{Settings, choice, list, negation, signed, unsigned};
+
+use super::keyword::{Keyword, Role};
 use crate::builder::{Builder, Lowered};
+use crate::check::{Asn1, ByteRead, Check, Comparison, Encoding, JumpFrom, MathOperator, Value};
 use crate::dialect::Dialects;
-use crate::{Asn1, ByteRead, Check, Comparison, Encoding, JumpFrom, MathOperator, Value};
-use nidsd_types::grammar::{choice, list, negation, signed, unsigned};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let ber = |names, help, enter: bool| {
@@ -87,7 +88,7 @@ fn test(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let (negated, symbol) = negation(operator);
     let comparison = Comparison::from_symbol(if symbol.is_empty() { "=" } else { symbol });
     let comparison = comparison.ok_or_else(|| format!("`{operator}` is no comparison"))?;
-    // The peers read this one number as C does, so a leading zero means octal.
+    // Snort and Suricata read this one number as C does, so a leading zero means octal.
     let value = match value.strip_prefix('0').and_then(|digits| i64::from_str_radix(digits, 8).ok()) {
         Some(octal) => Value::Constant(octal),
         None => rule.value(value)?,
@@ -149,4 +150,89 @@ fn asn1(rule: &mut Builder<'_>, value: &str) -> Lowered {
         }
     }
     rule.push(Check::Asn1(Box::new(asn1)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::Value::{Constant, Variable};
+    use crate::dialect::Dialect::Suricata;
+    use crate::test_rules::last_check;
+
+    /// Two bytes at offset 3.
+    fn plain() -> ByteRead {
+        let (length, offset, encoding) = (Constant(2), Constant(3), Encoding::BigEndian);
+        ByteRead { length, offset, relative: false, encoding, mask: u64::MAX, multiplier: 1, align: 1 }
+    }
+
+    #[test]
+    fn the_shared_settings_say_how_to_read_the_number() {
+        for (settings, read) in [
+            ("", plain()),
+            ("relative, little", ByteRead { relative: true, encoding: Encoding::LittleEndian, ..plain() }),
+            ("endian dce", ByteRead { encoding: Encoding::OfMessage, ..plain() }),
+            ("string", ByteRead { encoding: Encoding::Text(0), ..plain() }),
+            ("string, hex", ByteRead { encoding: Encoding::Text(16), ..plain() }),
+            ("string oct", ByteRead { encoding: Encoding::Text(8), ..plain() }),
+            (
+                "bitmask 0xf0, multiplier 3, align",
+                ByteRead { mask: 0xf0, multiplier: 3, align: 4, ..plain() },
+            ),
+        ] {
+            let expected = Check::ByteExtract { read: read.into(), variable: 0 };
+            assert_eq!(
+                last_check(Suricata, &format!("byte_extract:2,3,n,{settings};")),
+                Ok(expected),
+                "{settings}"
+            );
+        }
+    }
+
+    #[test]
+    fn each_keyword_lowers_to_its_check() {
+        let read = || Box::new(plain());
+        let test = |comparison, value, negated| Check::ByteTest { read: read(), comparison, value, negated };
+        for (options, check) in [
+            ("byte_test:2,>=,0x10,3;", test(Comparison::GreaterOrEqual, Constant(16), false)),
+            ("byte_test:2,!&,010,3;", test(Comparison::SharesBits, Constant(8), true)),
+            (
+                "byte_extract:1,0,a; byte_extract:1,0,b; byte_test:2,!,b,3;",
+                test(Comparison::Equal, Variable(1), true),
+            ),
+            (
+                "byte_jump:2,3,from_end,post_offset -1;",
+                Check::ByteJump { read: read(), from: JumpFrom::End, then: Constant(-1) },
+            ),
+            (
+                "byte_math:bytes 2, offset 3, oper <<, rvalue 4, result n;",
+                Check::ByteMath {
+                    read: read(),
+                    operator: MathOperator::ShiftLeft,
+                    operand: Constant(4),
+                    variable: 0,
+                },
+            ),
+            (
+                "base64_decode:bytes 8, offset 1; base64_data; ftpbounce;",
+                Check::Base64 { offset: 1, length: 8, relative: false, then: vec![Check::FtpBounce] },
+            ),
+        ] {
+            assert_eq!(last_check(Suricata, options), Ok(check), "{options}");
+        }
+    }
+
+    #[test]
+    fn a_bad_value_says_what_is_wrong() {
+        for (options, reason) in [
+            ("byte_test:2,=,1;", "byte_test: expected at least 4 values"),
+            ("byte_test:2,~,1,0;", "byte_test: `~` is no comparison"),
+            ("byte_test:2,=,n,0;", "byte_test: expected a number, found `n`"),
+            ("byte_jump:9,0;", "byte_jump: it can read 8 bytes at most"),
+            ("byte_jump:2,0,bitmask 0;", "byte_jump: bitmask and align can't be 0"),
+            ("byte_jump:2,0,sideways;", "byte_jump: `sideways` is not expected here"),
+            ("base64_data;", "base64_data: it needs a base64_decode before it"),
+        ] {
+            assert_eq!(last_check(Suricata, options), Err(reason.into()));
+        }
+    }
 }

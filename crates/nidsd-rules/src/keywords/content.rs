@@ -1,10 +1,13 @@
 //! `content` and its modifiers.
 
-use super::{Keyword, Role};
+use nidsd_types::RangeSet;
+use nidsd_types::grammar::{Settings, comparison, list, negation, size, split_string, word_and_rest};
+
+use super::keyword::{Keyword, Role};
 use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
-use crate::{Check, Content, Dialect, Input, Value};
-use nidsd_types::grammar::{list, negation, split_string, word_and_rest};
+use crate::check::{Check, Content, Value};
+use crate::dialect::{Dialect, Dialects};
+use crate::rule::Input;
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let modifier = |names: &'static [&'static str], help| {
@@ -80,7 +83,7 @@ pub(super) fn parse<'a>(rule: &Builder<'_>, value: &'a str) -> Lowered<(Content,
 
 /// The bytes that stood in the rule's file.
 pub(super) fn raw_bytes<'a>(rule: &Builder<'_>, text: &'a str) -> std::borrow::Cow<'a, [u8]> {
-    if rule.surroundings.is_latin1 { text.chars().map(|c| c as u8).collect() } else { text.as_bytes().into() }
+    if rule.context.is_latin1 { text.chars().map(|c| c as u8).collect() } else { text.as_bytes().into() }
 }
 
 fn decode(mut text: &[u8], dialect: Dialect) -> Lowered<Vec<u8>> {
@@ -150,13 +153,13 @@ fn modify(rule: &mut Builder<'_>, name: &str, value: &str) -> Lowered {
     let is_snort2 = rule.dialect() == Dialect::Snort2;
     if let "offset" | "depth" | "distance" | "within" = name {
         let value = rule.value(value)?;
-        return place(rule.last_content()?, name, value);
+        return set_window(rule.last_content()?, name, value);
     }
     let content = rule.last_content()?;
     match (name, value) {
         ("nocase", "") => content.nocase = true,
         ("endswith", "") => content.at_end = true,
-        ("startswith", "") => place(content, "depth", Value::Constant(content.bytes.len() as i64))?,
+        ("startswith", "") => set_window(content, "depth", Value::Constant(content.bytes.len() as i64))?,
         ("fast_pattern", "only") => (content.nocase, content.is_hinted) = (content.nocase | is_snort2, true),
         ("fast_pattern" | "fast_pattern_offset" | "fast_pattern_length", _)
             if list(value).all(|n| n.parse::<u32>().is_ok()) =>
@@ -170,7 +173,7 @@ fn modify(rule: &mut Builder<'_>, name: &str, value: &str) -> Lowered {
     Ok(())
 }
 
-fn place(content: &mut Content, name: &str, value: Value) -> Lowered {
+fn set_window(content: &mut Content, name: &str, value: Value) -> Lowered {
     let relative = matches!(name, "distance" | "within");
     let is_placed = content.relative || content.start != Value::ZERO || content.length.is_some();
     if is_placed && content.relative != relative {
@@ -187,10 +190,10 @@ fn place(content: &mut Content, name: &str, value: Value) -> Lowered {
 fn is_data_at(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let mut parts = list(value);
     let (negated, count) = negation(parts.next().unwrap_or_default());
-    let mut settings = super::Settings::new(parts);
+    let mut settings = Settings::new(parts);
     let (relative, raw) = (settings.flag("relative"), settings.flag("rawbytes"));
     settings.finish()?;
-    // Every form asks for the byte at that index, but for Suricata's relative one, which is one short.
+    // `isdataat:N` needs N + 1 bytes, except that Suricata's relative form needs only N.
     let extra = u8::from(!(relative && rule.dialect() == Dialect::Suricata));
     let check = Check::BytesLeft { count: rule.value(count)?, extra, relative, negated };
     if raw && rule.dialect() == Dialect::Snort2 {
@@ -203,13 +206,95 @@ fn is_data_at(rule: &mut Builder<'_>, value: &str) -> Lowered {
 fn buffer_length(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let mut parts = list(value);
     let lengths = lengths(parts.next().unwrap_or_default(), rule.dialect())?;
-    let mut settings = super::Settings::new(parts);
+    let mut settings = Settings::new(parts);
     let relative = settings.flag("relative");
     settings.finish()?;
     rule.push(Check::Length { lengths, relative })
 }
 
 /// A comparison of lengths, whose `<>` includes its ends in Snort 2 alone.
-pub(super) fn lengths(text: &str, dialect: Dialect) -> Lowered<crate::RangeSet<u64>> {
-    nidsd_types::grammar::comparison(text, dialect == Dialect::Snort2, nidsd_types::grammar::size)
+pub(super) fn lengths(text: &str, dialect: Dialect) -> Lowered<RangeSet<u64>> {
+    comparison(text, dialect == Dialect::Snort2, size)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::Dialect::*;
+    use crate::test_rules::last_check;
+
+    #[test]
+    fn each_dialect_has_its_own_hex_and_escapes() {
+        // What Snort 2, Snort 3 and Suricata make of it.
+        for (text, expected) in [
+            ("a|4243 44|e", [Some("aBCDe"); 3]),
+            (r#"\"\;\:\\"#, [Some(r#"";:\"#); 3]),
+            ("|4 1|", [Some("A"), Some("\x04\x01"), Some("A")]),
+            (r"\|", [Some("|"), Some("|"), None]),
+            (r"\x41\n", [None, Some("A\n"), None]),
+            ("|414|", [None, Some("A\x04"), None]),
+            ("|41", [None; 3]),
+            ("|4g|", [None; 3]),
+        ] {
+            let decoded = [Snort2, Snort3, Suricata].map(|dialect| decode(text.as_bytes(), dialect).ok());
+            assert_eq!(decoded, expected.map(|bytes| bytes.map(Vec::from)), "{text}");
+        }
+    }
+
+    #[test]
+    fn modifiers_change_the_content_before_them() {
+        let plain = || Content::anywhere(*b"ab");
+        let window = |relative, start, length| Content {
+            relative,
+            start: Value::Constant(start),
+            length: Some(Value::Constant(length)),
+            ..plain()
+        };
+        for (dialect, options, content) in [
+            (Suricata, r#"content:! "ab";"#, Content { negated: true, ..plain() }),
+            (Suricata, r#"content:"ab"; offset:1; depth:4;"#, window(false, 1, 4)),
+            (Snort3, r#"content:"ab", distance -1, within 4;"#, window(true, -1, 4)),
+            (
+                Suricata,
+                r#"content:"ab"; startswith; endswith;"#,
+                Content { at_end: true, ..window(false, 0, 2) },
+            ),
+            (Suricata, r#"content:"ab"; fast_pattern:only;"#, Content { is_hinted: true, ..plain() }),
+            (
+                Snort2,
+                r#"content:"ab"; fast_pattern:only;"#,
+                Content { is_hinted: true, nocase: true, ..plain() },
+            ),
+        ] {
+            assert_eq!(last_check(dialect, options), Ok(Check::Content(content)), "{options}");
+        }
+    }
+
+    #[test]
+    fn a_bad_content_says_what_is_wrong() {
+        for (options, reason) in [
+            (r#"content:"";"#, "content: the string is empty"),
+            ("content:ab;", "content: expected a string in double quotes"),
+            ("nocase;", "nocase: it needs a content before it"),
+            (r#"content:"ab"; depth:1;"#, "a content of 2 bytes can't fit in its depth or within of 1"),
+            (
+                r#"content:"ab"; depth:2; within:2;"#,
+                "within: one content can't have both offset or depth, and distance or within",
+            ),
+        ] {
+            assert_eq!(last_check(Suricata, options), Err(reason.into()));
+        }
+    }
+
+    #[test]
+    fn lengths_are_off_by_one_between_dialects() {
+        let left =
+            |extra| Ok(Check::BytesLeft { count: Value::Constant(5), extra, relative: true, negated: true });
+        assert_eq!(
+            [Snort2, Suricata].map(|dialect| last_check(dialect, "isdataat:!5,relative;")),
+            [left(1), left(0)]
+        );
+        let between = [Snort2, Suricata].map(|dialect| lengths("2<>5", dialect));
+        assert_eq!(between, [Ok(RangeSet::range(2, 5)), Ok(RangeSet::range(3, 4))]);
+    }
 }

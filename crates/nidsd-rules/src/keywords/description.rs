@@ -1,22 +1,22 @@
 //! Keywords that describe a rule and don't change what it matches.
 
 use nidsd_types::Target;
-
-use super::{Keyword, find};
-use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
-use crate::syntax::swallowed_options;
 use nidsd_types::grammar::{choice, split_string, unquoted, unsigned};
 
-pub(super) fn keywords() -> Vec<Keyword> {
+use super::keyword::{FindKeyword, Keyword, Role};
+use crate::builder::{Builder, Lowered};
+use crate::dialect::Dialects;
+use crate::embedded_options::embedded_options;
+
+pub(super) fn keywords(find: FindKeyword) -> Vec<Keyword> {
     let not_applied = |names: &'static [&'static str], what: &str| {
         Keyword::new(names, format!("{what} Accepted and reported, but not acted on."), move |rule, value| {
-            rule.remarks.not_applied.push(names[0]);
-            free_text(rule, value)
+            rule.warnings.not_applied.push(names[0]);
+            free_text(rule, value, find)
         })
     };
-    vec![
-        Keyword::new(&["msg"], "The alert's text.", message),
+    let keywords = [
+        Keyword::new(&["msg"], "The alert's text.", move |rule, value| message(rule, value, find)),
         Keyword::new(&["sid"], "The rule's id. Required.", |rule, value| {
             rule.signature.sid = unsigned(value)?;
             if std::mem::replace(&mut rule.has_sid, true) { Err("the rule has two".into()) } else { Ok(()) }
@@ -33,11 +33,11 @@ pub(super) fn keywords() -> Vec<Keyword> {
         Keyword::new(&["priority"], "The severity, overriding the class's.", |rule, value| {
             unsigned(value).map(|priority| rule.priority = Some(priority))
         }),
-        Keyword::new(&["metadata"], "Keys and values, copied into EVE alerts.", |rule, value| {
+        Keyword::new(&["metadata"], "Keys and values, copied into EVE alerts.", move |rule, value| {
             rule.metadata.push(value.to_owned());
-            free_text(rule, value)
+            free_text(rule, value, find)
         }),
-        Keyword::new(&["reference"], "Where to read more.", free_text),
+        Keyword::new(&["reference"], "Where to read more.", move |rule, value| free_text(rule, value, find)),
         Keyword::new(&["rem"], "A comment.", |_, _| Ok(())).only(Dialects::SNORT3),
         Keyword::new(&["target"], "Which end is the victim: `src_ip` or `dest_ip`.", |rule, value| {
             let ends = [
@@ -50,9 +50,7 @@ pub(super) fn keywords() -> Vec<Keyword> {
         Keyword::new(
             &["enable"],
             "`no` leaves the rule out. A rule with only this and its ids sets another's state.",
-            |rule, value| {
-                is_enabled(value).map(|is_enabled| rule.remarks.is_disabled = is_enabled == Some(false))
-            },
+            |rule, value| is_enabled(value).map(|is_enabled| rule.is_disabled = is_enabled == Some(false)),
         )
         .only(Dialects::SNORT3),
         Keyword::flag(&["noalert"], "Match and update state, but raise no alert.", |rule| {
@@ -74,7 +72,8 @@ pub(super) fn keywords() -> Vec<Keyword> {
         not_applied(&["bypass"], "Stops inspecting the flow.").only(Dialects::SURICATA),
         not_applied(&["stream_reassemble"], "Turns reassembly on or off; nidsd always reassembles.")
             .only(Dialects::SNORT),
-    ]
+    ];
+    keywords.into_iter().map(|keyword| keyword.role(Role::Description)).collect()
 }
 
 pub(super) fn set_alerts(rule: &mut Builder<'_>, alerts: bool) -> Lowered {
@@ -88,20 +87,21 @@ pub(crate) fn is_enabled(value: &str) -> Lowered<Option<bool>> {
     if value.is_empty() { Ok(Some(true)) } else { choice(value, &states) }
 }
 
-/// Any text is a value, as in the peers. But text that has swallowed a condition would make the rule match
-/// too much.
-fn free_text(rule: &mut Builder<'_>, value: &str) -> Lowered {
-    for (_, name) in swallowed_options(value) {
-        if name == "sid" || find(name).is_some_and(|keyword| !keyword.is_description()) {
+/// Accepts any text, as Snort and Suricata do, unless a missing `;` has made a condition part of it. Without
+/// that condition the rule would match too much.
+fn free_text(rule: &mut Builder<'_>, value: &str, find: FindKeyword) -> Lowered {
+    for (_, name) in embedded_options(value) {
+        let Some(keyword) = find(name) else { continue };
+        if name == "sid" || keyword.role != Role::Description {
             return Err(format!("expected `;` before `{name}`"));
         }
         let warning = || format!("`{name}:` is read as text; if it is an option, put a `;` before it");
-        rule.remarks.warning.get_or_insert_with(warning);
+        rule.warnings.message.get_or_insert_with(warning);
     }
     Ok(())
 }
 
-fn message(rule: &mut Builder<'_>, value: &str) -> Lowered {
+fn message(rule: &mut Builder<'_>, value: &str, find: FindKeyword) -> Lowered {
     let text = unquoted(value);
     if text.len() == value.len() {
         return Err("expected text in double quotes".into());
@@ -111,7 +111,7 @@ fn message(rule: &mut Builder<'_>, value: &str) -> Lowered {
         if first.contains(';') && first.trim_end().ends_with([':', '!']) {
             return Err("this string has no closing `\"`".into());
         }
-        free_text(rule, value)?;
+        free_text(rule, value, find)?;
     }
     let mut message = String::with_capacity(text.len());
     let mut rest = text;
@@ -127,14 +127,33 @@ fn message(rule: &mut Builder<'_>, value: &str) -> Lowered {
 }
 
 fn class(rule: &mut Builder<'_>, name: &str) -> Lowered {
-    match rule.surroundings.classes.get(name) {
+    match rule.context.classes.get(name) {
         Some((description, priority)) => {
             (rule.signature.category, rule.signature.severity) = (description.clone(), *priority)
         }
         None if name.is_empty() || name.contains(char::is_whitespace) => {
             return Err("expected one word".into());
         }
-        None => (rule.signature.category, rule.remarks.unknown_class) = (name.into(), Some(name.to_owned())),
+        None => (rule.signature.category, rule.warnings.unknown_class) = (name.into(), Some(name.to_owned())),
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::dialect::Dialect::Suricata;
+    use crate::test_rules::{load, rule, tcp_rule};
+
+    #[test]
+    fn free_text_may_not_hide_a_condition() {
+        let error = rule(Suricata, "reference:url,a dsize:5;").err();
+        assert_eq!(error.as_deref(), Some("expected `;` before `dsize`"));
+
+        let warnings = |options| load(Suricata, &tcp_rule(options)).report.warnings;
+        assert_eq!(warnings("metadata:see also:this;"), []);
+        assert_eq!(
+            warnings("metadata:a b rev:2;")[0].reason,
+            "`rev:` is read as text; if it is an option, put a `;` before it"
+        );
+    }
 }

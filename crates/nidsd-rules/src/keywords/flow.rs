@@ -1,14 +1,13 @@
 //! Keywords on a flow's direction, progress and protocol.
 
 use nidsd_protocols::ProtocolSet;
-use nidsd_types::Directions;
-
-use super::Keyword;
-use super::packet::number;
-use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
-use crate::{Dialect, Fact, RangeSet, Scope};
 use nidsd_types::grammar::{choice, comparison, list, negation, size, unsigned};
+use nidsd_types::{Directions, RangeSet};
+
+use super::keyword::Keyword;
+use crate::builder::{Builder, Lowered};
+use crate::dialect::{Dialect, Dialects};
+use crate::rule::{Fact, Scope};
 
 const SIDES: [(&str, Directions); 3] =
     [("toserver", Directions::TO_SERVER), ("toclient", Directions::TO_CLIENT), ("either", Directions::BOTH)];
@@ -30,21 +29,29 @@ pub(super) fn keywords() -> Vec<Keyword> {
             "The flow's direction and state, and whether to read packets or the stream.",
             |rule, value| list(value).try_for_each(|word| flow(rule, word)),
         ),
-        number(&["flow.age"], "the flow's age in seconds", Fact::FlowAge),
+        Keyword::number(&["flow.age"], "the flow's age in seconds", Fact::FlowAge),
         by_side(&["flow.pkts"], "packet count", Fact::FlowPackets),
         by_side(&["flow.bytes"], "byte count", Fact::FlowBytes),
-        number(
+        Keyword::number(
             &["flow.pkts_toserver"],
             "the client's packet count",
             Fact::FlowPackets(Directions::TO_SERVER),
         ),
-        number(
+        Keyword::number(
             &["flow.pkts_toclient"],
             "the server's packet count",
             Fact::FlowPackets(Directions::TO_CLIENT),
         ),
-        number(&["flow.bytes_toserver"], "the client's byte count", Fact::FlowBytes(Directions::TO_SERVER)),
-        number(&["flow.bytes_toclient"], "the server's byte count", Fact::FlowBytes(Directions::TO_CLIENT)),
+        Keyword::number(
+            &["flow.bytes_toserver"],
+            "the client's byte count",
+            Fact::FlowBytes(Directions::TO_SERVER),
+        ),
+        Keyword::number(
+            &["flow.bytes_toclient"],
+            "the server's byte count",
+            Fact::FlowBytes(Directions::TO_CLIENT),
+        ),
         Keyword::new(&["stream_size"], "Compares how much a side of the TCP stream has sent.", stream_size),
         Keyword::new(
             &["app-layer-protocol"],
@@ -75,8 +82,8 @@ fn flow(rule: &mut Builder<'_>, word: &str) -> Lowered {
         "established" => rule.require(Fact::Established, RangeSet::one(1))?,
         "not_established" => rule.require(Fact::Established, RangeSet::one(0))?,
         "stateless" => rule.require(Fact::Established, RangeSet::all())?,
-        "only_stream" => rule.head.forced_scope = Some(Scope::Stream),
-        "no_stream" => rule.head.forced_scope = Some(Scope::Packet),
+        "only_stream" => rule.header.forced_scope = Some(Scope::Stream),
+        "no_stream" => rule.header.forced_scope = Some(Scope::Packet),
         "only_frag" => rule.require(Fact::IsDefragmented, RangeSet::one(1))?,
         "no_frag" => rule.require(Fact::IsDefragmented, RangeSet::one(0))?,
         _ => return Err(format!("`{word}` is not expected here")),

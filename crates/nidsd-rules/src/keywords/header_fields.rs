@@ -2,9 +2,8 @@
 
 use nidsd_packet::{Icmp, Ip, Tcp, Transport};
 
-use super::Keyword;
-use super::packet::number;
-use crate::{Fact, HeaderField};
+use super::keyword::Keyword;
+use crate::rule::{Fact, HeaderField};
 
 const COMPARED: &[HeaderField] = &[
     field(&["ttl"], "the IPv4 TTL or IPv6 hop limit", |ip, _| {
@@ -41,7 +40,7 @@ pub(super) const FRAGMENT_BITS: HeaderField =
     field(&["fragbits"], "the IPv4 bits R, D and M", |ip, _| Some((v4(ip)?[6] >> 5).into()));
 
 pub(super) fn keywords() -> Vec<Keyword> {
-    COMPARED.iter().map(|field| number(field.names, field.what, Fact::Header(field))).collect()
+    COMPARED.iter().map(|field| Keyword::number(field.names, field.what, Fact::Header(field))).collect()
 }
 
 const fn field(

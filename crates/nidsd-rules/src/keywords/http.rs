@@ -1,14 +1,16 @@
 //! The HTTP keywords that all dialects spell alike and read differently.
 
 use nidsd_protocols::{Buffer, ProtocolId, ProtocolSet, common, http};
+use nidsd_types::grammar::{choice, list, word_and_rest};
 use nidsd_types::{Direction, Directions};
 
+use super::content;
 use super::content::lengths;
-use super::{Keyword, Role, content};
+use super::keyword::{Keyword, Role};
 use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
-use crate::{Check, Dialect, Input, Transform};
-use nidsd_types::grammar::{choice, list, word_and_rest};
+use crate::check::{Check, Transform};
+use crate::dialect::{Dialect, Dialects};
+use crate::rule::Input;
 
 pub(crate) const HTTP: ProtocolId = ProtocolId::named("http").expect("it is registered");
 const FILE_DATA: Buffer = Buffer::common(common::FILE_DATA);

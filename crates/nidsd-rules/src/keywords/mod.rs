@@ -8,6 +8,7 @@ mod description;
 mod flow;
 mod header_fields;
 mod http;
+mod keyword;
 mod packet;
 mod protocols;
 mod rate;
@@ -20,21 +21,18 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use crate::Dialect;
-use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
-pub(crate) use dataset::Datasets;
+use crate::dialect::{Dialect, Dialects};
 pub(crate) use description::is_enabled;
 pub(crate) use http::HTTP;
-pub(crate) use nidsd_types::grammar::{Settings, signed, split_string, unsigned};
+pub(crate) use keyword::{Keyword, Role};
 pub(crate) use rate::rate_limit;
 
 /// A group's title, and the function that declares its keywords.
 type Group = (&'static str, fn() -> Vec<Keyword>);
 
 const GROUPS: &[Group] = &[
-    ("Description", description::keywords),
-    ("Requirements", requires::keywords),
+    ("Description", || description::keywords(find)),
+    ("Requirements", || requires::keywords(find)),
     ("Content", content::keywords),
     ("Regexes", regex::keywords),
     ("Numbers and structure", bytes::keywords),
@@ -62,76 +60,12 @@ static BY_NAME: LazyLock<HashMap<&str, &Keyword>> = LazyLock::new(|| {
     ALL.iter().rev().flat_map(|(_, keyword)| keyword.names.iter().map(move |&name| (name, keyword))).collect()
 });
 
-/// What dialect detection needs to know of a keyword.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Content,
-    Regex,
-    OtherTest,
-    /// `http_uri` and its kin, which point back in two dialects and forward in the third.
-    HttpSelector,
-    Other,
-}
-
-impl Role {
-    pub fn is_test(self) -> bool {
-        matches!(self, Self::Content | Self::Regex | Self::OtherTest)
-    }
-}
-
-type Lower = dyn Fn(&mut Builder<'_>, &str) -> Lowered + Send + Sync;
-
-pub(crate) struct Keyword {
-    names: &'static [&'static str],
-    help: String,
-    /// The dialects that have it. A dotted name is always Suricata's.
-    pub dialects: Dialects,
-    pub role: Role,
-    pub lower: Box<Lower>,
-}
-
-impl Keyword {
-    fn new(
-        names: &'static [&'static str],
-        help: impl Into<String>,
-        lower: impl Fn(&mut Builder<'_>, &str) -> Lowered + Send + Sync + 'static,
-    ) -> Self {
-        Self { names, help: help.into(), dialects: Dialects::ANY, role: Role::Other, lower: Box::new(lower) }
-    }
-
-    /// A keyword that takes no value.
-    fn flag(
-        names: &'static [&'static str],
-        help: impl Into<String>,
-        lower: impl Fn(&mut Builder<'_>) -> Lowered + Send + Sync + 'static,
-    ) -> Self {
-        Self::new(
-            names,
-            help,
-            move |rule, value| if value.is_empty() { lower(rule) } else { Err("it takes no value".into()) },
-        )
-    }
-
-    /// It describes a rule, and changes nothing that the rule matches.
-    fn is_description(&self) -> bool {
-        ALL.iter().any(|(group, keyword)| std::ptr::eq(keyword, self) && *group == GROUPS[0].0)
-    }
-
-    fn only(self, dialects: Dialects) -> Self {
-        Self { dialects, ..self }
-    }
-
-    fn role(self, role: Role) -> Self {
-        Self { role, ..self }
-    }
-}
-
 pub(crate) fn find(name: &str) -> Option<&'static Keyword> {
     BY_NAME.get(name).or_else(|| BY_NAME.get(name.to_ascii_lowercase().as_str())).copied()
 }
 
 /// Why a rule with this unknown keyword is skipped.
-pub(crate) fn refusal(name: &str) -> String {
+pub(crate) fn why_unsupported(name: &str) -> String {
     match name {
         "lua" | "luajit" | "luaxform" => format!("`{name}` needs Lua, which nidsd doesn't run"),
         "so" | "soid" => "this is a stub for a compiled (.so) rule, which only Snort can run".into(),

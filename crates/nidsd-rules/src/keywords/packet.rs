@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use nidsd_types::PacketEvent;
+use nidsd_types::grammar::{choice, comparison, list, signed, unsigned};
 use nidsd_types::ip_protocol::{GRE, ICMP, ICMPV6, IPV6, SCTP, TCP, UDP};
+use nidsd_types::{PacketEvent, RangeSet};
 
-use super::Keyword;
 use super::content::lengths;
 use super::header_fields::{FRAGMENT_BITS, TYPE_OF_SERVICE};
+use super::keyword::Keyword;
 use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
+use crate::dialect::{Dialect, Dialects};
 use crate::header::protocols;
-use crate::{Dialect, Fact, Input, RangeSet};
-use nidsd_types::grammar::{choice, comparison, list, signed, size, unsigned};
+use crate::rule::{Fact, Input};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let mut keywords = vec![
@@ -61,7 +61,7 @@ pub(super) fn keywords() -> Vec<Keyword> {
                 rule.require(Fact::TcpFlags, bit_test(value, &letters, rule.dialect() == Dialect::Suricata)?)
             },
         ),
-        number(&["vlan.layers"], "the number of VLAN tags", Fact::VlanLayers),
+        Keyword::number(&["vlan.layers"], "the number of VLAN tags", Fact::VlanLayers),
         Keyword::new(
             &["vlan.id"],
             "Compares the id of any VLAN tag, or of the layer after a comma.",
@@ -83,14 +83,6 @@ pub(super) fn keywords() -> Vec<Keyword> {
     ];
     keywords.extend([event(&["decode-event"], ""), event(&["stream-event"], "stream.")]);
     keywords
-}
-
-pub(super) fn number(names: &'static [&'static str], what: &str, fact: Fact) -> Keyword {
-    Keyword::new(names, format!("Compares {what}."), move |rule, value| {
-        // Snort 2 includes the ends of `3-5`, which only `ttl` takes, but not those of `3<>5`.
-        let ends_included = rule.dialect() == Dialect::Snort2 && value.contains('-');
-        rule.require(fact, comparison(value, ends_included, size)?)
-    })
 }
 
 fn restrict_protocols(rule: &mut Builder<'_>, allowed: &RangeSet<u16>) -> Lowered {

@@ -3,10 +3,11 @@
 use nidsd_protocols::{Buffer, FieldKeyword, FieldTest, Syntax, field_keywords};
 
 use super::buffers::one_of;
-use super::{Keyword, content};
+use super::content;
+use super::keyword::Keyword;
 use crate::builder::{Builder, Lowered};
+use crate::check::{ByteRead, Check, Comparison, Content, Encoding, Transform, Value};
 use crate::dialect::Dialects;
-use crate::{ByteRead, Check, Comparison, Content, Encoding, Transform, Value};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let declare = |(&FieldKeyword { names, help, syntax, is_in_snort, .. }, buffer)| {

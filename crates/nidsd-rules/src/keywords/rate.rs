@@ -1,10 +1,11 @@
 //! Limits on how often a rule alerts.
 
-use super::{Keyword, Settings};
+use nidsd_types::grammar::{Settings, choice};
+
+use super::keyword::Keyword;
 use crate::builder::Lowered;
 use crate::dialect::Dialects;
-use crate::{RateKind, RateLimit, Track};
-use nidsd_types::grammar::choice;
+use crate::rule::{RateKind, RateLimit, Track};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     vec![

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Keyword, Role, Settings, content, http};
+use nidsd_types::grammar::{Settings, negation, split_string, unquoted};
+
+use super::keyword::{Keyword, Role};
+use super::{content, http};
 use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
-use crate::{Check, Dialect, Input, RegexSource};
-use nidsd_types::grammar::{negation, unquoted};
+use crate::check::{Check, RegexSource};
+use crate::dialect::{Dialect, Dialects};
+use crate::rule::Input;
 
 pub(super) fn keywords() -> Vec<Keyword> {
     vec![
@@ -20,9 +23,9 @@ pub(super) fn keywords() -> Vec<Keyword> {
 
 pub(super) fn validated(rule: &Builder<'_>, pattern: &str, flags: RegexSource) -> Lowered<Arc<RegexSource>> {
     let mut source = RegexSource { pattern: content::raw_bytes(rule, pattern).into(), ..flags };
-    if let Err(reason) = (rule.surroundings.validate_regex)(&source) {
+    if let Err(reason) = (rule.context.validate_regex)(&source) {
         source.pattern = from_pcre1(&source.pattern).into();
-        match (rule.surroundings.validate_regex)(&source) {
+        match (rule.context.validate_regex)(&source) {
             Ok(()) if rule.dialect() == Dialect::Snort2 => {}
             Ok(()) => return Err(format!("{reason}; only Snort 2 (--dialect snort2) reads this pattern")),
             Err(_) => return Err(reason),
@@ -79,7 +82,7 @@ fn pcre(rule: &mut Builder<'_>, value: &str) -> Lowered {
     // Suricata can name variables to keep the captures in, for its logs.
     let (letters, captures) = letters.split_once(',').unwrap_or((letters, ""));
     if !captures.is_empty() {
-        rule.remarks.not_applied.push("pcre captures");
+        rule.warnings.not_applied.push("pcre captures");
     }
     for letter in letters.trim_end().chars() {
         match letter {
@@ -92,7 +95,7 @@ fn pcre(rule: &mut Builder<'_>, value: &str) -> Lowered {
             'G' => flags.ungreedy = true,
             'R' => relative = true,
             'B' if rule.dialect() == Dialect::Snort2 => input = Some(Input::Payload),
-            // `O` lifts the peers' match limits, which are far below ours.
+            // `O` lifts Snort's and Suricata's match limits, which are far below ours.
             'B' | 'O' => {}
             _ => {
                 input = Some(Input::Buffer(
@@ -109,7 +112,7 @@ fn pcre(rule: &mut Builder<'_>, value: &str) -> Lowered {
 }
 
 fn regex(rule: &mut Builder<'_>, value: &str) -> Lowered {
-    let (text, options) = super::split_string(value).ok_or("expected a string in double quotes")?;
+    let (text, options) = split_string(value).ok_or("expected a string in double quotes")?;
     let (pattern, letters) =
         text.strip_prefix('/').and_then(|text| text.rsplit_once('/')).unwrap_or((text, ""));
     if let Some(letter) = letters.chars().find(|&letter| !"ismR".contains(letter)) {

@@ -1,30 +1,33 @@
 //! `requires`, by which a feed keeps a rule from engines that can't run it.
 
-use super::Keyword;
-use crate::Comparison;
-use crate::builder::Lowered;
-use crate::dialect::Dialects;
 use nidsd_types::grammar::{list, word_and_rest};
+
+use super::keyword::{FindKeyword, Keyword};
+use crate::builder::Lowered;
+use crate::check::Comparison;
+use crate::dialect::Dialects;
 
 /// The Suricata release whose rule language nidsd follows.
 const VERSION: [u64; 3] = [8, 0, 8];
 const FEATURES: [&str; 2] = ["ja3", "ja4"];
 
-pub(super) fn keywords() -> Vec<Keyword> {
+pub(super) fn keywords(find: FindKeyword) -> Vec<Keyword> {
     let help = "Loads the rule only if the `version`, `feature` and `keyword` needs are met. The version is Suricata 8's.";
     vec![
-        Keyword::new(&["requires"], help, |_, value| list(value).try_for_each(require))
-            .only(Dialects::SURICATA),
+        Keyword::new(&["requires"], help, move |_, value| {
+            list(value).try_for_each(|need| require(need, find))
+        })
+        .only(Dialects::SURICATA),
     ]
 }
 
-fn require(need: &str) -> Lowered {
+fn require(need: &str, find: FindKeyword) -> Lowered {
     let is_met = match (need.strip_prefix("version"), word_and_rest(need)) {
         (Some(versions), _) => {
             versions.split('|').try_fold(false, |met, bounds| version_fits(bounds).map(|fits| met | fits))?
         }
         (_, ("feature", feature)) => FEATURES.contains(&feature.to_ascii_lowercase().as_str()),
-        (_, ("keyword", keyword)) => super::find(keyword).is_some(),
+        (_, ("keyword", keyword)) => find(keyword).is_some(),
         _ => false,
     };
     if is_met { Ok(()) } else { Err(format!("the rule asks to be left out unless there is `{need}`")) }
@@ -47,4 +50,24 @@ fn version_fits(bounds: &str) -> Lowered<bool> {
         rest = after.trim_start();
     }
     Ok(fits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_need_is_met_by_a_version_a_feature_or_a_keyword() {
+        for (need, is_met) in [
+            ("version >= 7.0.3", true),
+            ("version >= 7 < 8", false),
+            ("version < 7 | >= 8", true),
+            ("feature JA3", true),
+            ("feature geoip", false),
+            ("keyword content", true),
+            ("keyword lua", false),
+        ] {
+            assert_eq!(require(need, crate::keywords::find).is_ok(), is_met, "{need}");
+        }
+    }
 }

@@ -1,11 +1,15 @@
 //! Keywords that remember things between packets.
 
+use nidsd_types::grammar::{Settings, choice, list, unsigned};
+
 use super::description::set_alerts;
-use super::{Keyword, Settings};
+use super::keyword::Keyword;
 use crate::builder::{Builder, Lowered};
-use crate::dialect::Dialects;
-use crate::*;
-use nidsd_types::grammar::{choice, list, unsigned};
+use crate::check::Comparison;
+use crate::dialect::{Dialect, Dialects};
+use crate::rule::{
+    BitChange, Bits, FlowTest, FlowUpdate, HostBit, HostBitOperation, IntChange, IntOperand, Track,
+};
 
 const CHANGES: [(&str, BitChange); 3] =
     [("set", BitChange::Set), ("unset", BitChange::Unset), ("toggle", BitChange::Toggle)];

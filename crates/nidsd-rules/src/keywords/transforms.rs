@@ -1,10 +1,12 @@
 //! Keywords that change a buffer before it is tested.
 
-use super::{Keyword, Settings, dataset, regex};
+use nidsd_types::grammar::{Settings, choice, unquoted};
+
+use super::keyword::Keyword;
+use super::regex;
 use crate::builder::{Builder, Lowered};
+use crate::check::{RegexSource, Transform};
 use crate::dialect::Dialects;
-use crate::{RegexSource, Transform};
-use nidsd_types::grammar::{choice, unquoted};
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let plain = |names, help, transform: Transform| {
@@ -33,7 +35,7 @@ pub(super) fn keywords() -> Vec<Keyword> {
         plain(&["domain"], "A host name's registered domain.", Transform::Domain),
         plain(&["tld"], "A host name's public suffix.", Transform::Tld),
         Keyword::new(&["xor"], "XORs the buffer with a repeating key, given in hex.", |rule, value| {
-            let key = dataset::hex(unquoted(value), unquoted(value).len() / 2).filter(|key| !key.is_empty());
+            let key = hex::decode(unquoted(value)).ok().filter(|key| !key.is_empty());
             add(rule, Transform::Xor(key.ok_or("expected a key in hex")?.into()))
         }),
         Keyword::new(&["pcrexform"], "The first group that this regex captures.", |rule, value| {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::encoding;
 
 /// Files that feeds and operators keep beside their rules.
-const COMPANIONS: [&str; 4] =
+const CONFIG_FILES: [&str; 4] =
     ["classification.config", "reference.config", "threshold.config", "threshold.conf"];
 /// Several times the largest public feed, and a stop to a decompression bomb or an endless device.
 const LARGEST_FILE: u64 = 1 << 30;
@@ -28,7 +28,7 @@ pub(crate) enum Origin {
 }
 
 impl Origin {
-    /// That of what is found in `path`, or beside it.
+    /// The origin of the files that are found in `path`, or beside it.
     pub fn within(&self, path: &Path) -> Self {
         if matches!(self, Self::Named) && path.is_dir() { Self::Folder(path.into()) } else { self.clone() }
     }
@@ -110,9 +110,9 @@ fn is_rule_file(path: &Path) -> bool {
         && !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
 }
 
-/// The companion files that exist beside or inside `path`.
-pub(crate) fn companions(path: &Path) -> Vec<PathBuf> {
-    COMPANIONS.iter().map(|name| folder_at(path).join(name)).filter(|path| path.is_file()).collect()
+/// Those of the [`CONFIG_FILES`] that exist beside or inside `path`.
+pub(crate) fn config_files(path: &Path) -> Vec<PathBuf> {
+    CONFIG_FILES.iter().map(|name| folder_at(path).join(name)).filter(|path| path.is_file()).collect()
 }
 
 /// Emerging Threats puts an empty file in each feed, named after its edition.
@@ -126,23 +126,23 @@ fn folder_at(path: &Path) -> &Path {
     if path.is_dir() { path } else { path.parent().unwrap_or(path) }
 }
 
-/// A file, the `*.rules` of a folder, or the rule files and companions in a `.tar.gz`.
+/// A file, the `*.rules` of a folder, or the rule files and config files in a `.tar.gz`.
 /// Each file that is opened joins `opened`. An error comes with the path that caused it.
 pub(crate) fn read_path(
     path: &Path,
     origin: &Origin,
     opened: &mut Vec<PathBuf>,
 ) -> Result<Vec<SourceFile>, (PathBuf, io::Error)> {
-    let blame = |error| (path.to_owned(), error);
+    let with_path = |error| (path.to_owned(), error);
     if !path.is_dir() {
         opened.push(path.into());
         if !matches!(origin, Origin::Named) {
-            check_is_no_pipe(path).map_err(blame)?;
+            check_is_no_pipe(path).map_err(with_path)?;
         }
-        return read_file(path, origin).map_err(blame);
+        return read_file(path, origin).map_err(with_path);
     }
     let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(blame)?;
+    let mut paths: Vec<PathBuf> = entries.map_err(with_path)?;
     paths.retain(|path| is_rule_file(path) && !path.is_dir());
     paths.sort();
     let origin = origin.within(path);
@@ -177,7 +177,7 @@ fn read_file(path: &Path, origin: &Origin) -> io::Result<Vec<SourceFile>> {
     for entry in tar::Archive::new(&bytes[..]).entries()? {
         let entry = entry?;
         let member = entry.path()?.into_owned();
-        if is_rule_file(&member) || COMPANIONS.iter().any(|companion| member.ends_with(companion)) {
+        if is_rule_file(&member) || CONFIG_FILES.iter().any(|name| member.ends_with(name)) {
             let text = read_bounded(entry, 0)?;
             let (name, folder) = (format!("{name}/{}", member.display()), member.parent().unwrap_or(&member));
             files.push(SourceFile::new(&name, folder, text, Origin::Archive(bytes.clone())));

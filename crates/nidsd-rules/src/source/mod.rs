@@ -5,5 +5,5 @@ mod files;
 mod statements;
 
 pub use encoding::decode_text;
-pub(crate) use files::{Origin, SourceFile, companions, has_et_snort_label, read_path};
+pub(crate) use files::{Origin, SourceFile, config_files, has_et_snort_label, read_path};
 pub(crate) use statements::{Statement, statements};

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use crate::Location;
-use crate::syntax::starts_rule;
+use crate::report::Location;
+use crate::statement_kind::starts_rule;
 
 /// By this many lines it is clear whether a statement is a rule. Asking after each would be quadratic.
-const TELLING_LINES: usize = 8;
+const LINES_TO_CLASSIFY: usize = 8;
 
 /// A rule or directive with its lines joined and its comments gone.
 pub(crate) struct Statement<'a> {
@@ -151,7 +151,7 @@ pub(crate) fn statements(bytes: &[u8]) -> impl Iterator<Item = Statement<'_>> {
         let mut statement = ahead.take().or_else(|| lines.next_statement())?;
         let (mut is_rule, mut quotes) = (false, Quotes::default());
         loop {
-            if statement.joins.len() < TELLING_LINES {
+            if statement.joins.len() < LINES_TO_CLASSIFY {
                 is_rule = starts_rule(&statement.text);
             }
             drop_trailing_comment(&mut statement, is_rule, &mut quotes);
@@ -176,4 +176,31 @@ pub(crate) fn statements(bytes: &[u8]) -> impl Iterator<Item = Statement<'_>> {
             text.push_str(&next.text);
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_joined_and_comments_dropped() {
+        for (file, expected) in [
+            ("# a\n\nvar A 1 # b\r\n", &["var A 1 "][..]),
+            ("var A \\\n1", &["var A 1"]),
+            ("alert ip (\n# a\nsid:1; # b\n)", &["alert ip ( sid:1;  )"]),
+            ("alert ip (\nalert ip (sid:1;)", &["alert ip (", "alert ip (sid:1;)"]),
+            ("alert ip (/* a */msg:\";/*;#\";)", &["alert ip (       msg:\";/*;#\";)"]),
+            ("#begin\nvar A 1\n#end\nvar B 2", &["var B 2"]),
+            ("#begin\nvar A 1", &["var A 1"]),
+        ] {
+            assert_eq!(Vec::from_iter(statements(file.as_bytes()).map(|it| it.text)), expected, "{file}");
+        }
+    }
+
+    #[test]
+    fn an_offset_leads_back_to_its_line_and_column() {
+        let statement = statements("\nalert ip (\n# a\n é; sid:1;)".as_bytes()).next().unwrap();
+        let locate = |word| statement.locate(&"a".into(), statement.text.find(word).unwrap()).to_string();
+        assert_eq!(["ip", "sid"].map(locate), ["a:2:7", "a:4:5"]);
+    }
 }
