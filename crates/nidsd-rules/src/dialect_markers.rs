@@ -42,7 +42,7 @@ pub(crate) fn possible_dialects(rule: &RuleSyntax<'_>) -> Result<Dialects, Parse
             }
             Role::HttpSelector if !option.value.is_empty() || !has_content => Dialects::SNORT3,
             Role::HttpSelector if !is_followed_by_test() => Dialects::NOT_SNORT3,
-            _ if option.name.contains('.') => Dialects::SURICATA,
+            _ if option.name.bytes().any(|byte| byte == b'.') => Dialects::SURICATA,
             _ => keyword.dialects,
         };
         has_content |= keyword.role == Role::Content;

@@ -121,10 +121,11 @@ pub(crate) fn choose(rule: &RuleSyntax<'_>, possible: Dialects, file: &Evidence,
     }
     let required = possible.intersection(if file.is_mixed() { file.required } else { feed.required });
     let may_be_snort2 = possible.contains(Dialect::Snort2);
-    if is_from_talos(rule) && required.contains(Dialect::Snort3) {
+    let is_from_talos = is_from_talos(rule);
+    if is_from_talos && required.contains(Dialect::Snort3) {
         return certain(Dialect::Snort3);
     }
-    let is_marked = is_from_talos(rule)
+    let is_marked = is_from_talos
         || feed.has_snort_directives
         || file.is_et_for_snort2()
         || (feed.has_et_snort_label && !feed.has_et_suricata_rule && is_from_et(rule))

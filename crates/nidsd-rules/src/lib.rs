@@ -48,6 +48,7 @@ mod statement_kind;
 mod syntax;
 #[cfg(test)]
 mod test_rules;
+mod text;
 mod unknown_state;
 mod variables;
 

@@ -1,5 +1,7 @@
 //! Tells rules from directives, such as `var` and `include`, by a statement's first word.
 
+use crate::text::trim;
+
 const ACTIONS: [&str; 17] = [
     "alert",
     "drop",
@@ -35,12 +37,14 @@ pub(crate) const SNORT_DIRECTIVES: [&str; 9] = [
 
 /// Whether the text begins as a rule does, with an action and then a protocol or an option list.
 pub(crate) fn starts_rule(text: &str) -> bool {
-    let mut words = text.split_whitespace();
-    let Some(action) = words.next().and_then(|word| word.split(['(', ':']).next()) else { return false };
+    let text = trim(text);
+    let length = text.bytes().take_while(|&byte| byte.is_ascii_alphabetic() || byte == b'_').count();
+    let (action, rest) = text.split_at(length);
     // Snort's `config` directive shares its first word with Suricata's action.
     ACTIONS.iter().any(|known| known.eq_ignore_ascii_case(action))
-        && (action != "config" || text.contains("->"))
-        && !text.trim_start()[action.len()..].trim_start().starts_with(';')
+        && rest.chars().next().is_none_or(|c| c.is_whitespace() || matches!(c, '(' | ':'))
+        && (action != "config" || rest.contains("->"))
+        && !rest.trim_start().starts_with(';')
 }
 
 /// The first word, and the rest of the line.

@@ -3,6 +3,7 @@
 use crate::embedded_options::embedded_options;
 use crate::keywords::{self, Keyword};
 use crate::report::ParseError;
+use crate::text::{split_outside_brackets, trim};
 
 /// Suricata ignores any text after these options' values, so a missing `;` after one goes unnoticed in feeds.
 const REPAIRABLE: [&str; 7] = ["sid", "rev", "gid", "priority", "classtype", "threshold", "detection_filter"];
@@ -37,18 +38,19 @@ impl<'a> RuleSyntax<'a> {
         let (mut options, mut repairs) = (Vec::with_capacity(24), Vec::new());
         loop {
             rest = rest.trim_ascii_start();
-            if !rest.starts_with(|c: char| c.is_ascii_alphabetic()) {
+            if !rest.as_bytes().first().is_some_and(u8::is_ascii_alphabetic) {
                 rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == ';');
             }
             if rest.is_empty() {
-                return Ok(Self { text, header: header_words(header), options, repairs });
+                let (header, _) = split_outside_brackets(header, char::is_whitespace);
+                return Ok(Self { text, header, options, repairs });
             }
             let Some(length) = option_length(rest) else { return Err(unterminated(text, rest)) };
-            let option = rest[..length].trim_end();
+            let option = trim(&rest[..length]);
             // Names are short, so a plain loop beats a searcher.
             let colon = option.bytes().position(|byte| byte == b':').unwrap_or(option.len());
             let (name, value) = (&option[..colon], &option[option.len().min(colon + 1)..]);
-            let name = name.trim_end();
+            let name = trim(name);
             if REPAIRABLE.contains(&name)
                 && value.bytes().any(|byte| byte == b':')
                 && repairs.len() < REPAIRABLE.len()
@@ -61,7 +63,7 @@ impl<'a> RuleSyntax<'a> {
                 rest = &rest[end..];
                 continue;
             }
-            options.push(RuleOption { name, keyword: keywords::find(name), value: value.trim_start() });
+            options.push(RuleOption { name, keyword: keywords::find(name), value: trim(value) });
             rest = &rest[length + 1..];
         }
     }
@@ -91,15 +93,6 @@ pub(crate) fn find_sid(text: &str) -> Option<u32> {
         let digits = value.split(|c: char| !c.is_ascii_digit()).next()?;
         text[..at].ends_with([' ', '\t', ';', '(']).then(|| digits.parse().ok())?
     })
-}
-
-fn header_words(header: &str) -> Vec<&str> {
-    let mut depth = 0i32;
-    let is_separator = |c: char| {
-        depth += i32::from(c == '[') - i32::from(c == ']');
-        depth <= 0 && c.is_whitespace()
-    };
-    header.split(is_separator).filter(|word| !word.is_empty()).collect()
 }
 
 /// Where the option's `;` is. Snort 3 allows a bare one inside a string, so the first string is skipped.

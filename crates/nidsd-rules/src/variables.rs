@@ -9,6 +9,7 @@ use nidsd_types::{Address, Element, RangeSet};
 
 use crate::dialect::Dialect;
 use crate::limits::RuleLimits;
+use crate::text::split_outside_brackets;
 
 const SNORT_HTTP_PORTS: &str = "[80,81,311,383,591,593,901,1220,1414,1741,1830,2301,2381,2809,3037,3128,3702,4343,\
     4848,5250,6988,7000,7001,7144,7145,7510,7777,7779,8000,8008,8014,8028,8080,8085,8088,8090,8118,8123,8180,8181,\
@@ -198,16 +199,10 @@ fn is_any(list: &str) -> bool {
 }
 
 fn members(list: &str) -> Result<Vec<&str>, String> {
-    let mut depth = 0i32;
-    let is_separator = |c: char| {
-        depth += i32::from(c == '[') - i32::from(c == ']');
-        depth == 0 && (c == ',' || c.is_whitespace())
-    };
-    let members: Vec<_> = list.split(is_separator).filter(|member| !member.is_empty()).collect();
-    match depth {
-        0 if members.is_empty() => Err("a list is empty".into()),
-        0 => Ok(members),
-        _ => Err("a list's brackets don't pair up".into()),
+    match split_outside_brackets(list, |c| c == ',' || c.is_whitespace()) {
+        (_, false) => Err("a list's brackets don't pair up".into()),
+        (members, _) if members.is_empty() => Err("a list is empty".into()),
+        (members, _) => Ok(members),
     }
 }
 
