@@ -79,7 +79,8 @@ pub(crate) fn find_ip<'a>(
             0x8909 | 0x8988 => next_header(bytes, 6, 8), // Cisco's security group tag, and its timestamp tag
             // Aruba has a type for each of an access point's radios and networks.
             WIFI..=0x8370 if ether_type & 0x0f == 0 => Some(wifi::data(bytes)),
-            ..SMALLEST_ETHER_TYPE if bytes.starts_with(&[0xaa, 0xaa, 3, 0, 0, 0]) => next_header(bytes, 6, 8), // SNAP
+            // LLC with a SNAP header.
+            ..SMALLEST_ETHER_TYPE if bytes.starts_with(&[0xaa, 0xaa, 3, 0, 0, 0]) => next_header(bytes, 6, 8),
             _ => return Err(Undecoded::NotIp),
         }
         .ok_or(Undecoded::Malformed)?;

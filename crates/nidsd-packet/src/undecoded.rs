@@ -1,4 +1,4 @@
-/// Why a frame yields no [`Packet`].
+/// Why a frame yields no packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Undecoded {
     /// The capture's link type is not supported.

@@ -65,7 +65,8 @@ fn entry<T>(entries: &[Option<Entry<T>>], slot: Slot) -> &Entry<T> {
 }
 
 impl<T> FlowTable<T> {
-    /// The memory of one flow: its entry, and its share of the index, the timers and the free list.
+    /// The memory of one flow: its entry, and its share of the index, the timers and the free list. The last
+    /// two may be half empty.
     pub const SLOT_BYTES: usize = size_of::<Entry<T>>() + FlowIndex::FLOW_BYTES + 4 * size_of::<Slot>();
 
     pub fn len(&self) -> usize {
@@ -89,8 +90,8 @@ impl<T> FlowTable<T> {
         self.entries[slot.index()].as_ref().is_some_and(|entry| entry.key == *key)
     }
 
-    /// Prefetches a flow's bucket in the index. [`Self::prefetch_flow`] and then [`Self::peek`] should follow, each
-    /// a few packets later, since each reads what the step before it has fetched.
+    /// Prefetches a flow's bucket in the index. [`Self::prefetch_flow`] and then [`Self::peek`] should follow,
+    /// each a few packets later, since each reads what the step before it has fetched.
     #[inline(always)]
     pub fn prefetch_place(&self, ends: [Endpoint; 2], scope: u32) -> FlowHash {
         let hash = self.index.hash(ends, scope);
