@@ -31,6 +31,8 @@ pub struct CpuBackend {
     matcher: CpuMatcher,
     scratch: Scratch,
     pack: Pack,
+    /// For each search, what it is sorted by.
+    bins: Vec<u16>,
     order: Vec<u32>,
     /// The matches in that order.
     unsorted: Vec<Match>,
@@ -59,6 +61,7 @@ impl CpuMatcher {
             matcher: self.clone(),
             scratch: Scratch::new(&self.prefilters),
             pack: Pack::new(),
+            bins: Vec::new(),
             order: Vec::new(),
             unsorted: Vec::new(),
             sorter: Sorter::default(),
@@ -97,9 +100,9 @@ impl Backend for CpuBackend {
     fn collect(&mut self, batch: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
         matches.clear();
         let lengths = self.in_flight.take().ok_or(BackendError::NothingInFlight)?;
-        let Self { matcher, scratch, pack, order, unsorted, sorter, .. } = self;
+        let Self { matcher, scratch, pack, bins, order, unsorted, sorter, .. } = self;
         batch.validate(&matcher.patterns)?;
-        order_by_group(batch, &matcher.patterns, lengths, order);
+        order_by_group(batch, &matcher.patterns, lengths, bins, order);
         unsorted.clear();
         let needs_sorting = order.len() > 1;
         let found = if needs_sorting { &mut *unsorted } else { &mut *matches };
@@ -114,7 +117,13 @@ impl Backend for CpuBackend {
 
 /// Lists the searches of these lengths that could find anything. Those of one group come together, so that its
 /// tables stay in the cache, and so do its short ones, which are packed.
-fn order_by_group(batch: &Batch, patterns: &PatternSet, lengths: Range<usize>, order: &mut Vec<u32>) {
+fn order_by_group(
+    batch: &Batch,
+    patterns: &PatternSet,
+    lengths: Range<usize>,
+    bins: &mut Vec<u16>,
+    order: &mut Vec<u32>,
+) {
     const BINS: usize = 512;
     let bin = |search: &Search| {
         let len = search.range.len();
@@ -127,12 +136,14 @@ fn order_by_group(batch: &Batch, patterns: &PatternSet, lengths: Range<usize>, o
         return order.extend((bin(only) < BINS).then_some(0));
     }
     let mut starts = [0u32; BINS + 1];
-    batch.searches().iter().for_each(|search| starts[bin(search)] += 1);
+    bins.clear();
+    bins.extend(batch.searches().iter().map(|search| bin(search) as u16));
+    bins.iter().for_each(|&bin| starts[usize::from(bin)] += 1);
     starts.iter_mut().fold(0, |before, start| before + std::mem::replace(start, before));
     let wanted = starts[BINS] as usize;
     order.resize(batch.searches().len(), 0);
-    for (index, search) in (0..).zip(batch.searches()) {
-        let next = &mut starts[bin(search)];
+    for (index, &bin) in (0..).zip(&*bins) {
+        let next = &mut starts[usize::from(bin)];
         order[*next as usize] = index;
         *next += 1;
     }

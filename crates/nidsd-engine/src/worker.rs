@@ -167,7 +167,9 @@ impl Worker {
     }
 
     pub fn take_findings(&mut self) -> Vec<Finding> {
-        std::mem::take(&mut self.findings)
+        // Findings are large, so the next ones get room for as many again.
+        let room = Vec::with_capacity(2 * self.findings.len());
+        std::mem::replace(&mut self.findings, room)
     }
 
     /// No finding still to come is before this, given that no packet still to come is before `position`.

@@ -27,6 +27,7 @@ pub(super) struct BatchCandidates {
     ranges: Vec<Range<u32>>,
     steps: usize,
     sites: Vec<Site>,
+    last_lead_count: usize,
     /// For each search, where its matches start.
     match_starts: Vec<u32>,
     /// By pattern, where its rules stand among the candidates of the stream bytes at hand.
@@ -66,6 +67,7 @@ impl BatchCandidates {
             ranges: Vec::new(),
             steps: 0,
             sites: Vec::new(),
+            last_lead_count: 0,
             match_starts: Vec::new(),
             pattern_places: vec![0; rules],
         }
@@ -99,9 +101,11 @@ impl BatchCandidates {
             *start
         });
 
-        let leads = Vec::with_capacity(jobs.len());
+        // Growing it would copy it, and a batch has about as many as the last.
+        let leads = Vec::with_capacity(2 * self.last_lead_count);
         let mut prefilter = Prefilter { rules, jobs, matches, match_starts: &self.match_starts, leads };
         prefilter.visit_all(&mut self.sites);
+        self.last_lead_count = prefilter.leads.len();
         follow(&prefilter.leads, rules, &mut self.sites, &mut self.candidates, &mut self.pattern_places);
         self.pass_gates(rules);
         rules.prefetch(self.candidates.list.iter().map(|candidate| candidate.rule()));

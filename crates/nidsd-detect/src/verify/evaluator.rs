@@ -154,7 +154,7 @@ impl<'a> RuleEvaluator<'a> {
         None
     }
 
-    /// Whether the rule matches. `sections` checks its buffers, and runs only if all else fits.
+    /// Whether a candidate matches. `sections` checks its buffers, and runs only if all else fits.
     #[inline]
     pub fn attempt(
         &mut self,

@@ -14,6 +14,7 @@ use super::body_host::{BodyHost, pattern};
 use super::candidates::Candidate;
 use super::detect_context::DetectContext;
 use super::field_places::FieldPlaces;
+use super::match_context::MatchContext;
 use super::matcher::Phase;
 use super::transaction::{MOST_OPEN, Transaction, View};
 use super::transaction_check::{Verdict, check};
@@ -41,6 +42,7 @@ impl DetectContext<'_, '_> {
         let widened = if is_midway { None } else { self.widen(prefiltered, &mut transaction) };
         let candidates = widened.as_deref().unwrap_or(prefiltered);
         let places = FieldPlaces::new(if candidates.is_empty() && extended.is_none() { &[] } else { fields });
+        let context = self.context(direction);
         for &candidate in candidates {
             let (id, compiled) = (candidate.rule(), &rules.rules[candidate.rule() as usize]);
             if transaction.settled.contains(&id) {
@@ -59,7 +61,7 @@ impl DetectContext<'_, '_> {
                 true => compiled.needs.is_subset(transaction.present) || rules.watched == Some(id),
                 false => compiled.needs.is_subset(transaction.present) && !compiled.tests_absence,
             };
-            let is_settled = is_ready && self.check_transaction(id, &transaction, fields, &places);
+            let is_settled = is_ready && self.check_transaction(id, &transaction, &context, fields, &places);
             match is_settled {
                 _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
                 true => transaction.settled.push(id),
@@ -277,12 +279,12 @@ impl DetectContext<'_, '_> {
     /// Checks a rule whose fast pattern has turned up in the raw bytes after some of its buffers did.
     pub(super) fn check_held_transactions(&mut self, id: RuleId, direction: Direction) {
         let needs = self.evaluator.rules.rules[id as usize].needs;
-        let mut held = take(&mut self.flow.transactions);
+        let (mut held, context) = (take(&mut self.flow.transactions), self.context(direction));
         for transaction in
             held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(held.present))
         {
             if !transaction.settled.contains(&id)
-                && self.check_transaction(id, transaction, &[], &FieldPlaces::new(&[]))
+                && self.check_transaction(id, transaction, &context, &[], &FieldPlaces::new(&[]))
             {
                 transaction.settled.push(id);
             }
@@ -319,13 +321,14 @@ impl DetectContext<'_, '_> {
         &mut self,
         id: RuleId,
         transaction: &Transaction,
+        context: &MatchContext<'_>,
         fields: &[Field],
         places: &FieldPlaces,
     ) -> bool {
-        let (direction, context) = (transaction.direction, self.context(transaction.direction));
+        let direction = transaction.direction;
         let (arena, window) = (self.jobs.batch.bytes(), self.flow.windows.get(direction));
         let view = View { earlier: transaction, fields, arena, places, window };
-        let verdict = check(id, &view, None, self.evaluator, &context, &mut self.flow.detect_state);
+        let verdict = check(id, &view, None, self.evaluator, context, &mut self.flow.detect_state);
         if verdict == Verdict::AwaitsStream {
             self.arm(id, direction, transaction.id);
         }

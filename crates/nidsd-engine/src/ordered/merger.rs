@@ -42,7 +42,10 @@ impl Merger {
         let ready = self.least_watermark().filter(|&safe| Some(safe) != before).map_or(0, |safe| {
             for lane in &mut self.lanes {
                 while let Some((_, mut lot)) = lane.parked.pop_front_if(|(floor, _)| *floor < safe) {
-                    self.waiting.append(&mut lot);
+                    match self.waiting.is_empty() {
+                        true => self.waiting = lot,
+                        false => self.waiting.append(&mut lot),
+                    }
                 }
             }
             // Equal orders come from one worker, so a stable sort keeps them as it gave them.
