@@ -67,10 +67,13 @@ impl Reporting {
     }
 }
 
-/// The buffers that a protocol's parser must build for `reporting`.
-pub fn reported_buffers(reporting: &Reporting, protocol: ProtocolId) -> BufferSet {
+/// The buffers that a protocol's parser must build for `reporting`, where rules read those in `read`.
+pub fn reported_buffers(reporting: &Reporting, protocol: ProtocolId, read: BufferSet) -> BufferSet {
     let [requests, responses] = reporting.kept(protocol);
     let unlogged = protocol.spec().record.filter(|_| !reporting.logs.protocols.contains(protocol));
+    if unlogged.is_some() && read.is_empty() && protocol.spec().is_parsed_on_demand {
+        return BufferSet::NONE;
+    }
     requests.union(responses).without(unlogged.map_or(BufferSet::NONE, |record| record.only_for_log))
 }
 
@@ -85,7 +88,8 @@ mod tests {
             let reporting = Reporting { logs: Logs::default().with(name).unwrap(), ..silent };
             for protocol in ProtocolId::all() {
                 let is_its_log = protocol.spec().record.is_some_and(|record| record.kind.name == name);
-                assert_eq!(!reported_buffers(&reporting, protocol).is_empty(), is_its_log, "{name}");
+                let built = reported_buffers(&reporting, protocol, BufferSet::NONE);
+                assert_eq!(!built.is_empty(), is_its_log, "{name}");
             }
         }
         assert_eq!(Logs::default().with("gopher"), None);

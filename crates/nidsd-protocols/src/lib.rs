@@ -42,10 +42,12 @@ mod text;
 mod value_stream;
 
 pub mod dcerpc;
+pub mod dhcp;
 pub mod dns;
 pub mod ftp;
 pub mod http;
 pub mod http2;
+pub mod krb5;
 pub mod mailbox;
 pub mod quic;
 pub mod sip;

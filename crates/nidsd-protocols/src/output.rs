@@ -298,6 +298,12 @@ impl<'a> Sink<'a> {
         self.wanted.buffers.contains(buffer)
     }
 
+    /// Whether any rule or record reads the protocol.
+    #[inline]
+    pub fn wants_anything(&self) -> bool {
+        !self.wanted.buffers.is_empty()
+    }
+
     #[inline]
     pub fn wants_any(&self, buffers: &[BufferId]) -> bool {
         self.wanted.buffers.intersects(BufferSet::of(buffers))

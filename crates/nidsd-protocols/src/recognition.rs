@@ -32,10 +32,7 @@ struct Index {
 static INDEXES: LazyLock<[Index; 2]> = LazyLock::new(|| [Transport::Tcp, Transport::Udp].map(Index::new));
 
 pub(crate) fn recognizer(protocol: ProtocolId, transport: Transport) -> Option<&'static Recognizer> {
-    match transport {
-        Transport::Tcp => protocol.spec().over_tcp.as_ref(),
-        Transport::Udp => protocol.spec().over_udp.as_ref(),
-    }
+    protocol.spec().recognizer(transport)
 }
 
 impl Index {

@@ -35,6 +35,8 @@ registry! {
     dcerpc: SPEC;
     dns: SPEC;
     quic: SPEC;
+    dhcp: SPEC;
+    krb5: SPEC;
 }
 
 impl ProtocolId {

@@ -3,7 +3,7 @@
 use nidsd_types::{ProtocolNames, RecordKind};
 
 use crate::buffer::{BufferSet, BufferSpec};
-use crate::expectation::Expectation;
+use crate::expectation::{Expectation, Transport};
 use crate::keyword::FieldKeyword;
 use crate::parser::{Opening, Parser, Transactions, Verdict};
 
@@ -29,6 +29,9 @@ pub struct ProtocolSpec {
     /// The anomalies that it can raise, as `app-layer-event` spells them.
     pub events: &'static [&'static str],
     pub record: Option<&'static RecordSpec>,
+    /// Its messages are parsed only if its log is on or a rule reads one of its buffers, and not merely in case
+    /// a rule on raw bytes alerts.
+    pub is_parsed_on_demand: bool,
     pub(crate) over_tcp: Option<Recognizer>,
     pub(crate) over_udp: Option<Recognizer>,
     /// Starts the parser of a flow that another one has announced.
@@ -50,9 +53,22 @@ impl ProtocolSpec {
             keywords: &[],
             events: &[],
             record: None,
+            is_parsed_on_demand: false,
             over_tcp: None,
             over_udp: None,
             when_expected: None,
+        }
+    }
+
+    /// Whether its flows can be recognised by their content on this transport.
+    pub fn is_recognised_over(&self, transport: Transport) -> bool {
+        self.recognizer(transport).is_some()
+    }
+
+    pub(crate) fn recognizer(&self, transport: Transport) -> Option<&Recognizer> {
+        match transport {
+            Transport::Tcp => self.over_tcp.as_ref(),
+            Transport::Udp => self.over_udp.as_ref(),
         }
     }
 }

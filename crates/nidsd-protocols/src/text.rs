@@ -85,6 +85,16 @@ pub(crate) fn write_hex(bytes: &[u8], text: &mut Vec<u8>) {
     hex::encode_to_slice(bytes, &mut text[start..]).expect("room was just made");
 }
 
+/// Hex digits in pairs, as in `0a:ff`.
+pub(crate) fn write_with_colons(bytes: &[u8], text: &mut Vec<u8>) {
+    for (index, &byte) in bytes.iter().enumerate() {
+        if index > 0 {
+            text.push(b':');
+        }
+        write_hex(&[byte], text);
+    }
+}
+
 /// For a head that lacks its empty line: where its unfinished header starts, or its start line's last word.
 /// What ends before that is whole.
 pub(crate) fn unfinished_from(head: &[u8]) -> Option<usize> {

@@ -174,6 +174,7 @@ const ON_OTHER_PROTOCOLS: &[Choice] = &[
     (Snort3, "sip_method:{};", "invite,bye", "cancel"),
     (Snort3, "sip_stat_code:{};", "4", "200"),
     (Snort3, r#"sip_header; content:"{}";"#, "Via", "none"),
+    (Suricata, "krb5.ticket_encryption:{};", "rc4-hmac", "!weak"),
 ];
 
 /// Keywords that change no single match. `state.rs`, `rule_files.rs` and `published_rules.rs` test them.
@@ -255,6 +256,7 @@ fn on_other_protocols() {
         wire::udp(client(), server(5300), &dns_query("www.example.org")),
         wire::udp(client(), server(5060), b"INVITE sip:a@example.org SIP/2.0\r\nVia: x\r\n\r\n"),
         wire::udp(server(5060), client(), b"SIP/2.0 404 Not Found\r\nVia: x\r\n\r\n"),
+        wire::udp(server(88), client(), &nidsd_protocols::krb5::samples::reply(13, "cifs", [23, 18], 20)),
     ]);
     check(ON_OTHER_PROTOCOLS, &capture);
 }

@@ -46,8 +46,10 @@ pub(crate) struct Tracker {
 }
 
 fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
-    let mut config =
-        Config::new(|id| rules.wanted_buffers(id).union(reported_buffers(&settings.reporting, id)));
+    let mut config = Config::new(|id| {
+        let read = rules.wanted_buffers(id);
+        read.union(reported_buffers(&settings.reporting, id, read))
+    });
     config.body_limit = if settings.body_limit == 0 { usize::MAX } else { settings.body_limit };
     (config.arena_limit, config.limits) = (settings.arena_limit(), settings.protocol_limits);
     config

@@ -19,7 +19,7 @@ use crate::spec::{ProtocolSpec, Recognizer};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "DCE/RPC",
-    recognised_by: "A valid header, over TCP or UDP",
+    recognised_by: "A valid header",
     covered_by: &["netbios-ssn"],
     buffers: buffers::ALL,
     keywords: keywords::ALL,

@@ -18,9 +18,10 @@ use crate::spec::{ProtocolSpec, Recognizer};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "DNS",
-    recognised_by: "A plausible header on port 53; elsewhere, one ordinary question and an exact length",
-    notes: "Never on ports 137, 138, 5353 or 5355 (NetBIOS, mDNS, LLMNR). Off port 53, DNSCrypt's certificate \
-        query doesn't count",
+    recognised_by: "On port 53, a plausible header. Elsewhere, a message with one ordinary question and no \
+        bytes left over",
+    notes: "NetBIOS, mDNS and LLMNR share DNS's format, but their ports (137, 138, 5353 and 5355) are never \
+        taken for DNS. Nor is DNSCrypt's opening query, except on port 53.",
     buffers: buffers::ALL,
     events: buffers::EVENTS,
     record: Some(&record::SPEC),

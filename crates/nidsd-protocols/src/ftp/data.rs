@@ -13,7 +13,7 @@ use crate::text::split_once;
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "FTP data",
-    recognised_by: "`RETR`, `STOR`, `APPE` or `STOU` on an FTP flow announces it",
+    recognised_by: "Its FTP flow, where `RETR`, `STOR`, `APPE` or `STOU` announces it",
     buffers: ALL,
     shares: common::FILES,
     when_expected: Some(|expectation| Box::new(FtpData { expectation, file: None, has_lost_start: false })),

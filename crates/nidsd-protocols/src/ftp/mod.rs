@@ -18,7 +18,8 @@ use crate::text::{chomp, is, leading_number, split_once};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "FTP",
-    recognised_by: "`USER`, `PASS`, `PORT`, `FEAT`, `AUTH TLS`, `220 (`; any `220` on port 21",
+    recognised_by: "`USER`, `PASS`, `PORT`, `FEAT`, `AUTH TLS` or `AUTH SSL` from the client, or `220 (` \
+        from the server. On port 21, any `220` greeting",
     buffers: buffers::ALL,
     events: buffers::EVENTS,
     over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(Ftp::new(transactions))).ports(&[PORT])),

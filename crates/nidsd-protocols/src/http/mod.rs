@@ -28,7 +28,7 @@ pub(crate) use record::SPEC as RECORD;
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "HTTP/1",
     recognised_by: "A known method, any method with a path and a version, or `HTTP/1.` from the server",
-    notes: "Another first line counts once the server answers in HTTP",
+    notes: "A request whose first line is not recognised is still parsed if the server answers in HTTP.",
     aliases: &["http1"],
     buffers: buffers::ALL,
     shares: common::FILES,

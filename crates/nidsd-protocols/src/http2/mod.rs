@@ -28,7 +28,7 @@ const RECORD: RecordSpec = RecordSpec { span: RecordSpan::InterleavedExchange, .
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "HTTP/2",
     recognised_by: "The client's preface, or an `h2c` upgrade",
-    notes: "Fills the `http.*` buffers; pseudo-headers are among the headers",
+    notes: "It fills the `http.*` buffers too. Pseudo-headers, such as `:path`, count among the headers.",
     covered_by: &["http"],
     buffers: buffers::ALL,
     extends: Some(&http::SPEC),

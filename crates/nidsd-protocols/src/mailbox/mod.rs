@@ -14,7 +14,7 @@ use crate::text::{is, split_word};
 pub const IMAP_SPEC: ProtocolSpec = ProtocolSpec {
     title: "IMAP",
     recognised_by: "`* OK`, or a tagged `CAPABILITY`",
-    notes: "No buffers",
+    notes: "It is only recognised, so rules can select it but have no buffers to read.",
     over_tcp: Some(Recognizer::new(probe_imap, |transactions| Box::new(Mailbox::new(transactions)))),
     ..ProtocolSpec::new("imap")
 };
@@ -22,7 +22,7 @@ pub const IMAP_SPEC: ProtocolSpec = ProtocolSpec {
 pub const POP3_SPEC: ProtocolSpec = ProtocolSpec {
     title: "POP3",
     recognised_by: "`+OK`",
-    notes: "No buffers",
+    notes: "It is only recognised, so rules can select it but have no buffers to read.",
     over_tcp: Some(Recognizer::new(probe_pop3, |transactions| Box::new(Mailbox::new(transactions)))),
     ..ProtocolSpec::new("pop3")
 };

@@ -22,7 +22,8 @@ use crate::tls::hello::{Carrier, Hello};
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "QUIC",
     recognised_by: "A long header of version 1, 2, drafts 23 to 34, or mvfst's `faceb002`",
-    notes: "Only the hellos in Initial packets are read, of each connection on the same ports",
+    notes: "Only the TLS hellos in Initial packets are read, including those of a later connection on the same \
+        ports. Google's pre-standard QUIC is not read.",
     buffers: buffers::ALL,
     extends: Some(&tls::SPEC),
     shares: tls::FINGERPRINTS,

@@ -17,7 +17,7 @@ use crate::spec::{ProtocolSpec, Recognizer};
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "SIP",
     recognised_by: "A method with a `sip:`, `sips:` or `tel:` target, or `SIP/2.0`",
-    notes: "TCP and UDP, with SDP bodies",
+    notes: "The `sdp.*` buffers come from the session description in a message's body.",
     buffers: buffers::ALL,
     keywords: keywords::ALL,
     over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(SipStream::new(transactions)))),

@@ -21,8 +21,9 @@ use nidsd_types::ProtocolNames;
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "SMB",
-    recognised_by: "The SMB 1, 2 or 3 marker; a NetBIOS session request on port 139",
-    notes: "Named pipes are read as DCE/RPC",
+    recognised_by: "The protocol marker of SMB 1, 2 or 3. On port 139, also a NetBIOS session request",
+    notes: "Files that are read or written go to `file.data`, and the traffic of named pipes is parsed as \
+        DCE/RPC. Encrypted and compressed SMB 3 messages are not read.",
     names: ProtocolNames { name: "smb", in_snort: "netbios-ssn" },
     covered_by: &["dcerpc"],
     buffers: buffers::ALL,

@@ -18,9 +18,11 @@ use crate::text::{after, chomp, is, leading_number, split_word};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "SMTP",
-    recognised_by: "`EHLO`, `HELO`, `MAIL FROM:`, `QUIT`; `220` on ports 25 and 587",
-    notes: "Files are MIME parts that are named, attached or not text, in `DATA` or `BDAT`. A header or file \
-        name with encoded words has two values: as sent, and decoded",
+    recognised_by: "`EHLO`, `HELO`, `MAIL FROM:` or `QUIT` from the client. On ports 25 and 587, also a \
+        `220` greeting",
+    notes: "Mail is read from `DATA` and `BDAT`. A MIME part is a file if it has a name, is marked as an \
+        attachment, or is not text. A header or file name with encoded words (`=?utf-8?...?=`) is matched both \
+        as sent and decoded.",
     buffers: buffers::ALL,
     shares: common::FILES,
     over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(Smtp::new(transactions))).ports(&PORTS)),

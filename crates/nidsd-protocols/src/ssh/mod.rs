@@ -16,8 +16,9 @@ use crate::text::{after, chomp, split_once, split_word, write_hex};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "SSH",
-    recognised_by: "`SSH-`",
-    notes: "Encrypted once both sides have sent new keys",
+    recognised_by: "A banner that starts with `SSH-`",
+    notes: "A flow counts as encrypted once both sides have sent `NEWKEYS`. Parsing stops at lost bytes, \
+        since SSH has no mark by which to find the next packet.",
     buffers: buffers::ALL,
     events: buffers::EVENTS,
     over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(Ssh::new(transactions))).ports(&[PORT])),

@@ -12,7 +12,7 @@ use crate::buffer::BufferId;
 use crate::common;
 use crate::output::Sink;
 use crate::reader::Reader;
-use crate::text::write_hex;
+use crate::text::write_with_colons;
 
 const DETAILS: &[BufferId] = &[
     buffers::CERT_SUBJECT,
@@ -119,15 +119,6 @@ fn emit_alternative_names(certificate: &X509Certificate<'_>, sink: &mut Sink<'_>
             _ => name.to_string(),
         };
         sink.put(buffers::SUBJECT_ALT_NAME, text.as_bytes());
-    }
-}
-
-fn write_with_colons(bytes: &[u8], text: &mut Vec<u8>) {
-    for (index, &byte) in bytes.iter().enumerate() {
-        if index > 0 {
-            text.push(b':');
-        }
-        write_hex(&[byte], text);
     }
 }
 

@@ -26,7 +26,8 @@ use nidsd_types::ProtocolNames;
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "TLS",
     recognised_by: "A record header, or an SSLv2 hello",
-    notes: "Encrypted from the first application data that is not early data",
+    notes: "A flow counts as encrypted from its first application data, not counting the early data of TLS \
+        1.3.",
     names: ProtocolNames { name: "tls", in_snort: "ssl" },
     buffers: buffers::ALL,
     keywords: keywords::ALL,
