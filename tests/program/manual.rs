@@ -5,10 +5,11 @@ use std::process::Command;
 
 use crate::rig::{PROGRAM, Run, Workdir};
 
-const PAGES: [(&str, &str); 3] = [
+const PAGES: [(&str, &str); 4] = [
     ("README.md", include_str!("../../README.md")),
     ("usage.md", include_str!("../../docs/usage.md")),
     ("scanning.md", include_str!("../../docs/scanning.md")),
+    ("output.md", include_str!("../../docs/output.md")),
 ];
 
 #[test]

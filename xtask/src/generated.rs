@@ -2,9 +2,10 @@
 
 use std::fs;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::command::output_of;
+use crate::protocol_tables;
 
 const PRINTED: [(&str, &str); 4] = [
     (
@@ -29,5 +30,34 @@ pub fn update(only_check: bool) -> Result<()> {
         Ok(())
     };
     settle("examples/demo.pcap", nidsd_testkit::demo::capture().to_pcap())?;
+    for (path, name, text) in [
+        ("docs/protocols.md", "recognition", protocol_tables::recognition()),
+        ("docs/protocols.md", "protocols", protocol_tables::sections()),
+        ("docs/output.md", "logs", protocol_tables::logs()),
+    ] {
+        let page = with_section(&fs::read_to_string(path)?, name, &text);
+        settle(path, page.with_context(|| format!("{path} lacks the marks of `{name}`"))?.into())?;
+    }
     PRINTED.iter().try_for_each(|(path, command)| settle(path, output_of(command)?))
+}
+
+/// A hand-written page, with `text` between the two comments that mark the section `name`.
+fn with_section(page: &str, name: &str, text: &str) -> Option<String> {
+    let (start, end) = (format!("<!-- cargo xtask generate: {name} -->"), "<!-- end -->");
+    let (before, rest) = page.split_once(&start)?;
+    Some(format!("{before}{start}\n\n{text}\n{end}{}", rest.split_once(end)?.1))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_named_section_is_replaced() {
+        let section =
+            |name, text| format!("<!-- cargo xtask generate: {name} -->\n\n{text}\n\n<!-- end -->\n");
+        let page = |text| format!("top\n{}middle\n{}", section("a", text), section("b", "kept"));
+        assert_eq!(with_section(&page("old"), "a", "new\n"), Some(page("new")));
+        assert_eq!(with_section(&page("old"), "c", "new\n"), None);
+    }
 }

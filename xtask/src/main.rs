@@ -7,6 +7,7 @@ mod generated;
 mod gpu;
 mod hostile;
 mod instructions;
+mod protocol_tables;
 mod replay;
 mod rules;
 mod workload;
