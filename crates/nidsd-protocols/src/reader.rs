@@ -37,3 +37,8 @@ pub(crate) fn little_endian<const N: usize>(message: &[u8], at: usize) -> Option
     let bytes: &[u8; N] = message.get(at..)?.first_chunk()?;
     Some(bytes.iter().rev().fold(0, |value, &byte| value << 8 | usize::from(byte)))
 }
+
+/// Up to `length` bytes at `offset`, since a record may have been cut short.
+pub(crate) fn data_at(message: &[u8], offset: usize, length: usize) -> Option<&[u8]> {
+    message.get(offset..).map(|rest| &rest[..length.min(rest.len())])
+}

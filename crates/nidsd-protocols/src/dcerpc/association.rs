@@ -3,7 +3,7 @@
 use nidsd_types::Direction;
 
 use super::calls::{Calls, Fragment, Interface, Procedure};
-use super::{ByteOrder, REQUEST, RESPONSE};
+use super::pdu::{ByteOrder, REQUEST, RESPONSE};
 use crate::output::Sink;
 use crate::parser::Transactions;
 use crate::records::Records;

@@ -5,6 +5,7 @@ pub mod buffers;
 mod calls;
 mod datagram;
 mod keywords;
+mod pdu;
 #[cfg(feature = "samples")]
 pub mod samples;
 
@@ -12,7 +13,7 @@ use nidsd_types::Direction;
 
 pub(crate) use self::association::{Association, measure};
 use self::datagram::DcerpcDatagrams;
-use crate::buffer::ValueInfo;
+use self::pdu::REQUEST;
 use crate::output::Sink;
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 use crate::spec::{ProtocolSpec, Recognizer};
@@ -30,51 +31,6 @@ pub const SPEC: ProtocolSpec = ProtocolSpec {
     ),
     ..ProtocolSpec::new("dcerpc")
 };
-
-const REQUEST: u8 = 0;
-const RESPONSE: u8 = 2;
-
-/// Whether the fields of a message are little-endian, as its data representation says.
-#[derive(Clone, Copy)]
-struct ByteOrder {
-    is_little: bool,
-}
-
-impl ByteOrder {
-    fn new(representation: u8) -> Self {
-        Self { is_little: representation & 0x10 != 0 }
-    }
-
-    fn info(self, is_cut: bool) -> ValueInfo {
-        ValueInfo { is_big_endian: !self.is_little, ..ValueInfo::cut_if(is_cut) }
-    }
-
-    /// The field of `N` bytes at `at`, most significant byte first.
-    fn field<const N: usize>(self, message: &[u8], at: usize) -> Option<[u8; N]> {
-        let mut bytes = *message.get(at..)?.first_chunk()?;
-        if self.is_little {
-            bytes.reverse();
-        }
-        Some(bytes)
-    }
-
-    fn u16(self, message: &[u8], at: usize) -> Option<u16> {
-        self.field(message, at).map(u16::from_be_bytes)
-    }
-
-    fn u32(self, message: &[u8], at: usize) -> Option<u32> {
-        self.field(message, at).map(u32::from_be_bytes)
-    }
-
-    /// A UUID in its written order.
-    fn uuid(self, message: &[u8], at: usize) -> Option<[u8; 16]> {
-        let mut uuid: [u8; 16] = *message.get(at..)?.first_chunk()?;
-        if self.is_little {
-            [0..4, 4..6, 6..8].into_iter().for_each(|field| uuid[field].reverse());
-        }
-        Some(uuid)
-    }
-}
 
 fn probe_stream(opening: Opening<'_>) -> Verdict {
     match opening.bytes.first_chunk() {

@@ -3,18 +3,19 @@
 mod ber;
 pub mod buffers;
 mod encryption;
+mod exchange;
 mod message;
 mod record;
 #[cfg(feature = "samples")]
 pub mod samples;
 mod stream;
 
-use nidsd_types::{Direction, ProtocolNames};
+use nidsd_types::ProtocolNames;
 
 use self::message::{AS_REP, AS_REQ, ERROR, TGS_REP, TGS_REQ};
 use self::stream::{KerberosStream, MARK_SIZE};
-use crate::output::Sink;
-use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_direction};
+use self::exchange::Kerberos;
+use crate::parser::{Opening, Verdict, by_direction};
 use crate::spec::{ProtocolSpec, Recognizer};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
@@ -67,48 +68,3 @@ fn probe_message(Opening { mut bytes, direction, server_port }: Opening<'_>) -> 
         })
 }
 
-/// Takes whole messages: datagrams, or the records of a stream.
-struct Kerberos {
-    transactions: Transactions,
-    /// The type of the request that has had no answer yet.
-    request: Option<u8>,
-}
-
-impl Kerberos {
-    fn new(transactions: Transactions) -> Self {
-        Self { transactions, request: None }
-    }
-
-    /// `is_cut` says that the message went on, unseen.
-    fn read(&mut self, direction: Direction, bytes: &[u8], is_cut: bool, sink: &mut Sink<'_>) {
-        let message = message::Message::parse(bytes);
-        match &message {
-            Some(message) => message.emit(direction, self.request, sink),
-            None => sink.unparsed(bytes.len()),
-        }
-        match message.as_ref().map(|message| message.kind) {
-            Some(kind @ (AS_REQ | TGS_REQ)) => self.request = Some(kind),
-            Some(AS_REP | TGS_REP | ERROR) => self.request = None,
-            _ => {}
-        }
-        if is_cut {
-            sink.cut_part();
-        } else if !message.is_some_and(|message| message.is_sound) {
-            sink.event(buffers::MALFORMED_DATA);
-        }
-        self.transactions.emit(direction, sink);
-    }
-}
-
-impl Parser for Kerberos {
-    fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
-        if sink.wants_anything() {
-            self.read(direction, bytes, sink.is_interrupted, sink);
-        }
-        None
-    }
-
-    fn memory(&self) -> usize {
-        0
-    }
-}

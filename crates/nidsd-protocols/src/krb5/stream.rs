@@ -4,7 +4,8 @@ use std::cell::Cell;
 
 use nidsd_types::Direction;
 
-use super::{Kerberos, ber, message};
+use super::exchange::Kerberos;
+use super::{ber, message};
 use crate::output::Sink;
 use crate::parser::{Handover, Parser, Transactions, UNKNOWN_GAP};
 use crate::reader::big_endian;

@@ -17,7 +17,8 @@ use crate::parser::{Handover, Opening, Parser, Transactions, Verdict, by_directi
 use crate::reader::Reader;
 use crate::spec::{ProtocolSpec, Recognizer};
 use crate::tls;
-use crate::tls::hello::{Carrier, Hello};
+use crate::tls::fingerprint::{self, Carrier};
+use crate::tls::hello::Hello;
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "QUIC",
@@ -107,7 +108,7 @@ impl Quic {
         stream.read_frames(&frames);
         let Some(body) = stream.first_message() else { return Some(()) };
         let hello = Hello::parse(body, direction)?;
-        hello.emit(Carrier::Quic, sink);
+        fingerprint::emit(&hello, Carrier::Quic, sink);
         if let Some(name) = hello.server_name().filter(|_| direction == Direction::ToServer) {
             sink.put(buffers::SNI, name);
         }

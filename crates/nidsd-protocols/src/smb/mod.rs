@@ -157,7 +157,3 @@ impl Parser for Smb {
     }
 }
 
-/// Up to `length` bytes at `offset`, since a record may have been cut short.
-fn data_at(message: &[u8], offset: usize, length: usize) -> Option<&[u8]> {
-    message.get(offset..).map(|rest| &rest[..length.min(rest.len())])
-}

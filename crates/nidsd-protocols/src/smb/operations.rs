@@ -6,7 +6,7 @@ use memchr::memmem;
 use nidsd_types::{Counter, Direction};
 
 use super::buffers;
-use super::data_at;
+use crate::reader::data_at;
 use crate::assembler::take_counted;
 use crate::dcerpc::{self, Association};
 use crate::file::Transfer;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use nidsd_types::Direction;
 
-use super::data_at;
+use crate::reader::data_at;
 use super::operations::{Envelope, Operations, Request, name_from};
 use crate::output::Sink;
 use crate::reader::little_endian;

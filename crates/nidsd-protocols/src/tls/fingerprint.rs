@@ -7,13 +7,19 @@ use smallvec::SmallVec;
 
 use super::buffers;
 use super::hello::{
-    ALPN, Carrier, Hello, POINT_FORMATS, SERVER_NAME, SIGNATURE_ALGORITHMS, SUPPORTED_GROUPS, values,
+    ALPN, Hello, POINT_FORMATS, SERVER_NAME, SIGNATURE_ALGORITHMS, SUPPORTED_GROUPS, values,
 };
 use crate::output::Sink;
 use crate::parser::by_direction;
 use crate::text::write_hex;
 
-pub(super) fn emit(hello: &Hello<'_>, carrier: Carrier, sink: &mut Sink<'_>) {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Carrier {
+    Tcp,
+    Quic,
+}
+
+pub(crate) fn emit(hello: &Hello<'_>, carrier: Carrier, sink: &mut Sink<'_>) {
     let [string, hash] = by_direction(
         hello.direction,
         [buffers::JA3_STRING, buffers::JA3_HASH],

@@ -4,7 +4,8 @@ use nidsd_types::Direction;
 
 use super::buffers;
 use super::certificate;
-use super::hello::{Carrier, Hello};
+use super::fingerprint::{self, Carrier};
+use super::hello::Hello;
 use crate::assembler::{Assembler, take_counted};
 use crate::output::Sink;
 use crate::reader::big_endian;
@@ -74,7 +75,8 @@ impl Handshake {
             return sink.unparsed(body.len());
         };
         self.offers_early_data = hello.offers_early_data();
-        hello.emit(Carrier::Tcp, sink);
+        fingerprint::emit(&hello, Carrier::Tcp, sink);
+hello.emit(sink);
     }
 
     /// Returns whether the next message's start is still known.

@@ -3,7 +3,6 @@
 use nidsd_types::Direction;
 
 use super::buffers;
-use super::fingerprint;
 use crate::output::Sink;
 use crate::reader::Reader;
 
@@ -14,12 +13,6 @@ pub(super) const SIGNATURE_ALGORITHMS: u16 = 13;
 pub(super) const ALPN: u16 = 16;
 const EARLY_DATA: u16 = 42;
 const SUPPORTED_VERSIONS: u16 = 43;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Carrier {
-    Tcp,
-    Quic,
-}
 
 pub(crate) struct Hello<'a> {
     pub(super) direction: Direction,
@@ -98,11 +91,7 @@ impl<'a> Hello<'a> {
         Reader(entry).prefixed::<2>().filter(|name| !name.is_empty())
     }
 
-    pub fn emit(&self, carrier: Carrier, sink: &mut Sink<'_>) {
-        fingerprint::emit(self, carrier, sink);
-        if carrier == Carrier::Quic {
-            return;
-        }
+    pub(super) fn emit(&self, sink: &mut Sink<'_>) {
         if let (Some(name), Direction::ToServer) = (self.server_name(), self.direction) {
             sink.put(buffers::SNI, name);
         }

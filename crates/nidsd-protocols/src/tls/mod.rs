@@ -2,7 +2,7 @@
 
 pub mod buffers;
 mod certificate;
-mod fingerprint;
+pub(crate) mod fingerprint;
 mod handshake;
 pub(crate) mod hello;
 mod keywords;
