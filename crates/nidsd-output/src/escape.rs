@@ -39,9 +39,10 @@ fn is_plain(text: &[u8], special: [u8; 2]) -> bool {
         (bytes.iter())
             .fold(true, |plain, &b| plain & matches!(b, b' '..=b'~') & (b != special[0]) & (b != special[1]))
     };
-    match text.last_chunk::<16>() {
-        Some(last) => is_plain(last) && text.as_chunks::<16>().0.iter().all(|block| is_plain(block)),
-        None => is_plain(text),
+    match (text.last_chunk::<16>(), text.first_chunk::<8>().zip(text.last_chunk::<8>())) {
+        (Some(last), _) => is_plain(last) && text.as_chunks::<16>().0.iter().all(|block| is_plain(block)),
+        (None, Some((first, last))) => is_plain([*first, *last].as_flattened()),
+        (None, None) => is_plain(text),
     }
 }
 

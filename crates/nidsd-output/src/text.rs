@@ -31,7 +31,11 @@ macro_rules! decimal {
         impl Text for $integer {
             #[inline]
             fn write(&self, out: &mut Vec<u8>) {
-                out.extend_from_slice(itoa::Buffer::new().format(*self).as_bytes());
+                // A single digit is common, and needs no call to `memcpy`.
+                match u8::try_from(*self) {
+                    Ok(digit @ ..10) => out.push(b'0' + digit),
+                    _ => out.extend_from_slice(itoa::Buffer::new().format(*self).as_bytes()),
+                }
             }
         }
     )*};
@@ -84,12 +88,14 @@ impl Text for IpAddr {
     fn write(&self, out: &mut Vec<u8>) {
         match self {
             Self::V4(v4) => {
+                let (mut text, mut end) = ([0; 20], 0);
                 for (digits, length) in v4.octets().map(|octet| OCTETS[usize::from(octet)]) {
-                    let end = out.len() + usize::from(length);
-                    out.extend_from_slice(&digits);
-                    out.truncate(end);
+                    text[end % 16..][..4].copy_from_slice(&digits);
+                    end += usize::from(length);
                 }
-                out.pop();
+                let start = out.len();
+                out.extend_from_slice(&text[..16]);
+                out.truncate(start + end - 1);
             }
             // Writing to a vector can't fail.
             Self::V6(v6) => _ = write!(out, "{v6}"),

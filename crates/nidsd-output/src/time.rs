@@ -17,6 +17,15 @@ pub struct SnortTime(pub Timestamp);
 /// `03:04:05.123456`
 struct TimeOfDay(Timestamp);
 
+const PAIRS: [[u8; 2]; 100] = {
+    let (mut pairs, mut number) = ([[0; 2]; 100], 0);
+    while number < pairs.len() {
+        pairs[number] = [b'0' + number as u8 / 10, b'0' + number as u8 % 10];
+        number += 1;
+    }
+    pairs
+};
+
 /// The year, month and day.
 fn date(time: Timestamp) -> (Digits<4>, Digits<2>, Digits<2>) {
     // A `Timestamp` ends in 2554, well inside jiff's range.
@@ -25,18 +34,48 @@ fn date(time: Timestamp) -> (Digits<4>, Digits<2>, Digits<2>) {
     (Digits(date.year() as u32), Digits(date.month() as u32), Digits(date.day() as u32))
 }
 
+impl TimeOfDay {
+    #[inline(always)]
+    fn text(&self) -> [u8; 15] {
+        let (seconds, micros) = ((self.0.seconds() % 86_400) as u32, self.0.subsecond_micros());
+        let pairs = [
+            seconds / 3600,
+            seconds / 60 % 60,
+            seconds % 60,
+            micros / 10_000,
+            micros / 100 % 100,
+            micros % 100,
+        ];
+        fill(*b"00:00:00.000000", [0, 3, 6, 9, 11, 13], pairs)
+    }
+}
+
+/// Puts each number at its place, as two digits. One write of the whole is cheaper than one for each.
+#[inline(always)]
+fn fill<const LENGTH: usize, const N: usize>(
+    mut text: [u8; LENGTH],
+    places: [usize; N],
+    numbers: [u32; N],
+) -> [u8; LENGTH] {
+    for (at, number) in places.into_iter().zip(numbers) {
+        text[at..at + 2].copy_from_slice(&PAIRS[number as usize]);
+    }
+    text
+}
+
 impl Text for TimeOfDay {
     fn write(&self, out: &mut Vec<u8>) {
-        let seconds = (self.0.seconds() % 86_400) as u32;
-        let [hour, minute, second] = [seconds / 3600, seconds / 60 % 60, seconds % 60].map(Digits::<2>);
-        put!(out, hour, ":", minute, ":", second, ".", Digits::<6>(self.0.subsecond_micros()));
+        out.extend_from_slice(&self.text());
     }
 }
 
 impl Text for EveTime {
     fn write(&self, out: &mut Vec<u8>) {
-        let (year, month, day) = date(self.0);
-        put!(out, year, "-", month, "-", day, "T", TimeOfDay(self.0), "+0000");
+        let (Digits(year), Digits(month), Digits(day)) = date(self.0);
+        let mut text =
+            fill(*b"0000-00-00T00:00:00.000000+0000", [0, 2, 5, 8], [year / 100, year % 100, month, day]);
+        text[11..26].copy_from_slice(&TimeOfDay(self.0).text());
+        out.extend_from_slice(&text);
     }
 }
 

@@ -111,10 +111,13 @@ pub struct RecordValues(Vec<u8>);
 impl RecordValues {
     const HEADER: usize = 3;
 
-    /// Makes room for values of these lengths.
+    /// Makes room for values of these lengths. If that takes memory, it takes `spare` bytes more.
     #[inline]
-    pub fn reserve(&mut self, lengths: impl Iterator<Item = usize>) {
-        self.0.reserve_exact(lengths.map(|length| Self::HEADER + length).sum());
+    pub fn reserve(&mut self, lengths: impl Iterator<Item = usize>, spare: usize) {
+        let needed = lengths.map(|length| Self::HEADER + length).sum();
+        if self.0.capacity() - self.0.len() < needed {
+            self.0.reserve_exact(needed + spare);
+        }
     }
 
     /// Keeps up to 65,535 bytes of the value.

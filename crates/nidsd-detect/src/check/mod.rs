@@ -22,7 +22,7 @@ use crate::regex::{LimitReached, Regexes};
 pub(crate) use bounds::{Bounds, Unfinished};
 pub(crate) use find::{Needle, find, find_last};
 use program::{Code, Manner, Op};
-pub(crate) use program::{Program, Routine, is_tied_to_start, needs_only_offset};
+pub(crate) use program::{Program, Routine, SecondPattern, is_tied_to_start, needs_only_offset};
 use retries::Retries;
 
 /// Why checks failed, as far as it matters to the match before them.
@@ -365,7 +365,7 @@ impl Checker {
     fn step(&mut self, op: &Op, text: &[u8], bytes: &[u8], cursor: usize) -> Option<usize> {
         let left = &bytes[if op.is_relative() { cursor } else { 0 }..];
         let passes = match op {
-            Op::Literal(_) | Op::Regex { negated: false, .. } => {
+            Op::Literal(_) | Op::Second(..) | Op::Regex { negated: false, .. } => {
                 unreachable!("these can pass in several ways")
             }
             Op::Regex { source, .. } if self.bounds.awaits_bytes() => {

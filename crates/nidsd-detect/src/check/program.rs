@@ -6,16 +6,17 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use nidsd_protocols::BufferId;
 use nidsd_rules::{Check, Content, Input, RegexSource, Section, Transform};
 use nidsd_types::{Direction, prefetch};
 
 use super::bounds::known;
-use super::find::Needle;
+use super::find::{Needle, find};
 use crate::regex;
 
 pub(crate) struct Program {
     heads: Box<[Head]>,
-    /// Those of all sections, end to end.
+    /// Those of all sections, end to end, and then the second pattern if there is one.
     ops: Box<[Op]>,
     /// The bytes of all literals.
     text: Box<[u8]>,
@@ -39,6 +40,25 @@ pub(crate) struct Routine<'a> {
     pub number: usize,
     pub head: &'a Head,
     program: &'a Program,
+}
+
+/// A content that some value of a buffer must have. Looking for it costs far less than a whole check.
+#[derive(Clone, Copy)]
+pub(crate) struct SecondPattern<'a> {
+    pub buffer: BufferId,
+    literal: &'a Literal,
+    text: &'a [u8],
+}
+
+impl SecondPattern<'_> {
+    #[inline(always)]
+    pub fn is_in(self, value: &[u8]) -> bool {
+        let &Literal { start, length, manner, .. } = self.literal;
+        let (needle, start) = (self.literal.needle(self.text), start as usize);
+        let end = length.map_or(value.len(), |length| value.len().min(start + usize::from(length)));
+        let from = if manner.at_end { value.len().saturating_sub(needle.bytes.len()) } else { start };
+        find(needle, &value[..end], from).is_some()
+    }
 }
 
 /// The checks that are still to run.
@@ -65,6 +85,8 @@ pub(super) enum Op {
     },
     Base64(Box<Base64>),
     Other(Box<Check>),
+    /// A [`SecondPattern`]. It is in no section.
+    Second(BufferId, Literal),
 }
 
 /// A content whose window is given by constants.
@@ -95,9 +117,10 @@ pub(super) struct Base64 {
 const _: () = assert!(size_of::<Op>() <= 24);
 
 impl Program {
-    pub fn new(sections: &[Section]) -> Self {
-        let checks = sections.iter().map(|section| section.checks.len()).sum();
-        let (mut ops, mut text) = (Vec::with_capacity(checks), Vec::new());
+    pub fn new(sections: &[Section], second_pattern: Option<(BufferId, &Content)>) -> Self {
+        let checks = sections.iter().map(|section| section.checks.len()).sum::<usize>();
+        let (mut ops, mut text) =
+            (Vec::with_capacity(checks + usize::from(second_pattern.is_some())), Vec::new());
         let head = |&Section { input, side, passes_if_absent, ref transforms, ref checks }| {
             let first = ops.len() as u32;
             ops.extend(checks.iter().map(|check| Op::new(check, &mut text)));
@@ -111,7 +134,17 @@ impl Program {
             }
         };
         let heads = sections.iter().map(head).collect();
+        ops.extend(
+            second_pattern
+                .map(|(buffer, content)| Op::Second(buffer, Literal::by_itself(content, &mut text))),
+        );
         Self { heads, ops: ops.into(), text: text[..].into() }
+    }
+
+    #[inline(always)]
+    pub fn second_pattern(&self) -> Option<SecondPattern<'_>> {
+        let &Op::Second(buffer, ref literal) = self.ops.last()? else { return None };
+        Some(SecondPattern { buffer, literal, text: &self.text })
     }
 
     #[inline]
@@ -139,11 +172,12 @@ impl Program {
     }
 }
 
+/// Three lines hold most, and a loop over the rest would cost more than it saves.
 #[inline(always)]
 fn prefetch_slice<T>(slice: &[T]) {
-    if !slice.is_empty() {
-        prefetch(slice.as_ptr(), size_of_val(slice).min(1024));
-        prefetch(slice.as_ptr_range().end.wrapping_byte_sub(1), 1);
+    let size = size_of_val(slice);
+    if size > 0 {
+        [0, size / 2, size - 1].into_iter().for_each(|at| prefetch(slice.as_ptr().wrapping_byte_add(at), 1));
     }
 }
 
@@ -170,6 +204,16 @@ impl Literal {
     #[inline]
     pub fn needle<'a>(&self, text: &'a [u8]) -> Needle<'a> {
         Needle { bytes: &text[self.text.start as usize..self.text.end as usize], nocase: self.manner.nocase }
+    }
+
+    /// The content, with as much of its window as doesn't depend on other checks.
+    fn by_itself(content: &Content, text: &mut Vec<u8>) -> Self {
+        let is_placed = !content.relative && content.start.constant().is_some_and(|start| start >= 0);
+        is_placed.then(|| Self::new(content, text)).flatten().unwrap_or_else(|| {
+            let first = text.len() as u32;
+            text.extend_from_slice(&content.bytes);
+            Self { text: first..text.len() as u32, start: 0, length: None, manner: Manner::of(content) }
+        })
     }
 
     /// `None` if the content's window doesn't fit one.
@@ -210,7 +254,7 @@ impl Op {
     #[inline]
     pub fn is_relative(&self) -> bool {
         match self {
-            Self::Literal(literal) => literal.manner.relative,
+            Self::Literal(literal) | Self::Second(_, literal) => literal.manner.relative,
             Self::Regex { relative, .. } | Self::Length { relative, .. } => *relative,
             Self::Base64(base64) => base64.relative,
             Self::Other(check) => check.is_relative(),
@@ -222,7 +266,7 @@ impl Op {
         match self {
             Self::Literal(literal) => !literal.manner.negated,
             Self::Regex { negated, .. } => !negated,
-            Self::Length { .. } | Self::Base64(_) => false,
+            Self::Length { .. } | Self::Base64(_) | Self::Second(..) => false,
             Self::Other(check) => check.moves_cursor(),
         }
     }
@@ -240,7 +284,7 @@ impl Op {
     #[inline]
     pub fn reads_variables(&self) -> bool {
         match self {
-            Self::Literal(_) | Self::Regex { .. } | Self::Length { .. } => false,
+            Self::Literal(_) | Self::Second(..) | Self::Regex { .. } | Self::Length { .. } => false,
             Self::Base64(base64) => base64.reads_variables,
             Self::Other(check) => check.reads_variables(),
         }

@@ -8,6 +8,7 @@ use nidsd_types::{Signature, prefetch};
 
 use super::fast_pattern::{self, FastPattern, Position, is_own_and_required, is_streamed};
 use super::flow_state::FlowProgram;
+use super::rarity::Model;
 use super::reach::Reach;
 use crate::check::{Program, is_tied_to_start};
 
@@ -43,7 +44,7 @@ pub(crate) struct CompiledRule {
     pub uses_variables: bool,
     /// The streamed buffer that its checks follow as the bytes arrive.
     pub body: Option<BufferId>,
-    /// Its fast pattern is in that buffer.
+    /// Its fast pattern is in `body`.
     pub is_found_in_body: bool,
     /// Its fast pattern is at one of a few offsets.
     pub has_fixed_place: bool,
@@ -62,6 +63,7 @@ impl CompiledRule {
         mut rule: Rule,
         flow: FlowProgram,
         pattern: Option<&FastPattern>,
+        model: &Model,
         is_watched: bool,
         keeps_order: bool,
     ) -> Self {
@@ -71,7 +73,9 @@ impl CompiledRule {
             rule.sections.sort_by_key(|section| cost(section, pattern));
         }
         let on_payload = || rule.sections.iter().filter(|section| section.input == Input::Payload);
-        let program = Program::new(&rule.sections);
+        let second =
+            pattern.filter(|it| it.is_weak).and_then(|it| fast_pattern::second_pattern(&rule, it, model));
+        let program = Program::new(&rule.sections, second.map(|(buffer, content)| (buffer.id(), content)));
         let reach_in = |input| {
             let pattern = pattern.filter(|pattern| pattern.input == input).map(|pattern| &*pattern.bytes);
             let reach = Reach::new(&rule.sections, &program, input, pattern, !is_watched);

@@ -1,6 +1,6 @@
 //! Chooses the bytes by which a rule is found.
 
-use nidsd_protocols::OVERLAP;
+use nidsd_protocols::{Buffer, OVERLAP};
 use nidsd_rules::{Check, Content, Input, Rule, Scope, Section, Transform};
 
 use super::gate::payload_sizes;
@@ -26,6 +26,8 @@ const SECOND_PASS_PENALTY: f32 = 20.0;
 const EVERYDAY_BITS: f32 = -8.0;
 /// A rule's author has seen traffic, which the model has not.
 const HINT_BONUS: f32 = 5.0;
+/// A second pattern that tells less would mostly be searched for twice.
+const LEAST_FOR_SECOND: f32 = 0.0;
 /// Further in, an offset would be probed for one rule alone.
 const LAST_SHARED_OFFSET: usize = 16;
 
@@ -45,6 +47,8 @@ pub(super) struct FastPattern {
     pub position: Position,
     /// Few buffers have it, so looking for it where its rule doesn't apply costs little.
     pub is_selective: bool,
+    /// Most buffers that have it don't match its rule.
+    pub is_weak: bool,
 }
 
 /// Whether the section's buffer must appear in the direction in which the rule is checked.
@@ -110,8 +114,43 @@ fn best(rule: &Rule, model: &Model, is_wanted: impl Fn(&Section) -> bool) -> Opt
     }
     best.map(|(score, input, bytes, position)| {
         let is_selective = score >= TOO_COMMON && (bytes.len() >= 4 || position != Position::Anywhere);
-        (score, FastPattern { input, bytes: bytes.to_ascii_lowercase().into(), position, is_selective })
+        let (bytes, is_weak) = (bytes.to_ascii_lowercase().into(), score < RARE_ENOUGH);
+        (score, FastPattern { input, bytes, position, is_selective, is_weak })
     })
+}
+
+/// For a rule on buffers whose fast pattern is weak, the content that is likeliest to rule a candidate out.
+pub(super) fn second_pattern<'a>(
+    rule: &'a Rule,
+    first: &FastPattern,
+    model: &Model,
+) -> Option<(Buffer, &'a Content)> {
+    let (mut best, mut best_score, mut surprises) = (None, LEAST_FOR_SECOND, Vec::new());
+    for section in rule.sections.iter().filter(|it| it.transforms.is_empty() && is_own_and_required(rule, it))
+    {
+        let Input::Buffer(buffer) = section.input else { continue };
+        for check in &section.checks {
+            let Check::Content(content @ Content { negated: false, .. }) = check else { continue };
+            let is_first = section.input == first.input
+                && content
+                    .bytes
+                    .windows(first.bytes.len())
+                    .any(|part| part.eq_ignore_ascii_case(&first.bytes));
+            if is_first || model.is_everyday(&content.bytes) {
+                continue;
+            }
+            model.surprises(&content.bytes, &mut surprises);
+            let (bits, (length_bits, most_bits)) = (surprises.iter().sum::<f32>(), character(section.input));
+            let is_placed = content.at_end || (!content.relative && content.length.is_some());
+            // Among those that are rare enough, the one with the fewest places to try wins.
+            let cost = if is_placed { 0.0 } else { length_bits };
+            let score = (bits - cost).min(most_bits).min(RARE_ENOUGH) - cost / 2.0;
+            if score > best_score {
+                (best, best_score) = (Some((buffer, content)), score);
+            }
+        }
+    }
+    best
 }
 
 /// How many bits a hit tells, and the part of the content to look for.

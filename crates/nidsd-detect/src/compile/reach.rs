@@ -285,7 +285,8 @@ mod tests {
 
     fn reach(options: &str) -> (usize, usize, bool) {
         let sections = &load(&format!("alert tcp any any -> any any ({options} sid:1;)"))[0].sections;
-        let reach = Reach::new(sections, &Program::new(sections), Input::Payload, Some(b"anchor"), true);
+        let reach =
+            Reach::new(sections, &Program::new(sections, None), Input::Payload, Some(b"anchor"), true);
         (reach.behind as usize, reach.ahead as usize, reach.settles_early)
     }
 

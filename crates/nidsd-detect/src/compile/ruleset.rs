@@ -59,7 +59,7 @@ impl Ruleset {
         };
         let fast_patterns: Vec<_> = (0..).zip(&rules).map(choose).collect();
         let compile = |(((rule, flow), pattern), id): ((_, &Option<FastPattern>), RuleId)| {
-            CompiledRule::new(rule, flow, pattern.as_ref(), Some(id) == watched, watched.is_some())
+            CompiledRule::new(rule, flow, pattern.as_ref(), &model, Some(id) == watched, watched.is_some())
         };
         let mut rules =
             Vec::from_iter(rules.into_iter().zip(programs).zip(&fast_patterns).zip(0..).map(compile));

@@ -19,6 +19,7 @@ use super::matcher::Phase;
 use super::transaction::{MOST_OPEN, Transaction, View};
 use super::transaction_check::{Verdict, check};
 use crate::RuleId;
+use crate::check::SecondPattern;
 use crate::compile::Route;
 
 impl DetectContext<'_, '_> {
@@ -61,7 +62,12 @@ impl DetectContext<'_, '_> {
                 true => compiled.needs.is_subset(transaction.present) || rules.watched == Some(id),
                 false => compiled.needs.is_subset(transaction.present) && !compiled.tests_absence,
             };
-            let is_settled = is_ready && self.check_transaction(id, &transaction, &context, fields, &places);
+            let may_have = |pattern: SecondPattern<'_>| {
+                transaction.may_have(pattern, places.stretch(fields, pattern.buffer), arena)
+            };
+            let is_settled = is_ready
+                && compiled.program.second_pattern().is_none_or(may_have)
+                && self.check_transaction(id, &transaction, &context, fields, &places);
             match is_settled {
                 _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
                 true => transaction.settled.push(id),

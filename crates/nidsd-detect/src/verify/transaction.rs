@@ -11,7 +11,7 @@ use super::field_places::FieldPlaces;
 use super::matcher::Beyond;
 use super::window::Window;
 use crate::RuleId;
-use crate::check::Routine;
+use crate::check::{Routine, SecondPattern};
 use crate::compile::RuleIdMap;
 
 pub(super) const MOST_OPEN: usize = 128;
@@ -104,6 +104,25 @@ impl Transaction {
     #[inline]
     pub fn open_body(&self, buffers: BufferSet) -> Option<usize> {
         self.bodies.iter().position(|body| body.is_open && body.buffers.intersects(buffers))
+    }
+
+    /// Whether a value of the pattern's buffer, among `new` or its own, may have the pattern.
+    #[inline(always)]
+    pub fn may_have(&self, pattern: SecondPattern<'_>, new: &[Field], arena: &[u8]) -> bool {
+        if let ([only], [], []) = (new, &self.fields[..], &self.bodies[..]) {
+            return pattern.is_in(&arena[only.range()]);
+        }
+        self.may_have_in_any(pattern, new, arena)
+    }
+
+    #[inline(never)]
+    fn may_have_in_any(&self, pattern: SecondPattern<'_>, new: &[Field], arena: &[u8]) -> bool {
+        let buffer = pattern.buffer;
+        let new = new.iter().filter(|field| field.buffer == buffer).map(|field| &arena[field.range()]);
+        let old = self.fields.iter().filter(|field| field.buffer == buffer);
+        let old = old.map(|field| &self.bytes[field.bytes.start as usize..field.bytes.end as usize]);
+        self.bodies.iter().any(|body| body.buffers.contains(buffer))
+            || new.chain(old).any(|value| pattern.is_in(value))
     }
 
     /// Keeps a value that has ended for the rules that later parts find, if there is room.

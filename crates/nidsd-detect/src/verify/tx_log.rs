@@ -6,6 +6,8 @@ use nidsd_types::{Context, LinkType, Record, RecordValues};
 use crate::{Logs, Reporting};
 
 const LONGEST_VALUE: usize = 8 << 10;
+/// Room for what a response usually adds to its request's values.
+const SPARE_BYTES: usize = 64;
 
 /// A [`Reporting`], in the form that each job consults.
 pub(super) struct ReportingPlan {
@@ -69,7 +71,7 @@ pub(super) fn keep(
     arena: &[u8],
 ) {
     let fields = || fields.iter().filter(|field| kept.contains(field.buffer));
-    values.reserve(fields().map(|field| field.range().len().min(longest)));
+    values.reserve(fields().map(|field| field.range().len().min(longest)), SPARE_BYTES);
     for field in fields() {
         values.push(field.buffer.into(), &arena[field.range()][..field.range().len().min(longest)]);
     }

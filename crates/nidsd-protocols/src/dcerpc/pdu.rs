@@ -46,4 +46,3 @@ impl ByteOrder {
         Some(uuid)
     }
 }
-

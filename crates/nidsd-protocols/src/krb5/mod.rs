@@ -12,9 +12,9 @@ mod stream;
 
 use nidsd_types::ProtocolNames;
 
+use self::exchange::Kerberos;
 use self::message::{AS_REP, AS_REQ, ERROR, TGS_REP, TGS_REQ};
 use self::stream::{KerberosStream, MARK_SIZE};
-use self::exchange::Kerberos;
 use crate::parser::{Opening, Verdict, by_direction};
 use crate::spec::{ProtocolSpec, Recognizer};
 
@@ -67,4 +67,3 @@ fn probe_message(Opening { mut bytes, direction, server_port }: Opening<'_>) -> 
                 .and_then(|| Verdict::from_prefixes(bytes, &[VERSION])),
         })
 }
-

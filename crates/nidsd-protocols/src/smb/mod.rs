@@ -156,4 +156,3 @@ impl Parser for Smb {
         self.records.iter().map(Records::memory).sum::<usize>() + self.operations.memory()
     }
 }
-

@@ -6,12 +6,12 @@ use memchr::memmem;
 use nidsd_types::{Counter, Direction};
 
 use super::buffers;
-use crate::reader::data_at;
 use crate::assembler::take_counted;
 use crate::dcerpc::{self, Association};
 use crate::file::Transfer;
 use crate::output::{MessageId, Sink};
 use crate::parser::Transactions;
+use crate::reader::data_at;
 use crate::reader::little_endian;
 use crate::text::is;
 

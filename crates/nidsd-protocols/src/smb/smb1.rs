@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use nidsd_types::Direction;
 
-use crate::reader::data_at;
 use super::operations::{Envelope, Operations, Request, name_from};
 use crate::output::Sink;
+use crate::reader::data_at;
 use crate::reader::little_endian;
 
 const HEADER_SIZE: usize = 32;

@@ -6,9 +6,7 @@ use sha2::Sha256;
 use smallvec::SmallVec;
 
 use super::buffers;
-use super::hello::{
-    ALPN, Hello, POINT_FORMATS, SERVER_NAME, SIGNATURE_ALGORITHMS, SUPPORTED_GROUPS, values,
-};
+use super::hello::{ALPN, Hello, POINT_FORMATS, SERVER_NAME, SIGNATURE_ALGORITHMS, SUPPORTED_GROUPS, values};
 use crate::output::Sink;
 use crate::parser::by_direction;
 use crate::text::write_hex;

@@ -76,7 +76,7 @@ impl Handshake {
         };
         self.offers_early_data = hello.offers_early_data();
         fingerprint::emit(&hello, Carrier::Tcp, sink);
-hello.emit(sink);
+        hello.emit(sink);
     }
 
     /// Returns whether the next message's start is still known.

@@ -114,8 +114,8 @@ impl<'a> EventMerger<'a> {
                     if let (Some(pcap), Event::Alert(alert)) = (alert_pcap.as_mut(), &*event) {
                         pcap.add_flow(alert);
                     }
-                    let name = locate(event, files).map(|file| file.path.to_string_lossy());
-                    writer.write(event, Source { capture_file: name.as_deref(), interface: None })?;
+                    let capture_file = locate(event, files).map(|file| &*file.name);
+                    writer.write(event, Source { capture_file, interface: None })?;
                 }
             }
             if must_flush || is_for_terminal { writer.flush() } else { Ok(()) }

@@ -159,7 +159,8 @@ impl<'a> Input<'a> {
         };
         let file = CaptureFile::from_reader(reader).map_err(|error| error.to_string())?;
         let packets_before = self.intake.last_number();
-        self.outbox.send(Message::Opened(Opened { path: listed.path.clone(), packets_before, copy }));
+        let (path, name) = (listed.path.clone(), listed.path.to_string_lossy().into_owned());
+        self.outbox.send(Message::Opened(Opened { path, name, packets_before, copy }));
         let file = file.with_max_record(self.options.max_record);
         Ok(Current { listed, file, links_before: self.links() })
     }

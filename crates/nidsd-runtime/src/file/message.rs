@@ -23,6 +23,8 @@ pub(super) enum Message {
 /// One of an input's files.
 pub(super) struct Opened {
     pub path: PathBuf,
+    /// The path as events show it.
+    pub name: String,
     /// The number, in its input, of the last packet before it.
     pub packets_before: u64,
     /// Where the bytes of a pipe are kept, if they will be read again.

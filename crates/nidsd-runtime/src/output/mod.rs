@@ -59,6 +59,8 @@ pub struct Output {
     route: Route,
     formatter: Formatter,
     lines: Vec<u8>,
+    /// How many there are.
+    line_count: u64,
     written: u64,
 }
 
@@ -71,7 +73,14 @@ impl Output {
             outcome => outcome.map_err(|error| connection.blame(&error))?,
         }
         let formatter = Formatter::new(settings.format, settings.style.clone());
-        Ok(Self { settings, route: Route::Direct(connection), formatter, lines: Vec::new(), written: 0 })
+        Ok(Self {
+            settings,
+            route: Route::Direct(connection),
+            formatter,
+            lines: Vec::new(),
+            line_count: 0,
+            written: 0,
+        })
     }
 
     /// If [`Self::open`] made a file, gives it to this user and group. Call it before the process becomes them,
@@ -102,12 +111,15 @@ impl Output {
 
     #[inline]
     pub(crate) fn write(&mut self, event: &Event, source: Source<'_>) -> Result<(), SensorError> {
+        let before = self.lines.len();
         self.formatter.write(event, source, &mut self.lines);
+        self.line_count += u64::from(self.lines.len() > before);
         if self.lines.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
     }
 
     pub(crate) fn write_stats(&mut self, time: Timestamp, uptime: u64, counters: &Counters) {
         self.formatter.write_stats(time, uptime, counters, &mut self.lines);
+        self.line_count += u64::from(self.settings.format == Format::Eve);
     }
 
     /// Adds an event about the sensor itself, in the shape of Suricata's `engine` events. Only EVE has those.
@@ -119,6 +131,7 @@ impl Output {
                 event["host"] = host.as_str().into();
             }
             self.lines.extend(format!("{event}\n").bytes());
+            self.line_count += 1;
         }
     }
 
@@ -132,12 +145,16 @@ impl Output {
             _ if rest.is_empty() => Ok(()),
             Route::Direct(connection) => {
                 let outcome = connection.write_all(&mut rest);
-                self.written += count_lines(&self.lines[..self.lines.len() - rest.len()]);
+                self.written += match rest {
+                    [] => self.line_count,
+                    _ => count_lines(&self.lines[..self.lines.len() - rest.len()]),
+                };
                 outcome.map_err(|error| connection.blame(&error))
             }
             Route::Spooled(spool) => spool.add(rest),
         };
         self.lines.clear();
+        self.line_count = 0;
         outcome
     }
 
