@@ -155,7 +155,7 @@ fn the_usual_reasons_for_silence_are_warned_of() {
 #[test]
 fn control_codes_in_a_rule_never_reach_the_terminal() {
     let dir = Workdir::new();
-    dir.write("a.rules", "alert udp any any -> any 53 (msg:\"a\u{1b}[2Jb\"; sid:1;)\nalert\u{1b}[2J x");
+    dir.write("a.rules", "alert udp any any -> any 53 (msg:\"a\u{1b}[2Jb\"; sid:1;)\nalert udp any any -> any 53 (x\u{1b}[2J; sid:2;)");
     for arguments in
         ["-S a.rules -r demo.pcap --format fast", "check -S a.rules", "explain 1 -S a.rules -r demo.pcap"]
     {

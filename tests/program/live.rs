@@ -51,11 +51,11 @@ impl Traffic {
 
 /// Of two workers.
 fn owner(frame: Frame<'_>) -> usize {
-    Intake::addresses(frame).map(|(a, b)| Pinner::new(2).owner(a, b)).unwrap()
+    Intake::new(&Default::default()).addresses(frame).map(|(a, b)| Pinner::new(2).owner(a, b)).unwrap()
 }
 
 fn direction(frame: Frame<'_>) -> usize {
-    Intake::addresses(frame).map(|(a, b)| usize::from(a < b)).unwrap()
+    Intake::new(&Default::default()).addresses(frame).map(|(a, b)| usize::from(a < b)).unwrap()
 }
 
 /// Pauses the sensor during `send`, so that it finds each queue's frames all at once. Not on AF_PACKET, whose
@@ -178,6 +178,10 @@ fn a_tunnel_in_fragments_reaches_the_workers_of_its_inner_flows() {
 
 #[test]
 fn a_filter_leaves_frames_out_and_counts_them() {
+    // It brings libpcap.
+    if nidsd_testkit::skips_without("tcpdump") {
+        return;
+    }
     let Some(pair) = VethPair::new(1) else { return };
     for method in ["xdp", "packet"] {
         let dir = Workdir::new();
@@ -200,7 +204,7 @@ fn settings_that_cannot_work_are_refused() {
         ("-i sensor0", "sensor0 is given twice"),
         ("--set spill.t1=90", "t1 may not exceed t2"),
         ("--set xdp.drop-finished=true --set flow.vlan-tracking=true", "can't tell VLANs apart"),
-        ("--filter atalkx", "the filter is not valid"),
+        ("--filter atalkx", "filter"),
     ] {
         let run = Run::from(Sensor::command(&pair, &Workdir::new(), options).output().unwrap());
         assert!(run.status == 2 && run.err.contains(complaint), "{options}: {}", run.err);

@@ -18,3 +18,4 @@ mod rotation;
 mod sensor_rig;
 mod service;
 mod sharing;
+mod silence;

@@ -1,10 +1,12 @@
 //! The process stays within `--memory` under floods that would each take several times as much.
 
-use std::io::{BufWriter, Write};
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::net::SocketAddr;
 use std::process::Stdio;
+use std::time::Duration;
 
-use nidsd_testkit::hostile;
-use nidsd_testkit::traffic::write_pcap;
+use nidsd_testkit::traffic::{Capture, end, write_pcap};
+use nidsd_testkit::{hostile, wire};
 
 use crate::rig::{Run, Workdir, process_status, sids};
 
@@ -42,4 +44,40 @@ fn flood(workers: usize, scale: usize) {
     for words in ["held the most memory", "the table was full", "IP fragments dropped"] {
         assert!(run.err.contains(words), "{}", run.err);
     }
+}
+
+#[test]
+fn too_small_a_budget_is_refused_with_one_that_would_do() {
+    let dir = Workdir::new();
+    let refused = dir.run("-r demo.pcap --workers 4 --memory 16MiB");
+    assert_eq!((refused.status, &*refused.out), (2, ""));
+    let figure =
+        refused.err.rsplit_once("--memory ").and_then(|(_, rest)| rest.strip_suffix(" would do\n")).unwrap();
+    assert_eq!(sids(&dir.succeed(&format!("-r demo.pcap --workers 4 --memory {figure}")).out).len(), 12);
+}
+
+#[test]
+fn findings_do_not_pile_up_behind_a_stalled_reader() {
+    let dir = Workdir::new();
+    let datagram = |port| wire::udp(end("10.0.0.1:9"), SocketAddr::from(([10, 0, 0, 2], port)), &[7; 1400]);
+    let capture = Capture::of((1..=1000).map(datagram)).to_pcap();
+    (0..24).for_each(|number| _ = dir.write(&format!("many/{number}.pcap"), &capture));
+    let rule = |sid| format!("alert udp any any -> any any (dsize:>0; sid:{sid};)\n");
+    dir.write("a.rules", String::from_iter((1..=4).map(rule)));
+    let mut command =
+        dir.command("-S a.rules -r many --separate --workers 2 --memory 128MiB --payload --packet");
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    // Unbounded, the workers would hold 300 MiB by the time that they all wait.
+    let id = child.id();
+    let processor_time = || {
+        std::thread::sleep(Duration::from_millis(300));
+        let stat = std::fs::read_to_string(format!("/proc/{id}/stat")).unwrap();
+        stat.split(' ').skip(13).take(2).collect::<String>()
+    };
+    while processor_time() != processor_time() {}
+    let peak: usize = process_status(id, "VmHWM").parse().unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap()).split(b'\n').count();
+    assert!(child.wait().unwrap().success());
+    assert!(peak < 128 << 10, "{peak} KiB");
+    assert_eq!(lines, 24 * 4000);
 }

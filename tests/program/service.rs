@@ -252,7 +252,7 @@ fn a_blind_sensor_says_so_while_it_runs_and_its_last_event_has_the_final_counter
         std::io::read_to_string(stream).unwrap()
     };
     send(&pair, &flows_from("10.0.0.1"), 0..20);
-    sensor.read_until("warning: no new flow has an address in $HOME_NET");
+    sensor.read_until("warning: no new IPv4 flow has an address in $HOME_NET");
     assert!(metrics().contains("nidsd_blind{reason=\"no_home_net\"} 1\n"));
     send(&pair, &flows_from("192.0.2.1"), 0..20);
     sensor.read_until("no longer blind");

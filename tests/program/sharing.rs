@@ -128,6 +128,9 @@ fn not_one_frame_for_the_host_is_lost_even_while_the_sensor_cannot_look() {
 
 #[test]
 fn a_sniffer_sees_every_frame_and_the_sensors_flows_go_on() {
+    if nidsd_testkit::skips_without("tcpdump") {
+        return;
+    }
     let Some(pair) = VethPair::new(2) else { return };
     let mut connection = Connection::new(end("10.0.0.1:7"), end("10.0.0.2:80"));
     let frames = |packets: Vec<Vec<u8>>| Vec::from_iter(packets.iter().map(|packet| ethernet(packet)));
@@ -165,6 +168,9 @@ fn a_sniffer_sees_every_frame_and_the_sensors_flows_go_on() {
 
 #[test]
 fn frames_that_leave_by_the_interface_are_inspected() {
+    if nidsd_testkit::skips_without("tcpreplay") {
+        return;
+    }
     let Some(pair) = VethPair::new(1) else { return };
     let (dir, sensor) = start(&pair, "");
     let mut capture = nidsd_testkit::traffic::Capture::default();
@@ -194,6 +200,9 @@ fn a_port_that_nothing_uses_keeps_af_xdp_through_broadcasts_and_its_own_ipv6_cha
 
 #[test]
 fn a_filter_keeps_what_it_keeps_in_tcpdump_on_a_trunk() {
+    if nidsd_testkit::skips_without("tcpdump") {
+        return;
+    }
     const LAST: u16 = 99;
     let Some(pair) = VethPair::new(1) else { return };
     let other_host = ethernet(&wire::udp(end("10.0.0.7:5"), end("10.0.0.2:53"), b"marker"));

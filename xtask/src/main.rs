@@ -8,6 +8,7 @@ mod gpu;
 mod hostile;
 mod instructions;
 mod protocol_tables;
+mod regex_costs;
 mod replay;
 mod rules;
 mod workload;
@@ -29,8 +30,10 @@ enum Task {
     Dist(dist::Dist),
     /// Write a capture of random TCP flows, some of them attacks. Paths count from the repository's root
     Workload(workload::Workload),
-    /// Measure time and memory under floods, and print the table of docs/performance.md
+    /// Measure time and memory under floods and long lists, and print the tables of docs/performance.md
     Hostile(hostile::Hostile),
+    /// Build the worst input for each rule with a regex, and print what it costs a byte. Build xtask with --release
+    RegexCosts(regex_costs::RegexCosts),
     /// Count the instructions of a scan with one worker. It needs valgrind
     Instructions(instructions::Instructions),
     /// Measure, and print the tables of docs/performance.md
@@ -50,6 +53,7 @@ fn main() -> Result<()> {
         Task::Dist(dist) => dist.write(),
         Task::Workload(workload) => workload.write(),
         Task::Hostile(hostile) => hostile.print(),
+        Task::RegexCosts(costs) => costs.print(),
         Task::Instructions(instructions) => instructions.print(),
         Task::Replay(replay) => replay.print(),
         Task::Figures(figures) => figures.print(),

@@ -43,15 +43,16 @@ pub use explained::ExplainedRule;
 pub use nidsd_automaton::Layout;
 pub use nidsd_detect::{NearMiss, RuleCost};
 pub use nidsd_engine::{
-    Checksums, FinishedFlow, Logs, OverlapPolicy, Profile, ProtocolLimits, Reporting, Settings, Timeouts,
+    Checksums, FinishedFlow, Logs, OverlapPolicy, Profile, ProtocolLimits, Reporting, SavedDataset, Settings,
+    Timeouts, TunnelPorts, Undecoded,
 };
 pub use nidsd_rules::{
-    Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, RuleLimits, RuleSource, decode_text,
-    keywords,
+    Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, RuleLimits, RuleSource, keywords,
 };
 pub use nidsd_types::{
-    Alert, AppProtocol, Context, Counter, Counters, Direction, EndReason, Event, Evidence, Excerpt, FlowEnd,
-    FlowStage, FlowTotals, Frame, LinkType, Record, RecordWriter, Signature, Target, Timestamp,
+    Alert, Anomaly, AppProtocol, Context, Counter, Counters, Direction, EndReason, Event, Evidence, Excerpt,
+    FlowEnd, FlowStage, FlowTotals, Frame, LinkType, Record, RecordWriter, Signature, Target, Timestamp,
+    Tunnel,
 };
 pub use rules::{Rules, RulesBuilder};
 pub use scanner::Scanner;

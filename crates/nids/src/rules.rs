@@ -21,6 +21,7 @@ pub struct RulesBuilder {
     variables: Vec<(String, String)>,
     limits: RuleLimits,
     lint: bool,
+    dataset_folder: Option<PathBuf>,
 }
 
 impl RulesBuilder {
@@ -29,7 +30,7 @@ impl RulesBuilder {
         Self::default()
     }
 
-    /// Adds a rule file, a folder of `*.rules`, a feed's `.tar.gz` or a `snort.conf`, with any
+    /// Adds a rule file, a folder of `*.rules`, a feed's `.tar.gz` or `.zip`, or a `snort.conf`, with any
     /// `classification.config` and `threshold.config` beside it.
     pub fn path(mut self, path: impl Into<PathBuf>) -> Self {
         self.sources.push(Source::Path(path.into()));
@@ -60,6 +61,12 @@ impl RulesBuilder {
         self
     }
 
+    /// Where the files belong that a `dataset`'s `save` and `state` name. Without it, no set is offered for saving.
+    pub fn dataset_folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.dataset_folder = Some(folder.into());
+        self
+    }
+
     /// Also looks for rules that load but can't work, and lists them in [`Report::lints`].
     pub fn lint(mut self) -> Self {
         self.lint = true;
@@ -68,8 +75,8 @@ impl RulesBuilder {
 
     /// Reads the rules. Those that are bad or unsupported are skipped, and listed in the report.
     pub fn load(self) -> Result<Rules, Error> {
-        let Self { sources, dialect, variables, limits, lint } = self;
-        nidsd_rules::check_variables(&variables).map_err(Error::Variable)?;
+        let Self { sources, dialect, variables, limits, lint, dataset_folder } = self;
+        nidsd_rules::check_variables(&variables, limits).map_err(Error::Variable)?;
         let mut loader = Loader::new(LoadOptions {
             dialect,
             variables,
@@ -77,6 +84,7 @@ impl RulesBuilder {
             validate_regex: nidsd_detect::validate_regex,
         });
         loader.set_limits(limits);
+        loader.set_dataset_folder(dataset_folder);
         for source in sources {
             match source {
                 Source::Path(path) => loader.add_path(&path)?,
@@ -104,6 +112,11 @@ impl Rules {
     /// Every file that they were read from, includes and datasets too.
     pub fn files(&self) -> &[PathBuf] {
         &self.0.files
+    }
+
+    /// The files that their datasets are to be saved as.
+    pub fn saved_files(&self) -> &[PathBuf] {
+        &self.0.saved_files
     }
 
     /// A hash of every file and variable that went into them, to tell whether a reload would change anything. It

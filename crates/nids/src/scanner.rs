@@ -141,6 +141,11 @@ impl Scanner {
         self.worker.take_near_misses()
     }
 
+    /// The datasets that rules have changed, for the [folder](crate::RulesBuilder::dataset_folder) that was given.
+    pub fn datasets_to_save(&self) -> Vec<crate::SavedDataset> {
+        self.ordered.datasets_to_save()
+    }
+
     /// With [`EngineBuilder::profile`](crate::EngineBuilder::profile), where the time went since the last call.
     pub fn profile(&mut self) -> Profile {
         self.worker.take_profile()

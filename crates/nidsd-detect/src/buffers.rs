@@ -37,6 +37,7 @@ fn needs_only_buffers(rule: &Rule) -> bool {
         && rule.conditions.iter().all(is_known)
         && rule.flow_tests.is_empty()
         && rule.host_bits.is_empty()
+        && !rule.tests_changing_dataset()
 }
 
 /// The input, and Snort's forms of it, which a caller has no way to tell apart.
@@ -71,7 +72,7 @@ impl BufferVerifier {
         Self {
             plan: rules.plan(ip_protocol::TCP, Endpoint::default(), Endpoint::default()),
             rules,
-            checker: Checker::new(limits.regex_match_limit, limits.retry_limit),
+            checker: Checker::new(limits),
             direction: Direction::ToServer,
             batch: Batch::default(),
             values: Vec::new(),

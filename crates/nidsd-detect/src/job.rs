@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use nidsd_packet::Vlans;
-use nidsd_protocols::ProtocolId;
+use nidsd_protocols::{ProtocolId, Unrecognised};
 use nidsd_types::{Direction, Endpoint, PacketEvents, Timestamp};
 
 /// A bit for each zone that an address is in.
@@ -55,7 +55,7 @@ pub struct Stamp {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FlowFacts {
     pub app: Option<ProtocolId>,
-    pub app_is_undecided: bool,
+    pub unrecognised: Unrecognised,
     pub is_established: bool,
     /// Its payloads are no longer inspected.
     pub is_encrypted: bool,

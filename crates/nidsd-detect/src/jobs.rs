@@ -5,7 +5,7 @@ use std::ops::Range;
 use nidsd_automaton::Batch;
 use nidsd_packet::Packet;
 use nidsd_protocols::{Field, OVERLAP, Part};
-use nidsd_types::{Direction, FlowEnd, LinkType, PacketEvents};
+use nidsd_types::{Direction, FlowEnd, LinkType, PacketEvents, Tunnel};
 
 use crate::Ruleset;
 use crate::job::{Job, Order, PacketJob, Place, Plan, Span};
@@ -37,6 +37,17 @@ pub(crate) enum Step {
         link: LinkType,
         bytes: Range<u32>,
     },
+    /// The job's packet came through the tunnel at this place of [`Jobs::tunnels`].
+    Tunnel {
+        direction: Direction,
+        at: u32,
+    },
+    /// The job's packet is an ICMP error about the flow in this slot, whose bits it shares. It is the first step.
+    Quote(u32),
+    /// The ends turn out to be the other way round. Both streams have just had a break.
+    SwapEnds,
+    /// The flow has reached the limit at this place of [`nidsd_types::Counter::OF_FLOW_LIMITS`].
+    Limit(u8),
     EndFlow(FlowEnd),
 }
 
@@ -55,6 +66,9 @@ pub struct Jobs {
     pub parts: Vec<Part>,
     pub(crate) jobs: Vec<Job>,
     pub(crate) steps: Vec<Step>,
+    pub(crate) tunnels: Vec<Tunnel>,
+    /// That of the packet being tracked.
+    pub current_tunnel: Option<Tunnel>,
     parts_added: usize,
     /// How many steps belong to jobs.
     steps_taken: usize,
@@ -67,6 +81,7 @@ impl Jobs {
         self.parts.clear();
         self.jobs.clear();
         self.steps.clear();
+        self.tunnels.clear();
         (self.parts_added, self.steps_taken) = (0, 0);
     }
 
@@ -256,6 +271,29 @@ impl Jobs {
     pub fn add_frame(&mut self, link: LinkType, frame: &[u8]) {
         let bytes = self.store(frame);
         self.steps.push(Step::Frame { link, bytes });
+    }
+
+    /// Notes the current packet's tunnel, if it has one.
+    #[inline(always)]
+    pub fn add_tunnel(&mut self, direction: Direction) {
+        if let Some(tunnel) = &self.current_tunnel {
+            self.steps.push(Step::Tunnel { direction, at: self.tunnels.len() as u32 });
+            self.tunnels.push(*tunnel);
+        }
+    }
+
+    /// Has the next job, which has no step yet, share the bits of the flow in this slot.
+    pub fn add_quote(&mut self, slot: usize) {
+        self.steps.push(Step::Quote(slot as u32));
+    }
+
+    pub fn add_swap(&mut self) {
+        self.steps.push(Step::SwapEnds);
+    }
+
+    /// `place` is in [`nidsd_types::Counter::OF_FLOW_LIMITS`].
+    pub fn add_limit(&mut self, place: usize) {
+        self.steps.push(Step::Limit(place as u8));
     }
 
     pub fn add_flow_end(&mut self, end: FlowEnd) {

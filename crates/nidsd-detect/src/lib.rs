@@ -13,7 +13,8 @@
 //! let rules = Arc::new(Ruleset::compile(rules, Layout::Auto, None, None)?);
 //!
 //! let mut backend = nidsd_cpu::CpuMatcher::new(rules.patterns().clone()).backend();
-//! let mut verifier = BufferVerifier::new(rules, Limits { regex_match_limit: 1000, retry_limit: 10 });
+//! let limits = Limits { regex_match_limit: 1000, retry_limit: 10, regex_memory: 1 << 20 };
+//! let mut verifier = BufferVerifier::new(rules, limits);
 //! verifier.begin(Direction::ToClient);
 //! verifier.add(Input::Payload, b"uid=1000 euid=0");
 //!
@@ -42,10 +43,11 @@ mod test_rules;
 mod verify;
 
 pub use buffers::{BufferVerifier, rules_for_buffers};
+pub use check::{DatasetValue, Limits};
 pub use compile::{RegexShares, Ruleset};
 pub use job::{FlowFacts, Job, Order, PacketJob, Place, Plan, Stamp};
 pub use jobs::{Jobs, Tail};
-pub use regex::{LimitReached, Regexes, validate as validate_regex};
+pub use regex::{LimitReached, Regexes, relax as regular_part, validate as validate_regex};
 pub use reporting::{Logs, Reporting, reported_buffers};
 pub use rule_id::RuleId;
-pub use verify::{Clock, Finding, FinishedFlow, Limits, NearMiss, RuleCost, Verifier};
+pub use verify::{Clock, Finding, FinishedFlow, NearMiss, RuleCost, Verifier};

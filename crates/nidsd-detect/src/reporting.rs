@@ -22,17 +22,20 @@ pub struct Reporting {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Logs {
     pub(crate) flow: bool,
+    pub(crate) anomaly: bool,
     pub(crate) protocols: ProtocolSet,
 }
 
 impl Logs {
     const FLOW: (&str, &str) = ("flow", "A flow, when it ends");
+    const ANOMALY: (&str, &str) = ("anomaly", "A limit that cut a flow's inspection short");
 
     /// Each kind's name, and what one event of it covers.
     pub fn kinds() -> Vec<(&'static str, &'static str)> {
         let records = ProtocolId::all().filter_map(|protocol| protocol.spec().record);
-        let mut kinds =
-            Vec::from_iter(records.map(|record| (record.kind.name, record.help)).chain([Self::FLOW]));
+        let mut kinds = Vec::from_iter(
+            records.map(|record| (record.kind.name, record.help)).chain([Self::FLOW, Self::ANOMALY]),
+        );
         kinds.sort_unstable();
         kinds.dedup();
         kinds
@@ -43,13 +46,16 @@ impl Logs {
         let logs_as = |protocol: &ProtocolId| protocol.spec().record.is_some_and(|it| it.kind.name == name);
         ProtocolId::all().filter(logs_as).for_each(|protocol| self.protocols.insert(protocol));
         self.flow |= name == Self::FLOW.0;
+        self.anomaly |= name == Self::ANOMALY.0;
         self.contains(name).then_some(self)
     }
 
     /// Whether it has the kind of this name.
     pub fn contains(&self, name: &str) -> bool {
         let mut records = self.protocols.iter().filter_map(|protocol| protocol.spec().record);
-        (self.flow && name == Self::FLOW.0) || records.any(|record| record.kind.name == name)
+        (self.flow && name == Self::FLOW.0)
+            || (self.anomaly && name == Self::ANOMALY.0)
+            || records.any(|record| record.kind.name == name)
     }
 }
 

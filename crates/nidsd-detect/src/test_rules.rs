@@ -21,3 +21,6 @@ pub fn compiled(options: &str) -> Ruleset {
     let rules = load(&format!("alert tcp any any -> any any ({options} sid:1;)"));
     Ruleset::compile(rules, Layout::Auto, None, None).unwrap()
 }
+
+pub const LIMITS: crate::Limits =
+    crate::Limits { regex_match_limit: 100_000, retry_limit: 100, regex_memory: 1 << 20 };

@@ -1,14 +1,14 @@
-//! How [`Settings::memory`] is divided. What no share names is for the rules, the batches, and the memory
-//! that the allocator keeps.
+//! How [`Settings::memory`] is divided. What no share names is for the memory that the allocator keeps.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use nidsd_protocols::{LargeBatchClaim, LargeBatchLock};
+
 use crate::Settings;
 
-/// The least and the most that one packet may add to a batch.
-const DECOMPRESSED_IN_BATCH: (usize, usize) = (2 << 20, 256 << 20);
-const USUAL_LARGEST_BATCH: usize = 64 << 20;
+/// What decompression may add to a batch on every worker at once, and the most that it may on one.
+const DECOMPRESSED_IN_BATCH: (usize, usize) = (1 << 20, 256 << 20);
 /// Offsets into a batch have 32 bits, and one packet can overfill it.
 pub(crate) const LARGEST_BATCH: usize = 1 << 30;
 /// With its slot in a hash table that may be half empty, and the old table while that grows.
@@ -29,10 +29,20 @@ impl Settings {
         self.fragment_memory.min(self.sixteenths(1))
     }
 
-    /// How large decompression may make a batch.
-    pub(crate) fn arena_limit(&self) -> usize {
-        self.sixteenths(4).clamp(DECOMPRESSED_IN_BATCH.0, DECOMPRESSED_IN_BATCH.1)
-            + self.batch_bytes.unwrap_or(USUAL_LARGEST_BATCH).min(LARGEST_BATCH)
+    /// How much decompression may add to any batch, and to the one large batch. That takes twice as much while it
+    /// grows.
+    pub(crate) fn decompression_room(&self) -> (usize, usize) {
+        let (usual, most) = DECOMPRESSED_IN_BATCH;
+        (usual, (self.sixteenths(3) / 2).clamp(2 * usual, most))
+    }
+
+    /// Bytes of findings that may wait for their turn in the output.
+    pub fn findings_budget(&self) -> usize {
+        self.sixteenths(1) / 2
+    }
+
+    pub(crate) fn dataset_budget(&self) -> usize {
+        self.sixteenths(1) / 2
     }
 
     pub(crate) fn host_entry_budget(&self) -> usize {
@@ -44,22 +54,32 @@ impl Settings {
 pub struct Budget {
     slots: Pool,
     contents: Pool,
+    large_batch: Arc<LargeBatchLock>,
 }
 
 /// One worker's claim on a [`Budget`].
 pub struct Allowances {
     pub(crate) slots: Allowance,
     pub(crate) contents: Allowance,
+    pub(crate) large_batch: Arc<LargeBatchClaim>,
 }
 
 impl Budget {
     pub fn new(settings: &Settings) -> Self {
-        Self { slots: Pool::new(settings.sixteenths(4)), contents: Pool::new(settings.sixteenths(5)) }
+        Self {
+            slots: Pool::new(settings.sixteenths(4)),
+            contents: Pool::new(settings.sixteenths(5)),
+            large_batch: Arc::default(),
+        }
     }
 
     /// For one of `workers`.
     pub fn share(&self, workers: usize) -> Allowances {
-        Allowances { slots: self.slots.share(workers), contents: self.contents.share(workers) }
+        Allowances {
+            slots: self.slots.share(workers),
+            contents: self.contents.share(workers),
+            large_batch: LargeBatchClaim::new(self.large_batch.clone()).into(),
+        }
     }
 }
 

@@ -3,10 +3,10 @@
 //! Fragments are joined here because a flow's owner follows from its innermost addresses, which a
 //! fragmented tunnel shows only when whole.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use nidsd_detect::{Order, Stamp};
-use nidsd_packet::{Packet, Transport, Undecoded};
+use nidsd_packet::{Packet, Transport, Tunnels, Undecoded};
 use nidsd_reassembly::Defragmenter;
 use nidsd_types::{Address, Counter, Counters, Frame, LinkType, Timestamp};
 
@@ -16,6 +16,7 @@ use crate::clock::{DECIDING_FRAMES, PacketClock};
 /// An [`Order`] has four bits for a tunnel's depth.
 const DEEPEST_TUNNEL: u8 = 15;
 const DEEPEST_DEFRAGMENTATION: u8 = 4;
+const MOST_KINDS: usize = 256;
 
 /// All that a worker needs to know of a packet besides its bytes.
 #[derive(Clone, Copy, Debug)]
@@ -42,20 +43,12 @@ impl PacketMeta {
         !self.is_rebuilt() && !self.is_late
     }
 
-    /// Decodes the packet's bytes again, and calls `each` as [`Intake::admit`] did.
-    #[inline(always)]
-    pub fn decode_again(self, bytes: &[u8], mut each: impl FnMut(&Admitted<'_>)) {
-        match Packet::parse_common(self.link, bytes) {
-            Some(packet) => each(&Admitted { meta: self, bytes, packet, tunnel_addresses: None }),
-            None => self.decode_again_uncommon(bytes, &mut each),
-        }
-    }
-
+    /// Decodes the packet's bytes again, as [`Intake::admit`] did.
     #[inline(never)]
-    fn decode_again_uncommon(self, bytes: &[u8], each: &mut impl FnMut(&Admitted<'_>)) {
+    pub(crate) fn decode_again<'a>(self, bytes: &'a [u8], tunnels: &Tunnels) -> Admitted<'a> {
         let packet = Packet::parse(self.link, bytes).expect("the intake decoded the same bytes");
-        let tunnel_addresses = innermost(&packet, self.tunnels).map(|(inner, _)| addresses(&inner));
-        each(&Admitted { meta: self, bytes, packet, tunnel_addresses });
+        let tunnel_addresses = innermost(&packet, self.tunnels, tunnels).map(|(inner, _)| addresses(&inner));
+        Admitted { meta: self, bytes, packet, tunnel_addresses }
     }
 
     #[inline(always)]
@@ -90,18 +83,20 @@ impl<'a> Admitted<'a> {
     }
 }
 
-#[inline]
+/// An ICMP error goes with the flow that it quotes.
+#[inline(always)]
 fn addresses(packet: &Packet<'_>) -> (Address, Address) {
-    (packet.ip.source(), packet.ip.destination())
+    let quoted = packet.quoted().map(|(_, sender, receiver)| (receiver.address, sender.address));
+    quoted.unwrap_or_else(|| (packet.ip.source(), packet.ip.destination()))
 }
 
 /// For a tunnel, the deepest packet that is opened, and its depth.
 #[inline(always)]
-fn innermost<'a>(packet: &Packet<'a>, deepest: u8) -> Option<(Packet<'a>, u8)> {
+fn innermost<'a>(packet: &Packet<'a>, deepest: u8, tunnels: &Tunnels) -> Option<(Packet<'a>, u8)> {
     if deepest == 0 || matches!(packet.transport, Transport::Tcp(_)) {
         return None;
     }
-    std::iter::successors(Some(packet.inner()?), Packet::inner).zip(1..=deepest).last()
+    packet.inner(tunnels)?.layers(tunnels).zip(1..=deepest).last()
 }
 
 /// A frame that waits for the clock to decide on a jump.
@@ -115,6 +110,9 @@ struct Waiting {
 
 pub struct Intake {
     settings: Settings,
+    tunnels: Tunnels,
+    /// The frames that gave no packet, for up to [`MOST_KINDS`] reasons.
+    undecoded: BTreeMap<Undecoded, u64>,
     defragmenter: Defragmenter,
     clock: PacketClock,
     waiting: VecDeque<Waiting>,
@@ -126,6 +124,8 @@ impl Intake {
     pub fn new(settings: &Settings) -> Self {
         Self {
             settings: settings.clone(),
+            tunnels: Tunnels::new(&settings.tunnel_ports),
+            undecoded: BTreeMap::new(),
             defragmenter: Defragmenter::new(settings.fragment_budget()),
             clock: PacketClock::default(),
             waiting: VecDeque::new(),
@@ -149,18 +149,32 @@ impl Intake {
 
     #[inline(never)]
     fn admit_uncommon(&mut self, frame: Frame<'_>, is_due: bool, each: &mut impl FnMut(&Admitted<'_>)) {
-        let packet = Packet::parse(frame.link, frame.bytes).inspect_err(|reason| {
-            self.counters[match reason {
-                Undecoded::UnknownLink => Counter::UnknownLink,
-                Undecoded::NotIp => Counter::NotIp,
-                Undecoded::Malformed => Counter::Malformed,
-            }] += 1
-        });
+        let packet =
+            Packet::parse(frame.link, frame.bytes).inspect_err(|&reason| self.count_undecoded(reason));
         match packet {
             _ if !is_due => self.hold(frame, packet.is_ok(), each),
             Ok(packet) => self.admit_packet(frame, packet, None, each),
             Err(_) => {}
         }
+    }
+
+    #[cold]
+    fn count_undecoded(&mut self, reason: Undecoded) {
+        self.counters[match reason {
+            Undecoded::UnknownLink(_) => Counter::UnknownLink,
+            Undecoded::NotIp(_) => Counter::NotIp,
+            _ => Counter::Malformed,
+        }] += 1;
+        // Small Ethernet types are lengths.
+        let reason = if let Undecoded::NotIp(..0x600) = reason { Undecoded::NotIp(0) } else { reason };
+        if self.undecoded.len() < MOST_KINDS || self.undecoded.contains_key(&reason) {
+            *self.undecoded.entry(reason).or_default() += 1;
+        }
+    }
+
+    /// How many frames of each kind gave no packet, since the last call.
+    pub fn take_undecoded(&mut self) -> BTreeMap<Undecoded, u64> {
+        std::mem::take(&mut self.undecoded)
     }
 
     #[cold]
@@ -253,11 +267,11 @@ impl Intake {
 
     /// The frame's innermost address pair, as far as it shows before fragments are joined.
     #[inline]
-    pub fn addresses(frame: Frame<'_>) -> Option<(Address, Address)> {
+    pub fn addresses(&self, frame: Frame<'_>) -> Option<(Address, Address)> {
         let (link, bytes) = (frame.link, frame.bytes);
         let packet = Packet::parse_common(link, bytes).or_else(|| Packet::parse(link, bytes).ok())?;
         Some(
-            innermost(&packet, DEEPEST_TUNNEL)
+            innermost(&packet, DEEPEST_TUNNEL, &self.tunnels)
                 .map_or_else(|| addresses(&packet), |(inner, _)| addresses(&inner)),
         )
     }
@@ -312,7 +326,8 @@ impl Intake {
         admitted: &mut Admitted<'_>,
         each: &mut (impl FnMut(&Admitted<'_>) + ?Sized),
     ) -> Option<Vec<u8>> {
-        let tunnelled = innermost(&admitted.packet, self.settings.max_tunnel_depth.min(DEEPEST_TUNNEL));
+        let tunnelled =
+            innermost(&admitted.packet, self.settings.max_tunnel_depth.min(DEEPEST_TUNNEL), &self.tunnels);
         admitted.meta.tunnels = tunnelled.as_ref().map_or(0, |&(_, depth)| depth);
         admitted.tunnel_addresses = tunnelled.as_ref().map(|(inner, _)| addresses(inner));
         each(admitted);
@@ -321,7 +336,7 @@ impl Intake {
             tunnelled.as_ref().map_or((&admitted.packet, 0), |(inner, depth)| (inner, *depth));
         if depth > 0 || self.settings.max_tunnel_depth == 0 {
             self.counters[Counter::Tunnelled] += u64::from(depth > 0);
-            self.counters[Counter::TunnelTooDeep] += u64::from(inner.inner().is_some());
+            self.counters[Counter::TunnelTooDeep] += u64::from(inner.inner(&self.tunnels).is_some());
         }
         self.counters[if inner.ip.is_v6() { Counter::Ipv6 } else { Counter::Ipv4 }] += 1;
         match inner.transport {

@@ -3,6 +3,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use nidsd_detect::{Limits, Reporting};
+use nidsd_packet::TunnelPorts;
 use nidsd_protocols::ProtocolLimits;
 use nidsd_reassembly::OverlapPolicy;
 use nidsd_types::Address;
@@ -38,8 +39,10 @@ pub struct Timeouts {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Bytes of memory to stay within. The other limits on memory are lowered to fit.
+    /// Bytes for all that traffic makes it hold. The other limits on memory are lowered to fit, but for the next.
     pub memory: usize,
+    /// Bytes of compiled regexes and their caches. With more, all are forgotten and compiled again as needed.
+    pub regex_memory: usize,
     /// What alerts carry.
     pub reporting: Reporting,
     /// What to do with wrong checksums.
@@ -56,6 +59,8 @@ pub struct Settings {
     pub max_holes: usize,
     /// Tunnels to open, one inside another. More than 15 counts as 15.
     pub max_tunnel_depth: u8,
+    /// The UDP ports on which tunnels are opened.
+    pub tunnel_ports: TunnelPorts,
     /// How overlapping segments and fragments are resolved.
     pub overlap_policy: OverlapPolicy,
     /// Exceptions to it, by receiver. The first range that fits decides.
@@ -88,6 +93,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             memory: 1 << 30,
+            regex_memory: 128 << 20,
             reporting: Reporting::default(),
             checksums: Checksums::Auto,
             midstream: true,
@@ -96,6 +102,7 @@ impl Default for Settings {
             fragment_memory: 64 << 20,
             max_holes: 16_384,
             max_tunnel_depth: 8,
+            tunnel_ports: TunnelPorts::default(),
             overlap_policy: OverlapPolicy::Windows,
             host_policies: Vec::new(),
             inspect_encrypted: false,
@@ -116,7 +123,11 @@ impl Default for Settings {
 impl Settings {
     /// The bounds on the work of one rule on one buffer.
     pub fn check_limits(&self) -> Limits {
-        Limits { regex_match_limit: self.regex_match_limit, retry_limit: self.retry_limit }
+        Limits {
+            regex_match_limit: self.regex_match_limit,
+            retry_limit: self.retry_limit,
+            regex_memory: self.regex_memory,
+        }
     }
 
     /// Whether they are for live traffic, where a quiet flow is settled after a while.

@@ -5,18 +5,19 @@ use std::sync::Arc;
 
 use nidsd_automaton::{Backend, BackendError, Match};
 use nidsd_detect::{Clock, Finding, FinishedFlow, Jobs, NearMiss, Order, Ruleset, Verifier};
+use nidsd_packet::Packet;
 use nidsd_rules::RangeSet;
 use nidsd_types::{Counter, Counters, Frame, Timestamp};
 
 use crate::budget::LARGEST_BATCH;
 use crate::profile::Stopwatch;
 use crate::track::Tracker;
-use crate::{Admitted, Allowances, Profile, Settings};
+use crate::{Admitted, Allowances, PacketMeta, Profile, Settings};
 
 /// A job that carries no bytes still takes room.
 const JOB_BYTES: usize = 256;
-/// A batch that a large body has left with this much room to spare gives its memory back.
-const SPARE_BATCH_BYTES: usize = 48 << 20;
+/// A batch with this much room to spare gives its memory back.
+const SPARE_BATCH_BYTES: usize = 4 << 20;
 
 /// With its queue this full a worker is behind, until the queue has drained to the second figure.
 const BEHIND: f32 = 0.5;
@@ -48,10 +49,6 @@ pub struct DetectEngine {
     pub fallback: Option<Box<dyn Backend>>,
 }
 
-fn batch_bytes(settings: &Settings, backend: &dyn Backend) -> usize {
-    settings.batch_bytes.unwrap_or(backend.preferred_batch_bytes()).clamp(1, LARGEST_BATCH)
-}
-
 impl Worker {
     pub fn new(
         detect_engine: DetectEngine,
@@ -60,11 +57,11 @@ impl Worker {
         clock: Option<Clock>,
     ) -> Self {
         let DetectEngine { rules, home_net, backend, fallback } = detect_engine;
-        Self {
+        let mut worker = Self {
             tracker: Tracker::new(rules.clone(), home_net, settings.clone(), allowances),
             verifier: Verifier::new(rules, settings.check_limits(), settings.reporting, clock),
             stopwatch: Stopwatch { clock, profile: Profile::default() },
-            batch_bytes: batch_bytes(settings, &*backend),
+            batch_bytes: 0,
             backend,
             fallback,
             failure: None,
@@ -73,7 +70,18 @@ impl Worker {
             spare: Vec::new(),
             matches: Vec::new(),
             findings: Vec::new(),
-        }
+        };
+        worker.size_batches();
+        worker
+    }
+
+    /// Follows the back end's wishes, which change with its load.
+    fn size_batches(&mut self) {
+        let Tracker { settings, parsing, .. } = &mut self.tracker;
+        self.batch_bytes =
+            settings.batch_bytes.unwrap_or(self.backend.preferred_batch_bytes()).clamp(1, LARGEST_BATCH);
+        let (usual, most) = settings.decompression_room();
+        (parsing.usual_arena, parsing.arena_limit) = (self.batch_bytes + usual, self.batch_bytes + most);
     }
 
     /// How many frames [`Self::anticipate`] should run ahead of [`Self::inspect`].
@@ -99,6 +107,20 @@ impl Worker {
         self.submit_if_full();
     }
 
+    /// Decodes a packet that an [`Intake`](crate::Intake) has admitted elsewhere, and inspects it.
+    #[inline(always)]
+    pub fn inspect_bytes(&mut self, meta: PacketMeta, bytes: &[u8]) {
+        match Packet::parse_common(meta.link, bytes) {
+            Some(packet) => self.inspect(&Admitted { meta, bytes, packet, tunnel_addresses: None }),
+            None => self.inspect_uncommon_bytes(meta, bytes),
+        }
+    }
+
+    #[inline(never)]
+    fn inspect_uncommon_bytes(&mut self, meta: PacketMeta, bytes: &[u8]) {
+        self.inspect(&meta.decode_again(bytes, &self.tracker.tunnels));
+    }
+
     #[cold]
     fn shed(&mut self, order: Order) {
         self.flush();
@@ -114,8 +136,8 @@ impl Worker {
         self.flush();
         self.tracker.reload(rules.clone(), home_net);
         self.verifier.reload(rules);
-        self.batch_bytes = batch_bytes(&self.tracker.settings, &*backend);
         (self.backend, self.fallback) = (backend, fallback);
+        self.size_batches();
     }
 
     /// What has been counted so far, with the present levels.
@@ -208,6 +230,10 @@ impl Worker {
         self.verifier.take_near_misses()
     }
 
+    pub fn take_matched_flows(&mut self) -> u64 {
+        self.verifier.take_matched_flows()
+    }
+
     #[inline]
     fn submit_if_full(&mut self) {
         let jobs = &self.tracker.jobs;
@@ -229,10 +255,15 @@ impl Worker {
         if let Err(error) = submitted {
             return self.fall_back(error);
         }
-        // A back end's wishes change with its load.
-        self.batch_bytes = batch_bytes(&self.tracker.settings, &*self.backend);
-        while self.in_flight.len() >= self.backend.in_flight_limit() {
+        self.size_batches();
+        // Other workers may be waiting for a large batch's memory.
+        let is_large = self.tracker.allowances.large_batch.is_held();
+        while self.in_flight.len() >= if is_large { 1 } else { self.backend.in_flight_limit() } {
             self.verify_oldest();
+        }
+        if is_large {
+            (self.tracker.jobs, self.spare, self.matches) = Default::default();
+            self.tracker.allowances.large_batch.release();
         }
     }
 
@@ -252,6 +283,7 @@ impl Worker {
         counters[Counter::GpuSearchedBytes] += tally.searched_bytes;
         counters[Counter::GpuRegexFiltered] += tally.dropped_matches;
         self.tracker.return_spare_memory(&self.verifier);
+        self.tracker.skip_counted_limits();
         let used = jobs.batch.bytes().len();
         jobs.clear();
         if jobs.batch.bytes_mut().capacity() > 2 * used.max(self.batch_bytes) + SPARE_BATCH_BYTES {
@@ -270,7 +302,7 @@ impl Worker {
             .fallback
             .take()
             .unwrap_or_else(|| panic!("a back end with no fallback refused a batch: {error}"));
-        self.batch_bytes = self.batch_bytes.min(self.backend.preferred_batch_bytes());
+        self.size_batches();
         self.tracker.counters[Counter::BackendFailures] += 1;
         // Only the first worker to lose a device reports why.
         self.failure = Some(error).filter(|error| !matches!(error, BackendError::DeviceLost));

@@ -13,3 +13,8 @@ pub(crate) const WIFI: u16 = 0x8200;
 pub(crate) const NOT_IP: u16 = 0xffff;
 /// Smaller values are an 802.3 length, or one of Linux's codes for LLC.
 pub(crate) const SMALLEST_ETHER_TYPE: u16 = 0x0600;
+/// One of those, for a link that has LLC and no length.
+pub(crate) const LLC: u16 = 4;
+/// Stands for an encrypted 802.11 frame.
+pub(crate) const PROTECTED_WIFI: u16 = 0xfffe;
+pub(crate) const MACSEC: u16 = 0x88e5;

@@ -25,10 +25,12 @@ mod likely_flow;
 mod link;
 mod options;
 mod packet;
+mod rare_link;
 #[cfg(test)]
 mod test_packets;
 mod transport;
 mod tunnel;
+mod tunnel_ports;
 mod undecoded;
 mod wifi;
 
@@ -40,4 +42,5 @@ pub use link::Vlans;
 pub use options::options;
 pub use packet::Packet;
 pub use transport::{Icmp, Tcp, Transport, tcp_flag};
+pub use tunnel_ports::{TunnelPorts, Tunnels};
 pub use undecoded::Undecoded;

@@ -3,9 +3,9 @@
 use nidsd_types::LinkType;
 
 use crate::bytes::{u16_at, u32_at};
-use crate::ether_type::{ETHERNET, IP, IPV6, MPLS, NOT_IP, PPP, PPPOE, SMALLEST_ETHER_TYPE, WIFI};
+use crate::ether_type::{ETHERNET, IP, IPV6, MACSEC, MPLS, NOT_IP, PPP, PPPOE, SMALLEST_ETHER_TYPE, WIFI};
 use crate::undecoded::Undecoded;
-use crate::wifi;
+use crate::{rare_link, wifi};
 
 /// A frame's VLAN tags, outermost first. Tags beyond the third are counted but not kept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -49,7 +49,7 @@ pub(crate) fn first_header(link: LinkType, frame: &[u8]) -> Result<(u16, &[u8]),
         LinkType::NFLOG => nflog(frame),
         LinkType::WIFI => Some((WIFI, frame)),
         LinkType::RADIOTAP | LinkType::PPI => wifi::after_radio_header(link, frame),
-        _ => return Err(Undecoded::UnknownLink),
+        _ => return rare_link::first_header(link, frame),
     }
     .ok_or(Undecoded::Malformed)
 }
@@ -63,7 +63,7 @@ pub(crate) fn find_ip<'a>(
 ) -> Result<&'a [u8], Undecoded> {
     while !matches!(ether_type, IP | IPV6) {
         (ether_type, bytes) = match ether_type {
-            0x8100 | 0x88a8 | 0x9100 | 0x9200 => {
+            0x8100 | 0x88a8 | 0x9100 | 0x9200 | 0x9300 => {
                 vlans.push(u16_at(bytes, 0).ok_or(Undecoded::Malformed)?);
                 next_header(bytes, 2, 4)
             }
@@ -77,11 +77,25 @@ pub(crate) fn find_ip<'a>(
             0x894f => service_header(bytes),
             0x8903 => bytes.get(2..).map(|rest| (ETHERNET, rest)), // Cisco FabricPath
             0x8909 | 0x8988 => next_header(bytes, 6, 8), // Cisco's security group tag, and its timestamp tag
+            0x892f | 0xf1c1 => next_header(bytes, 4, 6), // HSR, and 802.1CB's redundancy tag
+            // Arista's timestamp has 48 or 64 bits.
+            0xd28b => bytes.get(3).and_then(|version| match version & 0xf0 {
+                0x20 => next_header(bytes, 10, 12),
+                _ => next_header(bytes, 12, 14),
+            }),
+            // TRILL, with its options.
+            0x22f3 => u16_at(bytes, 0)
+                .and_then(|it| Some((ETHERNET, bytes.get(6 + 4 * usize::from(it >> 6 & 31)..)?))),
+            // MACsec that only signs. A flag announces a channel's id.
+            MACSEC if bytes.first().is_some_and(|flags| flags & 0x0c == 0) => match bytes[0] & 0x20 {
+                0 => next_header(bytes, 6, 8),
+                _ => next_header(bytes, 14, 16),
+            },
             // Aruba has a type for each of an access point's radios and networks.
             WIFI..=0x8370 if ether_type & 0x0f == 0 => Some(wifi::data(bytes)),
             // LLC with a SNAP header.
             ..SMALLEST_ETHER_TYPE if bytes.starts_with(&[0xaa, 0xaa, 3, 0, 0, 0]) => next_header(bytes, 6, 8),
-            _ => return Err(Undecoded::NotIp),
+            _ => return Err(Undecoded::NotIp(ether_type)),
         }
         .ok_or(Undecoded::Malformed)?;
     }
@@ -201,10 +215,10 @@ mod tests {
     #[test]
     fn a_frame_without_ip_says_why() {
         for (link, frame, reason) in [
-            (LinkType(147), ipv4(17, b""), Undecoded::UnknownLink),
-            (LinkType::ETHERNET, ethernet(0x0806, &[0; 28]), Undecoded::NotIp),
-            (LinkType::NULL, vec![7, 0, 0, 0], Undecoded::NotIp),
-            (LinkType::PPP, vec![0xc0, 0x21, 1], Undecoded::NotIp),
+            (LinkType(147), ipv4(17, b""), Undecoded::UnknownLink(LinkType(147))),
+            (LinkType::ETHERNET, ethernet(0x0806, &[0; 28]), Undecoded::NotIp(0x0806)),
+            (LinkType::NULL, vec![7, 0, 0, 0], Undecoded::NotIp(NOT_IP)),
+            (LinkType::PPP, vec![0xc0, 0x21, 1], Undecoded::NotIp(NOT_IP)),
             (LinkType::ETHERNET, vec![0; 13], Undecoded::Malformed),
             (LinkType::ETHERNET, ethernet(0x8100, &[0, 5, 8]), Undecoded::Malformed),
         ] {

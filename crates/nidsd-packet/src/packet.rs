@@ -1,7 +1,8 @@
 //! A frame decoded down to its transport header.
 
-use nidsd_types::{Endpoint, LinkType};
+use nidsd_types::{Endpoint, LinkType, ip_protocol};
 
+use crate::bytes::u16_at;
 use crate::ether_type::WIFI;
 use crate::ip::Ip;
 use crate::link::{self, Vlans};
@@ -79,6 +80,16 @@ impl<'a> Packet<'a> {
         self.payload.len() + self.missing_payload()
     }
 
+    /// For an ICMP error about a packet with ports: that packet's protocol, sender and receiver.
+    #[inline(always)]
+    pub fn quoted(&self) -> Option<(u8, Endpoint, Endpoint)> {
+        let Transport::Icmp(icmp) = self.transport else { return None };
+        icmp.is_error()
+            .then(|| quoted_in(self.payload))
+            .flatten()
+            .filter(|it| it.1.address == self.ip.destination())
+    }
+
     /// The sender and the receiver.
     #[inline(always)]
     pub fn endpoints(&self) -> (Endpoint, Endpoint) {
@@ -88,6 +99,13 @@ impl<'a> Packet<'a> {
             Endpoint { address: self.ip.destination(), port: destination },
         )
     }
+}
+
+fn quoted_in(bytes: &[u8]) -> Option<(u8, Endpoint, Endpoint)> {
+    let ip = Ip::parse(bytes).ok().filter(|ip| ip.fragment.is_none_or(|fragment| fragment.offset == 0))?;
+    let has_ports = matches!(ip.protocol, ip_protocol::TCP | ip_protocol::UDP | ip_protocol::SCTP);
+    let end = |address, at| u16_at(ip.body, at).filter(|_| has_ports).map(|port| Endpoint { address, port });
+    Some((ip.protocol, end(ip.source(), 0)?, end(ip.destination(), 2)?))
 }
 
 #[cfg(test)]

@@ -164,6 +164,11 @@ impl<'a> Icmp<'a> {
         self.header[1]
     }
 
+    /// Whether it is about a packet, whose start is its payload.
+    pub(crate) fn is_error(&self) -> bool {
+        matches!((self.is_v6, self.kind()), (false, 3..=5 | 11 | 12) | (true, 1..=4))
+    }
+
     /// The identifier and sequence number, for the types that have them.
     pub fn id_and_sequence(&self) -> Option<(u16, u16)> {
         let has_them = matches!((self.is_v6, self.kind()), (false, 0 | 8 | 13..=18) | (true, 128 | 129));

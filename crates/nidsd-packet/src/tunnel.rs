@@ -3,21 +3,11 @@
 use nidsd_types::ip_protocol;
 
 use crate::bytes::{u16_at, u32_at};
-use crate::ether_type::{ETHERNET, IP, MPLS, WIFI};
+use crate::ether_type::{ETHERNET, IP, MPLS, PPP, WIFI};
 use crate::packet::Packet;
 use crate::transport::Transport;
+use crate::tunnel_ports::{Kind, Tunnels};
 
-const VXLAN_PORT: u16 = 4789;
-const VXLAN_GPE_PORT: u16 = 4790;
-/// The default of Linux and of flannel, and Cisco's for OTV.
-const OLD_VXLAN_PORT: u16 = 8472;
-const GRE_PORT: u16 = 4754;
-const MPLS_PORT: u16 = 6635;
-const CAPWAP_DATA_PORT: u16 = 5247;
-const TZSP_PORT: u16 = 37008;
-const GENEVE_PORT: u16 = 6081;
-const GTP_U_PORT: u16 = 2152;
-const TEREDO_PORT: u16 = 3544;
 const ETHER_IP: u8 = 97;
 const MPLS_IN_IP: u8 = 137;
 /// GRE's flag for a key.
@@ -27,8 +17,8 @@ type Contents<'a> = Option<(u16, &'a [u8])>;
 
 impl<'a> Packet<'a> {
     /// The packet that this one carries, if it is a tunnel.
-    pub fn inner(&self) -> Option<Packet<'a>> {
-        let Some((ether_type, bytes)) = contents(self) else {
+    pub fn inner(&self, tunnels: &Tunnels) -> Option<Packet<'a>> {
+        let Some((ether_type, bytes)) = contents(self, tunnels) else {
             let ip = self.ip.after_authentication()?;
             let (transport, payload) = Transport::parse(&ip);
             return Some(Self { vlans: self.vlans, ip, transport, payload });
@@ -37,25 +27,31 @@ impl<'a> Packet<'a> {
     }
 
     /// For a tunnel into a virtual network, that network's number, such as a VNI.
-    pub fn network_id(&self) -> Option<u32> {
-        network_id(self)
+    pub fn network_id(&self, tunnels: &Tunnels) -> Option<u32> {
+        network_id(self, tunnels)
+    }
+
+    /// This packet, and each one inside it in turn.
+    pub fn layers(self, tunnels: &Tunnels) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |packet| packet.inner(tunnels))
     }
 }
 
 #[inline]
-fn contents<'a>(packet: &Packet<'a>) -> Contents<'a> {
+fn contents<'a>(packet: &Packet<'a>, tunnels: &Tunnels) -> Contents<'a> {
     let bytes = packet.payload;
     match packet.transport {
-        Transport::Udp(_) => match packet.transport.ports() {
-            (_, VXLAN_PORT | VXLAN_GPE_PORT | OLD_VXLAN_PORT) => vxlan(bytes),
-            (_, GENEVE_PORT) => geneve(bytes),
-            (GTP_U_PORT, _) | (_, GTP_U_PORT) => gtp(bytes),
-            (TEREDO_PORT, _) | (_, TEREDO_PORT) => teredo(bytes),
-            (_, GRE_PORT) => gre(bytes),
-            (_, MPLS_PORT) => Some((MPLS, bytes)),
-            (CAPWAP_DATA_PORT, _) | (_, CAPWAP_DATA_PORT) => capwap(bytes),
-            (_, TZSP_PORT) => tzsp(bytes),
-            _ => teredo_from_relay(bytes),
+        Transport::Udp(_) => match tunnels.kind(packet.transport.ports()) {
+            Some(Kind::Vxlan) => vxlan(bytes),
+            Some(Kind::Geneve) => geneve(bytes),
+            Some(Kind::Gre) => gre(bytes),
+            Some(Kind::Mpls) => Some((MPLS, bytes)),
+            Some(Kind::Tzsp) => tzsp(bytes),
+            Some(Kind::Gtp) => gtp(bytes),
+            Some(Kind::Teredo) => teredo(bytes),
+            Some(Kind::Capwap) => capwap(bytes),
+            Some(Kind::L2tp) => l2tp(bytes),
+            None => teredo_from_relay(bytes),
         },
         Transport::Other if packet.ip.fragment.is_none() => match packet.ip.protocol {
             ip_protocol::IPV4 | ip_protocol::IPV6 => Some((IP, bytes)),
@@ -69,11 +65,11 @@ fn contents<'a>(packet: &Packet<'a>) -> Contents<'a> {
 }
 
 /// The VNI of VXLAN and Geneve, or the subnet in NVGRE's key (RFC 7637).
-fn network_id(packet: &Packet<'_>) -> Option<u32> {
+fn network_id(packet: &Packet<'_>, tunnels: &Tunnels) -> Option<u32> {
     let is_nvgre = packet.ip.protocol == ip_protocol::GRE
         && u32_at(packet.payload, 0)? == u32::from(KEY) << 16 | u32::from(ETHERNET);
     let is_overlay = matches!(packet.transport, Transport::Udp(_))
-        && matches!(packet.transport.ports().1, VXLAN_PORT | VXLAN_GPE_PORT | OLD_VXLAN_PORT | GENEVE_PORT);
+        && matches!(tunnels.kind(packet.transport.ports()), Some(Kind::Vxlan | Kind::Geneve));
     Some(u32_at(packet.payload, 4).filter(|_| is_nvgre || is_overlay)? >> 8)
 }
 
@@ -97,6 +93,8 @@ fn gre(bytes: &[u8]) -> Contents<'_> {
         0x88be => Some((ETHERNET, rest.get(if flags & SEQUENCE == 0 { 0 } else { 8 }..)?)),
         // ERSPAN III, whose last bit announces a platform sub-header.
         0x22eb => Some((ETHERNET, rest.get(12 + 8 * usize::from(rest.get(11)? & 1)..)?)),
+        // WCCP, whose second version has a header of its own.
+        0x883e => Some((IP, rest.get(if rest.first()? >> 4 == 4 { 0 } else { 4 }..)?)),
         _ => Some((ether_type, rest)),
     }
 }
@@ -135,6 +133,14 @@ fn tzsp(bytes: &[u8]) -> Contents<'_> {
             _ => return None,
         }
     }
+}
+
+/// A data message of RFC 2661, whose flags announce a length, sequence numbers and padding.
+fn l2tp(bytes: &[u8]) -> Contents<'_> {
+    let flags = u16_at(bytes, 0).filter(|flags| flags & 0x800f == 2)?;
+    let rest =
+        bytes.get(6 + 2 * usize::from(flags & 0x4000 != 0) + 4 * usize::from(flags & 0x0800 != 0)..)?;
+    Some((PPP, if flags & 0x0200 == 0 { rest } else { rest.get(2 + usize::from(u16_at(rest, 0)?)..)? }))
 }
 
 fn gtp(bytes: &[u8]) -> Contents<'_> {
@@ -214,11 +220,17 @@ mod tests {
             ("Teredo from a relay", over_udp(9, &[], &patched(&v6, 8, &[0x20, 1])), None),
             ("MPLS", over_udp(6635, &[0, 1, 1, 64], &v4), None),
             ("CAPWAP", over_udp(5247, &[0, 0x10, 0, 0, 0, 0, 0, 0], &frame), None),
+            ("L2TP", over_udp(1701, &[0x40, 2, 0, 0, 0, 1, 0, 1, 0xff, 3, 0, 0x21], &v4), None),
+            ("WCCP", over_ip(47, &[0, 0, 0x88, 0x3e, 0, 0, 0, 0], &v4), None),
             ("TZSP", over_udp(37008, &[1, 0, 0, 1, 0, 10, 1, 9, 1], &frame), None),
         ] {
             let outer = Packet::parse(LinkType::RAW, &outer).unwrap();
-            let payload = outer.inner().map(|inner| inner.payload);
-            assert_eq!((payload, outer.network_id()), (Some(&b"inner"[..]), network), "{name}");
+            let payload = outer.inner(&Tunnels::default()).map(|inner| inner.payload);
+            assert_eq!(
+                (payload, outer.network_id(&Tunnels::default())),
+                (Some(&b"inner"[..]), network),
+                "{name}"
+            );
         }
     }
 
@@ -236,7 +248,10 @@ mod tests {
             ),
             ("IPv6 without Teredo's prefix", over_udp(9, &[], &v6)),
         ] {
-            assert!(Packet::parse(LinkType::RAW, &outer).unwrap().inner().is_none(), "{name}");
+            assert!(
+                Packet::parse(LinkType::RAW, &outer).unwrap().inner(&Tunnels::default()).is_none(),
+                "{name}"
+            );
         }
     }
 }

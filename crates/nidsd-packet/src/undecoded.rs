@@ -1,10 +1,37 @@
-/// Why a frame yields no packet.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use std::fmt::{self, Display, Formatter};
+
+use nidsd_types::LinkType;
+
+use crate::ether_type::{MACSEC, NOT_IP, PROTECTED_WIFI, SMALLEST_ETHER_TYPE};
+
+/// Why a frame yields no packet. It displays as the kind of frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
 pub enum Undecoded {
     /// The capture's link type is not supported.
-    UnknownLink,
-    /// The frame carries another protocol, such as ARP.
-    NotIp,
+    UnknownLink(LinkType),
+    /// The frame carries another protocol, such as ARP, of this Ethernet type.
+    NotIp(u16),
     /// A link or IP header is cut off or contradicts itself.
     Malformed,
+}
+
+impl Display for Undecoded {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(match *self {
+            Self::UnknownLink(LinkType(number)) => return write!(f, "link type {number}"),
+            Self::Malformed => "malformed",
+            Self::NotIp(..SMALLEST_ETHER_TYPE) => "802.2 LLC, such as spanning tree",
+            Self::NotIp(0x0806 | 0x8035) => "ARP",
+            Self::NotIp(0x8809) => "link aggregation",
+            Self::NotIp(0x8863) => "PPPoE discovery",
+            Self::NotIp(0x888e) => "802.1X",
+            Self::NotIp(0x88cc) => "LLDP",
+            Self::NotIp(0x88f7) => "PTP",
+            Self::NotIp(MACSEC) => "encrypted MACsec",
+            Self::NotIp(PROTECTED_WIFI) => "encrypted 802.11",
+            Self::NotIp(NOT_IP) => "link control",
+            Self::NotIp(ether_type) => return write!(f, "Ethernet type {ether_type:#06x}"),
+        })
+    }
 }

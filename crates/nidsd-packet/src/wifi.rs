@@ -3,7 +3,7 @@
 use nidsd_types::LinkType;
 
 use crate::bytes::u16_at;
-use crate::ether_type::{ETHERNET, NOT_IP, WIFI};
+use crate::ether_type::{ETHERNET, NOT_IP, PROTECTED_WIFI, WIFI};
 
 const SHORTEST_HEADER: usize = 24;
 /// RFC 1042, and 802.1H.
@@ -28,7 +28,8 @@ pub(crate) fn data(frame: &[u8]) -> (u16, &[u8]) {
             .filter(|_| kind & 0x0f == 8)?;
         Some((u16_at(frame, at + 6)?, &frame[at + 8..]))
     };
-    carried().unwrap_or((NOT_IP, frame))
+    let is_protected = frame.get(1).is_some_and(|flags| flags & 0x40 != 0);
+    carried().unwrap_or((if is_protected { PROTECTED_WIFI } else { NOT_IP }, frame))
 }
 
 /// Radiotap and PPI both start with their length, little-endian.

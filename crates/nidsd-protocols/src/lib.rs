@@ -26,6 +26,7 @@ mod expectation;
 mod file;
 mod header_text;
 mod keyword;
+mod large_batch;
 mod metered;
 mod output;
 mod parser;
@@ -39,6 +40,7 @@ pub mod sample;
 mod session;
 mod spec;
 mod text;
+mod unparsed;
 mod value_stream;
 
 pub mod dcerpc;
@@ -59,10 +61,11 @@ pub mod tls;
 pub use buffer::{BufferId, BufferKind, BufferSet, BufferSpec, HexCase, ValueInfo};
 pub use expectation::{Expectation, Transport};
 pub use keyword::{FieldKeyword, FieldTest, Syntax};
+pub use large_batch::{LargeBatchClaim, LargeBatchLock};
 pub use output::{Config, Field, Output, Parsed, Part, Piece, ProtocolId, ProtocolLimits};
 #[cfg(feature = "samples")]
 pub use registry::SAMPLES;
 pub use registry::{Buffer, ProtocolSet, field_keywords};
-pub use session::Session;
+pub use session::{Session, Unrecognised};
 pub use spec::{ProtocolSpec, RecordSpan, RecordSpec};
 pub use value_stream::{BODY_REACH, OVERLAP};

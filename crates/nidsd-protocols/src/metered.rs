@@ -41,6 +41,10 @@ impl<P: Parser> Parser for Metered<P> {
         self.meter(sink, |parser, sink| parser.close(direction, sink));
     }
 
+    fn note_unseen(&mut self, direction: Direction, offset: u64) {
+        self.parser.note_unseen(direction, offset);
+    }
+
     fn memory(&self) -> usize {
         self.parser.memory()
     }

@@ -2,16 +2,18 @@
 
 use std::num::NonZeroU8;
 use std::ops::Range;
+use std::sync::Arc;
 
 use nidsd_types::{Counter, Counters, Direction};
 
 use crate::buffer::{BufferId, BufferSet, ValueInfo};
 use crate::common;
 use crate::expectation::Expectation;
+use crate::large_batch::LargeBatchClaim;
 
 /// A parser must be able to get past a start line.
 const SMALLEST_HEADER_LIMIT: usize = 256;
-/// More than real bodies and headers expand by, taken over a flow.
+/// More than real bodies expand by, taken over a flow.
 pub(crate) const FAIR_RATIO: usize = 64;
 
 /// A protocol's place in the registry.
@@ -47,6 +49,9 @@ pub struct Config {
     pub body_limit: usize,
     /// Nothing is decompressed into an arena that has this many bytes.
     pub arena_limit: usize,
+    /// Nor into one that has this many, until `large_batch` is taken.
+    pub usual_arena: usize,
+    pub large_batch: Arc<LargeBatchClaim>,
     pub limits: ProtocolLimits,
 }
 
@@ -56,8 +61,9 @@ pub struct Config {
 pub struct ProtocolLimits {
     /// Bytes in the headers of one HTTP, HTTP/2, SIP or MIME message. Less than 256 counts as 256.
     pub header: usize,
-    /// The most that one flow's bodies and HTTP/2 headers may decompress to. The allowance grows back by 64
+    /// The most that one flow's bodies may decompress to. The allowance grows back by 64
     /// bytes for each compressed byte received, or with no body limit by 1,032, which is all that deflate can give.
+    /// HTTP/2's headers have a 128th of it in each direction.
     pub decompressed: usize,
 }
 
@@ -289,8 +295,15 @@ impl<'a> Sink<'a> {
 
     /// How many more bytes the flow may decompress. Add those that it does to `decompressed`.
     pub fn allowance(&self) -> usize {
-        let room = self.config.arena_limit.saturating_sub(self.arena.len());
-        self.config.limits.decompressed.saturating_sub(self.decompressed).min(room)
+        self.config.limits.decompressed.saturating_sub(self.decompressed).min(self.arena_room())
+    }
+
+    /// How many more bytes may be decompressed into the arena. It may wait for another worker.
+    pub fn arena_room(&self) -> usize {
+        if self.arena.len() > self.config.usual_arena {
+            self.config.large_batch.take();
+        }
+        self.config.arena_limit.saturating_sub(self.arena.len())
     }
 
     #[inline]
@@ -380,6 +393,11 @@ impl<'a> Sink<'a> {
     /// Notes that some of the message was not seen, for the part being written.
     pub fn cut_part(&mut self) {
         self.is_part_cut = true;
+    }
+
+    /// The stream's offset just after the bytes that are being fed, or were last.
+    pub fn stream_end(&self, direction: Direction) -> u64 {
+        self.stream_ends[direction.index()]
     }
 
     /// Notes that the parts since `mark` ended `unread` bytes before the bytes being fed do.

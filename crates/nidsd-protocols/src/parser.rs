@@ -100,6 +100,9 @@ pub(crate) trait Parser: Send {
 
     fn close(&mut self, _direction: Direction, _sink: &mut Sink<'_>) {}
 
+    /// The other side's next bytes were sent once it had this direction's up to `offset`, which are not all seen.
+    fn note_unseen(&mut self, _direction: Direction, _offset: u64) {}
+
     fn is_encrypted(&self) -> bool {
         false
     }

@@ -245,6 +245,8 @@ impl Config {
             wanted: ProtocolId::all().map(of).collect(),
             body_limit: usize::MAX,
             arena_limit: 1 << 30,
+            usual_arena: usize::MAX,
+            large_batch: Default::default(),
             limits: ProtocolLimits::default(),
         }
     }

@@ -2,13 +2,14 @@
 
 use std::mem;
 
-use nidsd_types::{Direction, prefetch};
+use nidsd_types::{Direction, Directions, prefetch};
 
 use crate::expectation::{Expectation, Transport};
 use crate::output::{Output, ProtocolId, Sink};
 use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
 use crate::preamble::{self, Due, Preamble};
 use crate::recognition::{OPENING_LIMIT, Recognition, recognise, recognizer};
+use crate::unparsed;
 
 /// The commonest parsers are about this large.
 const PREFETCHED_BYTES: usize = 320;
@@ -23,6 +24,17 @@ struct Openings {
     due: [Due; 2],
 }
 
+/// Why a flow has no protocol.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unrecognised {
+    /// Its next bytes may show one.
+    #[default]
+    Undecided,
+    /// It has a well-known one, for which there is no parser.
+    Unparsed,
+    Failed,
+}
+
 /// The application layer of one flow.
 pub struct Session {
     parser: Option<Box<dyn Parser>>,
@@ -33,7 +45,8 @@ pub struct Session {
     protocol: Option<ProtocolId>,
     transport: Transport,
     /// The directions whose opening no probe took.
-    failed: [bool; 2],
+    failed: Directions,
+    is_unparsed: bool,
 }
 
 impl Session {
@@ -48,31 +61,40 @@ impl Session {
     /// The session of a flow that had no handshake, and the direction of its first payload if the content shows
     /// it. `ports` are that payload's source and destination. It is still to be fed.
     pub fn picked_up(transport: Transport, ports: (u16, u16), payload: &[u8]) -> (Self, Option<Direction>) {
-        let read_as = |direction, server_port| match recognise(
-            transport,
-            Opening { bytes: payload, direction, server_port },
-            true,
-        ) {
-            Recognition::Found(protocol) => Some(protocol),
-            Recognition::Pending | Recognition::Failed => None,
-        };
-        let as_request = read_as(Direction::ToServer, ports.1);
         // A flow's first datagram is a request if it can be one. A stream may have been joined anywhere.
-        let is_settled = transport == Transport::Udp && as_request.is_some();
-        let as_response = if is_settled { None } else { read_as(Direction::ToClient, ports.0) };
-        let direction = match (as_request, as_response) {
-            (Some(_), None) => Some(Direction::ToServer),
-            (None, Some(_)) => Some(Direction::ToClient),
-            _ => None,
-        };
+        let found = identify(transport, ports, payload, transport == Transport::Udp);
+        let direction = found.and_then(|(_, direction)| direction);
         let mut session =
             Self::new(transport, if direction == Some(Direction::ToClient) { ports.0 } else { ports.1 });
         if transport == Transport::Udp {
-            session.protocol = as_request.or(as_response);
+            session.protocol = found.map(|(protocol, _)| protocol);
             let row = session.protocol.and_then(|protocol| recognizer(protocol, transport));
             session.parser = row.map(|row| (row.start)(Transactions::default()));
         }
         (session, direction)
+    }
+
+    /// The direction of a message that starts with `bytes`, if they show it. `ports` are their source and
+    /// destination.
+    pub fn direction_of(transport: Transport, ports: (u16, u16), bytes: &[u8]) -> Option<Direction> {
+        identify(transport, ports, bytes, false)?.1
+    }
+
+    /// The session of a stream whose next bytes in `direction` start a message, while the other direction may be in
+    /// the midst of one.
+    pub fn resumed(server_port: u16, direction: Direction) -> Self {
+        Self { failed: Directions::NONE.with(direction.reverse()), ..Self::new(Transport::Tcp, server_port) }
+    }
+
+    /// Whether this direction has sent bytes that showed no protocol.
+    pub fn has_unrecognised_bytes(&self, direction: Direction) -> bool {
+        self.failed.contains(direction) || !self.held(direction).is_empty()
+    }
+
+    /// Notes that the other side's next bytes were sent once it had this direction's up to `offset`, which are not
+    /// all seen.
+    pub fn note_unseen(&mut self, direction: Direction, offset: u64) {
+        self.parser.iter_mut().for_each(|parser| parser.note_unseen(direction, offset));
     }
 
     /// Says which end turned out to be the server, before any bytes are fed.
@@ -88,14 +110,15 @@ impl Session {
             patience: u16::MAX,
             protocol: None,
             transport,
-            failed: [false; 2],
+            failed: Directions::NONE,
+            is_unparsed: false,
         }
     }
 
     /// Takes in-order stream bytes cut anywhere, or one whole datagram.
     #[inline]
     pub fn feed(&mut self, direction: Direction, bytes: &[u8], out: &mut Output<'_>) {
-        if self.parser.is_some() || self.is_undecided() || self.probes_later_datagrams() {
+        if self.parser.is_some() || self.is_probing() || self.probes_later_datagrams() {
             self.consume(direction, bytes, &mut self.sink(out, bytes));
         }
     }
@@ -134,9 +157,26 @@ impl Session {
         self.protocol
     }
 
-    /// False once the protocol is recognised or given up on.
+    /// It means something only while there is no [`Self::protocol`].
+    #[inline]
+    pub fn unrecognised(&self) -> Unrecognised {
+        match self.is_unparsed {
+            true => Unrecognised::Unparsed,
+            false if self.is_undecided() => Unrecognised::Undecided,
+            false => Unrecognised::Failed,
+        }
+    }
+
+    /// False once the protocol is recognised or given up on. One unrecognised datagram settles that, since many
+    /// never get an answer.
+    #[inline]
     pub fn is_undecided(&self) -> bool {
-        self.parser.is_none() && self.failed != [true; 2]
+        self.is_probing() && (self.transport == Transport::Tcp || self.failed == Directions::NONE)
+    }
+
+    #[inline]
+    fn is_probing(&self) -> bool {
+        self.parser.is_none() && self.failed != Directions::BOTH
     }
 
     /// Whether the flow is TLS or SSH past its handshake.
@@ -187,7 +227,7 @@ impl Session {
 
     /// Returns the bytes that are still to be consumed.
     fn probe<'a>(&mut self, direction: Direction, bytes: &'a [u8], sink: &mut Sink<'_>) -> &'a [u8] {
-        if self.failed[direction.index()] {
+        if self.failed.contains(direction) {
             if self.probes_later_datagrams()
                 && let Recognition::Found(protocol) = self.recognise(direction, bytes, true)
             {
@@ -225,6 +265,13 @@ impl Session {
             Preamble::NeedMore if !is_complete => Recognition::Pending,
             _ => self.recognise(direction, opening, is_complete),
         };
+        if !matches!(recognition, Recognition::Found(_)) {
+            let bytes = if held > 0 { self.held(direction) } else { head };
+            self.is_unparsed |= unparsed::has_shape(
+                self.transport,
+                Opening { bytes, direction, server_port: self.server_port },
+            );
+        }
         match recognition {
             Recognition::Found(protocol) => {
                 self.start(protocol, direction, sink);
@@ -275,8 +322,8 @@ impl Session {
     }
 
     fn fail(&mut self, direction: Direction) {
-        self.failed[direction.index()] = true;
-        if !self.is_undecided() {
+        self.failed = self.failed.with(direction);
+        if !self.is_probing() {
             (self.openings, self.protocol) = (None, None);
         } else if let Some(openings) = &mut self.openings {
             openings.held[direction.index()] = Vec::new();
@@ -288,10 +335,8 @@ impl Session {
         let openings = self.openings.take().map_or_else(Openings::default, |openings| *openings);
         let row = recognizer(protocol, self.transport).expect("it has a parser for the transport");
         let (mut parser, sink) = ((row.start)(openings.transactions), sink.enter(protocol));
-        for direction in Direction::BOTH {
-            if mem::take(&mut self.failed[direction.index()]) {
-                parser.gap(direction, UNKNOWN_GAP, sink);
-            }
+        for direction in mem::replace(&mut self.failed, Directions::NONE).iter() {
+            parser.gap(direction, UNKNOWN_GAP, sink);
         }
         (self.parser, self.protocol) = (Some(parser), Some(protocol));
         for direction in [shown_by.reverse(), shown_by] {
@@ -305,9 +350,35 @@ impl Session {
         }
         self.openings =
             Some(Box::new(Openings { transactions: handover.transactions, ..Openings::default() }));
-        if let Some(protocol) = handover.next.and_then(ProtocolId::named) {
-            self.start(protocol, direction, sink);
+        match handover.next.map(ProtocolId::named) {
+            Some(Some(protocol)) => self.start(protocol, direction, sink),
+            named => self.is_unparsed = named.is_some(),
         }
         self.consume(direction.reverse(), &handover.early, sink);
+    }
+}
+
+/// The protocol of a message that starts with `bytes`, and its direction if only one fits.
+#[inline]
+fn identify(
+    transport: Transport,
+    ports: (u16, u16),
+    bytes: &[u8],
+    prefers_request: bool,
+) -> Option<(ProtocolId, Option<Direction>)> {
+    let read_as = |direction, server_port| match recognise(
+        transport,
+        Opening { bytes, direction, server_port },
+        true,
+    ) {
+        Recognition::Found(protocol) => Some(protocol),
+        Recognition::Pending | Recognition::Failed => None,
+    };
+    let as_request = read_as(Direction::ToServer, ports.1);
+    let is_settled = prefers_request && as_request.is_some();
+    match (as_request, if is_settled { None } else { read_as(Direction::ToClient, ports.0) }) {
+        (Some(protocol), None) => Some((protocol, Some(Direction::ToServer))),
+        (None, Some(protocol)) => Some((protocol, Some(Direction::ToClient))),
+        (either, _) => either.map(|protocol| (protocol, None)),
     }
 }

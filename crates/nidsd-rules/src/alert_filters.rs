@@ -10,11 +10,11 @@ use crate::dialect::Dialect;
 use crate::keywords::rate_limit;
 use crate::report::{Diagnostic, Location};
 use crate::rule::{RateKind, RateLimit, Rule, Suppression};
-use crate::variables::Variables;
+use crate::variables::{ListCache, Variables};
 
 enum Effect {
     /// The sources, then the destinations.
-    Suppress([RangeSet<u128>; 2]),
+    Suppress([Arc<RangeSet<u128>>; 2]),
     /// `None` lifts the rule's limit.
     Limit(Option<RateLimit>),
 }
@@ -28,7 +28,13 @@ pub(crate) struct AlertFilter {
 }
 
 impl AlertFilter {
-    pub fn parse(word: &str, arguments: &str, location: Location, variables: &Variables) -> Parsed<Self> {
+    pub fn parse(
+        word: &str,
+        arguments: &str,
+        location: Location,
+        variables: &Variables,
+        lists: &mut ListCache,
+    ) -> Parsed<Self> {
         // The address list comes last and may hold commas.
         let list_at = arguments
             .match_indices("ip")
@@ -43,12 +49,17 @@ impl AlertFilter {
             let limit = (!is_lifted).then(|| rate_limit(settings, None)).transpose()?;
             return Ok(Self { gid, sid, location, effect: Effect::Limit(limit) });
         }
-        let listed =
-            || variables.addresses(addresses.strip_prefix("ip").ok_or("`ip` is missing")?, Dialect::Suricata);
+        let mut listed = || {
+            lists.addresses(
+                variables,
+                addresses.strip_prefix("ip").ok_or("`ip` is missing")?,
+                Dialect::Suricata,
+            )
+        };
         let (sources, destinations) = match settings.take("track") {
-            None if addresses.is_empty() => (RangeSet::all(), RangeSet::default()),
-            Some("by_src") => (listed()?, RangeSet::default()),
-            Some("by_dst") => (RangeSet::default(), listed()?),
+            None if addresses.is_empty() => (RangeSet::all().into(), Arc::default()),
+            Some("by_src") => (listed()?, Arc::default()),
+            Some("by_dst") => (Arc::default(), listed()?),
             Some("by_either") => (listed()?, listed()?),
             _ => return Err("expected `track by_src`, `by_dst` or `by_either`".into()),
         };
@@ -73,7 +84,14 @@ impl Merged {
             })
         };
         let all = |side: usize| {
-            Arc::new(suppressions().flat_map(|(sets, _)| sets[side].ranges()).copied().collect())
+            let mut sets =
+                Vec::from_iter(suppressions().map(|(sets, _)| &sets[side]).filter(|set| !set.is_empty()));
+            sets.sort_unstable_by_key(|set| Arc::as_ptr(set));
+            sets.dedup_by_key(|set| Arc::as_ptr(set));
+            match sets[..] {
+                [only] => only.clone(),
+                _ => Arc::new(sets.iter().flat_map(|set| set.ranges()).copied().collect()),
+            }
         };
         let mut limits = lines.iter().filter_map(|&(at, line)| match line.effect {
             Effect::Limit(limit) => Some((at, limit)),

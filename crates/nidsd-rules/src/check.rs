@@ -5,6 +5,8 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use nidsd_types::RangeSet;
 
+use crate::datasets::Dataset;
+
 /// A number written in the rule, or read from the traffic by an earlier check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {
@@ -53,6 +55,16 @@ pub struct RegexSource {
     pub anchored: bool,
     pub dollar_end_only: bool,
     pub ungreedy: bool,
+}
+
+/// Whether the whole buffer is in a dataset.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DatasetTest {
+    pub set: Arc<Dataset>,
+    /// What it must be for the test to pass.
+    pub is_member: bool,
+    /// Afterwards it is the opposite.
+    pub changes: bool,
 }
 
 /// Says why a regex doesn't compile. The caller supplies it, since this crate has no regex engine.
@@ -197,6 +209,7 @@ pub enum Check {
     },
     /// The buffer is a big-endian number in this set.
     Number(RangeSet<u64>),
+    Dataset(DatasetTest),
     /// The whole buffer is a member of the set.
     Member {
         set: Arc<HashSet<Box<[u8]>>>,
@@ -228,7 +241,7 @@ impl Check {
             | Self::ByteMath { read, .. } => read.relative,
             Self::Asn1(asn1) => asn1.relative,
             Self::Ber { .. } => true,
-            Self::Number(_) | Self::Member { .. } | Self::FtpBounce => false,
+            Self::Number(_) | Self::Dataset(_) | Self::Member { .. } | Self::FtpBounce => false,
         }
     }
 
@@ -249,6 +262,15 @@ impl Check {
         };
         let before = std::mem::replace(defined, *defined | sets);
         all_defined(&[read.length, read.offset, operand], before)
+    }
+
+    /// Whether its result depends on what other flows have done to a dataset.
+    pub fn spans_flows(&self) -> bool {
+        match self {
+            Self::Dataset(test) => test.set.is_changed(),
+            Self::Base64 { then, .. } => then.iter().any(Self::spans_flows),
+            _ => false,
+        }
     }
 
     /// Whether it uses a variable that it doesn't set itself.

@@ -37,7 +37,7 @@ fn truncated(text: &str) -> String {
 #[derive(Default)]
 pub(crate) struct HeaderParser {
     by_text: [HashMap<String, ParsedHeader>; 3],
-    lists: ListCache,
+    pub lists: ListCache,
 }
 
 impl HeaderParser {
@@ -128,8 +128,9 @@ impl HeaderParser {
                     .map_err(|reason| error_at(ports, reason))?,
             })
         };
-        let negates_address = [source, destination].iter().any(|list| variables.negates(list));
-        let (source, destination) = (side(source, source_ports)?, side(destination, destination_ports)?);
+        let sides = (side(source, source_ports)?, side(destination, destination_ports)?);
+        let negates_address = [source, destination].iter().any(|list| self.lists.negates(variables, list));
+        let (source, destination) = sides;
         Ok(ParsedHeader {
             action,
             alerts: action != Action::PassPacket && !is_silent,

@@ -53,9 +53,10 @@ mod unknown_state;
 mod variables;
 
 pub use check::{
-    Asn1, ByteRead, Check, Comparison, Content, Encoding, JumpFrom, MathOperator, RegexSource,
+    Asn1, ByteRead, Check, Comparison, Content, DatasetTest, Encoding, JumpFrom, MathOperator, RegexSource,
     RegexValidator, Transform, Value,
 };
+pub use datasets::Dataset;
 pub use dialect::Dialect;
 pub use keywords::{KeywordHelp, keywords};
 pub use limits::RuleLimits;
@@ -63,5 +64,4 @@ pub use loader::{LoadError, LoadOptions, Loaded, Loader};
 pub use nidsd_types::RangeSet;
 pub use report::{Diagnostic, Location, Report, RuleSource};
 pub use rule::*;
-pub use source::decode_text;
 pub use variables::check_variables;

@@ -10,6 +10,7 @@ use nidsd_types::RangeSet;
 
 use crate::check::RegexValidator;
 use crate::classification::Classes;
+use crate::datasets::Datasets;
 use crate::dialect::Dialect;
 use crate::dialect_markers::possible_dialects;
 use crate::evidence::Evidence;
@@ -52,6 +53,8 @@ pub struct Loaded {
     pub digest: u64,
     /// Every file that was read, includes and datasets too.
     pub files: Vec<PathBuf>,
+    /// Where datasets are to be saved.
+    pub saved_files: Vec<PathBuf>,
 }
 
 struct File {
@@ -71,6 +74,7 @@ pub struct Loader {
     include_depth: u8,
     variables: Variables,
     classes: Classes,
+    dataset_folder: Option<PathBuf>,
     report: Report,
 }
 
@@ -85,6 +89,7 @@ impl Loader {
             seen: HashSet::default(),
             include_depth: 0,
             classes: Classes::default(),
+            dataset_folder: None,
             report: Report::default(),
         }
     }
@@ -92,6 +97,11 @@ impl Loader {
     /// Call it before adding rules.
     pub fn set_limits(&mut self, limits: RuleLimits) {
         self.variables.limits = limits;
+    }
+
+    /// Says where the datasets that rules `save` may be written.
+    pub fn set_dataset_folder(&mut self, folder: Option<PathBuf>) {
+        self.dataset_folder = folder;
     }
 
     /// Adds a rule file, a folder of them, a feed's archive or a `snort.conf`.
@@ -140,7 +150,7 @@ impl Loader {
                     evidence.add_snort_directive();
                 }
                 if let Err(reason) = self.configure(&statement.text, &source) {
-                    self.report.warnings.push(Diagnostic {
+                    self.report.warn(Diagnostic {
                         location: statement.locate(&source.name, 0),
                         sid: None,
                         reason,
@@ -203,19 +213,25 @@ impl Loader {
     }
 
     pub fn finish(self) -> Loaded {
-        let Self { options, files, feeds, paths_read, variables, classes, report, .. } = self;
+        let Self { options, files, feeds, paths_read, variables, classes, dataset_folder, report, .. } = self;
         let hasher = FixedState::default();
         let texts: Vec<_> = files.iter().map(|file| &file.source.bytes).collect();
         let digest =
             hasher.hash_one((texts, &options.variables, options.dialect.map(|dialect| dialect as u8)));
-        let mut lowering =
-            Lowering::new(options.dialect, options.validate_regex, &variables, &classes, report);
+        let mut lowering = Lowering::new(
+            options.dialect,
+            options.validate_regex,
+            &variables,
+            &classes,
+            Datasets::new(dataset_folder),
+            report,
+        );
         for file in files {
             lowering.add_file(&file.source, file.feed, [&file.evidence, &feeds[file.feed]]);
         }
         let (rules, mut report, datasets) = lowering.finish();
         let members =
-            datasets.sets.iter().flat_map(|(name, set)| set.iter().map(move |member| (name, member)));
+            datasets.sets.iter().flat_map(|(name, set)| set.members.iter().map(move |member| (name, member)));
         let digest = members.fold(digest, |digest, member| digest ^ hasher.hash_one(member));
         if options.lint {
             report.lints.extend(lint::lint(&rules));
@@ -223,6 +239,7 @@ impl Loader {
         let has_suricata_rules = rules.iter().any(|rule| rule.dialect == Dialect::Suricata);
         let narrowest = if has_suricata_rules { Dialect::Suricata } else { Dialect::Snort2 };
         let home_net = variables.addresses("$HOME_NET", narrowest).unwrap_or_default();
-        Loaded { rules, report, home_net, digest, files: [paths_read, datasets.files].concat() }
+        let saved_files = datasets.sets.values().filter_map(|set| set.saved_as.clone()).collect();
+        Loaded { rules, report, home_net, digest, saved_files, files: [paths_read, datasets.files].concat() }
     }
 }

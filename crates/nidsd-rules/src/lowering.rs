@@ -18,7 +18,7 @@ use crate::header::HeaderParser;
 use crate::lint;
 use crate::options::lower_options;
 use crate::report::{Diagnostic, Location, ParseError, Report};
-use crate::rule::Rule;
+use crate::rule::{Action, Rule};
 use crate::rule_states::RuleStates;
 use crate::source::{self, SourceFile, Statement};
 use crate::statement_kind::{SNORT_DIRECTIVES, first_word, starts_rule};
@@ -43,7 +43,7 @@ pub(crate) struct Lowering<'a> {
     unknown_classes: HashSet<String>,
     skipped_setters: SkippedSetters,
     /// Warnings on dialects. They may be many, so they go last.
-    ambiguities: Vec<Diagnostic>,
+    ambiguities: Report,
 }
 
 impl<'a> Lowering<'a> {
@@ -52,6 +52,7 @@ impl<'a> Lowering<'a> {
         validate_regex: RegexValidator,
         variables: &'a Variables,
         classes: &'a Classes,
+        datasets: Datasets,
         report: Report,
     ) -> Self {
         Self {
@@ -61,7 +62,7 @@ impl<'a> Lowering<'a> {
             classes,
             report,
             headers: HeaderParser::default(),
-            datasets: Datasets::default(),
+            datasets,
             rules: Vec::new(),
             by_id: HashMap::default(),
             filters: Vec::new(),
@@ -69,7 +70,7 @@ impl<'a> Lowering<'a> {
             metadata: HashSet::default(),
             unknown_classes: HashSet::default(),
             skipped_setters: SkippedSetters::default(),
-            ambiguities: Vec::new(),
+            ambiguities: Report::default(),
         }
     }
 
@@ -90,8 +91,12 @@ impl<'a> Lowering<'a> {
                 false => self.add_directive(&statement, file),
             };
             if let Err(ParseError { offset, reason }) = outcome {
-                let location = statement.locate(&file.name, offset);
-                self.report.skipped.push(Diagnostic { location, sid: find_sid(&statement.text), reason });
+                let skipped = || Diagnostic {
+                    location: statement.locate(&file.name, offset),
+                    sid: find_sid(&statement.text),
+                    reason,
+                };
+                self.report.add(|report| &mut report.skipped, skipped);
                 self.skipped_setters.add(&statement.text);
             }
         }
@@ -105,6 +110,14 @@ impl<'a> Lowering<'a> {
         if rules.len() < all {
             report.not_applied.insert("rules with enable:no".into(), all - rules.len());
         }
+        if datasets.sets.values().any(|set| set.is_changed()) {
+            let decides_flow =
+                |rule: &Rule| rule.action <= Action::PassPacket || !rule.flow_updates.is_empty();
+            for rule in rules.extract_if(.., |rule| decides_flow(rule) && rule.tests_changing_dataset()) {
+                let reason = "a dataset that rules change spans flows, so it can't decide flowbits or `pass`";
+                report.skipped.push(diagnostic(&rule, reason.into()));
+            }
+        }
         let mut is_kept = vec![true; rules.len()];
         for (at, reason) in skipped_setters.find_unreliable(&mut rules) {
             is_kept[at] = false;
@@ -113,8 +126,9 @@ impl<'a> Lowering<'a> {
         }
         let mut is_kept = is_kept.into_iter();
         rules.retain(|_| is_kept.next() == Some(true));
-        report.warnings.extend(alert_filters::apply(&filters, &mut rules));
-        report.warnings.extend(ambiguities);
+        let warnings = alert_filters::apply(&filters, &mut rules).into_iter().chain(ambiguities.warnings);
+        warnings.for_each(|warning| report.warn(warning));
+        report.unlisted += ambiguities.unlisted;
         report.sources.retain(|source| !source.dialects.is_empty());
         report.loaded = rules.len();
         (rules, report, datasets)
@@ -127,8 +141,13 @@ impl<'a> Lowering<'a> {
             ("config", setting)
                 if setting.starts_with("classification") || setting.starts_with("reference") => {}
             (word @ ("suppress" | "threshold" | "event_filter"), arguments) => {
-                let filter =
-                    AlertFilter::parse(word, arguments, statement.locate(&file.name, 0), self.variables);
+                let filter = AlertFilter::parse(
+                    word,
+                    arguments,
+                    statement.locate(&file.name, 0),
+                    self.variables,
+                    &mut self.headers.lists,
+                );
                 self.filters
                     .push(filter.map_err(|reason| ParseError::at(text, word, format!("{word}: {reason}")))?);
             }
@@ -136,8 +155,12 @@ impl<'a> Lowering<'a> {
                 *self.report.not_applied.entry(word.into()).or_default() += 1
             }
             (word, _) => {
-                let word: String = word.chars().take(40).collect();
-                let reason = format!("expected a rule's action, such as `alert`, found `{word}`");
+                // A link in a feed can lead to any file, so only what may be a mistyped action is shown.
+                let reason = match word.len() <= 12 && word.bytes().all(|byte| byte.is_ascii_alphabetic()) {
+                    true => format!("expected a rule's action, such as `alert`, found `{word}`"),
+                    false if text.contains('\0') => "it has zero bytes; save the file as UTF-8".into(),
+                    false => "expected a rule's action, such as `alert`".into(),
+                };
                 return Err(ParseError::at(text, text.trim_start(), reason));
             }
         }
@@ -185,13 +208,15 @@ impl<'a> Lowering<'a> {
                 "read as {}, but nothing rules out {other}, which differs in {what}; --dialect chooses",
                 rule.dialect
             );
-            self.ambiguities.push(diagnostic(&rule, reason));
+            self.ambiguities.add(|report| &mut report.warnings, || diagnostic(&rule, reason));
         }
-        self.report.warnings.extend(syntax.repairs.iter().map(|ParseError { offset, reason }| Diagnostic {
-            location: statement.locate(&file.name, *offset),
-            sid: Some(rule.signature.sid),
-            reason: format!("{reason}; it is read as if there were one"),
-        }));
+        for ParseError { offset, reason } in &syntax.repairs {
+            self.report.warn(Diagnostic {
+                location: statement.locate(&file.name, *offset),
+                sid: Some(rule.signature.sid),
+                reason: format!("{reason}; it is read as if there were one"),
+            });
+        }
         if is_disabled {
             self.states.disabled.insert((rule.signature.gid, rule.signature.sid));
         }
@@ -201,7 +226,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn report_warnings(&mut self, rule: &Rule, warnings: Warnings) {
-        self.report.warnings.extend(warnings.message.map(|reason| diagnostic(rule, reason)));
+        warnings.message.into_iter().for_each(|reason| self.report.warn(diagnostic(rule, reason)));
         for keyword in warnings.not_applied {
             *self.report.not_applied.entry(keyword.into()).or_default() += 1;
         }
@@ -231,13 +256,13 @@ impl<'a> Lowering<'a> {
         }
         let (Location { file, line, .. }, rev) = (&kept.location, rule.signature.rev);
         let reason = format!("rev {rev} gives way to rev {} at {file}:{line}", kept.signature.rev);
-        self.report.duplicates.push(diagnostic(&rule, reason));
+        self.report.add(|report| &mut report.duplicates, || diagnostic(&rule, reason));
         if is_conflict {
             let reason = format!(
                 "it is dropped, since a different rule at {file}:{line} has the same sid and rev; give one a new sid"
             );
             self.report.conflicts += 1;
-            self.report.warnings.push(diagnostic(&rule, reason));
+            self.report.warn(diagnostic(&rule, reason));
         }
     }
 }

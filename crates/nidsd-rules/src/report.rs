@@ -88,8 +88,30 @@ pub struct Report {
     pub warnings: Vec<Diagnostic>,
     /// Rules that loaded but may not do what their author meant.
     pub lints: Vec<Diagnostic>,
+    /// How many more diagnostics there were. Each list above ends at 100,000.
+    pub unlisted: usize,
     /// Keywords and directives that change no match and that nidsd doesn't act on, with their counts.
     pub not_applied: BTreeMap<String, usize>,
+}
+
+impl Report {
+    const MOST_LISTED: usize = 100_000;
+
+    /// Adds to one of its lists, if that has room.
+    pub(crate) fn add(
+        &mut self,
+        list: fn(&mut Self) -> &mut Vec<Diagnostic>,
+        diagnostic: impl FnOnce() -> Diagnostic,
+    ) {
+        match list(self).len() < Self::MOST_LISTED {
+            true => list(self).push(diagnostic()),
+            false => self.unlisted += 1,
+        }
+    }
+
+    pub(crate) fn warn(&mut self, diagnostic: Diagnostic) {
+        self.add(|report| &mut report.warnings, || diagnostic);
+    }
 }
 
 /// An error at a byte offset of a statement.

@@ -46,6 +46,11 @@ impl Rule {
         buffers.map(Buffer::protocols).reduce(ProtocolSet::intersection).unwrap_or_default()
     }
 
+    /// Whether it tests a dataset that rules change.
+    pub fn tests_changing_dataset(&self) -> bool {
+        self.sections.iter().flat_map(|section| &section.checks).any(Check::spans_flows)
+    }
+
     pub fn reads_payload(&self) -> bool {
         self.sections.iter().any(|section| section.input == Input::Payload)
     }
@@ -165,6 +170,8 @@ pub enum Fact {
 
 impl Fact {
     pub const UNRECOGNISED: u64 = u64::MAX;
+    /// A well-known protocol that is not in the registry.
+    pub const UNPARSED: u64 = u64::MAX - 1;
 
     /// Whether it describes one packet rather than the flow.
     pub fn is_of_packet(self) -> bool {

@@ -173,8 +173,8 @@ impl Variables {
 }
 
 /// Checks that each given variable is an address list, a port list or (by its name) a path.
-pub fn check_variables(given: &[(String, String)]) -> Result<(), String> {
-    let variables = Variables::new(given);
+pub fn check_variables(given: &[(String, String)], limits: RuleLimits) -> Result<(), String> {
+    let variables = Variables { limits, ..Variables::new(given) };
     for name in
         given.iter().map(|(name, _)| name.trim_start_matches('$')).filter(|name| !name.ends_with("_PATH"))
     {
@@ -237,47 +237,42 @@ fn port_range(text: &str) -> Result<RangeSet<u16>, String> {
         .ok_or_else(|| format!("`{text}` is not a port or a range of ports"))
 }
 
-/// Expanded lists by their text, so that rules share them.
+type Expanded<T> = Result<Arc<RangeSet<T>>, String>;
+
+/// Expanded lists by their text, so that rules share them and a long or bad one is read once.
 #[derive(Default)]
 pub(crate) struct ListCache {
-    addresses: [HashMap<String, Arc<RangeSet<u128>>>; 3],
-    ports: [HashMap<String, Arc<RangeSet<u16>>>; 3],
+    addresses: [HashMap<String, Expanded<u128>>; 3],
+    ports: [HashMap<String, Expanded<u16>>; 3],
+    negations: HashMap<String, bool>,
 }
 
 impl ListCache {
-    pub fn addresses(
-        &mut self,
-        variables: &Variables,
-        text: &str,
-        dialect: Dialect,
-    ) -> Result<Arc<RangeSet<u128>>, String> {
-        cached(&mut self.addresses[dialect as usize], text, || variables.addresses(text, dialect))
+    pub fn addresses(&mut self, variables: &Variables, text: &str, dialect: Dialect) -> Expanded<u128> {
+        cached(&mut self.addresses[dialect as usize], text, || {
+            shared(text, variables.addresses(text, dialect)?)
+        })
     }
 
-    pub fn ports(
-        &mut self,
-        variables: &Variables,
-        text: &str,
-        dialect: Dialect,
-    ) -> Result<Arc<RangeSet<u16>>, String> {
-        cached(&mut self.ports[dialect as usize], text, || variables.ports(text, dialect))
+    pub fn ports(&mut self, variables: &Variables, text: &str, dialect: Dialect) -> Expanded<u16> {
+        cached(&mut self.ports[dialect as usize], text, || shared(text, variables.ports(text, dialect)?))
+    }
+
+    pub fn negates(&mut self, variables: &Variables, text: &str) -> bool {
+        text.contains('!')
+            || (text.contains('$') && cached(&mut self.negations, text, || variables.negates(text)))
     }
 }
 
-fn cached<T: Element>(
-    cache: &mut HashMap<String, Arc<RangeSet<T>>>,
-    text: &str,
-    expand: impl FnOnce() -> Result<RangeSet<T>, String>,
-) -> Result<Arc<RangeSet<T>>, String> {
-    if let Some(set) = cache.get(text) {
-        return Ok(set.clone());
+fn shared<T: Element>(text: &str, set: RangeSet<T>) -> Expanded<T> {
+    if set.is_empty() { Err(format!("`{text}` leaves nothing to match")) } else { Ok(Arc::new(set)) }
+}
+
+fn cached<T: Clone>(cache: &mut HashMap<String, T>, text: &str, make: impl FnOnce() -> T) -> T {
+    match cache.get(text) {
+        Some(known) => known.clone(),
+        None => cache.entry(text.to_owned()).or_insert_with(make).clone(),
     }
-    let set = Arc::new(expand()?);
-    if set.is_empty() {
-        return Err(format!("`{text}` leaves nothing to match"));
-    }
-    cache.insert(text.to_owned(), set.clone());
-    Ok(set)
 }
 
 #[cfg(test)]
@@ -370,7 +365,11 @@ mod tests {
             ("MINE", "a/b", false),
             ("RULE_PATH", "a/b", true),
         ] {
-            assert_eq!(check_variables(&given(&[(name, value)])).is_ok(), is_valid, "{name}={value}");
+            assert_eq!(
+                check_variables(&given(&[(name, value)]), RuleLimits::default()).is_ok(),
+                is_valid,
+                "{name}={value}"
+            );
         }
     }
 }

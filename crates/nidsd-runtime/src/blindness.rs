@@ -12,13 +12,16 @@ pub enum Blindness {
     BadChecksums,
     /// Most TCP connections are seen in one direction only.
     OneSided,
-    /// No new flow has an address in `$HOME_NET`.
+    /// No new IPv4 flow has an address in `$HOME_NET`.
     NoHomeNet,
+    /// No new IPv6 flow has.
+    NoIpv6HomeNet,
 }
 
 impl Blindness {
     /// Every reason.
-    pub const ALL: [Self; 4] = [Self::Drops, Self::BadChecksums, Self::OneSided, Self::NoHomeNet];
+    pub const ALL: [Self; 5] =
+        [Self::Drops, Self::BadChecksums, Self::OneSided, Self::NoHomeNet, Self::NoIpv6HomeNet];
 
     /// Its name in events and metrics.
     pub fn name(self) -> &'static str {
@@ -27,6 +30,7 @@ impl Blindness {
             Self::BadChecksums => "bad_checksums",
             Self::OneSided => "one_sided",
             Self::NoHomeNet => "no_home_net",
+            Self::NoIpv6HomeNet => "no_ipv6_home_net",
         }
     }
 
@@ -41,21 +45,25 @@ impl Blindness {
                 "most TCP connections show one direction only; check that the tap or mirror port carries both"
             }
             Self::NoHomeNet => {
-                "no new flow has an address in $HOME_NET, which most rules need; check that variable"
+                "no new IPv4 flow has an address in $HOME_NET, which most rules need; check that variable"
+            }
+            Self::NoIpv6HomeNet => {
+                "no new IPv6 flow has an address in $HOME_NET, which most rules need; add your IPv6 networks to it"
             }
         }
     }
 
     /// How many frames or flows show it, of how many.
     fn sample(self, counters: &Counters) -> [u64; 2] {
-        let (card_drops, flows) = (counters[Counter::CardDrops], counters[Counter::Flows]);
+        let (card_drops, [ipv4, ipv6]) = (counters[Counter::CardDrops], counters.flows_outside_home_net());
         match self {
             Self::Drops => {
                 [Counter::KernelDrops, Counter::KernelPackets].map(|counter| counters[counter] + card_drops)
             }
             Self::BadChecksums => [counters[Counter::BadChecksum], counters[Counter::Frames]],
             Self::OneSided => [counters[Counter::TcpOneSided], counters[Counter::TcpSessions]],
-            Self::NoHomeNet => [flows.saturating_sub(counters[Counter::FlowsInHomeNet]), flows],
+            Self::NoHomeNet => ipv4,
+            Self::NoIpv6HomeNet => ipv6,
         }
     }
 
@@ -65,7 +73,7 @@ impl Blindness {
             Self::Drops => (all >= 100).then_some(100 * bad > all),
             Self::BadChecksums => (all >= 100).then_some(10 * bad > all),
             Self::OneSided => (all >= 10).then_some(2 * bad > all),
-            Self::NoHomeNet => (all >= 10).then_some(bad >= all),
+            Self::NoHomeNet | Self::NoIpv6HomeNet => (all >= 10).then_some(bad >= all),
         }
     }
 }

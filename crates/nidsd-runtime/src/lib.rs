@@ -24,6 +24,7 @@ mod error;
 mod events;
 mod file;
 mod live;
+mod memory;
 mod observer;
 mod output;
 mod setup;

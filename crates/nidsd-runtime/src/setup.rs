@@ -31,6 +31,8 @@ pub type EventHandler = Box<dyn FnMut(&Event) + Send>;
 pub struct Setup {
     /// `None` is a worker for each allowed core or, live, for each queue.
     pub workers: Option<usize>,
+    /// Bytes for the whole process. It replaces [`Settings::memory`].
+    pub memory: Option<usize>,
     /// Frames that it rejects are only counted.
     pub filter: Option<Filter>,
     /// Each gets every event.
@@ -45,6 +47,7 @@ impl Default for Setup {
     fn default() -> Self {
         Self {
             workers: None,
+            memory: None,
             filter: None,
             outputs: Vec::new(),
             handlers: Vec::new(),
@@ -81,9 +84,8 @@ pub fn at_low_priority<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 }
 
 /// Workers that share one memory budget.
-pub(crate) fn new_workers(detection: &dyn Detection, count: usize) -> Vec<Worker> {
-    let (settings, clock) = (detection.settings(), detection.profile_clock());
-    let budget = Budget::new(settings);
+pub(crate) fn new_workers(detection: &dyn Detection, settings: &Settings, count: usize) -> Vec<Worker> {
+    let (budget, clock) = (Budget::new(settings), detection.profile_clock());
     (0..count).map(|_| Worker::new(detection.detect_engine(), settings, budget.share(count), clock)).collect()
 }
 

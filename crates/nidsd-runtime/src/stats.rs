@@ -1,9 +1,10 @@
 //! What a sensor counts, while it runs and at its end.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use nidsd_detect::NearMiss;
-use nidsd_engine::Profile;
+use nidsd_engine::{Profile, SavedDataset, Undecoded};
 use nidsd_types::{Counters, Signature};
 
 use crate::blindness::Blindness;
@@ -21,6 +22,12 @@ pub struct RunStats {
     pub profile: Profile,
     /// The flows that came nearest to matching, if the engine was built to explain a rule.
     pub near_misses: Vec<NearMiss>,
+    /// How many flows that rule matched on.
+    pub matched_flows: u64,
+    /// How many frames of each kind gave no packet.
+    pub undecoded: BTreeMap<Undecoded, u64>,
+    /// The datasets that rules have changed and want saved. Nothing has been written.
+    pub datasets: Vec<SavedDataset>,
     /// The frames that an alert pcap lacks, because their link type is not that of its first.
     pub frames_not_copied: u64,
     /// Whether the alert pcap, if one was asked for, has every input's alerting flows.
@@ -45,6 +52,12 @@ impl RunStats {
         self.counters += &other.counters;
         self.profile.add(other.profile);
         self.near_misses.append(&mut other.near_misses);
+        self.matched_flows += other.matched_flows;
+        other
+            .undecoded
+            .into_iter()
+            .for_each(|(kind, count)| *self.undecoded.entry(kind).or_default() += count);
+        self.datasets.append(&mut other.datasets);
         self.failure = self.failure.take().or(other.failure);
     }
 }

@@ -83,7 +83,13 @@ impl<'a> WorkerLoop<'a> {
         let counters = self.worker.finish();
         let (profile, near_misses) = (self.worker.take_profile(), self.worker.take_near_misses());
         self.end_turn(Turn { position: Order::END, must_flush: true, backlog: None });
-        RunStats { counters, profile, near_misses, ..RunStats::default() }
+        RunStats {
+            counters,
+            profile,
+            near_misses,
+            matched_flows: self.worker.take_matched_flows(),
+            ..RunStats::default()
+        }
     }
 
     /// Passes the turn's findings on, and returns their number.

@@ -36,6 +36,8 @@ pub struct Context {
     pub icmp: Option<(u8, u8)>,
     /// The packet's VLAN ids, outermost first.
     pub vlan: Vec<u16>,
+    /// The outermost tunnel that the flow is in.
+    pub tunnel: Option<Box<Tunnel>>,
     /// The flow so far.
     pub flow: FlowTotals,
     /// The transaction, if its protocol has a log.
@@ -60,6 +62,7 @@ impl Context {
             transaction: None,
             icmp: None,
             vlan: Vec::new(),
+            tunnel: None,
             flow: FlowTotals::default(),
             record: None,
         }
@@ -70,6 +73,19 @@ impl Context {
     pub fn buffer(&self, keyword: &str) -> Option<&[u8]> {
         self.record.as_ref()?.buffer(keyword)
     }
+}
+
+/// The outermost IP layer of a tunnelled packet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tunnel {
+    /// The IP protocol number.
+    pub protocol: u8,
+    /// The sender. The port is 0 for protocols that have none.
+    pub source: SocketAddr,
+    /// The receiver.
+    pub destination: SocketAddr,
+    /// How many tunnels the packet is in.
+    pub depth: u8,
 }
 
 /// How much a flow has carried. The arrays are by [`Direction::index`].

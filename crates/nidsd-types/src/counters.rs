@@ -49,7 +49,7 @@ counters! {
     Icmp "decoder.icmp";
     Vlan "decoder.vlan";
     Tunnelled "decoder.tunnel";
-    NotIp "decoder.not_ip" "frames that carry no IP (ARP, spanning tree and the like)";
+    NotIp "decoder.not_ip" "frames that carry no IP";
     UnknownLink "decoder.unknown_link" "frames of a link type that nidsd lacks";
     Malformed "decoder.invalid" "packets with a malformed or cut-off header";
     SnappedBytes "decoder.snapped_bytes" "bytes cut off by the capture's snap length";
@@ -71,6 +71,10 @@ counters! {
     FlowsActive "flow.active";
     FlowMemory "flow.memuse";
     FlowsInHomeNet "flow.in_home_net";
+    FlowsIpv4 "flow.ipv4";
+    FlowsIpv4InHomeNet "flow.ipv4_in_home_net";
+    FlowsIpv6 "flow.global_ipv6";
+    FlowsIpv6InHomeNet "flow.global_ipv6_in_home_net";
     FlowsVlanMismatch "flow.vlan_mismatch";
     FlowsSeparated "flow.separated";
     TcpSessions "tcp.sessions";
@@ -103,7 +107,7 @@ counters! {
     SearchedBytes "detect.searched_bytes";
     RegexLimit "detect.regex_limit" "regex searches stopped at detect.regex-match-limit";
     RetryLimit "detect.retry_limit" "rule checks stopped at detect.retry-limit";
-    HostStateEvicted "detect.host_state_evicted" "threshold and host-bit entries dropped for lack of room (detect.max-hosts)";
+    HostStateEvicted "detect.host_state_evicted" "threshold, host-bit and dataset entries dropped for lack of room (detect.max-hosts)";
     CpuSearchedBytes "detect.cpu_searched_bytes";
     GpuSearchedBytes "detect.gpu_searched_bytes";
     GpuRegexFiltered "detect.gpu_regex_filtered";
@@ -116,6 +120,30 @@ counters! {
 }
 
 impl Counter {
+    /// Those that grow when inspection of one flow is cut short, which an `anomaly` event then names.
+    pub const OF_FLOW_LIMITS: [Self; 12] = [
+        Self::TunnelTooDeep,
+        Self::FlowsEvicted,
+        Self::FlowsShed,
+        Self::TcpPastDepthBytes,
+        Self::TcpBehindBytes,
+        Self::TcpHolesAbandoned,
+        Self::TcpTooManyHoles,
+        Self::BodyPastLimitBytes,
+        Self::UnparsedBytes,
+        Self::DecompressionLimit,
+        Self::HeaderLimit,
+        Self::TransactionsEvicted,
+    ];
+
+    /// Its place in [`Self::OF_FLOW_LIMITS`].
+    ///
+    /// # Panics
+    /// If it has none.
+    pub fn place_among_flow_limits(self) -> usize {
+        Self::OF_FLOW_LIMITS.iter().position(|&other| other == self).expect("it counts a flow's limit")
+    }
+
     /// Whether it tells a present level, which may fall, rather than a total.
     pub fn is_gauge(self) -> bool {
         matches!(self, Self::FlowsActive | Self::FlowMemory | Self::TcpMemory | Self::ReassemblyMemory)
@@ -127,6 +155,12 @@ impl Counter {
 pub struct Counters([u64; Counter::ALL.len()]);
 
 impl Counters {
+    /// For IPv4, and for IPv6 between global addresses: the flows with no address in `$HOME_NET`, and all flows.
+    pub fn flows_outside_home_net(&self) -> [[u64; 2]; 2] {
+        [(Counter::FlowsIpv4, Counter::FlowsIpv4InHomeNet), (Counter::FlowsIpv6, Counter::FlowsIpv6InHomeNet)]
+            .map(|(all, at_home)| [self[all].saturating_sub(self[at_home]), self[all]])
+    }
+
     /// Every counter with its value.
     pub fn iter(&self) -> impl Iterator<Item = (Counter, u64)> {
         Counter::ALL.iter().copied().zip(self.0)

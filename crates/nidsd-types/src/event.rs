@@ -3,7 +3,7 @@ use std::hash::BuildHasher;
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use crate::{Context, LinkType};
+use crate::{Context, Counter, LinkType, Record};
 
 /// Which end of the alerting packet a rule names as the victim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -150,6 +150,15 @@ pub struct FlowEnd {
     pub has_alerted: bool,
 }
 
+/// That some of a flow was not inspected.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Anomaly {
+    /// The counter that grew. Its [`blind_spot`](Counter::blind_spot) says what happened.
+    pub counter: Counter,
+    /// The rule whose check was stopped, if one was.
+    pub signature: Option<Arc<Signature>>,
+}
+
 /// One line of a log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Event {
@@ -157,15 +166,27 @@ pub enum Event {
     /// A protocol's transaction, which [`Context::record`] holds.
     Transaction(Context),
     Flow(Context, FlowEnd),
+    Anomaly(Context, Anomaly),
 }
 
 impl Event {
     pub fn context(&self) -> &Context {
         match self {
-            Self::Alert(Alert { context, .. }) | Self::Transaction(context) | Self::Flow(context, _) => {
-                context
-            }
+            Self::Alert(Alert { context, .. })
+            | Self::Transaction(context)
+            | Self::Flow(context, _)
+            | Self::Anomaly(context, _) => context,
         }
+    }
+
+    /// Roughly how many heap bytes it holds.
+    pub fn memory(&self) -> usize {
+        let evidence = if let Self::Alert(alert) = self { alert.evidence.as_deref() } else { None };
+        let shown = evidence.map_or(0, |Evidence { payload, packet, excerpts }| {
+            let excerpts = excerpts.iter().map(|excerpt| size_of::<Excerpt>() + excerpt.bytes.len());
+            payload.len() + packet.as_ref().map_or(0, |packet| packet.1.len()) + excerpts.sum::<usize>()
+        });
+        shown + self.context().record.as_ref().map_or(0, Record::memory)
     }
 
     pub fn into_alert(self) -> Option<Alert> {

@@ -23,9 +23,9 @@ mod record;
 mod slots;
 mod time;
 
-pub use context::{AppProtocol, Context, FlowTotals, ProtocolNames};
+pub use context::{AppProtocol, Context, FlowTotals, ProtocolNames, Tunnel};
 pub use counters::{Counter, Counters};
-pub use event::{Alert, EndReason, Event, Evidence, Excerpt, FlowEnd, FlowStage, Signature, Target};
+pub use event::{Alert, Anomaly, EndReason, Event, Evidence, Excerpt, FlowEnd, FlowStage, Signature, Target};
 pub use flow::{Address, Direction, Directions, Endpoint, FlowKey, ip_protocol};
 pub use frame::{Frame, LinkType};
 pub use packet_event::{PacketEvent, PacketEvents};

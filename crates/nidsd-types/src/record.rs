@@ -83,6 +83,10 @@ impl Record {
         (self.kind.write)(&self.values, writer);
     }
 
+    pub(crate) fn memory(&self) -> usize {
+        self.values.memory()
+    }
+
     /// One of the buffers that it is made of, by its rule keyword.
     pub fn buffer(&self, keyword: &str) -> Option<&[u8]> {
         self.values.get((self.kind.find_buffer)(keyword)?)

@@ -14,7 +14,8 @@ const BUDGET_PER_WORKER: usize = 256 << 20;
 /// Keeps transparent huge pages only for a scan of files that has memory to spare. A sensor can't wait while the
 /// kernel compacts memory to make one.
 pub fn choose_page_size(config: &Config) {
-    let has_room = config.engine.memory / (config.file_workers() + 1) >= BUDGET_PER_WORKER;
+    let has_room =
+        config.memory.unwrap_or(config.engine.memory) / (config.file_workers() + 1) >= BUDGET_PER_WORKER;
     let wants_huge_pages = has_room && !config.is_live();
     // With 1 and not 2, free memory goes back even if that splits a page.
     mimalloc::option_set(mi_option_allow_thp, wants_huge_pages.into());

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use nids::Rules;
 use nids::sensor::Destination;
 
 use crate::config::Config;
@@ -55,7 +56,7 @@ pub fn folder_of(path: &Path) -> &Path {
 
 pub fn check<'a>(
     config: &'a Config,
-    rule_files: &'a [PathBuf],
+    rules: &'a Rules,
     captures: impl Iterator<Item = &'a Path>,
 ) -> Result<(), Failure> {
     let log = match config.destination() {
@@ -71,6 +72,7 @@ pub fn check<'a>(
     ];
     let named =
         log.into_iter().chain(others.into_iter().filter_map(|(flag, path)| Some((flag, path.clone()?))));
+    let named = named.chain(rules.saved_files().iter().map(|path| ("a saved dataset", path.clone())));
     let outputs: Vec<_> = named.filter_map(|(flag, path)| Some((flag, Identity::of(&path)?, path))).collect();
     for (at, (flag, identity, path)) in outputs.iter().enumerate() {
         // A capture is no text, so nothing can share even a pipe with it.
@@ -79,7 +81,7 @@ pub fn check<'a>(
             return Err(Failure::Usage(format!("{flag} and {other} would both write to {}", path.display())));
         }
     }
-    let inputs = rule_files.iter().chain(&config.file).map(PathBuf::as_path).chain(captures);
+    let inputs = rules.files().iter().chain(&config.file).map(PathBuf::as_path).chain(captures);
     for (input, identity) in inputs.filter_map(|path| Some((path, Identity::of(path)?))) {
         if let Some((flag, ..)) = outputs.iter().find(|output| output.1 == identity) {
             return Err(Failure::Usage(format!(

@@ -14,6 +14,7 @@ const MOST_SHOWN: usize = 10;
 pub fn builder(config: &Config) -> RulesBuilder {
     let mut builder =
         config.rules.iter().fold(RulesBuilder::new().limits(config.rule_limits), RulesBuilder::path);
+    builder = config.dataset_folder.iter().fold(builder, RulesBuilder::dataset_folder);
     if config.rules.is_empty() {
         builder = builder.text("starter.rules", STARTER_RULES);
     } else if let Some(dialect) = config.dialect {
@@ -71,6 +72,9 @@ pub fn totals(report: &Report) -> String {
     }
     if !report.duplicates.is_empty() {
         line += &format!(", {} dropped", counted(report.duplicates.len(), "duplicate"));
+    }
+    if report.unlisted > 0 {
+        line += &format!(", and {} that there was no room to list", counted(report.unlisted, "more problem"));
     }
     line
 }

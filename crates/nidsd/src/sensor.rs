@@ -13,6 +13,7 @@ pub fn filter(config: &Config) -> Result<Option<Filter>, Failure> {
 
 pub fn builder(config: &Config, engine: Engine, filter: Option<Filter>) -> SensorBuilder {
     let builder = filter.into_iter().fold(Sensor::builder(engine), SensorBuilder::filter);
+    let builder = config.memory.into_iter().fold(builder, SensorBuilder::process_memory);
     config.workers.into_iter().fold(builder, |builder, count| builder.workers(count.into()))
 }
 

@@ -1,15 +1,22 @@
 //! The closing summary: what was read, what alerted, and what went uninspected.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use nids::sensor::{RuleAlerts, counted, grouped};
-use nids::{Counter, Counters};
+use nids::{Counter, Counters, Undecoded};
 
 use crate::console;
 
 const MOST_RULES_SHOWN: usize = 20;
+const MOST_KINDS_SHOWN: usize = 8;
 
-pub fn print(counters: &Counters, rules: &[RuleAlerts], elapsed: Duration) {
+pub fn print(
+    counters: &Counters,
+    rules: &[RuleAlerts],
+    undecoded: &BTreeMap<Undecoded, u64>,
+    elapsed: Duration,
+) {
     let (bytes, seconds) = (counters[Counter::Bytes] as f64, elapsed.as_secs_f64());
     console::say(format_args!(
         "read {} ({:.1} MB, {}) in {seconds:.2} s",
@@ -22,6 +29,13 @@ pub fn print(counters: &Counters, rules: &[RuleAlerts], elapsed: Duration) {
     if !blind_spots.is_empty() {
         console::say("not fully inspected:");
         blind_spots.into_iter().for_each(console::say);
+    }
+    let mut kinds = Vec::from_iter(undecoded.iter().filter(|(kind, _)| **kind != Undecoded::Malformed));
+    kinds.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let named =
+        kinds.iter().take(MOST_KINDS_SHOWN).map(|(kind, count)| format!("{kind} ({})", grouped(**count)));
+    if !kinds.is_empty() {
+        console::say(format_args!("frames that were not opened: {}", Vec::from_iter(named).join("; ")));
     }
     warnings(counters).into_iter().for_each(console::warn);
 }
@@ -59,6 +73,14 @@ pub fn warnings(counters: &Counters) -> Vec<String> {
             "no address was in $HOME_NET, which most rules need; set it, as in --var HOME_NET=203.0.113.0/24"
                 .into(),
         );
+    } else {
+        let families = ["IPv4", "global IPv6"].into_iter().zip(counters.flows_outside_home_net());
+        for (family, [_, all]) in families.filter(|(_, [outside, all])| *all > 0 && outside == all) {
+            let flows = counted(all, &format!("{family} flow"));
+            warnings.push(format!(
+                "$HOME_NET, which most rules need, holds no address of {flows}; add your networks to it"
+            ));
+        }
     }
     let (one_sided, connections) = (counters[Counter::TcpOneSided], counters[Counter::TcpSessions]);
     if 2 * one_sided > connections {

@@ -11,4 +11,4 @@ pub mod traffic;
 pub mod veth;
 pub mod wire;
 
-pub use skip::skip;
+pub use skip::{skip, skips_without};

@@ -11,3 +11,12 @@ pub fn skip(reason: &str) {
     // The test harness captures `eprintln!`, but not a direct write.
     let _ = writeln!(std::io::stderr(), "SKIPPED {test}: {reason}");
 }
+
+/// Skips the running test if `program` is not installed. The caller then returns.
+pub fn skips_without(program: &str) -> bool {
+    let is_missing = std::process::Command::new(program).arg("--version").output().is_err();
+    if is_missing {
+        skip(&format!("it needs {program}"));
+    }
+    is_missing
+}

@@ -33,6 +33,13 @@ impl SensorBuilder {
         self
     }
 
+    /// A budget for the whole process, in place of [`Settings::memory`](crate::Settings::memory). Traffic gets what
+    /// is left after the process's peak so far, the workers, rings and queues. If that is too little, opening fails.
+    pub fn process_memory(mut self, bytes: usize) -> Self {
+        self.setup.memory = Some(bytes);
+        self
+    }
+
     /// Inspects only the frames that this tcpdump filter keeps.
     pub fn filter(mut self, filter: Filter) -> Self {
         self.setup.filter = Some(filter);
@@ -66,7 +73,7 @@ impl SensorBuilder {
         let no_rules = scan.alert_pcap.is_some().then(without_rules).transpose()?;
         let no_rules = no_rules.as_ref().map(EngineDetection);
         let no_rules = no_rules.as_ref().map(|detection| detection as &dyn Detection);
-        let scan = FileScan::new(scan, self.setup, &EngineDetection(&self.engine), no_rules);
+        let scan = FileScan::new(scan, self.setup, &EngineDetection(&self.engine), no_rules)?;
         let control = Control::new(self.engine, Target::Files(scan.stop_flag()));
         Ok(Sensor { input: Input::Files(Box::new(scan)), control })
     }

@@ -37,6 +37,14 @@ fn links() {
         ("PPP", LinkType::PPP, before(&[0xff, 3, 0, 0x21], &ip)),
         ("NFLOG", LinkType::NFLOG, nflog),
         ("FabricPath", LinkType::ETHERNET, ethernet_of(0x8903, &before(&[0, 0x20], &ethernet(&ip)))),
+        ("HSR", LinkType::ETHERNET, ethernet_of(0x892f, &before(&[0, 0, 0, 1, 8, 0], &ip))),
+        ("TRILL", LinkType::ETHERNET, ethernet_of(0x22f3, &before(&[0, 9, 0, 1, 0, 2], &ethernet(&ip)))),
+        ("signed MACsec", LinkType::ETHERNET, ethernet_of(0x88e5, &before(&[0, 0, 0, 0, 0, 1, 8, 0], &ip))),
+        (
+            "Arista",
+            LinkType::ETHERNET,
+            ethernet_of(0xd28b, &before(&[0, 1, 0, 0x20, 1, 2, 3, 4, 5, 6, 8, 0], &ip)),
+        ),
         ("TTag", LinkType::ETHERNET, ethernet_of(0x8988, &before(&[0, 0, 0, 0, 0, 9, 8, 0], &ip))),
         ("SGT", LinkType::ETHERNET, ethernet_of(0x8909, &before(&[1, 1, 0, 1, 0, 7, 8, 0], &ip))),
         ("802.11", LinkType::WIFI, wifi([0x08, 1], 24)),
@@ -114,4 +122,15 @@ fn a_vlan_tag_on_one_direction_does_not_split_the_flow() {
         scan_set(|settings| settings.vlan_tracking = true, RULE, &capture).counters[Counter::Flows],
         2
     );
+}
+
+#[test]
+fn a_tunnels_port_is_a_setting_and_its_alerts_name_it() {
+    let (from, to) = (end("192.0.2.1:5000"), end("192.0.2.2:9999"));
+    let capture = Capture::of([wire::udp(from, to, &before(&[8, 0, 0, 0, 0, 0, 1, 0], &ethernet(&inner())))]);
+    assert_eq!(sids(RULE, &capture), NONE);
+    let outcome = scan_set(|settings| settings.tunnel_ports.vxlan.push(9999), RULE, &capture);
+    let tunnel = nids::Tunnel { protocol: 17, source: from, destination: to, depth: 1 };
+    assert_eq!(outcome.alerts[0].tunnel.as_deref(), Some(&tunnel));
+    assert_eq!(scan(RULE, &datagram("evil")).alerts[0].tunnel, None);
 }

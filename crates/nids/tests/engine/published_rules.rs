@@ -231,5 +231,54 @@ fn a_folder_reads_nothing_outside_itself_but_a_named_file_may() {
     assert!(!format!("{report:?}").contains("hunter2"));
 
     std::fs::remove_file(feed.join("pipe")).unwrap();
-    assert!(format!("{:?}", report_on(&feed.join("a.rules"))).contains("hunter2"));
+    assert!(report_on(&feed.join("a.rules")).skipped.iter().any(|it| it.location.file.ends_with("secret")));
+
+    std::fs::write(root.path().join("chosen.rules"), "alert ip any any -> any any (sid:3;)").unwrap();
+    symlink("../chosen.rules", feed.join("b.rules")).unwrap();
+    assert_eq!(report_on(&feed).loaded, 2);
+    symlink("../secret", feed.join("c.rules")).unwrap();
+    let refusal = RulesBuilder::new().path(&feed).load().unwrap_err().to_string();
+    assert!(refusal.contains("c.rules") && refusal.contains("must be in the rules' folder"), "{refusal}");
+}
+
+#[test]
+fn rules_are_found_in_subfolders_zip_files_and_padded_gzip() {
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    for (name, text) in [("feed/a.rules", IN_LIST), ("feed/hosts.lst", "YmFk")] {
+        zip.start_file(name, zip::write::SimpleFileOptions::default()).unwrap();
+        std::io::Write::write_all(&mut zip, text.as_bytes()).unwrap();
+    }
+    let root = folder(&[
+        ("feed.zip", zip.finish().unwrap().get_ref()),
+        ("tree/web/a.rules", IN_LIST.as_bytes()),
+        ("tree/web/hosts.lst", b"YmFk"),
+        ("tree/.git/b.rules", b"alert ip any any -> any any (sid:2;)"),
+        ("padded.rules.gz", &[gzip(IN_LIST.as_bytes()), vec![0; 512]].concat()),
+        ("hosts.lst", b"YmFk"),
+    ]);
+    for path in ["feed.zip", "tree", "padded.rules.gz"] {
+        assert_eq!(visits(&root.path().join(path)), [1, 0, 0], "{path}");
+    }
+}
+
+#[test]
+fn endless_junk_is_counted_and_not_all_listed() {
+    let report = report(&"junk\n".repeat(100_007));
+    assert_eq!((report.skipped.len(), report.unlisted), (100_000, 7));
+}
+
+#[test]
+fn a_file_in_utf_16_with_no_mark_is_told_so() {
+    let text = String::from_iter(rule("").chars().flat_map(|character| [character, '\0']));
+    assert!(report(&text).skipped[0].reason.contains("save the file as UTF-8"));
+}
+
+#[test]
+fn a_variable_may_be_as_long_as_the_limit_on_rules_says() {
+    let mut limits = nids::RuleLimits::default();
+    let long = format!("[{}10.0.0.1]", "10.0.0.2,".repeat(limits.size / 8));
+    let builder = text("alert ip $HOME_NET any -> any any (sid:1;)").variable("HOME_NET", long);
+    assert!(builder.clone().load().unwrap_err().to_string().contains("rule.max-size"));
+    limits.size *= 2;
+    assert_eq!(load(builder.limits(limits)).report().loaded, 1);
 }

@@ -7,6 +7,8 @@ use flate2::bufread::GzDecoder;
 use super::FileError;
 
 const COMPRESSED_BUFFER: usize = 128 << 10;
+/// In bits: the most that `zstd --long` takes.
+const WIDEST_ZSTD_WINDOW: u32 = 31;
 
 /// A gzip file's members, one after another. gzip allows zeros after them, as tapes and preallocation leave.
 struct GzipMembers<R>(Option<GzDecoder<R>>);
@@ -46,7 +48,8 @@ impl Input {
             [0x1f, 0x8b, ..] => (Box::new(GzipMembers(Some(GzDecoder::new(buffered(whole))))), Some("gzip")),
             // The second is a skippable frame, with which `pzstd` starts.
             [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
-                let decoder = zstd::Decoder::with_buffer(buffered(whole)).map_err(FileError::Read)?;
+                let mut decoder = zstd::Decoder::with_buffer(buffered(whole)).map_err(FileError::Read)?;
+                decoder.window_log_max(WIDEST_ZSTD_WINDOW).map_err(FileError::Read)?;
                 (Box::new(decoder), Some("zstd"))
             }
             [0xfd, b'7', b'z', b'X'] => return Err(FileError::OtherCompression { tool: "xz" }),

@@ -7,7 +7,11 @@ use pcap_parser::{
 
 use super::record::{ByteOrder, Damage, Packet, Record, TOO_LONG, link_type};
 
+const HEADER_SIZE: usize = 24;
 const CAPTURED_LENGTH_AT: usize = 8;
+const LONG_BIG_ENDIAN: u32 = 0x34cd_b2a1;
+/// What its record headers have more.
+const EXTRA_BYTES: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Pcap {
@@ -15,8 +19,9 @@ pub struct Pcap {
 }
 
 impl Pcap {
-    /// Microseconds and nanoseconds in each byte order, and the format with longer record headers.
-    pub const MAGICS: [u32; 5] = [0xa1b2_c3d4, 0xd4c3_b2a1, 0xa1b2_3c4d, 0x4d3c_b2a1, 0xa1b2_cd34];
+    /// In each byte order: microseconds, nanoseconds, and the format with longer record headers.
+    pub const MAGICS: [u32; 6] =
+        [0xa1b2_c3d4, 0xd4c3_b2a1, 0xa1b2_3c4d, 0x4d3c_b2a1, 0xa1b2_cd34, LONG_BIG_ENDIAN];
 
     #[inline]
     pub fn parse(&mut self, bytes: &[u8], max_record: u32) -> Result<Record, Damage> {
@@ -27,8 +32,18 @@ impl Pcap {
     }
 
     fn parse_header(&mut self, bytes: &[u8]) -> Result<Record, Damage> {
-        match parse_pcap_header(bytes) {
-            Ok((_, header)) => Ok(Record::Whole { length: self.header.insert(header).size(), packet: None }),
+        // pcap-parser knows the longer record headers only in little-endian order.
+        let mut start = bytes[..bytes.len().min(HEADER_SIZE)].to_vec();
+        let is_long = start.starts_with(&LONG_BIG_ENDIAN.to_le_bytes());
+        if is_long {
+            start[2..4].copy_from_slice(&[0xc3, 0xd4]);
+        }
+        match parse_pcap_header(&start) {
+            Ok((_, header)) => {
+                let magic_number = if is_long { LONG_BIG_ENDIAN } else { header.magic_number };
+                self.header = Some(PcapHeader { magic_number, ..header });
+                Ok(Record::Whole { length: HEADER_SIZE, packet: None })
+            }
             Err(nom::Err::Incomplete(_)) => Ok(Record::Incomplete),
             Err(_) => Err("is not a pcap header"),
         }
@@ -48,7 +63,11 @@ fn parse_packet(header: &PcapHeader, bytes: &[u8], max_record: u32) -> Result<Re
     };
     // These parsers fail only for want of bytes.
     let Ok((rest, block)) = parsed else { return Ok(Record::Incomplete) };
-    let length = bytes.len() - rest.len();
+    let length =
+        bytes.len() - rest.len() + if header.magic_number == LONG_BIG_ENDIAN { EXTRA_BYTES } else { 0 };
+    if length > bytes.len() {
+        return Ok(Record::Incomplete);
+    }
     let tick = if header.is_nanosecond_precision() { 1 } else { 1_000 };
     let packet = Packet {
         time: Timestamp::from_nanos(

@@ -74,6 +74,33 @@ fn pcap_is_read_in_each_byte_order_and_resolution() {
 }
 
 #[test]
+fn pcap_with_longer_record_headers_is_read_in_each_byte_order() {
+    for big_endian in [false, true] {
+        let mut writer = Writer::pcap(big_endian, 0xa1b2_cd34, 1);
+        for byte in [3, 4] {
+            writer.record(5, 9, &[byte; 100]);
+            let header_end = writer.bytes.len() - 100;
+            writer.bytes.splice(header_end..header_end, [0xee; 8]);
+        }
+        assert_eq!(
+            read_whole(Cursor::new(writer.bytes)),
+            [3, 4].map(|byte| (1, 5_000_009_000, vec![byte; 100]))
+        );
+    }
+}
+
+#[test]
+fn zstd_with_a_long_window_and_gzip_with_zero_padding_are_read() {
+    let ([file, _], frames) = sample([60, 1500].into_iter());
+    let mut long = zstd::Encoder::new(Vec::new(), 1).unwrap();
+    long.window_log(28).unwrap();
+    long.write_all(&file).unwrap();
+    for bytes in [long.finish().unwrap(), [gzip(&file), vec![0; 512]].concat()] {
+        assert_eq!(read_whole(Cursor::new(bytes)), frames);
+    }
+}
+
+#[test]
 fn pcapng_sections_keep_their_own_order_links_and_clocks() {
     let (mut bytes, mut expected) = (Vec::new(), Vec::new());
     for (big_endian, link) in [(true, 1), (false, 276)] {

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use nidsd_protocols::ValueInfo;
-use nidsd_rules::{ByteRead, Check, JumpFrom, MathOperator, RegexSource, Value};
+use nidsd_rules::{ByteRead, Check, DatasetTest, JumpFrom, MathOperator, RegexSource, Value};
 use nidsd_types::Address;
 
 use crate::regex::{LimitReached, Regexes};
@@ -24,6 +24,9 @@ pub(crate) use find::{Needle, find, find_last};
 use program::{Code, Manner, Op};
 pub(crate) use program::{Program, Routine, SecondPattern, is_tied_to_start, needs_only_offset};
 use retries::Retries;
+
+/// On more bytes than this, it pays to ask at once whether a regex need be tried again.
+const LONG_SUBJECT: usize = 1024;
 
 /// Why checks failed, as far as it matters to the match before them.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,6 +56,21 @@ struct Sought<'a> {
     is_variable: bool,
 }
 
+/// Bounds on the work that one rule can cause on one buffer, and on what checks keep.
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub regex_match_limit: u32,
+    pub retry_limit: u32,
+    /// Bytes of compiled regexes and their caches.
+    pub regex_memory: usize,
+}
+
+/// A value whose test depends on other flows.
+pub struct DatasetValue {
+    pub test: DatasetTest,
+    pub value: Box<[u8]>,
+}
+
 pub(crate) struct Checker {
     regexes: Regexes,
     variables: [u64; Value::MOST_VARIABLES],
@@ -67,15 +85,18 @@ pub(crate) struct Checker {
     pub sender: Address,
     pub furthest: Furthest,
     pub regex_limits_reached: u64,
+    /// The tests of changing datasets that were passed over, for the ordered stage to make.
+    pub dataset_values: Vec<DatasetValue>,
     spare_buffers: Vec<Vec<u8>>,
     /// While [`Self::locate`] runs, what has matched.
     spans: Option<Vec<Range<usize>>>,
 }
 
 impl Checker {
-    pub fn new(regex_match_limit: u32, retry_limit: u32) -> Self {
+    pub fn new(Limits { regex_match_limit, retry_limit, regex_memory }: Limits) -> Self {
         Self {
-            regexes: Regexes::new(regex_match_limit),
+            regexes: Regexes::new(regex_match_limit).with_memory_limit(regex_memory),
+            dataset_values: Vec::new(),
             variables: [0; Value::MOST_VARIABLES],
             retries: Retries::new(retry_limit),
             bounds: Bounds::default(),
@@ -91,6 +112,12 @@ impl Checker {
 
     pub fn retry_limits_reached(&self) -> u64 {
         self.retries.limits_reached
+    }
+
+    /// What the flow may still spend on work that isn't linear in a buffer, in the units of [`Self::work`].
+    #[inline]
+    pub fn spare_work(&mut self) -> &mut usize {
+        self.regexes.spare_work()
     }
 
     /// The work of the last section, in the units of the limit on retries.
@@ -266,7 +293,7 @@ impl Checker {
             let end = at + needle.bytes.len();
             match self.run(rest, bytes, end) {
                 Ok(reach) => return self.accept(at..end, reach),
-                Err(Failure::Here) if self.retries.may_retry() => from = at + 1,
+                Err(Failure::Here) if self.retries.may_retry(self.regexes.spare_work()) => from = at + 1,
                 Err(_) => return Err(if is_variable { Failure::Here } else { Failure::Anywhere }),
             }
             if failure == Failure::Anywhere && rest.reads_variables() {
@@ -311,7 +338,7 @@ impl Checker {
         let failure = if relative || rest.reads_variables() { Failure::Here } else { Failure::Anywhere };
         let subject = &bytes[base..];
         let next_user = rest.ops.iter().find(|op| op.is_relative() || op.moves_cursor());
-        let is_retried = relative && self.retries.are_many();
+        let is_retried = relative && (subject.len() > LONG_SUBJECT || self.retries.are_many());
         let no_match = match is_retried && self.regexes.ignores_start(source) && !rest.reads_variables() {
             true => Failure::Anywhere,
             false => failure,
@@ -336,7 +363,9 @@ impl Checker {
                 self.unless_stopped(found).flatten().ok_or(if from == 0 { no_match } else { failure })?;
             match self.run(rest, bytes, base + found.end) {
                 Ok(reach) => return self.accept(base + found.start..base + found.end, reach),
-                Err(Failure::Here) if found.start < subject.len() && self.retries.may_retry() => {
+                Err(Failure::Here)
+                    if found.start < subject.len() && self.retries.may_retry(self.regexes.spare_work()) =>
+                {
                     from = found.start + 1
                 }
                 Err(_) => return Err(failure),
@@ -429,6 +458,7 @@ impl Checker {
             Check::BytesLeft { negated: true, .. }
             | Check::ByteJump { from: JumpFrom::End, .. }
             | Check::Member { .. }
+            | Check::Dataset(_)
                 if self.bounds.lacks_end() =>
             {
                 false
@@ -466,6 +496,11 @@ impl Checker {
                 return Some(after);
             }
             Check::Number(values) => values.contains(u64::from_be_bytes(bytes.try_into().ok()?)),
+            Check::Dataset(test) if test.set.is_changed() => {
+                self.dataset_values.push(DatasetValue { test: test.clone(), value: bytes.into() });
+                true
+            }
+            Check::Dataset(test) => test.set.members.contains(bytes) == test.is_member,
             Check::Member { set, negated } => set.contains(bytes) != *negated,
             Check::Ber { tag, enter, optional } => {
                 return ber::advance(left, *tag, *enter, *optional).map(|length| cursor + length);

@@ -27,6 +27,8 @@ pub(crate) struct Head {
     pub input: Input,
     pub side: Option<Direction>,
     pub passes_if_absent: bool,
+    /// It only notes values for the ordered stage, so one that passes doesn't spare the others.
+    pub takes_every_value: bool,
     /// What it must know of a value to be checked on it, as [`known`] bits.
     pub(super) needs: u8,
     pub(super) transforms: Box<[Transform]>,
@@ -128,6 +130,7 @@ impl Program {
                 input,
                 side,
                 passes_if_absent,
+                takes_every_value: checks.iter().any(Check::spans_flows),
                 needs: needs(checks, transforms),
                 transforms: transforms[..].into(),
                 ops: first..ops.len() as u32,

@@ -54,7 +54,8 @@ impl Retries {
         self.tries >= MANY
     }
 
-    pub fn may_retry(&mut self) -> bool {
+    /// A try that isn't free draws on `spare_work`, the flow's.
+    pub fn may_retry(&mut self, spare_work: &mut usize) -> bool {
         let work = std::mem::take(&mut self.work);
         self.earlier_work += work;
         self.tries = self.tries.saturating_add(1);
@@ -65,6 +66,8 @@ impl Retries {
         let had_some = self.left > 0 || self.free_work > 0;
         self.free_work = 0;
         self.left = self.left.saturating_sub((1 + work / WORK_OF_A_TRY).try_into().unwrap_or(u32::MAX));
+        *spare_work = spare_work.saturating_sub(work);
+        self.left *= u32::from(*spare_work > 0);
         self.limits_reached += u64::from(had_some && self.left == 0);
         self.left > 0
     }

@@ -3,7 +3,7 @@ use crate::test_rules::compiled;
 
 /// How far the matches reach, or else what the section waits for.
 fn check(options: &str, bytes: &str, bounds: Bounds) -> Result<usize, Unfinished> {
-    let (rules, mut checker) = (compiled(options), Checker::new(100_000, 100));
+    let (rules, mut checker) = (compiled(options), Checker::new(crate::test_rules::LIMITS));
     let section = rules.rules[0].program.routines().next().unwrap();
     checker.section(section, bytes.as_bytes(), bounds).ok_or(checker.unfinished)
 }

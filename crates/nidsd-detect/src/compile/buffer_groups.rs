@@ -43,6 +43,7 @@ impl BufferGroups {
     pub(super) fn new(
         rules: &[CompiledRule],
         fast_patterns: &[Option<FastPattern>],
+        is_listed: impl Fn(RuleId) -> bool,
         watched: Option<RuleId>,
         searches: &mut Vec<Vec<Box<[u8]>>>,
     ) -> Self {
@@ -58,7 +59,10 @@ impl BufferGroups {
         let mut on_every_part = [Vec::new(), Vec::new()];
         for ((id, compiled), pattern) in (0..).zip(rules).zip(fast_patterns) {
             compiled.protocols.iter().for_each(|protocol| by_protocol[protocol.index()].note(compiled));
-            if !compiled.reads_transactions || compiled.is_found_by_payload {
+            if !compiled.reads_transactions
+                || compiled.is_found_by_payload
+                || (pattern.is_none() && is_listed(id))
+            {
                 continue;
             }
             let rule = &compiled.rule;

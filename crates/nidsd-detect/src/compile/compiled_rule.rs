@@ -41,6 +41,7 @@ pub(crate) struct CompiledRule {
     pub survives_more_bytes: bool,
     /// It measures from the payload's start.
     pub is_tied_to_start: bool,
+    /// Its checks leave values for one another or for the ordered stage, so they all run at once.
     pub uses_variables: bool,
     /// The streamed buffer that its checks follow as the bytes arrive.
     pub body: Option<BufferId>,
@@ -67,8 +68,9 @@ impl CompiledRule {
         is_watched: bool,
         keeps_order: bool,
     ) -> Self {
-        let uses_variables =
-            rule.sections.iter().flat_map(|section| &section.checks).any(Check::reads_variables);
+        let checks = || rule.sections.iter().flat_map(|section| &section.checks);
+        let spans_flows = !rule.host_bits.is_empty() || rule.tests_changing_dataset();
+        let uses_variables = checks().any(|check| check.reads_variables() || check.spans_flows());
         if !keeps_order && !uses_variables {
             rule.sections.sort_by_key(|section| cost(section, pattern));
         }
@@ -100,10 +102,8 @@ impl CompiledRule {
             signature: rule.signature.clone(),
             action: rule.action,
             scope: rule.scope,
-            is_silent: !rule.alerts && rule.host_bits.is_empty(),
-            is_conditional: !(rule.host_bits.is_empty()
-                && rule.rate_limits.is_empty()
-                && rule.suppressions.is_empty()),
+            is_silent: !rule.alerts && !spans_flows,
+            is_conditional: spans_flows || !rule.rate_limits.is_empty() || !rule.suppressions.is_empty(),
             flow,
             needs: rule
                 .sections

@@ -11,6 +11,7 @@ use super::addresses::AddressIndex;
 use crate::job::{FlowFacts, Job, ZoneSet};
 
 const PROTOCOLS: [u8; 2] = [ip_protocol::TCP, ip_protocol::UDP];
+const BUSY_USES: usize = 16;
 const UNRECOGNISED: u64 = 1 << 63;
 /// The protocols from this place in the registry on share one bit.
 const SHARED_BIT: usize = 62;
@@ -24,6 +25,8 @@ fn bit(app: ProtocolId) -> u64 {
 pub(super) struct Zones {
     /// By the address of the set, which rules share.
     bits: HashMap<usize, ZoneSet>,
+    /// Those that so many rules name that they must be the site's own networks, or the rest.
+    busy: ZoneSet,
     index: AddressIndex,
 }
 
@@ -39,12 +42,17 @@ impl Zones {
         let zones = || (0..ZoneSet::BITS).zip(&uses);
         Self {
             bits: zones().map(|(zone, (key, _))| (*key, 1 << zone)).collect(),
+            busy: zones().filter(|(_, (_, (count, _)))| *count > BUSY_USES).map(|(zone, _)| 1 << zone).sum(),
             index: AddressIndex::new(&Vec::from_iter(zones().map(|(zone, (_, (_, set)))| (zone, *set)))),
         }
     }
 
     pub fn of(&self, address: Address) -> ZoneSet {
-        self.index.rules_listing(address).iter().fold(0, |zones, zone| zones | 1 << zone)
+        self.index.sets_with(address).iter().fold(0, |zones, zone| zones | 1 << zone)
+    }
+
+    pub fn is_busy(&self, side: &Side) -> bool {
+        self.bit(side).is_some_and(|bit| bit & self.busy != 0)
     }
 
     fn bit(&self, side: &Side) -> Option<ZoneSet> {

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use nidsd_automaton::{CompileError, Layout, PatternSet};
 use nidsd_packet::Packet;
 use nidsd_protocols::{BufferSet, ProtocolId};
 use nidsd_rules::{Action, Fact, Rule, Scope};
 use nidsd_types::{Direction, Endpoint, prefetch};
 
-use super::addresses::{self, AddressIndex};
+use super::addresses::{ListedRules, Lists};
 use super::buffer_groups::BufferGroups;
 use super::compiled_rule::CompiledRule;
 use super::fast_pattern::{self, FastPattern};
@@ -18,6 +19,9 @@ use super::rule_id_map::{self, RuleIdMap};
 use super::{flow_state, order, rarity};
 use crate::{Place, Plan, RuleId};
 
+/// With more rules than this behind one fast pattern, their addresses tell them apart better.
+const CROWD: usize = 16;
+
 /// Compiled rules. Immutable, and shared by all workers.
 pub struct Ruleset {
     pub(crate) rules: Vec<CompiledRule>,
@@ -25,7 +29,9 @@ pub struct Ruleset {
     zones: Zones,
     pub(super) patterns: Arc<PatternSet>,
     pub(super) packet_groups: PacketGroups,
-    pub(crate) addresses: AddressIndex,
+    pub(crate) listed: ListedRules,
+    /// Some of those read reassembled bytes.
+    has_listed_stream_rules: bool,
     pub(crate) buffer_groups: BufferGroups,
     pub(crate) has_mixed_rules: bool,
 
@@ -57,7 +63,14 @@ impl Ruleset {
             Some((previous, old_id)) => previous.fast_patterns[old_id as usize].clone(),
             None => fast_pattern::choose(rule, &model),
         };
-        let fast_patterns: Vec<_> = (0..).zip(&rules).map(choose).collect();
+        let mut fast_patterns: Vec<_> = (0..).zip(&rules).map(choose).collect();
+        let (zones, mut lists) = (Zones::new(rules.iter()), Lists::default());
+        let list_of = |(id, rule)| Some((id, lists.of(rule, |side| zones.is_busy(side))?));
+        let mut listed =
+            Vec::from_iter((0..).zip(&rules).filter(|&(id, _)| Some(id) != watched).filter_map(list_of));
+        drop_crowded_patterns(listed.iter().map(|&(id, _)| id), &mut fast_patterns, &old_ids);
+        listed.retain(|&(id, _)| fast_patterns[id as usize].is_none());
+        let is_listed = |id| listed.binary_search_by_key(&id, |&(id, _)| id).is_ok();
         let compile = |(((rule, flow), pattern), id): ((_, &Option<FastPattern>), RuleId)| {
             CompiledRule::new(rule, flow, pattern.as_ref(), &model, Some(id) == watched, watched.is_some())
         };
@@ -69,7 +82,6 @@ impl Ruleset {
         if in_stream || in_body {
             rules.iter_mut().for_each(|rule| rule.yield_to_pass_rules(in_stream, in_body));
         }
-        let zones = Zones::new(rules.iter().map(|compiled| &*compiled.rule));
         let gate = |(id, compiled): (RuleId, &CompiledRule)| {
             if Some(id) == watched { Gate::OPEN } else { Gate::new(&compiled.rule, &zones) }
         };
@@ -77,29 +89,24 @@ impl Ruleset {
 
         let mut searches = Vec::new();
         let has_mixed_rules = rules.iter().any(|rule| rule.reads_payload && rule.reads_transactions);
-        let mut addresses = Vec::new();
-        let mut on_packets = Vec::new();
-        for ((id, compiled), pattern) in (0..)
+        let on_packets = (0..)
             .zip(&rules)
             .zip(&fast_patterns)
-            .filter(|((_, rule), _)| !rule.reads_transactions || rule.is_found_by_payload)
-        {
-            match addresses::listed_by(&compiled.rule)
-                .filter(|_| !compiled.reads_payload && Some(id) != watched)
-            {
-                Some(listed) => addresses.push((id, listed)),
-                None => on_packets.push((id, compiled, pattern.as_ref())),
-            }
-        }
+            .map(|((id, compiled), pattern)| (id, compiled, pattern.as_ref()));
+        let on_packets = Vec::from_iter(on_packets.filter(|&(id, rule, pattern)| {
+            (!rule.reads_transactions || rule.is_found_by_payload) && (pattern.is_some() || !is_listed(id))
+        }));
         let packet_groups = PacketGroups::new(&on_packets, watched, &mut searches);
-        let buffer_groups = BufferGroups::new(&rules, &fast_patterns, watched, &mut searches);
+        let buffer_groups = BufferGroups::new(&rules, &fast_patterns, is_listed, watched, &mut searches);
 
         let facts =
             || rules.iter().flat_map(|compiled| &compiled.rule.conditions).map(|condition| condition.fact);
         Ok(Self {
             patterns: Arc::new(PatternSet::compile(&searches, layout)?),
             packet_groups,
-            addresses: AddressIndex::new(&addresses),
+            has_listed_stream_rules: (listed.iter().map(|&(id, _)| &rules[id as usize]))
+                .any(|rule| rule.reads_payload && rule.scope != Scope::Packet),
+            listed: ListedRules::new(listed),
             buffer_groups,
             gates,
             zones,
@@ -138,14 +145,14 @@ impl Ruleset {
 
     pub fn plan(&self, protocol: u8, client: Endpoint, server: Endpoint) -> Plan {
         let groups = self.packet_groups.choose(protocol, client.port, server.port);
+        let is_listed = self.listed.has(client.address) || self.listed.has(server.address);
         Plan {
             groups,
             zones: [client, server].map(|end| self.zones.of(end.address)),
             reads_stream: self.has_mixed_rules
+                || (is_listed && self.has_listed_stream_rules)
                 || groups.iter().any(|&group| self.packet_groups.get(group).reads_stream),
-            is_listed: [client, server]
-                .iter()
-                .any(|end| !self.addresses.rules_listing(end.address).is_empty()),
+            is_listed,
         }
     }
 
@@ -197,4 +204,21 @@ impl Ruleset {
     pub(crate) fn packet_group(&self, plan: Plan, direction: Direction) -> &PacketGroup {
         self.packet_groups.get(plan.groups[direction.index()])
     }
+}
+
+/// Takes the fast patterns of those `listed` rules that share theirs with a crowd. A rule that a reload leaves
+/// unchanged keeps its own.
+fn drop_crowded_patterns(
+    listed: impl Iterator<Item = RuleId>,
+    fast_patterns: &mut [Option<FastPattern>],
+    old_ids: &[Option<RuleId>],
+) {
+    let mut sharers = HashMap::<_, Vec<usize>>::default();
+    for at in listed.map(|id| id as usize) {
+        if let Some(pattern) = &fast_patterns[at] {
+            sharers.entry(pattern.bytes.clone()).or_default().push(at);
+        }
+    }
+    let crowded = sharers.into_values().filter(|rules| rules.len() > CROWD).flatten();
+    crowded.filter(|&at| old_ids[at].is_none()).for_each(|at| fast_patterns[at] = None);
 }

@@ -26,6 +26,9 @@ const UNMETERED_WORK: usize = 4 << 20;
 /// A lower limit would mostly be reached.
 const LEAST_USEFUL_LIMIT: usize = 32;
 
+/// Machine code for each byte of a pattern.
+const CODE_BYTES: usize = 64;
+
 type Found = Result<Option<Range<usize>>, LimitReached>;
 
 pub(super) struct Backtracker {
@@ -40,7 +43,14 @@ pub(super) struct Backtracker {
 }
 
 fn whole_limit(bytes: usize, workspace: &Workspace) -> usize {
-    workspace.match_limit as usize + STEPS_A_BYTE * bytes
+    (workspace.match_limit as usize).min(workspace.spare_work.saturating_add(FIRST_STEPS))
+        + STEPS_A_BYTE * bytes
+}
+
+/// Draws on the flow's spare work for the steps that weren't linear in the subject.
+fn charge(steps: usize, bytes: usize, workspace: &mut Workspace) {
+    workspace.spare_work =
+        workspace.spare_work.saturating_sub(steps.saturating_sub(FIRST_STEPS + STEPS_A_BYTE * bytes));
 }
 
 impl Backtracker {
@@ -89,6 +99,7 @@ impl Backtracker {
         let mut attempt = |this: &mut Self, from, steps: usize, starts: Option<&Starts>| {
             let mut meter = Meter::new(steps.min(limit), starts);
             let found = this.metered(source)?.find(subject, from, group, Bound::Meter(&mut meter), workspace);
+            charge(meter.steps, length, workspace);
             // PCRE2 skips to a likely start without a callout.
             let reached = match &found {
                 Ok(found) if !this.is_anchored => found.as_ref().map_or(subject.len(), |found| found.end),
@@ -154,8 +165,15 @@ impl Backtracker {
         }
         let mut meter = Meter::new(whole_limit(prefix.len(), workspace), None);
         let found = self.metered(source)?.find_in_prefix(prefix, from, Bound::Meter(&mut meter), workspace);
+        charge(meter.steps, prefix.len(), workspace);
         self.searched_bytes += BYTES_IN_A_STEP * meter.steps;
         found
+    }
+
+    /// Roughly the heap bytes that it holds, for a pattern of this length.
+    pub fn memory(&self, pattern_length: usize) -> usize {
+        let dfas = self.relaxed.iter().flatten().flatten().map(|dfa| dfa.memory());
+        CODE_BYTES * (pattern_length + 16) * if self.metered.is_some() { 4 } else { 1 } + dfas.sum::<usize>()
     }
 
     /// Whether a match can start only where the search does.

@@ -33,6 +33,11 @@ impl LazyDfa {
         Some(Box::new(Self(dfa, cache)))
     }
 
+    /// Roughly the heap bytes that it holds. Its vectors may be half empty.
+    pub fn memory(&self) -> usize {
+        size_of::<Self>() + self.0.get_nfa().memory_usage() + 2 * self.1.memory_usage()
+    }
+
     /// Forgets its states, and that it gave up.
     pub fn reset(&mut self) {
         self.1.reset(&self.0);

@@ -16,13 +16,14 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use nidsd_rules::RegexSource;
 use regex_automata::{Anchored, Input};
-use regex_syntax::hir::{Hir, Look};
+use regex_syntax::hir::{Dot, Hir, HirKind, Look, Repetition};
 
 use backtracking::Backtracker;
 pub(crate) use guard::{Demand, Origin};
 use lazy_dfa::LazyDfa;
 pub use pcre2::LimitReached;
 use pcre2::{Pcre2, Prefix, Workspace};
+pub use translate::relax;
 
 /// Says why a regex doesn't compile.
 pub fn validate(source: &RegexSource) -> Result<(), String> {
@@ -37,6 +38,23 @@ pub(crate) fn survives_more_bytes(source: &RegexSource) -> bool {
     !source.pattern.contains(&b'$') && !source.pattern.windows(2).any(looks_at_end)
 }
 
+/// Whether a subject with no match has none in any of its suffixes either.
+fn ignores_start(hir: &Hir, is_anchored: bool) -> bool {
+    let looks_only_ahead =
+        |hir: &Hir| hir.properties().look_set().iter().all(|look| matches!(look, Look::End | Look::EndLF));
+    let parts = if let HirKind::Concat(parts) = hir.kind() { &parts[..] } else { &[] };
+    let parts = parts.strip_prefix(&[Hir::look(Look::Start)]).unwrap_or(parts);
+    match parts.split_first().map(|(first, rest)| (first.kind(), rest)) {
+        // A run of any bytes can take in the suffix's start.
+        Some((HirKind::Repetition(Repetition { min, max: None, sub, .. }), rest))
+            if **sub == Hir::dot(Dot::AnyByte) =>
+        {
+            *min > 0 || rest.iter().all(looks_only_ahead)
+        }
+        _ => !is_anchored && looks_only_ahead(hir),
+    }
+}
+
 struct Compiled {
     source: Arc<RegexSource>,
     /// `None` once it is known that the DFA can't do the job.
@@ -45,8 +63,9 @@ struct Compiled {
     reverse: Option<Box<LazyDfa>>,
     /// The DFA takes in a final newline that PCRE's `$` only looks at.
     end_is_exact: bool,
-    /// It has no anchor or assertion that sees where the subject starts.
     ignores_start: bool,
+    /// Its part of [`Regexes::memory`].
+    charged: usize,
     /// Since [`Regexes::searched_bytes`] last took them.
     searched_bytes: usize,
     backtracker: Option<Box<Backtracker>>,
@@ -55,12 +74,9 @@ struct Compiled {
 impl Compiled {
     fn new(source: &Arc<RegexSource>) -> Self {
         let translation = translate::translate(source);
-        let looks_only_ahead = |hir: &Hir| {
-            hir.properties().look_set().iter().all(|look| matches!(look, Look::End | Look::EndLF))
-        };
         Self {
-            ignores_start: !source.anchored
-                && translation.as_ref().is_some_and(|it| looks_only_ahead(&it.hir)),
+            ignores_start: translation.as_ref().is_some_and(|it| ignores_start(&it.hir, source.anchored)),
+            charged: 0,
             searched_bytes: 0,
             source: source.clone(),
             forward: translation.as_ref().and_then(|translation| LazyDfa::new(&translation.hir, false)),
@@ -75,6 +91,13 @@ impl Compiled {
             self.backtracker = Backtracker::new(&self.source);
         }
         self.backtracker.as_deref_mut().ok_or(LimitReached)
+    }
+
+    fn memory(&self) -> usize {
+        let of = |dfa: &Option<Box<LazyDfa>>| dfa.as_ref().map_or(0, |dfa| dfa.memory());
+        of(&self.forward)
+            + of(&self.reverse)
+            + self.backtracker.as_ref().map_or(0, |it| it.memory(self.source.pattern.len()))
     }
 
     fn take_searched_bytes(&mut self) -> usize {
@@ -119,6 +142,9 @@ pub struct Regexes {
     by_source: HashMap<Arc<RegexSource>, usize>,
     compiled: Vec<Compiled>,
     workspace: Workspace,
+    memory: usize,
+    /// Past this, all are forgotten, and compiled again as they are needed.
+    memory_limit: usize,
     /// Roughly how many bytes were searched since the caller last cleared it.
     pub searched_bytes: usize,
     /// Whether the last [`Self::any_end`] may have read to its subject's end.
@@ -132,12 +158,28 @@ impl Regexes {
             by_source: HashMap::default(),
             compiled: Vec::new(),
             workspace: Workspace::new(match_limit),
+            memory: 0,
+            memory_limit: usize::MAX,
             has_reached_end: false,
             searched_bytes: 0,
         }
     }
 
+    #[must_use]
+    pub fn with_memory_limit(self, memory_limit: usize) -> Self {
+        Self { memory_limit, ..self }
+    }
+
+    /// The steps that searches may still take beyond those that are linear in their subjects.
+    #[inline]
+    pub(crate) fn spare_work(&mut self) -> &mut usize {
+        &mut self.workspace.spare_work
+    }
+
     fn get(&mut self, source: &Arc<RegexSource>) -> (&mut Compiled, &mut Workspace) {
+        if self.memory > self.memory_limit {
+            (self.by_address, self.by_source, self.compiled, self.memory) = Default::default();
+        }
         let at = *self.by_address.entry(Arc::as_ptr(source).addr()).or_insert_with(|| {
             *self.by_source.entry(source.clone()).or_insert_with(|| {
                 self.compiled.push(Compiled::new(source));
@@ -162,7 +204,9 @@ impl Regexes {
     ) -> T {
         let (regex, workspace) = self.get(source);
         let (found, searched) = (search(regex, workspace), regex.take_searched_bytes());
-        self.searched_bytes += searched;
+        let memory = regex.memory();
+        let charged = std::mem::replace(&mut regex.charged, memory);
+        (self.searched_bytes, self.memory) = (self.searched_bytes + searched, self.memory + memory - charged);
         found
     }
 
@@ -247,8 +291,7 @@ impl Regexes {
         source: &Arc<RegexSource>,
         subject: &[u8],
     ) -> Result<Option<Range<usize>>, LimitReached> {
-        let (regex, workspace) = self.get(source);
-        regex.backtracker()?.find(source, subject, 0, 1, workspace)
+        self.counting(source, |regex, workspace| regex.backtracker()?.find(source, subject, 0, 1, workspace))
     }
 }
 

@@ -238,6 +238,8 @@ pub(super) struct Workspace {
     pub match_limit: u32,
     /// How many more searches may do without a meter.
     pub unmetered_searches: u8,
+    /// The steps left to the flow, beyond those that are linear in their subjects.
+    pub spare_work: usize,
 }
 
 // SAFETY: the allocations belong to no thread, and are used only through `&mut self`.
@@ -253,7 +255,7 @@ impl Workspace {
             assert!(!data.is_null() && !context.is_null(), "out of memory");
             let stack = pcre2_jit_stack_create_8(32 << 10, LARGEST_JIT_STACK, null_mut());
             pcre2_jit_stack_assign_8(context, None, stack.cast());
-            Self { data, context, stack, match_limit, unmetered_searches: 0 }
+            Self { data, context, stack, match_limit, unmetered_searches: 0, spare_work: usize::MAX }
         }
     }
 

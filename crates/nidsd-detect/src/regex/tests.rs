@@ -253,3 +253,31 @@ fn a_guard_has_under_5000_states() {
     // Each further dot doubles the states.
     assert!(guard("(?s)a.{10}b").is_some() && guard("(?s)a.{12}b").is_none());
 }
+
+#[test]
+fn a_leading_run_of_any_bytes_makes_the_start_not_matter() {
+    for (pattern, dot_all, expected) in [
+        (r"^.+?\bx", true, true),
+        ("^.*x", true, true),
+        (r"^.*\bx", true, false),
+        ("^.+x", false, false),
+        ("^.{1,9}x", true, false),
+    ] {
+        let source =
+            Arc::new(RegexSource { pattern: pattern.as_bytes().into(), dot_all, ..Default::default() });
+        assert_eq!(Regexes::new(100).ignores_start(&source), expected, "{pattern}");
+    }
+}
+
+#[test]
+fn compiled_regexes_are_forgotten_at_their_limit_and_still_match() {
+    let source = |number| {
+        Arc::new(RegexSource { pattern: format!("a{number}b").into_bytes().into(), ..Default::default() })
+    };
+    let (sources, mut regexes) =
+        (Vec::from_iter((0..500).map(source)), Regexes::new(100).with_memory_limit(50_000));
+    for (number, source) in sources.iter().enumerate().cycle().take(1000) {
+        assert!(matches!(regexes.any_end(source, format!("a{number}b").as_bytes()), Ok(Some(_))));
+        assert!(regexes.compiled.len() < 50);
+    }
+}

@@ -38,7 +38,7 @@ pub(super) fn translate(source: &RegexSource) -> Option<Translation> {
 }
 
 /// The regular part of a pattern: it matches wherever the pattern does, and perhaps elsewhere.
-pub(super) fn relax(source: &RegexSource) -> Option<Hir> {
+pub fn relax(source: &RegexSource) -> Option<Hir> {
     parse(source, true).map(|translation| translation.hir)
 }
 

@@ -11,7 +11,7 @@ use nidsd_rules::Scope;
 use nidsd_types::{Direction, prefetch};
 
 use super::candidates::{Candidate, Candidates};
-use crate::compile::{Index, Key, Route};
+use crate::compile::{CompiledRule, Index, Key, Route};
 use crate::job::Span;
 use crate::jobs::Step;
 use crate::{Job, Jobs, PacketJob, RuleId, Ruleset};
@@ -226,6 +226,9 @@ impl<'a> Prefilter<'a> {
                     Step::Part { part, first_search } => {
                         let part = &jobs.parts[*part as usize];
                         self.part(part, *first_search);
+                        if job.plan.is_listed {
+                            self.add_listed(job, |rule| rule.reads_transactions);
+                        }
                         end_site(self.leads.len(), number, part.direction);
                     }
                     _ => {}
@@ -248,10 +251,18 @@ impl<'a> Prefilter<'a> {
         packet: Option<&PacketJob>,
         is_stream: bool,
     ) {
-        let (rules, group) = (self.rules, self.rules.packet_group(job.plan, direction));
+        let group = self.rules.packet_group(job.plan, direction);
         if !span.bytes.is_empty() {
             span.search.into_iter().for_each(|search| self.add_matches(&group.index, search, is_stream));
             self.add_rules(&group.on_every_window);
+        }
+        if job.plan.is_listed {
+            self.add_listed(job, |rule| match rule.scope {
+                _ if rule.reads_transactions => false,
+                Scope::FlowStart => packet.is_some_and(|packet| packet.is_first),
+                scope if rule.reads_payload && scope != Scope::Packet => !span.bytes.is_empty(),
+                _ => packet.is_some(),
+            });
         }
         let Some(packet) = packet else { return };
         self.add_keys(&group.index, &span.bytes);
@@ -259,12 +270,14 @@ impl<'a> Prefilter<'a> {
         if packet.is_first {
             self.add_rules(&group.at_flow_start);
         }
-        if job.plan.is_listed {
-            let listed = job.senders.iter().flat_map(|end| rules.addresses.rules_listing(end.address));
-            let is_due =
-                |&&id: &&RuleId| packet.is_first || rules.rules[id as usize].scope != Scope::FlowStart;
-            self.leads.extend(listed.filter(is_due).map(|&id| Lead::Rule(id)));
-        }
+    }
+
+    /// The rules that list one of the flow's addresses, and are due.
+    #[cold]
+    fn add_listed(&mut self, job: &Job, is_due: impl Fn(&CompiledRule) -> bool) {
+        let rules = self.rules;
+        let listed = job.senders.iter().flat_map(|end| rules.listed.of(end.address));
+        self.leads.extend(listed.filter(|&id| is_due(&rules.rules[id as usize])).map(Lead::Rule));
     }
 
     #[inline(never)]

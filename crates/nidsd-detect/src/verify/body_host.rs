@@ -71,7 +71,7 @@ impl BodyHost<'_, '_> {
 
     fn is_settled(&self, rule: RuleId) -> bool {
         self.view.earlier.settled.contains(&rule)
-            || self.verdicts.iter().any(|&(other, verdict)| other == rule && verdict != Verdict::Failed)
+            || self.verdicts.iter().any(|&(other, verdict)| other == rule && verdict.is_settled())
     }
 
     /// Checks the whole rule, and acts on a match.
@@ -86,10 +86,10 @@ impl BodyHost<'_, '_> {
             }
             false => Verdict::Failed,
         };
-        if verdict != Verdict::Failed || (body.failure.is_none() && !self.body.is_open) {
+        if verdict.is_settled() || (body.failure.is_none() && !self.body.is_open) {
             self.verdicts.push((rule, verdict));
         }
-        if verdict == Verdict::Failed { body.failure.unwrap_or(Attempt::Blocked) } else { SETTLED }
+        if verdict.is_settled() { SETTLED } else { body.failure.unwrap_or(Attempt::Blocked) }
     }
 
     /// Drops the provisional matches that new bytes undo, and at the value's end decides the others.
@@ -104,9 +104,10 @@ impl BodyHost<'_, '_> {
             let compiled = &rules.rules[rule as usize];
             let Some(buffer) = compiled.body.filter(|_| !self.is_settled(rule)) else { continue };
             let bytes = text.get(absent_to.saturating_sub(NEGATION_STEP).max(text.base)..text.end());
-            if sections_on(compiled, buffer, body.direction)
-                .any(|section| self.evaluator.finds_negated_to_end(section, bytes, body.is_whole()))
-            {
+            let is_undone = sections_on(compiled, buffer, body.direction)
+                .any(|section| self.evaluator.finds_negated_to_end(section, bytes, body.is_whole()));
+            self.evaluator.note_stops(rule, &self.context);
+            if is_undone {
                 continue;
             }
             if body.is_open {

@@ -28,6 +28,10 @@ pub(super) struct FlowMemory {
     /// Of that, what `transactions` and `tx_log` hold.
     pub in_transactions: u32,
     pub is_reported_finished: bool,
+    /// A bit for each limit that an `anomaly` event has named.
+    pub logged_limits: u16,
+    /// The work that checks have done on it beyond what was linear in their buffers.
+    pub extra_work: u32,
 }
 
 const _: () = assert!(size_of::<FlowMemory>() <= 192, "it should fit three cache lines");
@@ -36,10 +40,9 @@ impl FlowMemory {
     /// Transactions lie far apart in memory, so they are measured only after the steps that make them grow.
     #[inline]
     pub fn measure(&mut self, steps: &[Step]) -> u32 {
-        if steps
-            .iter()
-            .any(|step| matches!(step, Step::Part { .. } | Step::Frame { .. } | Step::Break { .. }))
-        {
+        if steps.iter().any(|step| {
+            matches!(step, Step::Part { .. } | Step::Frame { .. } | Step::Break { .. } | Step::Tunnel { .. })
+        }) {
             let transactions = self.transactions.capacity() * size_of::<Transaction>()
                 + self.transactions.iter().map(Transaction::memory).sum::<usize>();
             self.in_transactions = (transactions + self.tx_log.memory()) as u32;

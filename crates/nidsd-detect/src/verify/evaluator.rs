@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nidsd_packet::Transport;
 use nidsd_protocols::ValueInfo;
 use nidsd_rules::{Action, Input, Rule, Scope};
-use nidsd_types::{Alert, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
+use nidsd_types::{Alert, Anomaly, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
 
 use super::evidence::MatchRecorder;
 use super::explain::Explainer;
@@ -24,6 +24,8 @@ use crate::{Job, RuleId, Ruleset};
 pub(super) struct FlowDetectState {
     pub state: FlowState,
     pub is_passed: bool,
+    /// The rule that is being explained has matched.
+    has_matched_watched: bool,
     /// The direction in which an address-only `drop` rule matched. As in Suricata, the reply then raises no
     /// address-only alerts.
     pub listed_as_blocked: Option<Direction>,
@@ -35,7 +37,8 @@ pub(super) struct RuleEvaluator<'a> {
     shared_rules: &'a Arc<Ruleset>,
     recorder: Option<MatchRecorder>,
     pub counters: &'a mut Counters,
-    checker: &'a mut Checker,
+    pub checker: &'a mut Checker,
+    pub logs_anomalies: bool,
     explainer: &'a mut Explainer,
     profiler: Option<&'a mut Profiler>,
     pub findings: &'a mut Vec<Finding>,
@@ -77,6 +80,7 @@ impl<'a> RuleEvaluator<'a> {
             recorder,
             counters,
             checker,
+            logs_anomalies: false,
             explainer,
             profiler,
             findings,
@@ -196,11 +200,36 @@ impl<'a> RuleEvaluator<'a> {
         (self.reach, self.stream_offset) = (0, None);
         self.checker.sender = context.source().address;
         self.recorder.iter_mut().for_each(MatchRecorder::begin_rule);
+        self.checker.dataset_values.clear();
         let sections_pass = sections(self);
+        self.note_stops(id, context);
         if self.is_explaining {
             self.explainer.note_attempt(&compiled.rule, context, mismatch, sections_pass);
         }
         sections_pass && mismatch.is_none()
+    }
+
+    /// Counts and logs the limits that the rule's checks have just reached.
+    #[inline(always)]
+    pub fn note_stops(&mut self, id: RuleId, context: &MatchContext<'_>) {
+        if self.checker.regex_limits_reached | self.checker.retry_limits_reached() != 0 {
+            self.report_stops(id, context);
+        }
+    }
+
+    #[cold]
+    fn report_stops(&mut self, id: RuleId, context: &MatchContext<'_>) {
+        let counts = [self.checker.regex_limits_reached, self.checker.retry_limits_reached()];
+        self.checker.clear_counts();
+        for (counter, count) in [Counter::RegexLimit, Counter::RetryLimit].into_iter().zip(counts) {
+            self.counters[counter] += count;
+            if count > 0 && self.logs_anomalies {
+                let anomaly =
+                    Anomaly { counter, signature: Some(self.rules.rules[id as usize].signature.clone()) };
+                self.findings
+                    .push(Finding::of_log(context.job, Event::Anomaly(context.context(None), anomaly)));
+            }
+        }
     }
 
     /// If `bytes` pass the section, how far into them its matches reach.
@@ -315,14 +344,19 @@ impl<'a> RuleEvaluator<'a> {
             &self.rules.rules[id as usize];
         flow.update(&mut detect_state.state);
         if self.rules.watched == Some(id) {
+            self.explainer.matched_flows +=
+                u64::from(!std::mem::replace(&mut detect_state.has_matched_watched, true));
             self.explainer.note_match(context);
         }
         if action <= Action::PassPacket {
             let early = if action == Action::PassFlow { self.stream_start } else { 0 };
             let mut undone = self.findings.split_off(self.packet_start);
-            undone.truncate(early.saturating_sub(self.packet_start));
-            let stands = |rule: &Rule| rule.apps.is_none() || context.is_window;
-            self.findings.extend(undone.into_iter().filter(|finding| finding.rule().is_some_and(stands)));
+            let stands = |at, rule: &Rule| at < early && (rule.apps.is_none() || context.is_window);
+            let mut places = self.packet_start..;
+            undone.retain(|finding| {
+                places.next().is_some_and(|at| finding.rule().is_none_or(|rule| stands(at, rule)))
+            });
+            self.findings.extend(undone);
             self.stream_start = self.findings.len();
             self.packet_is_passed = true;
             detect_state.is_passed = action == Action::PassFlow && is_about_flow;
@@ -335,8 +369,16 @@ impl<'a> RuleEvaluator<'a> {
         }
         let mut alert = Alert::new(signature.clone(), context.context(transaction));
         alert.evidence = self.recorder.as_mut().map(|recorder| recorder.evidence(payload));
+        let dataset_values = std::mem::take(&mut self.checker.dataset_values).into();
         let rule = Some((self.shared_rules.clone(), id));
         let (order, clock, stream_offset) = (context.job.order, context.stamp.clock, self.stream_offset);
-        self.findings.push(Finding { order, event: Event::Alert(alert), clock, stream_offset, rule });
+        self.findings.push(Finding {
+            order,
+            event: Event::Alert(alert),
+            clock,
+            stream_offset,
+            rule,
+            dataset_values,
+        });
     }
 }

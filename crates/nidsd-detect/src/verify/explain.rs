@@ -44,6 +44,8 @@ pub(super) struct Explainer {
     /// The current attempt's furthest.
     failure: Option<SectionFailure>,
     by_flow: HashMap<u64, NearMiss>,
+    /// All that the rule has matched on, though `by_flow` may have dropped some.
+    pub matched_flows: u64,
 }
 
 impl Explainer {

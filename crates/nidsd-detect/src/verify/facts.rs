@@ -1,6 +1,7 @@
 //! Reads the numbers that conditions compare.
 
 use nidsd_packet::{Transport, options};
+use nidsd_protocols::Unrecognised;
 use nidsd_rules::{Condition, Fact};
 use nidsd_types::{Directions, ip_protocol};
 
@@ -28,9 +29,11 @@ pub(super) fn any_value(fact: Fact, context: &MatchContext<'_>, mut test: impl F
                 && either(directions, flow.stream_sizes.map(u64::from));
         }
         Fact::FlowAge => Some(flow.age_seconds.into()),
-        Fact::AppProtocol => {
-            flow.app.map(|app| app.index() as u64).or((!flow.app_is_undecided).then_some(Fact::UNRECOGNISED))
-        }
+        Fact::AppProtocol => flow.app.map(|app| app.index() as u64).or(match flow.unrecognised {
+            Unrecognised::Undecided => None,
+            Unrecognised::Unparsed => Some(Fact::UNPARSED),
+            Unrecognised::Failed => Some(Fact::UNRECOGNISED),
+        }),
         Fact::IpVersion => Some(if flow.is_ipv6 { 6 } else { 4 }),
         Fact::VlanLayers => Some(context.stamp.vlans.layers().into()),
         Fact::VlanId(None) => return vlans.iter().any(|&id| test(id.into())),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use nidsd_rules::Rule;
 use nidsd_types::{Event, Timestamp};
 
-use crate::{Order, RuleId, Ruleset};
+use crate::check::DatasetValue;
+use crate::{Job, Order, RuleId, Ruleset};
 
 /// An event on its way to the ordered stage, where an alert still has to pass the tests that span flows.
 pub struct Finding {
@@ -17,9 +18,23 @@ pub struct Finding {
     pub(super) stream_offset: Option<u64>,
     /// For an alert. It holds its own generation of rules, since workers reload one after another.
     pub(super) rule: Option<(Arc<Ruleset>, RuleId)>,
+    /// For an alert, the values that it has yet to test against datasets.
+    pub dataset_values: Box<[DatasetValue]>,
 }
 
 impl Finding {
+    pub(super) fn of_log(job: &Job, event: Event) -> Self {
+        let (order, clock) = (job.order, job.stamp.clock);
+        Self { order, event, clock, stream_offset: None, rule: None, dataset_values: Box::default() }
+    }
+
+    /// Roughly the bytes that it takes.
+    pub fn memory(&self) -> usize {
+        size_of::<Self>()
+            + self.event.memory()
+            + self.dataset_values.iter().map(|it| it.value.len()).sum::<usize>()
+    }
+
     /// The rule, if the alert has any test left to pass.
     pub fn conditional_rule(&self) -> Option<&Rule> {
         let (rules, id) = self.rule.as_ref()?;

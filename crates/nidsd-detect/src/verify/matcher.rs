@@ -414,7 +414,7 @@ mod tests {
             let bounds = Bounds::from(ValueInfo::cut_if(beyond == Beyond::Unknown)).skipping(view.start);
             let bounds = if beyond == Beyond::OutOfReach { bounds.to_reach() } else { bounds };
             let (mut checker, section) =
-                (Checker::new(100, 100), self.rules.rules[0].program.routines().next());
+                (Checker::new(crate::test_rules::LIMITS), self.rules.rules[0].program.routines().next());
             let reach = checker.section(
                 section.unwrap(),
                 &self.stream[view.start as usize..view.end as usize],

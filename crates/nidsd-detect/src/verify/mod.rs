@@ -28,4 +28,4 @@ mod window;
 pub use explain::NearMiss;
 pub use finding::Finding;
 pub use profile::{Clock, RuleCost};
-pub use verifier::{FinishedFlow, Limits, Verifier};
+pub use verifier::{FinishedFlow, Verifier};

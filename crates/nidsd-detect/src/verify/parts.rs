@@ -37,6 +37,10 @@ impl DetectContext<'_, '_> {
         }
         let mut transaction = self.take_transaction(part, direction);
         let whole: BufferSet = fields.iter().map(|field| field.buffer).collect();
+        let brought = part.piece.as_ref().map_or(whole, |piece| whole.union(piece.buffers));
+        if brought.intersects(transaction.present) {
+            transaction.pending.append(&mut transaction.refuted);
+        }
         transaction.present = transaction.present.union(whole);
         transaction.is_cut |= part.is_cut;
         let extended = part.piece.as_ref().map(|piece| self.extend_body(piece, &mut transaction));
@@ -65,14 +69,24 @@ impl DetectContext<'_, '_> {
             let may_have = |pattern: SecondPattern<'_>| {
                 transaction.may_have(pattern, places.stretch(fields, pattern.buffer), arena)
             };
-            let is_settled = is_ready
-                && compiled.program.second_pattern().is_none_or(may_have)
-                && self.check_transaction(id, &transaction, &context, fields, &places);
-            match is_settled {
-                _ if part.last && !(is_settled && compiled.is_found_by_payload) => {}
-                true => transaction.settled.push(id),
-                false if self.evaluator.concerns(id, self.job, direction) => transaction.pending.push(id),
-                false => {}
+            // Most candidates fail one of these two, which cost a small part of a check.
+            let has_bits = || {
+                compiled.flow.failed_test(&self.flow.detect_state.state).is_none()
+                    || rules.watched == Some(id)
+            };
+            let verdict = match is_ready && has_bits() {
+                false => Verdict::Failed,
+                true if !compiled.program.second_pattern().is_none_or(may_have) => Verdict::Refuted,
+                true => self.check_transaction(id, &transaction, &context, fields, &places),
+            };
+            match verdict {
+                _ if part.last && !(verdict.is_settled() && compiled.is_found_by_payload) => {}
+                Verdict::Matched | Verdict::AwaitsStream => transaction.settled.push(id),
+                Verdict::Refuted => transaction.refuted.push(id),
+                Verdict::Failed if self.evaluator.concerns(id, self.job, direction) => {
+                    transaction.pending.push(id)
+                }
+                Verdict::Failed => {}
             }
         }
         if let Some(widened) = widened {
@@ -231,6 +245,7 @@ impl DetectContext<'_, '_> {
         for (id, verdict) in verdicts {
             match verdict {
                 Verdict::Failed => transaction.pending.push(id),
+                Verdict::Refuted => transaction.refuted.push(id),
                 _ => transaction.settled.push(id),
             }
             if verdict == Verdict::AwaitsStream {
@@ -290,7 +305,7 @@ impl DetectContext<'_, '_> {
             held.iter_mut().filter(|held| held.direction == direction && needs.is_subset(held.present))
         {
             if !transaction.settled.contains(&id)
-                && self.check_transaction(id, transaction, &context, &[], &FieldPlaces::new(&[]))
+                && self.check_transaction(id, transaction, &context, &[], &FieldPlaces::new(&[])).is_settled()
             {
                 transaction.settled.push(id);
             }
@@ -322,7 +337,6 @@ impl DetectContext<'_, '_> {
         Some(take(&mut candidates.list))
     }
 
-    /// Returns whether the rule needs no more checks in this transaction.
     fn check_transaction(
         &mut self,
         id: RuleId,
@@ -330,7 +344,7 @@ impl DetectContext<'_, '_> {
         context: &MatchContext<'_>,
         fields: &[Field],
         places: &FieldPlaces,
-    ) -> bool {
+    ) -> Verdict {
         let direction = transaction.direction;
         let (arena, window) = (self.jobs.batch.bytes(), self.flow.windows.get(direction));
         let view = View { earlier: transaction, fields, arena, places, window };
@@ -338,7 +352,7 @@ impl DetectContext<'_, '_> {
         if verdict == Verdict::AwaitsStream {
             self.arm(id, direction, transaction.id);
         }
-        verdict != Verdict::Failed
+        verdict
     }
 
     fn take_transaction(&mut self, part: &Part, direction: Direction) -> Transaction {
@@ -348,11 +362,12 @@ impl DetectContext<'_, '_> {
     }
 
     fn hold(&mut self, transaction: Transaction) {
-        let open = &mut self.flow.transactions;
-        if open.len() == MOST_OPEN {
-            open.remove(0);
+        if self.flow.transactions.len() == MOST_OPEN {
+            self.flow.transactions.remove(0);
             self.evaluator.counters[Counter::TransactionsEvicted] += 1;
+            self.log_limit(Counter::TransactionsEvicted.place_among_flow_limits());
         }
+        let open = &mut self.flow.transactions;
         open.reserve_exact(usize::from(open.capacity() == 0));
         open.push(transaction);
     }

@@ -1,7 +1,7 @@
 //! Gives a job's alerts their context, and logs its transactions and its flow.
 
 use nidsd_protocols::{Part, RecordSpan, RecordSpec};
-use nidsd_types::{Direction, Event, FlowEnd, LinkType, Record, RecordValues};
+use nidsd_types::{Anomaly, Counter, Direction, Event, FlowEnd, LinkType, Record, RecordValues};
 
 use super::detect_context::DetectContext;
 use super::finding::Finding;
@@ -48,6 +48,11 @@ impl<'a> DetectContext<'a, '_> {
                         .for_each(|entry| entry.has_ended[direction.index()] = true);
                     has_closed = true;
                 }
+                &Step::Tunnel { direction, at } => {
+                    let packets = self.flow.tx_log.last_packets.get_or_insert_default();
+                    packets[direction.index()].tunnel = Some(self.jobs.tunnels[at as usize]);
+                }
+                &Step::Limit(place) => self.log_limit(place.into()),
                 Step::EndFlow(how) => end = Some(*how),
                 _ => {}
             }
@@ -105,14 +110,16 @@ impl<'a> DetectContext<'a, '_> {
                     message.or_else(|| self.flow.tx_log.record_for(alert, span, finding.stream_offset));
             }
             let own = frame.as_ref().filter(|_| alert.packet_number == self.job.stamp.packet_number);
-            let earlier = || self.flow.tx_log.frames.as_ref()?[alert.direction.index()].as_ref();
-            if let Some(packet) = own.or_else(earlier).cloned() {
+            let last =
+                self.flow.tx_log.last_packets.as_ref().map(|packets| &packets[alert.direction.index()]);
+            alert.context.tunnel = last.and_then(|last| last.tunnel.map(Box::new));
+            if let Some(packet) = own.or_else(|| last?.frame.as_ref()).cloned() {
                 alert.evidence.get_or_insert_default().packet = Some(packet);
             }
         }
         *self.evaluator.findings = findings;
         if let Some(packet) = self.job.packet.as_ref().filter(|packet| packet.size > 0 && frame.is_some()) {
-            self.flow.tx_log.frames.get_or_insert_default()[packet.direction.index()] = frame;
+            self.flow.tx_log.last_packets.get_or_insert_default()[packet.direction.index()].frame = frame;
         }
     }
 
@@ -152,8 +159,17 @@ impl<'a> DetectContext<'a, '_> {
         self.log(Event::Flow(self.context(Direction::ToServer).context(None), end));
     }
 
+    /// Logs that the flow has reached this one of [`Counter::OF_FLOW_LIMITS`], the first time that it does.
+    #[cold]
+    pub(super) fn log_limit(&mut self, place: usize) {
+        if self.reporting_plan.logs.anomaly && self.flow.logged_limits & 1 << place == 0 {
+            self.flow.logged_limits |= 1 << place;
+            let anomaly = Anomaly { counter: Counter::OF_FLOW_LIMITS[place], signature: None };
+            self.log(Event::Anomaly(self.context(Direction::ToServer).context(None), anomaly));
+        }
+    }
+
     fn log(&mut self, event: Event) {
-        let (order, clock) = (self.job.order, self.job.stamp.clock);
-        self.evaluator.findings.push(Finding { order, event, clock, stream_offset: None, rule: None });
+        self.evaluator.findings.push(Finding::of_log(self.job, event));
     }
 }

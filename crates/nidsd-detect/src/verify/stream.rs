@@ -292,8 +292,8 @@ impl DetectContext<'_, '_> {
         }
         let context = self.context(direction);
         let Window { history, matcher, notes, turn, .. } = self.flow.windows.get_mut(direction);
-        let (text, FlowFacts { app, app_is_undecided, .. }) = (window::text(history, turn), self.job.facts);
-        let facts = FlowFacts { app, app_is_undecided, ..turn.facts };
+        let (text, FlowFacts { app, unrecognised, .. }) = (window::text(history, turn), self.job.facts);
+        let facts = FlowFacts { app, unrecognised, ..turn.facts };
         let context = MatchContext { facts: &facts, stamp: &turn.stamp, is_window: true, ..context };
         let (evaluator, detect_state) = (&mut *self.evaluator, &mut self.flow.detect_state);
         matcher.run(

@@ -38,6 +38,8 @@ pub(super) struct Transaction {
     pub bodies: Vec<Body>,
     pub present: BufferSet,
     pub pending: Vec<RuleId>,
+    /// Candidates that are pending again only if a buffer gets another value.
+    pub refuted: Vec<RuleId>,
     pub settled: Vec<RuleId>,
     /// Its last part is in. It is held for rules whose raw bytes may follow in the same turn.
     pub is_finished: bool,
@@ -57,6 +59,7 @@ impl Transaction {
             bodies: Vec::new(),
             present,
             pending: Vec::new(),
+            refuted: Vec::new(),
             settled: Vec::new(),
             is_finished: false,
             is_cut: false,
@@ -68,6 +71,7 @@ impl Transaction {
         self.bytes.clear();
         self.fields.clear();
         self.pending.clear();
+        self.refuted.clear();
         self.settled.clear();
         Self {
             id,
@@ -86,12 +90,14 @@ impl Transaction {
             + self.fields.capacity() * size_of::<KeptField>()
             + self.bodies.capacity() * size_of::<Body>()
             + self.bodies.iter().map(Body::memory).sum::<usize>()
-            + (self.pending.capacity() + self.settled.capacity()) * size_of::<RuleId>()
+            + (self.pending.capacity() + self.refuted.capacity() + self.settled.capacity())
+                * size_of::<RuleId>()
     }
 
     pub fn renumber(&mut self, id_map: &RuleIdMap) {
-        self.pending.retain_mut(|id| id_map.renumber(id));
-        self.settled.retain_mut(|id| id_map.renumber(id));
+        for rules in [&mut self.pending, &mut self.refuted, &mut self.settled] {
+            rules.retain_mut(|id| id_map.renumber(id));
+        }
         for body in &mut self.bodies {
             body.matcher.renumber(id_map);
             for rules in [&mut body.followed, &mut body.provisional] {
@@ -214,9 +220,11 @@ impl View<'_> {
         let side = section.head.side.unwrap_or(*direction);
         let new = if side == *direction { self.places.stretch(self.fields, buffer) } else { &[] };
         let mut is_present = side == *direction && present.contains(buffer);
+        let (mut has_passed, is_done) = (false, !section.head.takes_every_value);
         for field in new.iter().filter(|field| field.buffer == buffer) {
             is_present = true;
-            if evaluator.section(section, &self.arena[field.range()], field.info.into()).is_some() {
+            has_passed |= evaluator.section(section, &self.arena[field.range()], field.info.into()).is_some();
+            if has_passed && is_done {
                 return true;
             }
         }
@@ -224,10 +232,9 @@ impl View<'_> {
             old.iter().filter(|field| field.buffer == buffer && field.direction == side)
         {
             is_present = true;
-            if evaluator
-                .section(section, &bytes[range.start as usize..range.end as usize], (*info).into())
-                .is_some()
-            {
+            let value = &bytes[range.start as usize..range.end as usize];
+            has_passed |= evaluator.section(section, value, (*info).into()).is_some();
+            if has_passed && is_done {
                 return true;
             }
         }
@@ -241,6 +248,6 @@ impl View<'_> {
         if !is_present && !section.head.passes_if_absent {
             evaluator.note_absent_buffer(section.number);
         }
-        !is_present && !is_cut && section.head.passes_if_absent
+        has_passed || (!is_present && !is_cut && section.head.passes_if_absent)
     }
 }

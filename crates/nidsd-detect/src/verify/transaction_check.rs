@@ -18,7 +18,17 @@ pub(super) enum Verdict {
     Matched,
     /// Its buffers match, and its raw bytes may yet.
     AwaitsStream,
+    /// A buffer fails it, and will until that buffer has another value.
+    Refuted,
     Failed,
+}
+
+impl Verdict {
+    /// Whether the rule needs no more checks in this transaction.
+    #[inline]
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Matched | Self::AwaitsStream)
+    }
 }
 
 /// The bytes of an open value that the matcher has chosen for a rule, and why they failed it, if they did.
@@ -45,7 +55,7 @@ pub(super) fn check(
     let window = turn.filter(|_| compiled.reads_payload);
     // Variables don't outlive a check, so a rule that has any can't wait for its raw bytes.
     let may_wait = window.is_some() && !compiled.uses_variables;
-    let mut must_wait = false;
+    let (mut must_wait, mut is_refuted) = (false, false);
     let matches = evaluator.attempt(id, context, detect_state, |evaluator| {
         let passes = compiled.program.routines().all(|section| match (section.head.input, &mut body) {
             (_, Some(body)) if is_on(&section, body.buffer, direction) => {
@@ -58,7 +68,12 @@ pub(super) fn check(
                 passes
             }
             (Input::Buffer(buffer), _) if compiled.protocols.contains(protocol) => {
-                view.passes(evaluator, section, buffer.id())
+                let passes = view.passes(evaluator, section, buffer.id());
+                is_refuted = !passes
+                    && !compiled.uses_variables
+                    && section.head.side.is_none_or(|side| side == direction)
+                    && view.earlier.present.contains(buffer.id());
+                passes
             }
             (Input::Buffer(_), _) => {
                 evaluator.note_absent_buffer(section.number);
@@ -81,7 +96,11 @@ pub(super) fn check(
         evaluator.fire(id, context, Some(transaction), true, payload, detect_state);
         return Verdict::Matched;
     }
-    if must_wait { Verdict::AwaitsStream } else { Verdict::Failed }
+    match (must_wait, is_refuted) {
+        (true, _) => Verdict::AwaitsStream,
+        (_, true) => Verdict::Refuted,
+        _ => Verdict::Failed,
+    }
 }
 
 #[inline]

@@ -1,7 +1,7 @@
 //! What a flow has shown of itself, for its alerts to carry and for the protocol logs.
 
 use nidsd_protocols::{BufferSet, Field, Part, ProtocolId, RecordSpan, RecordSpec};
-use nidsd_types::{Context, LinkType, Record, RecordValues};
+use nidsd_types::{Context, LinkType, Record, RecordValues, Tunnel};
 
 use crate::{Logs, Reporting};
 
@@ -30,8 +30,6 @@ impl ReportingPlan {
         Some((part.protocol.spec().record.filter(|_| !kept.is_empty())?, kept))
     }
 }
-
-type KeptFrame = (LinkType, Vec<u8>);
 
 /// A transaction whose record spans several parts. The arrays are by direction.
 pub(super) struct Entry {
@@ -81,17 +79,27 @@ pub(super) fn keep(
 pub(super) struct TxLog {
     /// The open transactions, those that raw rules may yet alert on, and the latest. Oldest first.
     pub entries: Vec<Entry>,
-    /// By direction, the last frame that had a payload: a stream's alerts may be settled after it.
-    pub frames: Option<Box<[Option<KeptFrame>; 2]>>,
+    /// By direction.
+    pub last_packets: Option<Box<[LastPacket; 2]>>,
+}
+
+/// What alerts show of a packet. A stream's alerts may be settled after its last.
+#[derive(Default)]
+pub(super) struct LastPacket {
+    /// Of the last that had a payload.
+    pub frame: Option<(LinkType, Vec<u8>)>,
+    pub tunnel: Option<Tunnel>,
 }
 
 impl TxLog {
     #[inline]
     pub fn memory(&self) -> usize {
-        let frames = self.frames.iter().flat_map(|frames| frames.iter().flatten());
+        let packets = self.last_packets.iter().flat_map(|packets| packets.iter());
         self.entries.capacity() * size_of::<Entry>()
             + self.entries.iter().map(|entry| entry.values.memory()).sum::<usize>()
-            + frames.map(|(_, frame)| frame.capacity()).sum::<usize>()
+            + packets
+                .map(|it| size_of_val(it) + it.frame.as_ref().map_or(0, |frame| frame.1.capacity()))
+                .sum::<usize>()
     }
 
     pub fn add(

@@ -16,19 +16,18 @@ use super::finding::Finding;
 use super::profile::{Clock, Profiler, RuleCost};
 use super::transaction::{SpareTransactions, Transaction};
 use super::tx_log::ReportingPlan;
-use crate::check::Checker;
+use crate::check::{Checker, Limits};
 use crate::jobs::Step;
 use crate::{Job, Jobs, Logs, Place, Reporting, Ruleset};
 
 /// Jobs by which fetching a flow's memory runs ahead of using it.
 const LOOK_AHEAD: usize = 2;
 
-/// Bounds on the work that one rule can cause on one buffer.
-#[derive(Clone, Copy, Debug)]
-pub struct Limits {
-    pub regex_match_limit: u32,
-    pub retry_limit: u32,
-}
+/// A flow may do this many times the work that one search or check is allowed, beyond what is linear in buffers.
+const SEARCHES_A_FLOW: usize = 10;
+const WORK_OF_A_RETRY: usize = 300;
+/// And this much more for each byte that it carries.
+const WORK_A_BYTE: usize = 64;
 
 /// A TCP flow outside any tunnel. Until the next reload, none of its segments with only ACK and PSH set can
 /// alert or change a log.
@@ -79,7 +78,7 @@ impl Verifier {
             memory: 0,
             finished_flows: None,
             flows: Vec::new(),
-            checker: Checker::new(limits.regex_match_limit, limits.retry_limit),
+            checker: Checker::new(limits),
             candidates: Candidates::new(rules.rules.len()),
             batch_candidates: BatchCandidates::new(rules.rules.len()),
             spare: SpareTransactions::default(),
@@ -107,14 +106,20 @@ impl Verifier {
             findings,
             counters,
         );
+        evaluator.logs_anomalies = self.reporting.logs.anomaly;
+        let Limits { regex_match_limit, retry_limit, .. } = self.limits;
+        let first_work =
+            SEARCHES_A_FLOW * regex_match_limit as usize + WORK_OF_A_RETRY * retry_limit as usize;
         let tasks = tasks(jobs, &self.batch_candidates, self.finished_flows.is_some());
         for (at, task @ Task { job, steps, .. }) in tasks.iter().enumerate() {
             prefetch_for(&self.flows, &tasks[at..]);
             let slot = job.slot as usize;
-            if slot >= self.flows.len() {
-                reserve_slots(&mut self.flows, slot + 1);
-                self.flows.resize_with(slot + 1, FlowMemory::default);
-            }
+            make_room(&mut self.flows, slot);
+            let quoted = if let [Step::Quote(quoted), ..] = steps { Some(*quoted as usize) } else { None };
+            quoted.inspect(|&quoted| swap_state(&mut self.flows, slot, quoted));
+            let earned = first_work + WORK_A_BYTE * (job.facts.bytes[0] + job.facts.bytes[1]) as usize;
+            let spare_work = earned.saturating_sub(self.flows[slot].extra_work as usize);
+            *evaluator.checker.spare_work() = spare_work;
             let mut detect = DetectContext {
                 evaluator: &mut evaluator,
                 candidates: &mut self.candidates,
@@ -132,16 +137,16 @@ impl Verifier {
                 finished.extend(detect.newly_finished());
             }
             let flow = detect.flow;
+            let extra_work = spare_work - *detect.evaluator.checker.spare_work();
+            flow.extra_work = flow.extra_work.saturating_add(extra_work.try_into().unwrap_or(u32::MAX));
             self.memory -= flow.charged as usize;
             match steps.last() {
                 Some(Step::EndFlow(_)) => *flow = FlowMemory::default(),
                 _ => flow.charged = flow.measure(steps),
             }
             self.memory += flow.charged as usize;
+            quoted.inspect(|&quoted| swap_state(&mut self.flows, slot, quoted));
         }
-        counters[Counter::RegexLimit] += self.checker.regex_limits_reached;
-        counters[Counter::RetryLimit] += self.checker.retry_limits_reached();
-        self.checker.clear_counts();
         counters[Counter::SearchedBytes] +=
             jobs.batch.searches().iter().map(|search| search.range.len() as u64).sum::<u64>();
     }
@@ -154,7 +159,7 @@ impl Verifier {
             flow.transactions.iter_mut().for_each(|transaction| transaction.renumber(&rules.id_map));
             flow.is_reported_finished = false;
         }
-        self.checker = Checker::new(self.limits.regex_match_limit, self.limits.retry_limit);
+        self.checker = Checker::new(self.limits);
         self.candidates = Candidates::new(rules.rules.len());
         self.batch_candidates = BatchCandidates::new(rules.rules.len());
         self.profiler = self.profiler.take().map(|profiler| Profiler::new(profiler.clock, &rules));
@@ -184,6 +189,28 @@ impl Verifier {
     /// For the watched rule, how near each flow came to matching.
     pub fn take_near_misses(&mut self) -> Vec<NearMiss> {
         self.explainer.take()
+    }
+
+    /// How many flows the watched rule has matched on since the last call.
+    pub fn take_matched_flows(&mut self) -> u64 {
+        std::mem::take(&mut self.explainer.matched_flows)
+    }
+}
+
+#[inline(always)]
+fn make_room(flows: &mut Vec<FlowMemory>, slot: usize) {
+    if slot >= flows.len() {
+        reserve_slots(flows, slot + 1);
+        flows.resize_with(slot + 1, FlowMemory::default);
+    }
+}
+
+/// Exchanges two flows' bits and numbers. A `pass` is not among them, so an ICMP error can't silence a flow.
+#[cold]
+fn swap_state(flows: &mut Vec<FlowMemory>, slot: usize, other: usize) {
+    make_room(flows, other);
+    if let Ok([a, b]) = flows.get_disjoint_mut([slot, other]) {
+        std::mem::swap(&mut a.detect_state.state, &mut b.detect_state.state);
     }
 }
 
@@ -240,7 +267,8 @@ impl DetectContext<'_, '_> {
                 Step::EndFlow(_) => {
                     Direction::BOTH.into_iter().for_each(|direction| self.end_turn(direction))
                 }
-                Step::Frame { .. } => {}
+                Step::Frame { .. } | Step::Tunnel { .. } | Step::Quote(_) | Step::Limit(_) => {}
+                Step::SwapEnds => self.flow.windows.swap_ends(),
                 _ if self.flow.detect_state.is_passed => {}
                 Step::Bytes { direction, span, is_payload } => {
                     let packet = self.job.packet.as_ref().filter(|_| *is_payload);

@@ -134,6 +134,12 @@ impl Windows {
         self.open.as_deref().map_or(0, |windows| size_of_val(windows) + held(&windows[0]) + held(&windows[1]))
     }
 
+    pub fn swap_ends(&mut self) {
+        self.open.iter_mut().for_each(|windows| windows.reverse());
+        self.offsets.reverse();
+        self.follows_gap.reverse();
+    }
+
     pub fn cut(&mut self, direction: Direction) {
         self.open.iter_mut().for_each(|windows| windows[direction.index()].turn.is_cut = true);
     }

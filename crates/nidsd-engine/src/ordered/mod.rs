@@ -1,5 +1,6 @@
 //! The stage after the workers, which holds all state that spans flows.
 
+mod datasets;
 mod merger;
 mod table;
 
@@ -12,6 +13,8 @@ use nidsd_rules::{BitChange, HostBit, HostBitOperation, RateKind, RateLimit, Rul
 use nidsd_types::{Address, Alert, Counter, Counters, Event, Timestamp, prefetch};
 
 use crate::Settings;
+use datasets::Datasets;
+pub use datasets::SavedDataset;
 pub use merger::Merger;
 use table::Table;
 
@@ -33,11 +36,12 @@ struct Tally {
     next_alert: u32,
 }
 
-/// Applies `xbits`, `hostbits`, suppressions and rate limits to findings, in the order given.
+/// Applies changing datasets, `xbits`, `hostbits`, suppressions and rate limits to findings, in the order given.
 pub struct OrderedStage {
     bits: Table<(Arc<str>, Subject), ()>,
     /// By gid, sid and the limit's place in the rule, so that they outlast a reload.
     tallies: Table<([u32; 3], Subject), Tally>,
+    datasets: Datasets,
     /// The open flows that have alerted, if flows are logged.
     alerted: Option<HashSet<u64>>,
     counters: Counters,
@@ -63,6 +67,7 @@ impl OrderedStage {
         let capacity = settings.host_entry_budget() / 2;
         Self {
             alerted: settings.reporting.logs.contains("flow").then(HashSet::default),
+            datasets: Datasets::new(settings.dataset_budget()),
             bits: Table::new(capacity),
             tallies: Table::new(capacity),
             counters: Counters::default(),
@@ -84,7 +89,9 @@ impl OrderedStage {
     /// The finding's event, if it is to be raised.
     pub fn decide(&mut self, mut finding: Finding) -> Option<Event> {
         if let Event::Alert(alert) = &finding.event {
-            if finding.conditional_rule().is_some_and(|rule| !self.raises(rule, alert, finding.clock)) {
+            if finding.conditional_rule().is_some_and(|rule| {
+                !(self.datasets.pass(&finding.dataset_values) && self.raises(rule, alert, finding.clock))
+            }) {
                 return None;
             }
             self.counters[Counter::Alerts] += 1;
@@ -137,16 +144,22 @@ impl OrderedStage {
     /// What has been counted so far.
     pub fn counters(&self) -> Counters {
         let mut counters = self.counters.clone();
-        counters[Counter::HostStateEvicted] = self.bits.evicted + self.tallies.evicted;
+        counters[Counter::HostStateEvicted] =
+            self.bits.evicted + self.tallies.evicted + self.datasets.dropped;
         counters
     }
 
-    /// Forgets all state, and returns what was counted.
+    /// The datasets that rules have changed and want saved.
+    pub fn datasets_to_save(&self) -> Vec<SavedDataset> {
+        self.datasets.to_save()
+    }
+
+    /// Forgets all state but the datasets, and returns what was counted.
     pub fn finish(&mut self) -> Counters {
         let counters = self.counters();
         self.bits.clear();
         self.tallies.clear();
-        self.counters = Counters::default();
+        (self.counters, self.datasets.dropped) = Default::default();
         counters
     }
 }

@@ -35,6 +35,39 @@ pub(super) struct Side {
     pub hop_limit: u8,
 }
 
+impl Side {
+    /// Has its stream start at `origin`, unless bytes have come.
+    pub fn restart_if_untouched(&mut self, origin: u32) {
+        if self.stream.is_untouched() {
+            self.stream = Stream::default();
+            self.stream.start_at(origin);
+        }
+    }
+}
+
+/// The state that few TCP connections need.
+#[derive(Default, PartialEq, Eq)]
+pub(super) struct Irregular {
+    /// The first sequence number of a new connection that a SYN proposed in the midst of this one.
+    pub proposed_origin: Option<u32>,
+    /// The server has sent SYN-ACKs that differ, and the client has yet to take one.
+    pub has_rival_syn_acks: bool,
+    /// By side, a first byte that was left out of the stream, since it may be a keep-alive's.
+    pub keep_alives: [Option<u8>; 2],
+    pub early: Option<EarlyReply>,
+    /// A reply has waited in vain for this side, which has sent nothing since.
+    pub silent_side: Option<usize>,
+}
+
+/// Bytes that the parser gets only after the other side's, which they acknowledge and which may be about to come.
+#[derive(PartialEq, Eq)]
+pub(super) struct EarlyReply {
+    pub side: usize,
+    pub acknowledged: u32,
+    pub bytes: Vec<u8>,
+    pub deliveries: u8,
+}
+
 pub(super) struct Flow {
     /// In the order of the key's sides, since which is the client may turn out late.
     pub sides: [Side; 2],
@@ -51,8 +84,11 @@ pub(super) struct Flow {
     pub last_packet: u64,
     /// It is among the tracker's `unsettled`.
     pub is_unsettled: bool,
-    /// The first sequence number of a new connection that a SYN proposed in the midst of this one.
-    pub proposed_origin: Option<u32>,
+    pub irregular: Option<Box<Irregular>>,
+    /// While it has no protocol: how often it may still be probed for one, and the side that sent bytes last.
+    pub probes_left: u8,
+    pub last_sender: u8,
+    pub is_counted_one_sided: bool,
     client_side: u8,
     pub is_ipv6: bool,
     pub saw_handshake: bool,
@@ -86,7 +122,10 @@ impl Flow {
             stamp: meta.stamp,
             last_packet: 0,
             is_unsettled: false,
-            proposed_origin: None,
+            irregular: None,
+            probes_left: 0,
+            last_sender: 0,
+            is_counted_one_sided: false,
             client_side: client_side as u8,
             is_ipv6: false,
             saw_handshake: false,
@@ -137,13 +176,22 @@ impl Flow {
     /// Whether this segment opens a new connection on the same ports.
     #[inline]
     pub fn is_replaced_by(&self, tcp: &Tcp<'_>, side: usize) -> bool {
+        (tcp.flags() & SYN != 0 || self.irregular.is_some()) && self.is_followed_by(tcp, side)
+    }
+
+    fn is_followed_by(&self, tcp: &Tcp<'_>, side: usize) -> bool {
+        let proposed = self.irregular.as_ref().and_then(|irregular| irregular.proposed_origin);
+        // Mid-connection, only the server's answer shows that a SYN was real. If a tap lacks one direction, what the
+        // other sends next must do.
+        let is_one_sided = self.has_payload && self.sides[1 - side].packets == 0;
         if tcp.flags() & SYN == 0 {
-            return false;
+            return is_one_sided && proposed == Some(tcp.sequence());
         }
         let is_new = self.sides[side].stream.origin() != Some(tcp.sequence().wrapping_add(1));
-        // Mid-connection, only the server's answer shows that the SYN was real.
         is_new
-            && (self.is_closed() || (is_syn_ack(tcp) && self.proposed_origin == Some(tcp.acknowledgement())))
+            && (self.is_closed()
+                || (is_syn_ack(tcp) && (is_one_sided || proposed == Some(tcp.acknowledgement())))
+                || (is_one_sided && self.sides[side].sent_fin))
     }
 
     #[inline]
@@ -186,7 +234,12 @@ impl Flow {
     /// Heap bytes held.
     #[inline]
     pub fn measure(&self) -> u32 {
-        (self.session.memory() + self.sides[0].stream.memory() + self.sides[1].stream.memory()) as u32
+        let early =
+            |it: &Irregular| size_of_val(it) + it.early.as_ref().map_or(0, |early| early.bytes.capacity());
+        (self.irregular.as_deref().map_or(0, early)
+            + self.session.memory()
+            + self.sides[0].stream.memory()
+            + self.sides[1].stream.memory()) as u32
     }
 
     /// A job with the flow's facts as they stand, and no packet.
@@ -196,7 +249,7 @@ impl Flow {
         let sides = [&self.sides[by_direction[0]], &self.sides[by_direction[1]]];
         let facts = FlowFacts {
             app: self.session.protocol(),
-            app_is_undecided: self.session.is_undecided(),
+            unrecognised: self.session.unrecognised(),
             is_established: self.is_established,
             is_encrypted: self.is_encrypted,
             is_ipv6: self.is_ipv6,

@@ -11,6 +11,7 @@ use nidsd_types::{
 use super::anomalies;
 use super::expectations::Expectations;
 use super::flow::Flow;
+use super::limits::LimitWatch;
 use super::planner::Planner;
 use crate::{PacketMeta, Settings};
 
@@ -46,11 +47,13 @@ impl FlowContext<'_> {
         anomalies::of_headers(packet, &mut self.events);
         if !self.flow.has_payload
             && !packet.payload.is_empty()
-            && matches!(packet.transport, Transport::Tcp(_) | Transport::Udp(_))
+            && match &packet.transport {
+                Transport::Tcp(tcp) => packet.payload.len() > 1 || !self.may_be_keep_alive(tcp, side),
+                transport => matches!(transport, Transport::Udp(_)),
+            }
         {
             self.first_payload(packet.transport.ports(), packet.payload, side, meta.stamp.clock);
         }
-        let direction = self.flow.direction_of(side);
         let mut payload_at = None;
         let place = match &packet.transport {
             Transport::Tcp(tcp) => {
@@ -61,6 +64,11 @@ impl FlowContext<'_> {
             transport => {
                 self.flow.is_established = self.flow.sides.iter().all(|side| side.packets > 0);
                 if matches!(transport, Transport::Udp(_)) && !packet.payload.is_empty() {
+                    let ports = transport.ports();
+                    if ports.0 == ports.1 {
+                        self.follow_asker(ports, packet.payload, side);
+                    }
+                    let direction = self.flow.direction_of(side);
                     payload_at = self.flow.session.protocol().map(|_| self.jobs.add_datagram(packet.payload));
                     self.parse(payload_at, |session, out| match packet.missing_payload() {
                         0 => session.feed(direction, packet.payload, out),
@@ -81,7 +89,7 @@ impl FlowContext<'_> {
             *self.memory += self.flow.charged as usize;
         }
 
-        let is_first = self.flow.sides[side].packets == 1;
+        let (direction, is_first) = (self.flow.direction_of(side), self.flow.sides[side].packets == 1);
         if has_steps || self.rules.inspects(self.flow.plan, packet, direction, place, is_first) {
             let mut job =
                 self.jobs.packet_job(self.rules, self.flow.plan, packet, direction, place, payload_at);
@@ -95,6 +103,7 @@ impl FlowContext<'_> {
             if self.settings.reporting.packet {
                 self.jobs.add_frame(meta.link, frame);
             }
+            self.jobs.add_tunnel(direction);
             self.jobs.push(
                 #[inline(always)]
                 || Job { packet: Some(job), ..self.flow.job(self.key, self.slot, order) },
@@ -105,26 +114,6 @@ impl FlowContext<'_> {
     #[cold]
     fn expect_announced(&mut self, now: Timestamp) {
         self.announced.drain(..).for_each(|expectation| self.expectations.add(self.key, expectation, now));
-    }
-
-    /// Decides who is the client, if no handshake has, and which parser to start with.
-    fn first_payload(&mut self, ports: (u16, u16), payload: &[u8], side: usize, now: Timestamp) {
-        let is_tcp = self.key.protocol() == ip_protocol::TCP;
-        let transport =
-            if is_tcp { nidsd_protocols::Transport::Tcp } else { nidsd_protocols::Transport::Udp };
-        if !self.flow.saw_handshake {
-            let direction;
-            (self.flow.session, direction) = Session::picked_up(transport, ports, payload);
-            if let Some(direction) = direction {
-                self.flow.set_client(self.key, side ^ direction.index(), self.planner);
-            }
-        }
-        let server_port = self.key.endpoint(1 - self.flow.client_side()).port;
-        self.flow.has_payload = true;
-        match self.expectations.take(self.key, transport, server_port, now) {
-            Some(expectation) => self.flow.session = Session::expected(expectation),
-            None => self.flow.session.set_server_port(server_port),
-        }
     }
 
     /// `input_at` is where in the batch the bytes that `call` feeds are, if they are there.
@@ -147,11 +136,12 @@ impl FlowContext<'_> {
     }
 
     pub fn settle(&mut self, order: Order) {
+        self.release_early_reply();
         self.jobs.add_settling();
         self.jobs.push(|| self.flow.job(self.key, self.slot, order));
     }
 
-    pub fn end(&mut self, order: Order, reason: EndReason) {
+    pub fn end(&mut self, order: Order, reason: EndReason, limit_watch: Option<&mut LimitWatch>) {
         match self.key.protocol() {
             ip_protocol::TCP => self.end_connection(reason),
             _ => Direction::BOTH
@@ -163,6 +153,7 @@ impl FlowContext<'_> {
             first.packets > 0 && second.packets > 0 && !first.network.has_outer_tag_of(second.network),
         );
         self.announced.clear();
+        limit_watch.into_iter().for_each(|watch| watch.add_steps(self.counters, self.jobs));
         *self.memory -= self.flow.charged as usize;
         self.jobs.add_flow_end(FlowEnd { stage: self.flow.stage(), reason, has_alerted: false });
         self.jobs.push(|| self.flow.job(self.key, self.slot, order));

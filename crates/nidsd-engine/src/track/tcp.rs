@@ -4,7 +4,7 @@
 use nidsd_detect::Place;
 use nidsd_packet::Tcp;
 use nidsd_packet::tcp_flag::{ACK, FIN, RST, SYN};
-use nidsd_reassembly::{Arrival, Delivery, Stream};
+use nidsd_reassembly::{Arrival, Delivery};
 use nidsd_types::{Counter, EndReason, PacketEvent};
 
 use super::flow::{Side, is_syn_ack};
@@ -12,6 +12,9 @@ use super::flow_context::FlowContext;
 
 /// Hosts don't hold this much behind a hole, so the hole is the capture's.
 const LARGEST_WINDOW: usize = 32 << 20;
+
+/// After this many segments, the other side would have acknowledged some.
+const LONGEST_UNANSWERED_RUN: u32 = 32;
 
 /// A worker that is behind still inspects this much of each direction.
 const DEEP: u64 = 1 << 20;
@@ -36,6 +39,9 @@ impl FlowContext<'_> {
         if flags & SYN != 0 {
             self.synchronise(*tcp, sequence, side);
         }
+        if self.flow.irregular.is_some() {
+            self.resolve_doubts(tcp, payload, side);
+        }
         self.flow.is_established |= flags & (SYN | RST | ACK) == ACK || !payload.is_empty();
         if flags & (ACK | RST) == ACK {
             let peer = &mut self.flow.sides[1 - side].stream;
@@ -46,6 +52,7 @@ impl FlowContext<'_> {
             // A reply ends the other side's turn, and shows whether all of that was seen. A FIN counts as one.
             if !payload.is_empty() && self.flow.sides[1 - side].stream.ahead_by(tcp.acknowledgement()) > 1 {
                 self.cut(1 - side);
+                self.note_early_reply(tcp.acknowledgement(), side);
             }
         }
         if let Some(at) = tcp.urgent_at() {
@@ -53,6 +60,10 @@ impl FlowContext<'_> {
         }
         let place = match payload {
             [] => Place::Alone,
+            &[byte] if self.may_be_keep_alive(tcp, side) => {
+                self.set_aside_keep_alive(sequence, byte, side);
+                Place::Alone
+            }
             _ if self.is_behind
                 && flags & RST == 0
                 && self.gives_up(sequence, payload.len() as u64, side) =>
@@ -74,6 +85,9 @@ impl FlowContext<'_> {
             self.closing(flags, end.wrapping_add(snapped as u32), side);
         }
         self.close_at_fin(side);
+        if self.flow.irregular.is_some() {
+            self.after_irregular_segment(side);
+        }
         place
     }
 
@@ -104,13 +118,14 @@ impl FlowContext<'_> {
     }
 
     /// Has rules take the end of the bytes so far for unknown.
-    fn cut(&mut self, side: usize) {
+    pub(super) fn cut(&mut self, side: usize) {
         if self.flow.plan.reads_stream && !self.flow.sides[side].is_bypassed {
             self.jobs.add_cut(self.flow.direction_of(side));
         }
     }
 
     fn gap(&mut self, side: usize, length: u64) {
+        self.release_early_reply();
         let direction = self.flow.direction_of(side);
         self.cut(side);
         self.parse(None, |session, out| session.gap(direction, length, out));
@@ -125,7 +140,7 @@ impl FlowContext<'_> {
         let flow = &mut *self.flow;
         if flow.has_payload && !flow.sides[side].stream.is_untouched() {
             if !is_syn_ack(tcp) && flow.sides[side].stream.origin() != Some(origin) {
-                flow.proposed_origin = Some(origin);
+                flow.irregular.get_or_insert_default().proposed_origin = Some(origin);
                 self.events.insert(PacketEvent::SynWhenEstablished);
             }
             return;
@@ -134,21 +149,23 @@ impl FlowContext<'_> {
             flow.set_client(self.key, side ^ usize::from(is_syn_ack(tcp)), self.planner);
         }
         flow.saw_handshake = true;
-        let mut restart = |side: usize, origin| {
-            if flow.sides[side].stream.is_untouched() {
-                flow.sides[side].stream = Stream::default();
-                flow.sides[side].stream.start_at(origin);
-            }
-        };
-        restart(side, origin);
+        if is_syn_ack(tcp) && flow.sides[side].stream.origin().is_some_and(|earlier| earlier != origin) {
+            flow.irregular.get_or_insert_default().has_rival_syn_acks = true;
+        }
+        flow.sides[side].restart_if_untouched(origin);
         // Of several SYNs, the one that the server answers counts.
         if is_syn_ack(tcp) {
-            restart(1 - side, tcp.acknowledgement());
+            flow.sides[1 - side].restart_if_untouched(tcp.acknowledgement());
         }
     }
 
     #[inline]
     fn payload(&mut self, sequence: u32, payload: &[u8], side: usize) -> Place {
+        if self.flow.sides[1 - side].packets == 0
+            && (self.flow.saw_handshake || self.flow.sides[side].packets > LONGEST_UNANSWERED_RUN)
+        {
+            self.count_one_sided();
+        }
         let sender = &mut self.flow.sides[side];
         sender.stream.start_at(sequence);
         let length = payload.len() as u64;
@@ -208,7 +225,7 @@ impl FlowContext<'_> {
 
     /// Passes on the bytes that the stream has just moved past.
     #[inline]
-    fn deliver(&mut self, side: usize, bytes: &[u8], is_payload: bool) {
+    pub(super) fn deliver(&mut self, side: usize, bytes: &[u8], is_payload: bool) {
         let Side { urgent_at, stream, .. } = &mut self.flow.sides[side];
         let urgent = urgent_at.take_if(|urgent| stream.ahead_by(*urgent) < 0);
         let Some(at) =
@@ -225,12 +242,17 @@ impl FlowContext<'_> {
 
     #[inline]
     fn pass_on(&mut self, side: usize, bytes: &[u8], is_payload: bool) {
+        if self.flow.session.protocol().is_none() && self.flow.probes_left > 0 && is_payload {
+            self.probe_again(side, bytes);
+        }
         let (direction, plan) = (self.flow.direction_of(side), self.flow.plan);
         let tail = &mut self.flow.sides[side].tail;
         let stored = plan
             .reads_stream
             .then(|| self.jobs.add_stream_bytes(self.rules, plan, direction, tail, bytes, is_payload));
-        self.parse(stored, |session, out| session.feed(direction, bytes, out));
+        if self.flow.irregular.is_none() || !self.holds_back(side, bytes) {
+            self.parse(stored, |session, out| session.feed(direction, bytes, out));
+        }
     }
 
     fn deliver_stored(&mut self, side: usize) {
@@ -251,7 +273,7 @@ impl FlowContext<'_> {
 
     /// Stops reassembling a flow that has turned to ciphertext, or a direction that has reached its depth.
     #[inline]
-    fn stop_if_done(&mut self, side: usize) {
+    pub(super) fn stop_if_done(&mut self, side: usize) {
         if !self.settings.inspect_encrypted && self.flow.session.is_encrypted() {
             for side in [side, 1 - side] {
                 self.close(side, Ending::Sent);
@@ -304,6 +326,7 @@ impl FlowContext<'_> {
             self.flow.sides[side].stream.give_up_holes();
             self.deliver_stored(side);
         }
+        self.release_early_reply();
         let direction = self.flow.direction_of(side);
         // A FIN that the stream never reached shows that its last bytes were lost.
         let ending = if self.flow.sides[side].fin_at.is_some() { Ending::Cut } else { ending };
@@ -322,11 +345,19 @@ impl FlowContext<'_> {
 
     pub(super) fn end_connection(&mut self, reason: EndReason) {
         self.close_both(if reason == EndReason::Evicted { Ending::Cut } else { Ending::Silence });
-        if self.flow.has_payload {
-            self.counters[Counter::TcpSessions] += 1;
-            self.counters[Counter::TcpMidstream] += u64::from(!self.flow.saw_handshake);
-            self.counters[Counter::TcpOneSided] +=
-                u64::from(self.flow.sides.iter().any(|side| side.packets == 0));
+        if self.flow.has_payload && self.flow.sides.iter().any(|side| side.packets == 0) {
+            self.count_one_sided();
         }
+    }
+
+    /// At its first payload.
+    pub(super) fn count_connection(&mut self) {
+        self.counters[Counter::TcpSessions] += 1;
+        self.counters[Counter::TcpMidstream] += u64::from(!self.flow.saw_handshake);
+    }
+
+    fn count_one_sided(&mut self) {
+        self.counters[Counter::TcpOneSided] +=
+            u64::from(!std::mem::replace(&mut self.flow.is_counted_one_sided, true));
     }
 }

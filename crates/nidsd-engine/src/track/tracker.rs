@@ -1,22 +1,24 @@
 //! Finds, starts and ends flows.
 
 use std::collections::VecDeque;
-use std::net::SocketAddr;
+use std::net::{Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 
 use nidsd_detect::{Jobs, Order, Ruleset, reported_buffers};
-use nidsd_packet::{Checksum, Packet, Transport};
+use nidsd_packet::{Checksum, Packet, Transport, Tunnels};
 use nidsd_protocols::{Config, Expectation};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
 use nidsd_types::{
-    Address, Counter, Counters, EndReason, FlowKey, Frame, PacketEvents, Timestamp, ip_protocol,
+    Address, Counter, Counters, EndReason, Endpoint, FlowKey, Frame, PacketEvents, Timestamp, Tunnel,
+    ip_protocol,
 };
 
 use super::expectations::Expectations;
 use super::flow::{Flow, is_syn_ack};
 use super::flow_context::FlowContext;
 use super::hash::{mix, scope_of};
+use super::limits::LimitWatch;
 use super::network::Network;
 use super::planner::Planner;
 use super::prefetcher::FlowPrefetcher;
@@ -26,8 +28,11 @@ use crate::{Admitted, Allowances, Checksums, PacketMeta, Settings};
 pub(crate) struct Tracker {
     planner: Planner,
     pub settings: Settings,
-    pub(super) allowances: Allowances,
-    parsing: Config,
+    pub allowances: Allowances,
+    pub parsing: Config,
+    pub tunnels: Tunnels,
+    /// `None` unless anomalies are logged.
+    limit_watch: Option<Box<LimitWatch>>,
     /// Its queue is filling up, so it gives up the deep bytes of long flows.
     pub is_behind: bool,
     pub(super) flows: FlowTable<Flow>,
@@ -45,14 +50,18 @@ pub(crate) struct Tracker {
     pub counters: Counters,
 }
 
-fn parsing(rules: &Ruleset, settings: &Settings) -> Config {
+fn parsing(rules: &Ruleset, settings: &Settings, allowances: &Allowances) -> Config {
     let mut config = Config::new(|id| {
         let read = rules.wanted_buffers(id);
         read.union(reported_buffers(&settings.reporting, id, read))
     });
     config.body_limit = if settings.body_limit == 0 { usize::MAX } else { settings.body_limit };
-    (config.arena_limit, config.limits) = (settings.arena_limit(), settings.protocol_limits);
+    (config.large_batch, config.limits) = (allowances.large_batch.clone(), settings.protocol_limits);
     config
+}
+
+fn pair_scope(a: Address, b: Address) -> u32 {
+    mix(mix(0, a.min(b).0), a.max(b).0) as u32 | 1
 }
 
 /// Where a layer of a packet stands among its tunnels.
@@ -79,7 +88,9 @@ impl Tracker {
             is_behind: false,
             tenants: Tenants::default(),
             last_slot: None,
-            parsing: parsing(&rules, &settings),
+            parsing: parsing(&rules, &settings, &allowances),
+            tunnels: Tunnels::new(&settings.tunnel_ports),
+            limit_watch: settings.reporting.logs.contains("anomaly").then(Box::default),
             planner: Planner {
                 rules,
                 home_net,
@@ -102,7 +113,7 @@ impl Tracker {
 
     /// Goes on with other rules. No job may be waiting.
     pub fn reload(&mut self, rules: Arc<Ruleset>, home_net: RangeSet<u128>) {
-        self.parsing = parsing(&rules, &self.settings);
+        self.parsing = parsing(&rules, &self.settings, &self.allowances);
         self.planner =
             Planner { rules, home_net, generation: self.planner.generation.wrapping_add(1), ..self.planner };
     }
@@ -110,7 +121,14 @@ impl Tracker {
     /// Forgets what outlives flows, and returns the counters.
     pub fn reset(&mut self) -> Counters {
         self.expectations = Expectations::default();
-        std::mem::take(&mut self.counters)
+        let counters = std::mem::take(&mut self.counters);
+        self.skip_counted_limits();
+        counters
+    }
+
+    /// Call it when the counters have changed outside tracking.
+    pub fn skip_counted_limits(&mut self) {
+        self.limit_watch.iter_mut().for_each(|watch| watch.skip_to(&self.counters));
     }
 
     #[inline(always)]
@@ -155,27 +173,47 @@ impl Tracker {
 
     #[inline(never)]
     fn track_tunnel(&mut self, admitted: &Admitted<'_>, (a, b): (Address, Address)) {
-        let outer_scope = mix(mix(0, a.min(b).0), a.max(b).0) as u32 | 1;
-        let mut layers = std::iter::successors(Some(admitted.packet), Packet::inner)
-            .zip(0..=admitted.meta.tunnels)
-            .peekable();
-        let mut overlay = 0;
-        while let Some((packet, depth)) = layers.next() {
+        let outer_scope = pair_scope(a, b);
+        let (outer, deepest) = (admitted.packet, admitted.meta.tunnels);
+        let socket = |end: Endpoint| match outer.ip.is_v6() {
+            true => SocketAddr::new(Ipv6Addr::from_bits(end.address.0).into(), end.port),
+            false => SocketAddr::new(end.address.into(), end.port),
+        };
+        let (protocol, (source, destination)) = (outer.ip.protocol, outer.endpoints());
+        let (source, destination) = (socket(source), socket(destination));
+        let (mut next, mut overlay) = (Some(outer), 0);
+        for depth in 0..=deepest {
+            let Some(packet) = next else { break };
+            next = packet.inner(&self.tunnels);
+            self.jobs.current_tunnel = (depth > 0).then_some(Tunnel { protocol, source, destination, depth });
             let mut meta = admitted.meta;
             if !meta.is_rebuilt() {
                 meta.stamp.vlans = packet.vlans;
             }
-            let tunnel = if layers.peek().is_some() { outer_scope } else { 0 };
+            let tunnel = if depth < deepest { outer_scope } else { 0 };
             self.track_layer(&packet, admitted.bytes, &meta, Nesting { depth, tunnel, overlay });
-            overlay = packet.network_id().map_or(overlay, |id| mix(overlay.into(), id.into()) as u32);
+            overlay =
+                packet.network_id(&self.tunnels).map_or(overlay, |id| mix(overlay.into(), id.into()) as u32);
+        }
+        self.jobs.current_tunnel = None;
+        if let Some(slot) = self
+            .last_slot
+            .filter(|&slot| next.is_some() && self.limit_watch.is_some() && self.flows.peek(slot).is_some())
+        {
+            self.jobs.add_limit(Counter::TunnelTooDeep.place_among_flow_limits());
+            self.log_limits(slot, admitted.meta.order(deepest));
         }
     }
 
     #[inline(always)]
     fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], meta: &PacketMeta, nesting: Nesting) {
         let Nesting { depth, tunnel, overlay } = nesting;
+        let ((source, destination), quoted) = (packet.endpoints(), packet.quoted());
+        // A router's error goes to the worker of the flow that it quotes, so each such pair has an ICMP flow of its own.
+        let by_router = quoted.filter(|(_, _, server)| server.address != source.address);
+        let tunnel =
+            by_router.map_or(tunnel, |(_, client, server)| pair_scope(client.address, server.address));
         let scope = scope_of(&self.settings, tunnel, meta.stamp.vlans.ids(), packet.ip.is_v6());
-        let (source, destination) = packet.endpoints();
         let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
         let order = meta.order(depth);
         let likely = self.prefetcher.likely_slot().filter(|&slot| self.flows.holds(slot, &key));
@@ -225,6 +263,11 @@ impl Tracker {
             slot
         });
         self.last_slot = Some(slot);
+        if let Some((protocol, client, server)) = quoted {
+            let scope = scope_of(&self.settings, 0, meta.stamp.vlans.ids(), packet.ip.is_v6());
+            let quoted = self.flows.find(&FlowKey::new(protocol, client, server, scope).0);
+            quoted.into_iter().for_each(|quoted| self.jobs.add_quote(quoted.index()));
+        }
         let mut context = self.context(slot);
         context.flow.sides[side].had_right_checksum |= checksum == Checksum::Right;
         context.flow.note_packet(packet, meta, side, network, order);
@@ -242,6 +285,18 @@ impl Tracker {
             self.unsettled.push_back((meta.stamp.clock.after(pause), key));
         }
         self.flows.set_deadline(slot, deadline);
+        if self.limit_watch.is_some() {
+            self.log_limits(slot, order);
+        }
+    }
+
+    #[cold]
+    fn log_limits(&mut self, slot: Slot, order: Order) {
+        self.limit_watch.iter_mut().for_each(|watch| watch.add_steps(&self.counters, &mut self.jobs));
+        if self.jobs.has_loose_steps() {
+            let (key, flow) = self.flows.get_mut(slot);
+            self.jobs.push(|| flow.job(key, slot, order));
+        }
     }
 
     /// `key` is that of the new flow's endpoints, with no tag in it.
@@ -285,7 +340,20 @@ impl Tracker {
             self.end_flow(nearest_its_end, order, EndReason::Evicted);
         }
         self.counters[Counter::Flows] += 1;
-        self.counters[Counter::FlowsInHomeNet] += u64::from(self.planner.is_at_home(&key));
+        let is_at_home = u64::from(self.planner.is_at_home(&key));
+        self.counters[Counter::FlowsInHomeNet] += is_at_home;
+        // Every link has link-local and multicast flows, so only those between global addresses tell of $HOME_NET.
+        let is_global = |side| key.endpoint(side).address.0 >> 125 == 1;
+        let family = match is_ipv6 {
+            false => Some([Counter::FlowsIpv4, Counter::FlowsIpv4InHomeNet]),
+            true => {
+                (is_global(0) && is_global(1)).then_some([Counter::FlowsIpv6, Counter::FlowsIpv6InHomeNet])
+            }
+        };
+        if let Some([all, at_home]) = family {
+            self.counters[all] += 1;
+            self.counters[at_home] += is_at_home;
+        }
         let mut flow = Flow::new(&key, client_side, &meta, &self.planner);
         flow.is_ipv6 = is_ipv6;
         let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
@@ -293,11 +361,13 @@ impl Tracker {
     }
 
     pub(super) fn end_flow(&mut self, slot: Slot, order: Order, reason: EndReason) {
+        let mut limit_watch = self.limit_watch.take();
         let mut context = self.context(slot);
-        context.end(order, reason);
+        context.end(order, reason, limit_watch.as_deref_mut());
         if context.flow.shares_endpoints {
             self.tenants.remove(slot);
         }
+        self.limit_watch = limit_watch;
         self.flows.remove(slot);
     }
 
@@ -330,7 +400,9 @@ impl Tracker {
             if now < latest {
                 self.unsettled.push_back((latest, key));
             } else if std::mem::take(&mut context.flow.is_unsettled) {
-                context.settle(Order { time: due, packet: 0, tie_break: context.flow.last_packet });
+                let order = Order { time: due, packet: 0, tie_break: context.flow.last_packet };
+                context.settle(order);
+                self.log_limits(slot, order);
             }
         }
         true

@@ -5,7 +5,7 @@ mod endpoint;
 mod flow;
 mod record;
 
-use nidsd_types::{Context, Counters, Direction, Event, Record, Timestamp};
+use nidsd_types::{Anomaly, Context, Counters, Direction, Event, Record, Timestamp, Tunnel};
 
 use crate::community_id::CommunityId;
 use crate::json::Object;
@@ -39,6 +39,7 @@ pub fn write(
             Event::Alert(_) => "alert",
             Event::Transaction(_) => context.record.as_ref().map_or("unknown", Record::name),
             Event::Flow(..) => "flow",
+            Event::Anomaly(..) => "anomaly",
         };
         object.text("event_type", kind);
         add_packet(object, context);
@@ -61,11 +62,17 @@ pub fn write(
                 let is_to_server = alert.direction == Direction::ToServer;
                 object.text("direction", if is_to_server { "to_server" } else { "to_client" });
                 Object::write(object.key("flow"), |flow| flow::add_for_alert(flow, context));
+                if let Some(tunnel) = &alert.tunnel {
+                    Object::write(object.key("tunnel"), |object| add_tunnel(object, tunnel));
+                }
                 if let Some(evidence) = &alert.evidence {
                     alert::add_evidence(object, evidence, alert.is_reassembled);
                 }
             }
             Event::Transaction(_) => {}
+            Event::Anomaly(_, anomaly) => {
+                Object::write(object.key("anomaly"), |object| add_anomaly(object, anomaly))
+            }
             Event::Flow(_, end) => {
                 Object::write(object.key("flow"), |flow| flow::add_for_flow_end(flow, context, end))
             }
@@ -84,6 +91,25 @@ pub fn write_stats(time: Timestamp, uptime: u64, counters: &Counters, style: &St
         object.key("stats").extend(stats_json(counters, uptime).to_string().bytes());
         add_host(object, style);
     });
+}
+
+#[cold]
+fn add_tunnel(object: &mut Object<'_>, &Tunnel { protocol, source, destination, depth }: &Tunnel) {
+    add_endpoint(object, ["src_ip", "src_port"], source, protocol);
+    add_endpoint(object, ["dest_ip", "dest_port"], destination, protocol);
+    object.text("proto", Protocol(protocol));
+    object.number("depth", depth);
+}
+
+#[cold]
+fn add_anomaly(object: &mut Object<'_>, Anomaly { counter, signature }: &Anomaly) {
+    object.text("type", "limit");
+    object.text("event", counter.name());
+    object.string("reason", counter.blind_spot().unwrap_or_default());
+    if let Some(signature) = signature {
+        object.number("gid", signature.gid);
+        object.number("signature_id", signature.sid);
+    }
 }
 
 fn add_host(object: &mut Object<'_>, style: &Style) {

@@ -14,6 +14,7 @@ use crate::output::{MessageId, Sink};
 use crate::text::{after, parameter};
 
 const FILE_NAME_LIMIT: usize = 4096;
+const LONGEST_COPY: u64 = 512;
 
 /// What a head says about its body.
 #[derive(Default)]
@@ -67,6 +68,10 @@ pub(crate) struct Body {
     untaken: u64,
     has_lost_start: bool,
     is_finished: bool,
+    /// A request has reached its stated length, and its values have ended.
+    is_at_stated_end: bool,
+    /// A short request's bytes so far, in case more come than it states.
+    copy: Option<Vec<u8>>,
 }
 
 struct Open {
@@ -86,6 +91,8 @@ impl Body {
             untaken: 0,
             has_lost_start: false,
             is_finished: false,
+            is_at_stated_end: false,
+            copy: None,
         }
     }
 
@@ -94,16 +101,55 @@ impl Body {
         if self.is_finished {
             return;
         }
+        if std::mem::take(&mut self.is_at_stated_end) {
+            self.overrun(sink);
+        }
+        self.read(bytes, is_end, sink);
+        if is_end { self.finish(false, sink) } else { self.message.end_part(sink) }
+    }
+
+    /// Takes the last bytes that a request's Content-Length covers. Rules settle on those, as a server would, but
+    /// the transaction stays open, since home-made clients send more.
+    pub fn push_to_stated_end(&mut self, bytes: &[u8], sink: &mut Sink<'_>) {
+        self.read(bytes, true, sink);
+        self.close_values(false, sink);
+        self.message.end_part(sink);
+        self.is_at_stated_end = true;
+    }
+
+    /// Says that a request states this length.
+    pub fn with_stated_length(self, length: u64) -> Self {
+        Self { copy: (length <= LONGEST_COPY && self.codings.is_empty()).then(Vec::new), ..self }
+    }
+
+    /// Starts a second value, which is the body with the bytes past its stated length, or else just those.
+    #[cold]
+    fn overrun(&mut self, sink: &mut Sink<'_>) {
+        let copy = self.copy.take();
+        (self.codings, self.has_lost_start, self.length) = (Codings::default(), copy.is_none(), 0);
+        self.read(&copy.unwrap_or_default(), false, sink);
+        self.message.end_part(sink);
+    }
+
+    pub fn is_request(&self) -> bool {
+        self.message.direction == Direction::ToServer
+    }
+
+    pub fn is_at_stated_end(&self) -> bool {
+        self.is_at_stated_end
+    }
+
+    fn read(&mut self, bytes: &[u8], is_end: bool, sink: &mut Sink<'_>) {
         if self.length == 0 && !bytes.is_empty() {
             self.start(sink);
         }
         self.length += bytes.len();
+        self.copy.iter_mut().for_each(|copy| copy.extend_from_slice(bytes));
         match self.open.as_deref_mut() {
             Some(Open { compressed: Some(compressed), plain }) => compressed.push(bytes, is_end, plain, sink),
             Some(Open { plain, .. }) => plain.push(bytes, is_end, sink),
             None => {}
         }
-        if is_end { self.finish(false, sink) } else { self.message.end_part(sink) }
     }
 
     fn start(&mut self, sink: &mut Sink<'_>) {
@@ -122,7 +168,7 @@ impl Body {
     /// Notes that `length` bytes are missing here, or with 0 that some may be.
     pub fn lose(&mut self, length: u64, sink: &mut Sink<'_>) {
         self.untaken = self.untaken.saturating_add(length);
-        self.has_lost_start |= self.length == 0;
+        (self.has_lost_start, self.copy) = (self.has_lost_start || self.length == 0, None);
         if let Some(Open { compressed, plain }) = self.open.as_deref_mut() {
             compressed.iter_mut().for_each(|compressed| compressed.lose(plain, sink));
             plain.gap(sink);
@@ -183,6 +229,6 @@ impl Body {
         let open = self.open.as_deref().map_or(0, |Open { compressed, plain }| {
             size_of::<Open>() + plain.memory() + compressed.as_deref().map_or(0, Compressed::memory)
         });
-        self.files.memory() + open
+        self.files.memory() + open + self.copy.as_ref().map_or(0, Vec::capacity)
     }
 }

@@ -24,9 +24,18 @@ const UNANSWERED_LIMIT: usize = 512;
 /// What a client may send into a tunnel before the proxy has agreed to it.
 const EARLY_LIMIT: usize = 16 * 1024;
 
+struct Unanswered {
+    transaction: u64,
+    request: Request,
+    /// If unseen responses came before it, the server's offset after those. Else 0.
+    answer_from: u64,
+}
+
 pub(crate) struct Http {
     sides: [Side; 2],
-    unanswered: VecDeque<(u64, Request)>,
+    unanswered: VecDeque<Unanswered>,
+    /// For the next request.
+    answer_from: u64,
     /// The bytes that the file names in `unanswered` hold.
     name_memory: usize,
     /// The response side's body is text that came where the first unanswered request's head was due.
@@ -41,6 +50,7 @@ impl Http {
         Self {
             sides: Default::default(),
             unanswered: VecDeque::new(),
+            answer_from: 0,
             name_memory: 0,
             is_headless: false,
             has_seen_request: false,
@@ -68,7 +78,9 @@ impl Http {
             State::Sized(remaining) => {
                 let (bytes, is_end) = (take_counted(input, remaining), *remaining == 0);
                 side.push(bytes, is_end, sink);
-                if is_end {
+                if is_end && direction == Direction::ToServer {
+                    side.state = State::Start;
+                } else if is_end {
                     side.end_body(State::Start, sink);
                 }
             }
@@ -115,13 +127,16 @@ impl Http {
     fn skip_to_head(&mut self, direction: Direction, line: &[u8], sink: &mut Sink<'_>) -> Option<usize> {
         let side = &self.sides[direction.index()];
         let is_due = side.state == State::Start;
-        let is_empty_body = side.body.as_ref().is_none_or(|body| body.len() == 0);
+        let is_empty_body = side.body.as_ref().is_none_or(|body| body.len() == 0 || body.is_at_stated_end());
         if is_due && is_empty_body && line.trim_ascii().is_empty() {
             return None;
         }
         let is_first_request = direction == Direction::ToServer && !self.has_seen_request;
         let start = if is_due && (is_first_request || is_start(direction, line)) {
-            Some(0)
+            // What a request sent past its stated length may run into the next one's method.
+            let is_after_body = side.body.as_ref().is_some_and(Body::is_at_stated_end);
+            let method = is_after_body.then(|| find_start(direction, line)).flatten();
+            method.filter(|&at| !line[..at].iter().any(u8::is_ascii_whitespace)).or(Some(0))
         } else {
             find_start(direction, line)
         };
@@ -158,7 +173,7 @@ impl Http {
             side.annotate(sink, |sink| sink.event("http.request_body_unexpected"));
         } else if side.body.is_some() {
             // The head that it belongs to is out already.
-        } else if let Some((transaction, request)) = self.unanswered.front() {
+        } else if let Some(Unanswered { transaction, request, .. }) = self.unanswered.front() {
             side.body = Some(Body::new(*transaction, direction, Content::bare(request.file_name.clone())));
             self.is_headless = true;
         } else {
@@ -198,11 +213,9 @@ impl Http {
         side.state = state;
         side.awaited_body = head.headers.get(Known::Expect).map(|_| state);
         side.body = has_body.then(|| {
-            Body::new(
-                transaction,
-                Direction::ToServer,
-                Content::new(Direction::ToServer, &head.headers, &request, sink),
-            )
+            let content = Content::new(Direction::ToServer, &head.headers, &request, sink);
+            let body = Body::new(transaction, Direction::ToServer, content);
+            if let State::Sized(length) = state { body.with_stated_length(length) } else { body }
         });
         head.note_cut(sink);
         sink.end_part(transaction, Direction::ToServer, !has_body);
@@ -212,11 +225,23 @@ impl Http {
             self.next_unanswered();
         }
         self.name_memory += request.file_name.capacity();
-        self.unanswered.push_back((transaction, request));
+        self.unanswered.push_back(Unanswered {
+            transaction,
+            request,
+            answer_from: mem::take(&mut self.answer_from),
+        });
     }
 
     fn next_unanswered(&mut self) -> Option<(u64, Request)> {
-        self.unanswered.pop_front().inspect(|(_, request)| self.name_memory -= request.file_name.capacity())
+        let Unanswered { transaction, request, .. } = self.unanswered.pop_front()?;
+        self.name_memory -= request.file_name.capacity();
+        Some((transaction, request))
+    }
+
+    /// Forgets the requests whose responses were lost in a gap that ends at `offset`.
+    fn skip_lost_responses(&mut self, offset: u64) {
+        let first_open = self.unanswered.iter().rposition(|it| (1..=offset).contains(&it.answer_from));
+        (0..first_open.unwrap_or(0)).for_each(|_| drop(self.next_unanswered()));
     }
 
     fn read_response(
@@ -263,9 +288,11 @@ impl Http {
         if is_switch {
             let client = &mut self.sides[Direction::ToServer.index()];
             let early = if client.state == State::Tunnel { client.assembler.take() } else { Vec::new() };
-            let is_h2c = head.headers.text(Known::Upgrade, sink).is_some_and(|name| is(name, "h2c"));
+            let next = match head.headers.text(Known::Upgrade, sink) {
+                Some(name) if is(name, "h2c") => Some("http2"),
+                name => name.filter(|name| is(name, "websocket")).map(|_| "websocket"),
+            };
             self.close(Direction::ToServer, sink);
-            let next = is_h2c.then_some("http2");
             return Some(Handover { unread: 0, early, next, transactions: self.transactions });
         } else if is_connect {
             self.leave_tunnel(sink);
@@ -301,6 +328,7 @@ impl Parser for Http {
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         if direction == Direction::ToClient {
             self.flush_simple_request(sink);
+            self.sides[Direction::ToServer.index()].end_body_at_stated_end(sink);
         }
         while !bytes.is_empty() {
             let mark = sink.mark();
@@ -336,6 +364,15 @@ impl Parser for Http {
                 self.sides[direction.index()].state = State::Lost;
             }
         }
+        if direction == Direction::ToClient {
+            self.skip_lost_responses(sink.stream_end(direction));
+        }
+    }
+
+    fn note_unseen(&mut self, direction: Direction, offset: u64) {
+        if direction == Direction::ToClient {
+            self.answer_from = offset;
+        }
     }
 
     fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
@@ -368,6 +405,6 @@ impl Parser for Http {
             .sides
             .iter()
             .map(|side| side.assembler.memory() + side.body.as_ref().map_or(0, Body::memory));
-        sides.sum::<usize>() + self.unanswered.capacity() * size_of::<(u64, Request)>() + self.name_memory
+        sides.sum::<usize>() + self.unanswered.capacity() * size_of::<Unanswered>() + self.name_memory
     }
 }

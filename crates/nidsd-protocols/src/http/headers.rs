@@ -13,10 +13,6 @@ use crate::text::{after, chomp, is_blank, lines, split_once};
 /// Suricata gives up on a flow at a longer line.
 const USUAL_LINE_LIMIT: usize = 18_000;
 const HEADER_LIMIT: usize = 1024;
-/// Each repeat copies the value so far, so their number bounds the work.
-const REPEAT_LIMIT: usize = 64;
-/// HTTP/2 sends each cookie as a repeat, so more are joined until this many bytes have been copied.
-const COPIED_LIMIT: usize = 1 << 20;
 
 macro_rules! known_headers {
     ($($variant:ident $name:literal $(request $request:ident)? $(response $response:ident)?;)*) => {
@@ -82,8 +78,9 @@ pub(crate) struct Headers {
     places: [u16; Known::ALL.len()],
     /// A bit for each hash of a name seen, which saves most searches for a repeat.
     name_filter: u128,
-    repeats: usize,
-    copied: usize,
+    /// Later values of the list's headers, by their places, until they are joined.
+    repeats: Vec<(usize, Span)>,
+    has_repeats: bool,
     has_repeated_length: bool,
     lacks_colon: bool,
     has_long_line: bool,
@@ -126,6 +123,27 @@ impl Headers {
             is_verbatim &= self.add(stored.locate(block, name), value, sink);
         }
         self.verbatim = is_verbatim.then(|| stored.slice(0..length));
+        self.join_repeats(sink);
+    }
+
+    /// Call it after the last [`Self::add`]. Joining each repeat as it came would copy a value over and over.
+    #[inline]
+    pub fn join_repeats(&mut self, sink: &mut Sink<'_>) {
+        if self.repeats.is_empty() {
+            return;
+        }
+        self.has_repeats = true;
+        self.repeats.sort_by_key(|&(place, _)| place);
+        for repeats in std::mem::take(&mut self.repeats).chunk_by(|a, b| a.0 == b.0) {
+            let joined = &mut self.list[repeats[0].0].value;
+            *joined = sink.write(|arena| {
+                arena.extend_from_within(joined.range());
+                for (_, value) in repeats {
+                    arena.extend_from_slice(b", ");
+                    arena.extend_from_within(value.range());
+                }
+            });
+        }
     }
 
     /// Returns whether the header got an entry of its own.
@@ -152,20 +170,8 @@ impl Headers {
                 return true;
             }
             Some(_) if known == Some(Known::ContentLength) => self.has_repeated_length = true,
-            Some(place)
-                if self.repeats < REPEAT_LIMIT
-                    || (known == Some(Known::Cookie) && self.copied < COPIED_LIMIT) =>
-            {
-                self.repeats += 1;
-                let joined = &mut self.list[place].value;
-                self.copied += joined.len();
-                *joined = sink.write(|arena| {
-                    arena.extend_from_within(joined.range());
-                    arena.extend_from_slice(b", ");
-                    arena.extend_from_within(value.range());
-                });
-            }
-            _ => sink.unparsed(name.len() + value.len()),
+            Some(place) => self.repeats.push((place, value)),
+            None => sink.unparsed(name.len() + value.len()),
         }
         false
     }
@@ -236,7 +242,7 @@ impl Headers {
             (self.has_long_line, "http.request_field_too_long", "http.response_field_too_long"),
             (self.lacks_colon, "http.request_field_missing_colon", "http.response_field_missing_colon"),
             (
-                self.repeats > 0 || self.has_repeated_length,
+                self.has_repeats || self.has_repeated_length,
                 "http.request_header_repetition",
                 "http.response_header_repetition",
             ),

@@ -44,6 +44,7 @@ pub(super) struct Side {
 impl Side {
     pub fn push(&mut self, bytes: &[u8], is_end: bool, sink: &mut Sink<'_>) {
         match &mut self.body {
+            Some(body) if is_end && body.is_request() => body.push_to_stated_end(bytes, sink),
             Some(body) => body.push(bytes, is_end, sink),
             None => sink.unparsed(bytes.len()),
         }
@@ -54,6 +55,14 @@ impl Side {
         (self.state, self.has_chunk_extension) = (next, false);
         if let Some(mut body) = self.body.take() {
             body.finish(is_cut, sink);
+        }
+    }
+
+    /// Stops waiting for bytes past a request's stated length, if there is no sign of any.
+    #[inline]
+    pub fn end_body_at_stated_end(&mut self, sink: &mut Sink<'_>) {
+        if self.body.as_ref().is_some_and(Body::is_at_stated_end) && self.assembler.held().is_empty() {
+            self.end_body(State::Start, sink);
         }
     }
 

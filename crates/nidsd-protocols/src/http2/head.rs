@@ -46,6 +46,7 @@ impl Head {
             }
             head.headers.add(name, value, sink);
         });
+        head.headers.join_repeats(sink);
         head.is_cut = result != Some(true) || sink.is_interrupted;
         if result.is_none() {
             head.is_malformed = true;
@@ -74,8 +75,10 @@ impl Head {
             let lines = sink.write(|arena| self.headers.write_lines(None, arena));
             sink.point(http::buffers::RAW_HEADER, lines);
             sink.point(http::buffers::SNORT2_HEADER, lines);
-            let block = sink.get(lines).to_vec();
-            emit_snort3_header(&block, sink);
+            if sink.wants(http::buffers::SNORT3_HEADER) {
+                let block = sink.get(lines).to_vec();
+                emit_snort3_header(&block, sink);
+            }
         }
         if self.is_cut {
             // Each header has its length, so only the buffers that join several are cut.

@@ -6,14 +6,20 @@ use httlib_huffman::DecoderSpeed;
 
 use nidsd_types::Counter;
 
-use crate::output::{FAIR_RATIO, Sink, Span};
+use crate::output::{Sink, Span};
 use crate::reader::Reader;
 
 const DEFAULT_TABLE_SIZE: usize = 4096;
 const TABLE_LIMIT: usize = 64 * 1024;
 const ENTRY_OVERHEAD: usize = 32;
-/// With no body limit the flow's allowance is four times as large, for the sake of bodies alone.
-const WEIGHT_WITHOUT_BODY_LIMIT: usize = 4;
+/// What a byte of a block adds to the allowance. A short request that names 4 KiB of cookies comes near it.
+const RATIO: usize = 256;
+/// The allowance's part of the flow's limit on decompression. It is small, since flows are cheap to open.
+const SHARE: usize = 128;
+/// The most that a byte stands for without the dynamic table.
+const STATIC_RATIO: usize = 32;
+/// No encoder names a table entry over and over in one block, so a byte that comes of that counts as this many.
+const REPEAT_WEIGHT: usize = 32;
 
 #[rustfmt::skip]
 const STATIC_TABLE: [(&str, &str); 61] = [
@@ -37,11 +43,13 @@ pub(super) struct Decoder {
     table: VecDeque<(Vec<u8>, usize)>,
     size: usize,
     capacity: usize,
+    /// How much of its allowance it has used.
+    expanded: usize,
 }
 
 impl Default for Decoder {
     fn default() -> Self {
-        Self { table: VecDeque::new(), size: 0, capacity: DEFAULT_TABLE_SIZE }
+        Self { table: VecDeque::new(), size: 0, capacity: DEFAULT_TABLE_SIZE, expanded: 0 }
     }
 }
 
@@ -56,10 +64,12 @@ impl Decoder {
     ) -> Option<bool> {
         let reader = &mut Reader(block);
         // One byte can stand for a whole table entry.
-        let weight = if sink.body_limit == usize::MAX { WEIGHT_WITHOUT_BODY_LIMIT } else { 1 };
-        sink.earn(block.len(), weight * FAIR_RATIO);
-        let allowance = sink.allowance() / weight;
-        let (mut expansion, limit) = (0, allowance.min(sink.header_limit()));
+        self.expanded = self.expanded.saturating_sub(RATIO * block.len());
+        let allowance =
+            (sink.decompressed_limit() / SHARE).saturating_sub(self.expanded).min(sink.arena_room());
+        let usual = self.size + STATIC_RATIO * block.len();
+        let allowed = allowance.min(usual) + allowance.saturating_sub(usual) / REPEAT_WEIGHT;
+        let (mut expansion, limit) = (0, allowed.min(sink.header_limit()));
         let mut is_cut = block.len() == sink.header_limit();
         sink.count(Counter::HeaderLimit, is_cut.into());
         let mut has_unknown_entry = false;
@@ -95,7 +105,9 @@ impl Decoder {
             let value =
                 if is_indexed { sink.store(entry.unwrap_or_default().1) } else { string(reader, sink)? };
             expansion += name.len() + value.len();
-            sink.decompressed += weight * (name.len() + value.len());
+            let cost = (name.len() + value.len()) * if expansion > usual { REPEAT_WEIGHT } else { 1 };
+            // With no debt to pay off, the next block is allowed at least what it earns.
+            self.expanded = (self.expanded + cost).min(sink.decompressed_limit() / SHARE);
             if is_added {
                 self.size += name.len() + value.len() + ENTRY_OVERHEAD;
                 self.table.push_front(([sink.get(name), sink.get(value)].concat(), name.len()));

@@ -22,7 +22,7 @@ use crate::tls::hello::Hello;
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "QUIC",
-    recognised_by: "A long header of version 1, 2, drafts 23 to 34, or mvfst's `faceb002`",
+    recognised_by: "A long header of version 1, 2, drafts 23 to 34, or mvfst's `faceb002`. On port 443, any header of QUIC's shape",
     notes: "Only the TLS hellos in Initial packets are read, including those of a later connection on the same \
         ports. Google's pre-standard QUIC is not read.",
     buffers: buffers::ALL,
@@ -30,11 +30,15 @@ pub const SPEC: ProtocolSpec = ProtocolSpec {
     shares: tls::FINGERPRINTS,
     over_udp: Some(
         Recognizer::new(probe, |transactions| Box::new(Quic::new(transactions)))
+            .ports(&[PORT])
             .starting_with(|flags| flags >= 0x80),
     ),
     ..ProtocolSpec::new("quic")
 };
 
+const PORT: u16 = 443;
+/// RFC 9000, section 10.3.
+const SHORTEST_PACKET: usize = 21;
 /// Decryption is costly, so a side that has not said hello in this many Initial packets is left alone.
 const PACKETS_READ: u8 = 16;
 
@@ -50,7 +54,10 @@ const BUFFERS: [&[BufferId]; 2] = [
 ];
 
 fn probe(opening: Opening<'_>) -> Verdict {
-    Verdict::from_bool(Packet::parse(&mut Reader(opening.bytes)).is_some())
+    // A long header of any version, a short one, or Google's.
+    let has_shape = matches!(opening.bytes, [0x40..=0xff, ..] | [_, _, _, _, _, _, _, _, _, b'Q', b'0', ..]);
+    let is_on_port = opening.server_port == PORT && opening.bytes.len() >= SHORTEST_PACKET && has_shape;
+    Verdict::from_bool(is_on_port || Packet::parse(&mut Reader(opening.bytes)).is_some())
 }
 
 struct Quic {

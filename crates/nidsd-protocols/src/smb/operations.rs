@@ -15,6 +15,8 @@ use crate::reader::data_at;
 use crate::reader::little_endian;
 use crate::text::is;
 
+/// The handle of a read whose request wasn't seen.
+const UNASKED: u128 = u128::MAX;
 const NAME_LIMIT: usize = 1024;
 const REQUEST_LIMIT: usize = 256;
 const HANDLE_LIMIT: usize = 1024;
@@ -231,6 +233,12 @@ impl Operations {
         self.continue_transfer(envelope.direction, data, sink);
     }
 
+    /// Takes the data of a read whose request wasn't seen, as a file of its own: its place is unknown.
+    pub fn transfer_unasked(&mut self, envelope: Envelope, data: &[u8], sink: &mut Sink<'_>) {
+        self.release(UNASKED, sink);
+        self.transfer(envelope, UNASKED, None, data, sink);
+    }
+
     /// Takes more of the last record.
     pub fn continue_transfer(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) {
         let Some(mut transfer) = self.unfinished[direction.index()].take() else { return };
@@ -294,11 +302,15 @@ impl Operations {
             Contents::Pipe(association) => association.feed(direction, data, &mut self.transactions, sink),
             Contents::Files(files) => files[direction.index()]
                 .get_or_insert_with(|| {
-                    Transfer::open(
+                    let mut file = Transfer::open(
                         MessageId { transaction: self.transactions.open(sink), direction },
                         &handle.name,
                         sink,
-                    )
+                    );
+                    if id == UNASKED {
+                        file.gap();
+                    }
+                    file
                 })
                 .write(offset, data, sink),
         }

@@ -83,6 +83,10 @@ pub fn cases() -> Vec<Case> {
             .gives(dcerpc::buffers::INTERFACE, [dcerpc::samples::interface(), dcerpc::samples::interface()])
             .gives(dcerpc::buffers::STUB_DATA, ["stub", "done"])
             .lacks(common::FILE_DATA),
+        Case::tcp("reads whose requests weren't seen", 445, "smb")
+            .server(smb2(8, true, &bytes![[17, 0, 80, 0, 4], [0; 11], "down"]))
+            .server(smb1(0x2e, true, &bytes![[0xff], [0; 9], [4, 0, 59], [0; 11]], b"more"))
+            .gives(common::FILE_DATA, ["down", "more"]),
         Case::tcp("gap", 445, "smb")
             .client(smb2_connect("one"))
             .step(Step::Gap(ToServer, 100))

@@ -144,10 +144,15 @@ fn read_response(
         _ if command.words.is_empty() => {}
         (OPEN, Some(Request::Open { name })) => operations.open(command.handle(4)?, name, sink),
         (CREATE, Some(Request::Open { name })) => operations.open(command.handle(5)?, name, sink),
-        (READ, Some(Request::Read { handle, offset })) => {
+        (READ, request) => {
             let data =
                 data_at(command.message, command.word(12)?, command.word(14)? << 16 | command.word(10)?)?;
-            operations.transfer(envelope, handle, offset, data, sink);
+            match request {
+                Some(Request::Read { handle, offset }) => {
+                    operations.transfer(envelope, handle, offset, data, sink)
+                }
+                _ => operations.transfer_unasked(envelope, data, sink),
+            }
         }
         (TRANSACTION, Some(Request::Read { handle, .. })) => {
             operations.transfer(
@@ -158,7 +163,6 @@ fn read_response(
                 sink,
             );
         }
-        (READ, _) => return None,
         _ => {}
     }
     Some(())

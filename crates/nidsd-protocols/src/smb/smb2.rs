@@ -168,7 +168,7 @@ fn read_response(
         (IOCTL, Some(Request::Read { handle, .. })) => {
             operations.transfer(envelope, handle, None, command.data::<4, 4>(32, 36)?, sink)
         }
-        (READ, _) => return None,
+        (READ, _) => operations.transfer_unasked(envelope, command.data::<1, 4>(2, 4)?, sink),
         _ => {}
     }
     Some(())

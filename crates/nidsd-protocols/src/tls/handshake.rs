@@ -8,6 +8,7 @@ use super::fingerprint::{self, Carrier};
 use super::hello::Hello;
 use crate::assembler::{Assembler, take_counted};
 use crate::output::Sink;
+use crate::parser::by_direction;
 use crate::reader::big_endian;
 
 pub(crate) const CLIENT_HELLO: u8 = 1;
@@ -25,6 +26,10 @@ pub(super) struct Handshake {
     /// What is left of a message that no buffer comes from.
     skip: u64,
     pub has_hello: bool,
+    /// A HelloRetryRequest has called for a second hello, which is still to come.
+    pub awaits_second_hello: bool,
+    /// The hello that it has just read is such a request.
+    pub asks_for_retry: bool,
     pub offers_early_data: bool,
     has_certificate: bool,
     pub has_key_exchange: bool,
@@ -36,10 +41,8 @@ impl Handshake {
         take_counted(input, &mut self.skip);
         let header = self.message.peek::<HEADER_SIZE>(input)?;
         let (kind, length) = (header[0], big_endian(&header[1..]));
-        let is_hello = match direction {
-            Direction::ToServer => kind == CLIENT_HELLO && !self.has_hello,
-            Direction::ToClient => kind == SERVER_HELLO && !self.has_hello,
-        };
+        let is_hello = kind == by_direction(direction, CLIENT_HELLO, SERVER_HELLO)
+            && (!self.has_hello || self.awaits_second_hello);
         let is_certificate = kind == CERTIFICATE && !self.has_certificate && certificate::is_wanted(sink);
         let kept = if is_hello || is_certificate { length.min(MESSAGE_LIMIT) } else { 0 };
         let message = self.message.exact(input, HEADER_SIZE + kept)?;
@@ -65,7 +68,8 @@ impl Handshake {
     }
 
     fn read_hello(&mut self, direction: Direction, body: &[u8], sink: &mut Sink<'_>) {
-        self.has_hello = true;
+        let is_first = !std::mem::replace(&mut self.has_hello, true);
+        self.awaits_second_hello = false;
         sink.word(
             buffers::STATE,
             if direction == Direction::ToServer { "client_hello" } else { "server_hello" },
@@ -75,6 +79,7 @@ impl Handshake {
             return sink.unparsed(body.len());
         };
         self.offers_early_data = hello.offers_early_data();
+        self.asks_for_retry = is_first && hello.is_retry_request();
         fingerprint::emit(&hello, Carrier::Tcp, sink);
         hello.emit(sink);
     }

@@ -69,6 +69,11 @@ impl<'a> Hello<'a> {
         self.extension(id).and_then(|data| Reader(data).prefixed::<N>()).unwrap_or_default()
     }
 
+    /// A HelloRetryRequest is a ServerHello with a fixed random value (RFC 8446, section 4.1.3).
+    pub(super) fn is_retry_request(&self) -> bool {
+        self.direction == Direction::ToClient && self.random.starts_with(b"\xcf\x21\xad\x74\xe5\x9a\x61\x11")
+    }
+
     pub(super) fn offers_early_data(&self) -> bool {
         self.extension(EARLY_DATA).is_some()
     }

@@ -187,9 +187,13 @@ impl Parser for Tls {
                 continue;
             }
             let mut fragment = take_counted(&mut bytes, &mut side.remaining);
-            if side.kind == HANDSHAKE && !side.has_changed_cipher {
+            // In TLS 1.3 a ChangeCipherSpec means nothing, and may come before the second hellos.
+            if side.kind == HANDSHAKE && (!side.has_changed_cipher || side.handshake.awaits_second_hello) {
                 while self.sides[direction.index()].handshake.read(direction, &mut fragment, sink).is_some() {
                     self.end_part(direction, false, sink);
+                    if mem::take(&mut self.sides[direction.index()].handshake.asks_for_retry) {
+                        self.sides.iter_mut().for_each(|side| side.handshake.awaits_second_hello = true);
+                    }
                 }
             }
         }

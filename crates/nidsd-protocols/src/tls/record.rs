@@ -11,7 +11,7 @@ pub(super) const SPEC: RecordSpec = RecordSpec {
     help: "A TLS handshake",
     span: RecordSpan::Flow,
     buffers: [
-        BufferSet::of(&[SNI, VERSION, JA3_HASH, JA4_HASH]),
+        BufferSet::of(&[SNI, JA3_HASH, JA4_HASH]),
         BufferSet::of(&[
             VERSION,
             CERT_SUBJECT,

@@ -64,7 +64,16 @@ pub fn cases() -> Vec<Case> {
         bytes![server_hello(), chain(&[CERTIFICATE, b"second"]), message(12, "key"), message(14, "")];
     let small_records =
         |bytes: &[u8]| bytes.chunks(3).flat_map(|piece| record(22, piece)).collect::<Vec<_>>();
+    let retry_request =
+        message(2, bytes![[3, 3], b"\xcf\x21\xad\x74\xe5\x9a\x61\x11", [0; 24], [0, 0x13, 1, 0]]);
     vec![
+        Case::tcp("a second hello", 443, "tls")
+            .client(client_hello_record())
+            .server(bytes![record(22, &retry_request), record(20, &[1])])
+            .client(bytes![record(20, &[1]), client_hello_record(), client_hello_record()])
+            .server(record(22, &server_hello()))
+            .gives(SNI, ["shop.example"; 2])
+            .gives(STATE, ["client_hello", "server_hello", "client_hello", "server_hello"]),
         Case::tcp("handshake", 8443, "tls")
             .client(client_hello_record())
             .server(record(22, &flight))

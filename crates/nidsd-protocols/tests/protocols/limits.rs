@@ -117,17 +117,19 @@ fn many_small_bombs_share_one_allowance_and_a_fair_body_after_them_is_whole() {
 }
 
 #[test]
-fn repeating_a_large_http2_header_draws_on_the_allowance() {
+fn a_large_http2_header_may_come_in_every_request_but_not_over_and_over_in_one() {
     let frame = |block: &[u8]| bytes![prefixed(3, block)[..3], [1, 5, 0, 0, 0, 1], block];
     let large = bytes![b"\x40\x01a\x7f\x81\x1e", [b'x'; 3968]];
-    let mut case = Case::tcp("HPACK bomb", 80, "http2").client(bytes![
-        HTTP2_PREFACE,
-        frame(&large),
-        frame(&[0x80 | 62; 8]).repeat(100)
-    ]);
-    assert_eq!(case.run().counters[Counter::DecompressionLimit], 0);
-    case.limits.decompressed = 100_000;
-    assert!(case.run().counters[Counter::DecompressionLimit] > 90);
+    let stops = |block: &[u8]| {
+        let case = Case::tcp("HPACK", 80, "http2").client(bytes![
+            HTTP2_PREFACE,
+            frame(&large),
+            frame(block).repeat(1000)
+        ]);
+        case.run().counters[Counter::DecompressionLimit]
+    };
+    assert_eq!(stops(&bytes![[0x82, 0x87, 4, 12], "/api/poll?n=", [0x80 | 62]]), 0);
+    assert!(stops(&[0x80 | 62; 8]) > 990);
 }
 
 #[test]

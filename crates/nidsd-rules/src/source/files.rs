@@ -1,17 +1,18 @@
 //! Finds the files behind a `--rules` path.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use super::encoding;
+use encoding_rs::{Encoding, UTF_8};
+use walkdir::{DirEntry, WalkDir};
+
+use super::archive::{Members, Unpacked, plain, read_bounded, unpack};
 
 /// Files that feeds and operators keep beside their rules.
 const CONFIG_FILES: [&str; 4] =
     ["classification.config", "reference.config", "threshold.config", "threshold.conf"];
-/// Several times the largest public feed, and a stop to a decompression bomb or an endless device.
-const LARGEST_FILE: u64 = 1 << 30;
 const OUTSIDE: &str = "it must be in the rules' folder or below it";
 
 /// Where a source came from, which decides the other files that it may name. Feeds come from third parties.
@@ -23,8 +24,8 @@ pub(crate) enum Origin {
     Named,
     /// It stays inside this folder.
     Folder(Arc<Path>),
-    /// It stays inside this `.tar`.
-    Archive(Arc<Vec<u8>>),
+    /// It stays inside the archive of this name.
+    Archive(Arc<str>, Arc<Members>),
 }
 
 impl Origin {
@@ -43,8 +44,21 @@ pub(crate) struct SourceFile {
 }
 
 impl SourceFile {
-    pub fn new(name: &str, folder: &Path, bytes: Vec<u8>, origin: Origin) -> Self {
-        Self { name: name.into(), folder: folder.to_owned(), bytes: encoding::normalise(bytes), origin }
+    /// A byte-order mark decides the encoding. Any bytes but UTF-16's stay as they are, as a `content` needs.
+    pub fn new(name: &str, folder: &Path, mut bytes: Vec<u8>, origin: Origin) -> Self {
+        if let Some((encoding, _)) = Encoding::for_bom(&bytes).filter(|&(encoding, _)| encoding != UTF_8) {
+            bytes = encoding.decode(&bytes).0.into_owned().into();
+        }
+        // Lone carriage returns end lines only in a file that has no line feed.
+        if memchr::memchr(b'\n', &bytes).is_none() {
+            bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+        Self { name: name.into(), folder: folder.to_owned(), bytes, origin }
+    }
+
+    /// The name of its archive, or an empty one.
+    pub fn container(&self) -> Arc<str> {
+        if let Origin::Archive(name, _) = &self.origin { name.clone() } else { Arc::default() }
     }
 
     /// The path of a file that it may include.
@@ -56,7 +70,7 @@ impl SourceFile {
                 Ok(()) => Ok(path),
                 Err(error) => Err(format!("{}: {error}", path.display())),
             },
-            Origin::Archive(_) => Err("all of an archive's *.rules are read, and no other file".into()),
+            Origin::Archive(..) => Err("all of an archive's *.rules are read, and no other file".into()),
             Origin::Text => Err("only a file can include another".into()),
         }
     }
@@ -68,14 +82,17 @@ impl SourceFile {
         }
         let path = self.folder.join(file);
         let bytes = match &self.origin {
-            Origin::Archive(archive) => read_member(archive, &path)?,
+            Origin::Archive(_, members) => members
+                .get(&plain(&path))
+                .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "the archive has no such file"))?
+                .clone(),
             origin => {
                 opened.push(path.clone());
                 check_inside(&path, if let Origin::Folder(root) = origin { root } else { &self.folder })?;
                 read_bounded(fs::File::open(path)?, 0)?
             }
         };
-        Ok(encoding::decode_text(bytes))
+        Ok(UTF_8.decode(&bytes).0.into())
     }
 }
 
@@ -91,17 +108,6 @@ fn check_inside(path: &Path, folder: &Path) -> io::Result<()> {
 fn check_is_no_pipe(path: &Path) -> io::Result<()> {
     let kind = fs::metadata(path)?.file_type();
     if kind.is_file() || kind.is_dir() { Ok(()) } else { Err(io::Error::other("it is not a regular file")) }
-}
-
-fn read_member(archive: &[u8], path: &Path) -> io::Result<Vec<u8>> {
-    let plain = |path: &Path| PathBuf::from_iter(path.components().filter(|part| *part != Component::CurDir));
-    for entry in tar::Archive::new(archive).entries()? {
-        let entry = entry?;
-        if plain(&entry.path()?) == plain(path) && entry.header().entry_type().is_file() {
-            return read_bounded(entry, 0);
-        }
-    }
-    Err(io::Error::other("the archive has no such file"))
 }
 
 fn is_rule_file(path: &Path) -> bool {
@@ -126,7 +132,7 @@ fn folder_at(path: &Path) -> &Path {
     if path.is_dir() { path } else { path.parent().unwrap_or(path) }
 }
 
-/// A file, the `*.rules` of a folder, or the rule files and config files in a `.tar.gz`.
+/// A file, the `*.rules` in and below a folder, or the rule files and config files in an archive.
 /// Each file that is opened joins `opened`. An error comes with the path that caused it.
 pub(crate) fn read_path(
     path: &Path,
@@ -141,48 +147,42 @@ pub(crate) fn read_path(
         }
         return read_file(path, origin).map_err(with_path);
     }
-    let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-    let mut paths: Vec<PathBuf> = entries.map_err(with_path)?;
-    paths.retain(|path| is_rule_file(path) && !path.is_dir());
-    paths.sort();
-    let origin = origin.within(path);
-    Ok(paths
-        .iter()
-        .map(|path| read_path(path, &origin, opened))
-        .collect::<Result<Vec<_>, _>>()?
-        .into_iter()
-        .flatten()
-        .collect())
-}
-
-fn read_bounded(reader: impl Read, expected: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::with_capacity(expected.min(LARGEST_FILE) as usize);
-    match reader.take(LARGEST_FILE).read_to_end(&mut bytes)? as u64 {
-        LARGEST_FILE => Err(io::Error::other("it holds more than 1 GiB")),
-        _ => Ok(bytes),
+    let (origin, mut files) = (origin.within(path), Vec::new());
+    let is_hidden =
+        |entry: &DirEntry| entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
+    // Links to folders are not followed, so that a feed can't have other folders searched.
+    for entry in WalkDir::new(path).sort_by_file_name().into_iter().filter_entry(|entry| !is_hidden(entry)) {
+        let entry = entry.map_err(|error| (error.path().unwrap_or(path).to_owned(), error.into()))?;
+        if is_rule_file(entry.path()) && !entry.path().is_dir() {
+            // Operators link to the rule files that they want, which may be anywhere.
+            if entry.path_is_symlink() && !entry.path().canonicalize().is_ok_and(|it| is_rule_file(&it)) {
+                check_inside(entry.path(), path).map_err(|error| (entry.path().to_owned(), error))?;
+            }
+            files.extend(read_path(entry.path(), &origin, opened)?);
+        }
     }
+    Ok(files)
 }
 
 fn read_file(path: &Path, origin: &Origin) -> io::Result<Vec<SourceFile>> {
     let (name, folder) = (path.to_string_lossy(), path.parent().unwrap_or(path));
     let file = fs::File::open(path)?;
-    let mut bytes = read_bounded(&file, file.metadata()?.len())?;
-    if bytes.starts_with(&[0x1f, 0x8b]) {
-        bytes = read_bounded(flate2::read::MultiGzDecoder::new(&bytes[..]), 0)?;
-    }
-    if bytes.get(257..262) != Some(b"ustar") {
-        return Ok(vec![SourceFile::new(&name, folder, bytes, origin.clone())]);
-    }
-    let (mut files, bytes) = (Vec::new(), Arc::new(bytes));
-    for entry in tar::Archive::new(&bytes[..]).entries()? {
-        let entry = entry?;
-        let member = entry.path()?.into_owned();
-        if is_rule_file(&member) || CONFIG_FILES.iter().any(|name| member.ends_with(name)) {
-            let text = read_bounded(entry, 0)?;
-            let (name, folder) = (format!("{name}/{}", member.display()), member.parent().unwrap_or(&member));
-            files.push(SourceFile::new(&name, folder, text, Origin::Archive(bytes.clone())));
-        }
-    }
-    files.sort_by(|a, b| a.name.cmp(&b.name));
-    Ok(files)
+    let mut members = match unpack(read_bounded(&file, file.metadata()?.len())?)? {
+        Unpacked::File(bytes) => return Ok(vec![SourceFile::new(&name, folder, bytes, origin.clone())]),
+        Unpacked::Archive(members) => members,
+    };
+    let is_source = |member: &PathBuf, _: &mut _| {
+        is_rule_file(member) || CONFIG_FILES.iter().any(|name| member.ends_with(name))
+    };
+    let sources = Vec::from_iter(members.extract_if(.., is_source));
+    let origin = Origin::Archive(name.as_ref().into(), Arc::new(members));
+    let source = |(member, text): (PathBuf, _)| {
+        SourceFile::new(
+            &format!("{name}/{}", member.display()),
+            member.parent().unwrap_or(&member),
+            text,
+            origin.clone(),
+        )
+    };
+    Ok(sources.into_iter().map(source).collect())
 }

@@ -8,7 +8,7 @@ use foldhash::HashSet;
 use nidsd_capture::Filter;
 use nidsd_capture::file::{CaptureFile, CaptureWriter, Chunk, FileError};
 use nidsd_engine::{Admitted, Intake, Settings, Worker};
-use nidsd_packet::Packet;
+use nidsd_packet::{Packet, Tunnels};
 use nidsd_types::{Address, Alert, Counter, Counters, Endpoint, FlowKey, Frame};
 
 use super::message::Opened;
@@ -55,6 +55,7 @@ impl AlertPcap {
     pub fn new(
         AlertPcapFile { file, name }: AlertPcapFile,
         no_rules: &dyn Detection,
+        settings: &Settings,
         filter: Option<Filter>,
         max_record: u32,
     ) -> Self {
@@ -62,9 +63,9 @@ impl AlertPcap {
         let out = BufWriter::new(file);
         Self {
             name,
-            worker: new_workers(no_rules, 1).remove(0),
+            worker: new_workers(no_rules, settings, 1).remove(0),
             writer: if is_pcapng { CaptureWriter::pcapng(out) } else { CaptureWriter::pcap(out) },
-            reader: Rereader { settings: no_rules.settings().clone(), filter, max_record },
+            reader: Rereader { settings: settings.clone(), filter, max_record },
             flows: HashSet::default(),
             flow_ids: HashSet::default(),
             frames_left_out: 0,
@@ -95,15 +96,16 @@ impl AlertPcap {
         // Other connections may have the same endpoints, earlier, later or on another VLAN. Following them again
         // tells them apart, unless the scan ended some early, which can't be repeated.
         let are_ids_repeatable = counters[Counter::FlowsEvicted] + counters[Counter::FlowsShed] == 0;
-        let worker = &mut self.worker;
+        let (worker, tunnels) = (&mut self.worker, Tunnels::new(&self.reader.settings.tunnel_ports));
         self.reader.read(files, |packet| {
             let frame = packet.frame();
-            let mut is_wanted = layers(frame).filter_map(datagram).any(|id| datagrams.contains(&id));
-            if let Some(layer) = layers(frame).find(is_alerting) {
+            let mut is_wanted =
+                layers(frame, &tunnels).filter_map(datagram).any(|id| datagrams.contains(&id));
+            if let Some(layer) = layers(frame, &tunnels).find(is_alerting) {
                 worker.inspect(packet);
                 worker.take_findings();
                 let is_another = worker.last_flow_id().is_some_and(|id| !ids.contains(&id));
-                is_wanted |= !(is_another && are_ids_repeatable && layer.inner().is_none());
+                is_wanted |= !(is_another && are_ids_repeatable && layer.inner(&tunnels).is_none());
             }
             if is_wanted && !packet.meta.is_rebuilt() {
                 let is_written =
@@ -131,13 +133,14 @@ impl Rereader {
         files: &[Opened],
         is_alerting: impl Fn(&Packet<'_>) -> bool,
     ) -> Result<HashSet<Datagram>, SensorError> {
+        let tunnels = Tunnels::new(&self.settings.tunnel_ports);
         let (mut datagrams, mut completed) = (HashSet::default(), Vec::new());
         self.read(files, |packet| {
             let is_rebuilt = packet.meta.is_rebuilt();
             if !is_rebuilt {
                 completed.clear();
             }
-            for layer in layers(packet.frame()) {
+            for layer in layers(packet.frame(), &tunnels) {
                 if is_rebuilt && is_alerting(&layer) {
                     datagrams.extend(completed.drain(..));
                 }
@@ -183,8 +186,8 @@ impl Rereader {
     }
 }
 
-fn layers(frame: Frame<'_>) -> impl Iterator<Item = Packet<'_>> {
-    std::iter::successors(Packet::parse(frame.link, frame.bytes).ok(), Packet::inner)
+fn layers<'a>(frame: Frame<'a>, tunnels: &Tunnels) -> impl Iterator<Item = Packet<'a>> {
+    Packet::parse(frame.link, frame.bytes).into_iter().flat_map(|packet| packet.layers(tunnels))
 }
 
 fn datagram(packet: Packet<'_>) -> Option<Datagram> {

@@ -18,6 +18,8 @@ use crate::worker::{Source, Turn, WorkerLoop};
 
 /// How far the reader may be ahead of a worker. Shards are uneven over short spans, and this evens them.
 const QUEUED_CHUNKS: usize = 64;
+/// What those take, with their packets' details.
+pub(super) const QUEUED_BYTES: usize = QUEUED_CHUNKS * (256 << 10);
 
 struct Task {
     chunk: Arc<Chunk>,

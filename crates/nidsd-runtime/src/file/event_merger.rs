@@ -80,7 +80,8 @@ impl<'a> EventMerger<'a> {
     }
 
     pub fn finish(self) -> RunStats {
-        let Self { alert_pcap, mut total, writer, .. } = self;
+        let Self { alert_pcap, mut total, writer, ordered, .. } = self;
+        total.datasets = ordered.datasets_to_save();
         let has_decoded_frames = total.counters[Counter::Frames] > total.counters[Counter::UnknownLink];
         let has_result = !self.is_stopping.load(Relaxed) && (has_decoded_frames || total.failure.is_none());
         match alert_pcap.filter(|_| has_result).map(AlertPcap::finish) {
@@ -133,7 +134,7 @@ impl<'a> EventMerger<'a> {
 fn locate<'a>(event: &mut Event, files: &'a [Opened]) -> Option<&'a Opened> {
     let context = match event {
         Event::Alert(alert) => &mut alert.context,
-        Event::Transaction(context) | Event::Flow(context, _) => context,
+        Event::Transaction(context) | Event::Flow(context, _) | Event::Anomaly(context, _) => context,
     };
     let after = files.partition_point(|file| file.packets_before < context.packet_number);
     files.get(after.saturating_sub(1)).inspect(|file| context.packet_number -= file.packets_before)

@@ -149,6 +149,7 @@ impl<'a> Input<'a> {
     /// Call it once the workers have finished, with what they left.
     pub fn finish(mut self, mut run_stats: RunStats) {
         run_stats.counters += &self.intake.finish();
+        run_stats.undecoded = self.intake.take_undecoded();
         self.outbox.send(Message::End(Box::new(run_stats)));
     }
 

@@ -28,9 +28,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use nidsd_capture::file::{Chunk, DEFAULT_MAX_RECORD};
 use nidsd_engine::{Settings, Worker};
+use nidsd_packet::Tunnels;
 
 use crate::error::SensorError;
 use crate::events::EventWriter;
+use crate::memory::ProcessBudget;
 use crate::setup::{Detection, Setup, default_workers, new_workers};
 use crate::stats::RunStats;
 use alert_pcap::AlertPcap;
@@ -40,6 +42,7 @@ use input::{Input, ReadOptions};
 pub use listing::Captures;
 use listing::{Listed, total_bytes};
 use message::Outbox;
+use rotation::Reading;
 use shared_read::SharedFile;
 
 /// A larger input keeps all the workers busy, and its findings might be too many to hold until their turn.
@@ -101,19 +104,27 @@ impl FileScan {
         setup: Setup,
         detection: &dyn Detection,
         no_rules: Option<&dyn Detection>,
-    ) -> Self {
+    ) -> Result<Self, SensorError> {
+        let (mut settings, budget) =
+            (detection.settings().clone(), setup.memory.map(ProcessBudget::new).transpose()?);
+        let fitting = budget.map_or(usize::MAX, |budget| budget.most_workers(dispatch::QUEUED_BYTES));
+        let workers =
+            setup.workers.unwrap_or_else(|| default_workers().min(fitting)).min(most_open_files()).max(1);
+        let queued = if workers > 1 { dispatch::QUEUED_BYTES } else { 0 };
+        budget.map(|budget| budget.fit(&mut settings, workers, queued)).transpose()?;
         let ScanSettings { captures: Captures(files), grouping, max_record, alert_pcap } = scan;
-        let open = |(file, no_rules)| AlertPcap::new(file, no_rules, setup.filter.clone(), max_record);
-        Self {
+        let open =
+            |(file, no_rules)| AlertPcap::new(file, no_rules, &settings, setup.filter.clone(), max_record);
+        Ok(Self {
             files,
             grouping,
             max_record,
             alert_pcap: alert_pcap.zip(no_rules).map(open),
-            settings: detection.settings().clone(),
-            workers: new_workers(detection, setup.workers.unwrap_or_else(default_workers)),
+            workers: new_workers(detection, &settings, workers),
+            settings,
             setup,
             is_stopping: Arc::default(),
-        }
+        })
     }
 
     /// Setting this ends the scan as if its files ended there.
@@ -126,8 +137,14 @@ impl FileScan {
         let Self { mut files, grouping, max_record, alert_pcap, settings, mut workers, setup, is_stopping } =
             self;
         let Setup { filter, outputs, handlers, observer, .. } = setup;
+        let tunnels = Tunnels::new(&settings.tunnel_ports);
         let lengths = match grouping {
-            Grouping::Auto => rotation::join_pieces(&mut files, max_record, workers.len(), &*observer),
+            Grouping::Auto => rotation::join_pieces(
+                &mut files,
+                Reading { max_record, tunnels: &tunnels },
+                workers.len(),
+                &*observer,
+            ),
             Grouping::Separate => vec![1; files.len()],
             Grouping::OneStream => {
                 listing::sort_by_time(&mut files);
@@ -162,6 +179,14 @@ impl fmt::Debug for FileScan {
             .field("setup", &self.setup)
             .finish_non_exhaustive()
     }
+}
+
+/// How many captures can be open at once, each on a worker of its own.
+fn most_open_files() -> usize {
+    let limit = rustix::process::getrlimit(rustix::process::Resource::Nofile).current.unwrap_or(u64::MAX);
+    let in_use = std::fs::read_dir("/proc/self/fd").map_or(0, Iterator::count);
+    // Telling rotated captures apart takes two descriptors for each.
+    (limit as usize).saturating_sub(in_use + 4) / 2
 }
 
 fn scan(

@@ -13,7 +13,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use nidsd_capture::file::{CaptureFile, Chunk};
 use nidsd_packet::tcp_flag::{ACK, SYN};
-use nidsd_packet::{Packet, Transport};
+use nidsd_packet::{Packet, Transport, Tunnels};
 use nidsd_types::{FlowKey, Frame, Timestamp};
 
 use super::listing::Listed;
@@ -37,11 +37,18 @@ const NEAR: u32 = 1 << 24;
 const MOST_CANDIDATES: usize = 16;
 const MOST_LAYERS: usize = 16;
 
+/// How the files are read.
+#[derive(Clone, Copy)]
+pub(super) struct Reading<'a> {
+    pub max_record: u32,
+    pub tunnels: &'a Tunnels,
+}
+
 /// Puts the pieces of each capture together, in order of time, where the first of them was listed. Returns how
 /// many files each stream has.
 pub(super) fn join_pieces(
     files: &mut Vec<Listed>,
-    max_record: u32,
+    reading: Reading<'_>,
     threads: usize,
     observer: &dyn Observer,
 ) -> Vec<usize> {
@@ -49,7 +56,7 @@ pub(super) fn join_pieces(
         return vec![1; files.len()];
     }
     let (mut next, mut previous) = (vec![None; files.len()], vec![None; files.len()]);
-    for Link { earlier, later, .. } in links(files, max_record, threads) {
+    for Link { earlier, later, .. } in links(files, reading, threads) {
         if next[earlier].is_none() && previous[later].is_none() {
             (next[earlier], previous[later]) = (Some(later), Some(earlier));
         }
@@ -86,9 +93,9 @@ struct Link {
     later: usize,
 }
 
-fn links(files: &[Listed], max_record: u32, threads: usize) -> Vec<Link> {
+fn links(files: &[Listed], reading: Reading<'_>, threads: usize) -> Vec<Link> {
     let mut starts = in_parallel(files.len(), threads, |at, chunk| {
-        open(&files[at], max_record, chunk)?;
+        open(&files[at], reading, chunk)?;
         Some((sound_time(chunk.frames())?, at))
     });
     starts.sort_unstable();
@@ -96,13 +103,13 @@ fn links(files: &[Listed], max_record: u32, threads: usize) -> Vec<Link> {
         let (start, earlier) = starts[place];
         // The files that start last have no successor, and need not be read.
         starts.last().filter(|last| start < last.0)?;
-        let end = Edge::last_of(&files[earlier], max_record, chunk)?;
+        let end = Edge::last_of(&files[earlier], reading, chunk)?;
         let overlap = LONGEST_OVERLAP.min(end.time.since(start) / 16);
         let first = starts.partition_point(|&(time, _)| time <= start || time.after(overlap) < end.time);
         let candidates = starts[first..].iter().take_while(|(time, _)| time.since(end.time) <= TCP_GAP);
         let link = |&(time, later): &(Timestamp, usize)| {
-            open(&files[later], max_record, chunk)?;
-            let (next, gap) = (Edge::new(time, chunk.frames()), time.since(end.time));
+            open(&files[later], reading, chunk)?;
+            let (next, gap) = (Edge::new(time, chunk.frames(), reading.tunnels), time.since(end.time));
             let numbers_changed = numbers_changed(&files[earlier].path, &files[later].path);
             let is_in_step =
                 gap <= (2 * end.longest_pause.max(next.longest_pause)).clamp(SHORT_GAP, NAME_GAP);
@@ -146,9 +153,10 @@ fn in_parallel<T: Send>(
 }
 
 /// Reads a file's first frames. A pipe can't be read twice, and the scan reports whatever else is wrong.
-fn open(listed: &Listed, max_record: u32, chunk: &mut Chunk) -> Option<(CaptureFile, File)> {
+fn open(listed: &Listed, reading: Reading<'_>, chunk: &mut Chunk) -> Option<(CaptureFile, File)> {
     let file = listed.size.and_then(|_| File::open(&listed.path).ok())?;
-    let mut capture = CaptureFile::from_reader(file.try_clone().ok()?).ok()?.with_max_record(max_record);
+    let mut capture =
+        CaptureFile::from_reader(file.try_clone().ok()?).ok()?.with_max_record(reading.max_record);
     capture.read(chunk).ok()?.then_some((capture, file))
 }
 
@@ -178,13 +186,14 @@ struct Edge {
 
 impl Edge {
     /// `frames` lead away from the end.
-    fn new<'a>(time: Timestamp, frames: impl Iterator<Item = Frame<'a>>) -> Self {
+    fn new<'a>(time: Timestamp, frames: impl Iterator<Item = Frame<'a>>, tunnels: &Tunnels) -> Self {
         let (mut edge, mut last) =
             (Self { time, longest_pause: Duration::ZERO, flows: HashMap::default() }, time);
         for frame in frames {
             edge.longest_pause = edge.longest_pause.max(frame.time.since(last)).max(last.since(frame.time));
             last = frame.time;
-            let layers = std::iter::successors(Packet::parse(frame.link, frame.bytes).ok(), Packet::inner);
+            let layers =
+                Packet::parse(frame.link, frame.bytes).into_iter().flat_map(|packet| packet.layers(tunnels));
             let Some(packet) = layers.take(MOST_LAYERS).last() else { continue };
             let (source, destination) = packet.endpoints();
             // Unrelated networks have the same broadcasts and multicasts, such as DHCP's.
@@ -205,8 +214,8 @@ impl Edge {
         edge
     }
 
-    fn last_of(listed: &Listed, max_record: u32, chunk: &mut Chunk) -> Option<Self> {
-        let (mut capture, file) = open(listed, max_record, chunk)?;
+    fn last_of(listed: &Listed, reading: Reading<'_>, chunk: &mut Chunk) -> Option<Self> {
+        let (mut capture, file) = open(listed, reading, chunk)?;
         let (mut before, mut spare) = (Chunk::default(), Chunk::default());
         if capture.read_tail(&file, &mut spare) {
             std::mem::swap(chunk, &mut spare);
@@ -220,7 +229,7 @@ impl Edge {
         let backwards = || {
             [&*chunk, &before].into_iter().flat_map(|chunk| (0..chunk.len()).rev().map(|at| chunk.frame(at)))
         };
-        Some(Self::new(sound_time(backwards())?, backwards()))
+        Some(Self::new(sound_time(backwards())?, backwards(), reading.tunnels))
     }
 
     /// Whether a conversation at this end of one file goes on at the start of the `next`.

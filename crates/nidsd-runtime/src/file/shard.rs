@@ -80,11 +80,7 @@ impl Shard {
             if let Some(next) = (at + 1 < packets.len()).then(|| frame(at + 1).bytes) {
                 prefetch(next.as_ptr(), next.len().min(512));
             }
-            packets[at].0.decode_again(
-                frame(at).bytes,
-                #[inline(always)]
-                |packet| worker.inspect(packet),
-            );
+            worker.inspect_bytes(packets[at].0, frame(at).bytes);
         });
         self.0.clear();
     }

@@ -131,7 +131,7 @@ impl<'a> Dispatcher<'a> {
         {
             return (self.pinner.owner_of_folded(hint.folded_addresses), Some((a.address, b.address)));
         }
-        let pair = Intake::addresses(*frame);
+        let pair = self.intake.addresses(*frame);
         (pair.map_or(self.index, |(a, b)| self.pinner.owner(a, b)), pair)
     }
 
@@ -146,7 +146,7 @@ impl<'a> Dispatcher<'a> {
         }
         match item {
             Item::Frame(frame, pair) => self.admit(worker, frame, pair),
-            Item::Rebuilt(meta, bytes, _) => meta.decode_again(bytes, |packet| worker.inspect(packet)),
+            Item::Rebuilt(meta, bytes, _) => worker.inspect_bytes(meta, bytes),
         }
     }
 

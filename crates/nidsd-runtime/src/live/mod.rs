@@ -20,13 +20,14 @@ use std::time::Duration;
 use std::{fmt, thread};
 
 use crossbeam::channel::{self, Receiver};
-use nidsd_capture::live::{Watch, now};
+use nidsd_capture::live::{Method, Watch, now};
 use nidsd_engine::{OrderedStage, Settings, Worker};
 
 use crate::error::SensorError;
 use crate::events::EventWriter;
+use crate::memory::{MIB, ProcessBudget};
 use crate::observer::Notice;
-use crate::output::{Health, Output};
+use crate::output::{Health, Output, QUEUED_BYTES};
 use crate::setup::{Detection, EventHandler, Setup, join, new_workers, spawn};
 use crate::stats::RunStats;
 use crate::worker::{Request, WorkerLoop};
@@ -40,6 +41,7 @@ pub use settings::{LiveSettings, Reorder};
 
 /// Batches of findings that may wait for the output thread.
 const QUEUED_FINDINGS: usize = 256;
+const RING_BYTES: usize = 32 * MIB;
 
 /// Open interfaces, with all that is needed to inspect their traffic.
 pub struct LiveCapture {
@@ -58,14 +60,21 @@ pub struct LiveCapture {
 impl LiveCapture {
     /// Does all that needs privileges, and starts no thread.
     pub fn open(live: &LiveSettings, setup: Setup, detection: &dyn Detection) -> Result<Self, SensorError> {
-        let settings = detection.settings().clone();
+        let (mut settings, budget) =
+            (detection.settings().clone(), setup.memory.map(ProcessBudget::new).transpose()?);
         let (mut interfaces, assignments) = Interfaces::open(live, &setup, &settings)?;
+        if let Some(budget) = budget {
+            // A reload holds a second set of rules.
+            let other = budget.held + queue_bytes(live, &assignments) + setup.outputs.len() * QUEUED_BYTES;
+            budget.fit(&mut settings, assignments.len(), other)?;
+        }
         let mut watches = interfaces.take_watches();
         // Other programs can be named only while the privileges last.
         watches.retain_mut(|(interface, watch)| interfaces.tell_changes(*interface, watch));
 
         let (mut workers, mut to_workers) = (Vec::new(), Vec::new());
-        for (mut worker, assignment) in new_workers(detection, assignments.len()).into_iter().zip(assignments)
+        for (mut worker, assignment) in
+            new_workers(detection, &settings, assignments.len()).into_iter().zip(assignments)
         {
             // A worker notes finished flows only once it has been asked for them.
             interfaces.drop_finished_flows(&mut worker);
@@ -158,6 +167,16 @@ impl fmt::Debug for LiveCapture {
             .field("outputs", &self.outputs)
             .finish_non_exhaustive()
     }
+}
+
+/// The bytes of the rings, and of the queues between workers.
+fn queue_bytes(live: &LiveSettings, assignments: &[QueueAssignment]) -> usize {
+    // With `auto`, an AF_PACKET ring stands ready beside each of AF_XDP's.
+    let rings = assignments.iter().map(|it| it.queues.len()).sum::<usize>()
+        * if live.method == Method::Auto { 2 } else { 1 };
+    let inboxes = if assignments.len() > 1 { assignments.len() } else { 0 };
+    let sequencers = if live.is_reordered(inboxes > 0) { assignments.len() } else { 0 };
+    rings * RING_BYTES + (inboxes + sequencers) * handoff::INBOX_BYTES
 }
 
 fn run_worker(

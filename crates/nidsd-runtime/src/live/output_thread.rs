@@ -59,7 +59,12 @@ impl OutputThread<'_> {
     /// Runs until every worker has ended, or the reader of an output has left.
     pub fn run(mut self, findings: &Receiver<Vec<Finding>>, requests: &Receiver<OutputRequest>) -> RunStats {
         let failure = self.serve(findings, requests).err();
-        RunStats { counters: self.ordered.finish(), failure, ..RunStats::default() }
+        RunStats {
+            counters: self.ordered.finish(),
+            datasets: self.ordered.datasets_to_save(),
+            failure,
+            ..RunStats::default()
+        }
     }
 
     fn serve(

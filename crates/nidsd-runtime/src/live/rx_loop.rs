@@ -132,7 +132,12 @@ impl<'a> RxLoop<'a> {
         let mut counters = self.arrivals().counters;
         counters += &self.dispatcher.intake.finish();
         counters += &self.dispatcher.router.counters;
-        RunStats { counters, failure: self.failure, ..RunStats::default() }
+        RunStats {
+            counters,
+            undecoded: self.dispatcher.intake.take_undecoded(),
+            failure: self.failure,
+            ..RunStats::default()
+        }
     }
 
     /// Stops reading the queues. One worker's failure ends the whole run.

@@ -15,8 +15,8 @@ use crate::error::SensorError;
 use crate::observer::Observer;
 pub use destination::Destination;
 use destination::{Connection, count_lines};
-pub(crate) use spool::Health;
 use spool::Spool;
+pub(crate) use spool::{Health, QUEUED_BYTES};
 
 const BUFFER_BYTES: usize = 256 << 10;
 

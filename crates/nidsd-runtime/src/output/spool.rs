@@ -15,7 +15,7 @@ use crate::observer::{Notice, Observer};
 use crate::text::counted;
 
 /// Lines wait for the output to recover until there are this many bytes of them. Later ones are dropped.
-const MOST_BYTES: usize = 32 << 20;
+pub(crate) const QUEUED_BYTES: usize = 32 << 20;
 /// How often a failed output is tried again, and a request to reopen it is looked for.
 const RETRY_AFTER: Duration = Duration::from_millis(200);
 /// At exit, the output is given up after this long without progress.
@@ -76,7 +76,7 @@ impl Spool {
     pub fn add(&self, lines: &[u8]) -> Result<(), SensorError> {
         let (health, count) = (&self.health, count_lines(lines));
         health.offered.fetch_add(count, Relaxed);
-        if health.waiting_bytes.load(Relaxed) >= MOST_BYTES {
+        if health.waiting_bytes.load(Relaxed) >= QUEUED_BYTES {
             health.dropped.fetch_add(count, Relaxed);
             return Ok(());
         }

@@ -10,7 +10,7 @@ use crate::failure::Failure;
 
 #[derive(Args)]
 pub struct Options {
-    /// Rule files, folders of *.rules, a feed's .tar.gz or a snort.conf [default: the built-in starter rules]
+    /// Rule files, folders of *.rules, a feed's .tar.gz or .zip, or a snort.conf [default: the built-in starter rules]
     #[arg(short = 'S', long, value_name = "PATH", num_args = 1.., global = true)]
     rules: Vec<PathBuf>,
     /// Scan these pcap or pcapng files (plain, gzip or zstd) or folders; - is standard input
@@ -40,7 +40,7 @@ pub struct Options {
     /// Inspect only the frames that this tcpdump filter keeps
     #[arg(long, value_name = "EXPR", global = true)]
     filter: Option<String>,
-    /// The process's memory budget, such as 4GiB [default: 1GiB]
+    /// The most memory for the whole process, such as 4GiB [default: 1GiB for traffic, besides rules and rings]
     #[arg(long, value_name = "SIZE", global = true)]
     memory: Option<String>,
     /// Exit with an error if any rule can't be loaded, instead of skipping it

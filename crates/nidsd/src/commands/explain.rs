@@ -34,7 +34,7 @@ pub fn explain(config: &Config, sid: u32, most_flows: usize) -> Result<(), Failu
     let alerts = own.map_or(0, |rule| rule.count);
     let mut flows = scan.near_misses;
     flows.sort_by_key(|flow| std::cmp::Reverse(flow.nearness));
-    let matches = flows.iter().filter(|flow| flow.failure.is_none()).count();
+    let matches = scan.matched_flows;
 
     lines.push(String::new());
     match (matches, flows.len()) {

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use nids::Counter;
 use nids::sensor::{AlertPcapFile, Captures, RunStats, SensorBuilder, SensorError, counted};
+use nids::{Counter, SavedDataset};
 
 use crate::config::Config;
 use crate::failure::Failure;
@@ -23,30 +23,38 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     config.fit_to(output::format(&config))?;
     // All the inputs are known only once the rules are read, and until then nothing is written.
     let (loaded, captures) = (rules::builder(&config).load()?, Captures::list(&config.captures));
-    overlap::check(&config, loaded.files(), captures.paths())?;
+    overlap::check(&config, &loaded, captures.paths())?;
     // Tried now, so that a wrong path doesn't cost a day's results.
     let prepare = |path: &Option<PathBuf>, mode| {
         path.as_deref().map(|path| Replacement::prepare(path, mode)).transpose()
     };
     let (mut stats, alert_pcap) =
         (prepare(&config.stats, LOG_MODE)?, prepare(&config.scan.alert_pcap, PACKET_MODE)?);
+    for path in loaded.saved_files() {
+        Replacement::prepare(path, LOG_MODE)?;
+    }
     let output = output::open(&config)?;
     rules::announce(&config, loaded.report())?;
     let in_force = is_live.then(|| RulesInForce::new(&loaded));
     let builder = sensor::builder(&config, rules::engine_builder(&config).build(loaded)?, filter);
 
     let started = Instant::now();
-    let (RunStats { counters, alerts, profile, failure, .. }, signal) = match in_force {
+    let (RunStats { counters, alerts, profile, undecoded, datasets, failure, .. }, signal) = match in_force {
         Some(rules) => (service::run(&config, builder, output, rules, stats.as_mut())?, None),
         None => scan(&config, builder.output(output), captures, alert_pcap)?,
     };
     let failure = failure.map(Failure::from);
     let has_read_frames = counters[Counter::Frames] > 0;
     if failure.as_ref().is_none_or(|failure| has_read_frames && !matches!(failure, Failure::ReaderLeft)) {
-        summary::print(&counters, &alerts, started.elapsed());
+        summary::print(&counters, &alerts, &undecoded, started.elapsed());
         if config.profile_rules {
             crate::profile::print(profile);
         }
+    }
+    for SavedDataset { path, text, .. } in datasets {
+        let file = Replacement::prepare(&path, LOG_MODE)?;
+        file.file()?.write_all(text.as_bytes()).map_err(|error| file.blame(&error))?;
+        file.commit()?;
     }
     if let Some(signal) = signal {
         failure.iter().filter(|failure| matches!(failure, Failure::Run(_))).for_each(console::error);

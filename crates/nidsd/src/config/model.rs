@@ -23,6 +23,9 @@ pub struct Config {
     pub dialect: Option<Dialect>,
     pub rule_limits: RuleLimits,
     pub workers: Option<NonZeroU16>,
+    /// For the whole process.
+    pub memory: Option<usize>,
+    pub dataset_folder: Option<PathBuf>,
     pub search: Search,
     pub capture: LiveSettings,
     pub card: Tuning,

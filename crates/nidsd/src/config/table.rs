@@ -16,11 +16,12 @@ macro_rules! rows {
 }
 
 pub(super) const ROWS: &[Row] = rows! {
-    "rules" rules "Rule files, folders of *.rules, a feed's .tar.gz or a snort.conf. With none, the built-in starter rules are used.";
+    "rules" rules "Rule files, folders of *.rules, a feed's .tar.gz or .zip, or a snort.conf. With none, the built-in starter rules are used.";
     "dialect" dialect "Whose rule syntax to assume: snort2, snort3 or suricata. auto tells it from the rules themselves.";
     "strict" strict "Exit with an error if any rule can't be loaded, instead of skipping it.";
     "rule.max-size" rule_limits.size "The most bytes in one rule, and in one address or port list once its variables are expanded.";
     "rule.max-nesting" rule_limits.nesting "How deeply lists, variables and includes may be nested.";
+    "dataset.folder" dataset_folder "Where the datasets that rules change are written at exit, if the rule has save or state. With none, they aren't.";
     "filter" filter "Inspect only the frames that this tcpdump filter keeps.";
     "profile-rules" profile_rules "At exit, list the time spent in each stage and on the costliest rules. This slows the run.";
     "workers" workers "The number of inspection threads. auto is one for each core or, live, for each receive queue.";
@@ -81,7 +82,7 @@ pub(super) const ROWS: &[Row] = rows! {
     "gpu.min-bytes" search.min_bytes "With backend auto, buffers shorter than this are searched on the CPU. auto measures the best length at start-up.";
     "gpu.regexes" search.regexes "Also run rules' regexes on the GPU, to rule out matches early. Start-up takes longer.";
 
-    "memory" engine.memory "The process's memory budget. limits.md shows how it is divided.";
+    "memory" memory "The most memory that the whole process may take. auto is 1 GiB for traffic, besides the rules, rings and queues. limits.md shows how it is divided.";
     "checksums" engine.checksums "verify leaves out packets with a wrong checksum, and ignore inspects them. auto leaves them out unless the sender seems to leave checksums to its card.";
 
     "flow.max" engine.max_flows "The most flows that each worker tracks at once, if the memory budget allows.";
@@ -91,6 +92,15 @@ pub(super) const ROWS: &[Row] = rows! {
     "flow.timeout.answered" engine.timeouts.answered "Seconds of silence that end a flow other than TCP, once both sides have sent.";
     "flow.timeout.unanswered" engine.timeouts.unanswered "Seconds of silence that end a flow other than TCP, while only one side has sent.";
     "decoder.max-tunnel-depth" engine.max_tunnel_depth "How many nested tunnels are decoded, up to 15.";
+    "decoder.ports.vxlan" engine.tunnel_ports.vxlan "The UDP destination ports of VXLAN.";
+    "decoder.ports.geneve" engine.tunnel_ports.geneve "The UDP destination ports of Geneve.";
+    "decoder.ports.gre" engine.tunnel_ports.gre "The UDP destination ports of GRE in UDP.";
+    "decoder.ports.mpls" engine.tunnel_ports.mpls "The UDP destination ports of MPLS in UDP.";
+    "decoder.ports.tzsp" engine.tunnel_ports.tzsp "The UDP destination ports of TZSP.";
+    "decoder.ports.gtp" engine.tunnel_ports.gtp "The UDP ports, at either end, of GTP-U.";
+    "decoder.ports.teredo" engine.tunnel_ports.teredo "The UDP ports, at either end, of Teredo.";
+    "decoder.ports.capwap" engine.tunnel_ports.capwap "The UDP ports, at either end, of CAPWAP's data channel.";
+    "decoder.ports.l2tp" engine.tunnel_ports.l2tp "The UDP ports, at either end, of L2TP.";
     "defrag.memory" engine.fragment_memory "The most bytes of IP fragments to hold while their datagrams are incomplete.";
 
     "stream.depth" engine.stream_depth "Bytes to reassemble in each direction; later ones are checked packet by packet. 0 is no limit.";
@@ -101,10 +111,11 @@ pub(super) const ROWS: &[Row] = rows! {
     "stream.overlap-policy" engine.overlap_policy "Which bytes count when TCP segments or IP fragments overlap, by the receiver's system: first, last, bsd, linux or windows.";
     "stream.host-policies" engine.host_policies "Other overlap policies for some receivers, such as [\"10.1.0.0/16 linux\"]. The first entry that holds the address applies.";
     "http.body-limit" engine.body_limit "Bytes of each body or file that rules see. 0 is no limit.";
-    "http.decompressed-limit" engine.protocol_limits.decompressed "The most that one flow may decompress. The allowance grows back by 64 bytes for each compressed byte received, or by 1,032 with no body limit.";
+    "http.decompressed-limit" engine.protocol_limits.decompressed "The most that one flow may decompress. The allowance grows back by 64 bytes for each compressed byte received, or by 1,032 with no body limit. HTTP/2 headers have a 128th of it.";
     "app-layer.header-limit" engine.protocol_limits.header "The most bytes in the headers of one HTTP, HTTP/2, SIP or MIME message.";
 
     "detect.regex-match-limit" engine.regex_match_limit "The most steps that PCRE2 may take from one starting point. A whole search may take this many, plus 32 for each byte searched.";
     "detect.retry-limit" engine.retry_limit "How often one check of a rule may go back to try a later occurrence of a content. Retries count only once the check's work is no longer linear in its buffer's length.";
+    "detect.regex-memory" engine.regex_memory "The most bytes of compiled regexes that each worker keeps. With more, it compiles them again as they are needed.";
     "detect.max-hosts" engine.max_host_entries "The most entries to keep for thresholds, xbits and hostbits together.";
 };

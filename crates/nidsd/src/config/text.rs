@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
+use encoding_rs::{UTF_8, WINDOWS_1252};
 use nids::sensor::Destination;
 use toml::Value;
 
@@ -18,13 +19,15 @@ impl Config {
     pub fn read_file(&mut self, path: &Path) -> Result<(), String> {
         let blame = |reason: String| format!("{}: {reason}", path.display());
         let bytes = std::fs::read(path).map_err(|error| blame(format!("can't read it: {error}")))?;
-        self.read_toml(&nids::decode_text(bytes)).map_err(blame)?;
+        // Version 1 of the format allows Latin-1. A byte-order mark overrides either.
+        let encoding = if str::from_utf8(&bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
+        self.read_toml(&encoding.decode(&bytes).0).map_err(blame)?;
         self.file = Some(path.into());
         let folder = path.parent().unwrap_or(Path::new(""));
         let lists = self.rules.iter_mut().chain(&mut self.captures).chain(self.scan.paths());
         let file = self.output.as_mut().filter(|path| !Destination::parse(path).is_socket());
         let service = self.service.pid_file.iter_mut().chain(&mut self.service.control_socket);
-        for path in lists.chain(file).chain(&mut self.stats).chain(service) {
+        for path in lists.chain(file).chain(&mut self.stats).chain(&mut self.dataset_folder).chain(service) {
             if path.as_os_str() != "-" {
                 *path = folder.join(&path);
             }
@@ -133,7 +136,7 @@ mod tests {
     #[test]
     fn a_size_may_have_a_fraction_and_its_units_are_binary() {
         for (size, bytes) in [("0.5GiB", 1 << 29), ("1.5 mb", 3 << 19), ("64k", 1 << 16), ("100", 100)] {
-            assert_eq!(read(&format!("memory = '{size}'")).unwrap().engine.memory, bytes);
+            assert_eq!(read(&format!("memory = '{size}'")).unwrap().memory, Some(bytes));
         }
         assert!(
             ["-1GiB", "4 cups", "GiB", "99999999999GiB"]

@@ -178,6 +178,18 @@ impl<T: Word> Setting for Vec<T> {
     }
 }
 
+/// Ports. One may stand for a list of one.
+impl Setting for Vec<u16> {
+    fn assign(&mut self, value: &Value) -> Result<(), String> {
+        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        items.iter().map(number).collect::<Result<_, _>>().map(|ports| *self = ports)
+    }
+
+    fn show(&self) -> Option<String> {
+        Some(format!("{self:?}"))
+    }
+}
+
 pub(super) fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
     found.map(|&(_, choice)| choice).ok_or_else(|| {

@@ -1,4 +1,6 @@
-//! Measures how the program's time and memory grow under each kind of flood.
+//! Measures how the program's time and memory grow under each kind of flood, and with long lists.
+
+mod loads;
 
 use std::fs::{self, File};
 use std::io::BufWriter;
@@ -18,12 +20,23 @@ pub struct Hostile {
     /// The program to measure. It runs under GNU time
     #[arg(long, default_value = "target/release/nidsd")]
     program: PathBuf,
+    /// Measure only the long lists and large settings
+    #[arg(long)]
+    no_floods: bool,
 }
 
 type Flood<'a> = &'a dyn Fn(usize) -> Packets<'a>;
 
 impl Hostile {
     pub fn print(&self) -> Result<()> {
+        if !self.no_floods {
+            self.print_floods()?;
+            println!();
+        }
+        loads::print(&self.program.canonicalize()?, &self.rules.canonicalize()?)
+    }
+
+    fn print_floods(&self) -> Result<()> {
         let rules = crate::rules::load_rules(&self.rules)?;
         let checks = rules.iter().flat_map(|rule| &rule.sections).flat_map(|section| &section.checks);
         let contents = Vec::from_iter(checks.filter_map(|check| match check {
