@@ -131,8 +131,8 @@ fn order_by_group(
             lengths.contains(&len) && len >= patterns.groups()[search.group as usize].shortest_pattern();
         if is_wanted { (2 * search.group as usize + usize::from(len > LONGEST_PACKED)) % BINS } else { BINS }
     };
-    order.clear();
     if let [only] = batch.searches() {
+        order.clear();
         return order.extend((bin(only) < BINS).then_some(0));
     }
     let mut starts = [0u32; BINS + 1];

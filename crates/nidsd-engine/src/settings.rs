@@ -140,8 +140,13 @@ impl Settings {
         self.reporting.payload || self.is_live()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn policy_of(&self, receiver: Address) -> OverlapPolicy {
+        if self.host_policies.is_empty() { self.overlap_policy } else { self.policy_by_host(receiver) }
+    }
+
+    #[inline(never)]
+    fn policy_by_host(&self, receiver: Address) -> OverlapPolicy {
         let own = self.host_policies.iter().find(|(hosts, _)| hosts.contains(&IpAddr::from(receiver)));
         own.map_or(self.overlap_policy, |&(_, policy)| policy)
     }

@@ -152,7 +152,17 @@ impl RecordValues {
         self.iter().filter(|&(id, _)| id == wanted).map(|(_, value)| value).last()
     }
 
-    /// The same, for a buffer that holds a number.
+    /// The latest values of several buffers, in one pass.
+    #[inline(always)]
+    pub fn get_all<const N: usize>(&self, wanted: [impl Into<u8>; N]) -> [Option<&[u8]>; N] {
+        let (wanted, mut values) = (wanted.map(Into::into), [None; N]);
+        for (id, value) in self.iter() {
+            wanted.iter().position(|&other| other == id).inspect(|&at| values[at] = Some(value));
+        }
+        values
+    }
+
+    /// The latest value of a buffer that holds a number.
     pub fn number(&self, wanted: impl Into<u8>) -> Option<u64> {
         Some(u64::from_be_bytes(self.get(wanted)?.try_into().ok()?))
     }

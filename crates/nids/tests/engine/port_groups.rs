@@ -30,7 +30,9 @@ fn a_rule_alerts_on_its_ports_and_no_others() {
     for test in TESTS {
         for (header, admits) in PORTS.into_iter().flat_map(headers) {
             let engine = engine(&format!("alert tcp {header} ({test} sid:1;)"));
-            for [from, to] in PORTS.into_iter().flat_map(|port| [[port, 9], [9, port]]) {
+            for [from, to] in
+                PORTS.into_iter().flat_map(|port| [[port, 9], [9, port], [port, 443], [443, port]])
+            {
                 let connection = Connection::new(SocketAddr::new(client().ip(), from), server(to));
                 let alerts =
                     scan_frames(&engine, Capture::of(connection.talk(&[TEXT, TEXT])).frames()).alerts;

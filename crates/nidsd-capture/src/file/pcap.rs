@@ -23,7 +23,7 @@ impl Pcap {
     pub const MAGICS: [u32; 6] =
         [0xa1b2_c3d4, 0xd4c3_b2a1, 0xa1b2_3c4d, 0x4d3c_b2a1, 0xa1b2_cd34, LONG_BIG_ENDIAN];
 
-    #[inline]
+    #[inline(always)]
     pub fn parse(&mut self, bytes: &[u8], max_record: u32) -> Result<Record, Damage> {
         match &self.header {
             Some(header) => parse_packet(header, bytes, max_record),
@@ -50,7 +50,7 @@ impl Pcap {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn parse_packet(header: &PcapHeader, bytes: &[u8], max_record: u32) -> Result<Record, Damage> {
     let order = if header.is_bigendian() { ByteOrder::Big } else { ByteOrder::Little };
     if order.u32_at(bytes, CAPTURED_LENGTH_AT).is_some_and(|length| length > max_record) {

@@ -122,7 +122,8 @@ fn find_by_probes(content: Needle<'_>, text: &[u8], places: usize) -> Option<usi
 /// The length of the leading blocks in which no place has all three wanted bytes.
 #[multiversion::multiversion(targets("x86_64+avx2"))]
 fn skip_blocks(texts: [&[u8]; 3], wanted: [u8; 3], case: u8) -> usize {
-    let [a, b, c] = texts.map(|text| text.as_chunks::<BLOCK>().0);
+    let [a, b, c] = texts;
+    let (a, b, c) = (a.as_chunks::<BLOCK>().0, b.as_chunks::<BLOCK>().0, c.as_chunks::<BLOCK>().0);
     let mut skipped = 0;
     for ((a, b), c) in a.iter().zip(b).zip(c) {
         let mut has_lead = false;

@@ -1,8 +1,8 @@
 //! Port groups: the rules on raw packets and streams, by protocol, direction and port.
 //!
 //! A flow is searched once, for one group. Every further group is a further set of tables in the cache, so a
-//! protocol and direction has just two: one for most flows, and one of all rules for the ports that a costly
-//! rule names.
+//! protocol and direction has few: one for each of two busy server ports, one for most other flows, and one of all
+//! rules for the ports that a costly rule names.
 
 use nidsd_packet::{Packet, Transport, tcp_flag};
 use nidsd_rules::{Fact, RangeSet, Rule, Scope};
@@ -16,8 +16,8 @@ use crate::{Place, RuleId};
 
 /// A rule for more ports than this counts as one for any.
 const MOST_NAMED_PORTS: usize = 2048;
-/// These carry most bytes, so their rules are in the common group, however costly.
-const BUSY_PORTS: [u16; 3] = [80, 443, 53];
+/// For TCP and UDP, the server ports that carry most bytes.
+const BUSY_PORTS: [[u16; 2]; 2] = [[80, 443], [53, 443]];
 
 pub(crate) const HAS_PAYLOAD: usize = 1;
 const CLASS_FLAGS: u8 = tcp_flag::FIN | tcp_flag::SYN | tcp_flag::RST | tcp_flag::PSH | tcp_flag::ACK;
@@ -149,8 +149,16 @@ impl PortSet {
     }
 }
 
+/// The group of one server port. It lacks the rules that name client ports.
+struct BusyPort {
+    port: u16,
+    group: u16,
+    named_clients: PortSet,
+}
+
 /// The groups of one protocol and direction.
 struct PortTable {
+    busy: [BusyPort; 2],
     common: u16,
     everything: u16,
     /// The client ports and the server ports whose flows need `everything`.
@@ -193,9 +201,10 @@ impl PacketGroups {
         };
         let (with_ports, icmp) =
             ([ip_protocol::TCP, ip_protocol::UDP], set(&[ip_protocol::ICMP, ip_protocol::ICMPV6]));
-        let by_port = with_ports.map(|protocol| {
+        let by_port = [0, 1].map(|at| {
             Direction::BOTH.map(|direction| {
-                PortTable::new(&of(&set(&[protocol]), direction), direction, watched, &mut add_group)
+                let members = of(&set(&[with_ports[at]]), direction);
+                PortTable::new(&members, BUSY_PORTS[at], direction, watched, &mut add_group)
             })
         });
         let others = set(&with_ports).union(&icmp).complement();
@@ -215,8 +224,12 @@ impl PacketGroups {
             ip_protocol::ICMP | ip_protocol::ICMPV6 => return self.portless[0],
             _ => return self.portless[1],
         };
-        tables.each_ref().map(|PortTable { common, everything, uncommon: [clients, servers] }| {
-            if clients.contains(client_port) || servers.contains(server_port) { *everything } else { *common }
+        tables.each_ref().map(|PortTable { busy, common, everything, uncommon: [clients, servers] }| {
+            match busy.iter().find(|busy| busy.port == server_port) {
+                Some(busy) if !busy.named_clients.contains(client_port) => busy.group,
+                _ if clients.contains(client_port) || servers.contains(server_port) => *everything,
+                _ => *common,
+            }
         })
     }
 
@@ -226,38 +239,56 @@ impl PacketGroups {
     }
 }
 
+/// The client ports and the server ports that a rule takes: once, or for `<>` twice.
+fn readings(rule: &Rule, direction: Direction) -> impl Iterator<Item = [&RangeSet<u16>; 2]> {
+    let ends = [&*rule.header.source.ports, &*rule.header.destination.ports];
+    let ways = [direction, direction.reverse()].into_iter().take(1 + usize::from(rule.header.either_way));
+    ways.map(move |way| [ends[way.index()], ends[way.reverse().index()]])
+}
+
 impl PortTable {
     fn new<'a>(
         members: &[&'a Member<'a>],
+        busy_ports: [u16; 2],
         direction: Direction,
         watched: Option<RuleId>,
         add_group: &mut impl FnMut(Vec<&'a Member<'a>>) -> u16,
     ) -> Self {
+        let ignores_ports = |&(id, CompiledRule { rule, .. }, _): &Member<'_>| {
+            Some(id) == watched || rule.services.is_some_and(|services| services.iter().next().is_some())
+        };
         let (mut common, mut uncommon) = (Vec::new(), [Vec::new(), Vec::new()]);
-        for &member @ (id, CompiledRule { rule, .. }, pattern) in members {
-            let (source, destination) = (&rule.header.source.ports, &rule.header.destination.ports);
-            let as_written =
-                if direction == Direction::ToServer { (source, destination) } else { (destination, source) };
-            let readings = [as_written, (as_written.1, as_written.0)];
-            let readings = &readings[..1 + usize::from(rule.header.either_way)];
-            let is_for_any_port = Some(*id) == watched
-                || rule.services.is_some_and(|services| services.iter().next().is_some())
-                || !(is_named(source) || is_named(destination));
-            let is_for_busy_port = readings
-                .iter()
-                .any(|(_, server)| is_named(server) && BUSY_PORTS.iter().any(|&port| server.contains(port)));
-            if is_for_any_port || is_for_busy_port || pattern.is_some_and(|pattern| pattern.is_selective) {
+        for &member @ (_, CompiledRule { rule, .. }, pattern) in members {
+            if ignores_ports(member)
+                || !(is_named(&rule.header.source.ports) || is_named(&rule.header.destination.ports))
+                || pattern.is_some_and(|pattern| pattern.is_selective)
+            {
                 common.push(member);
                 continue;
             }
-            for (client, server) in readings {
-                let (end, ports) = if is_named(server) { (1, server) } else { (0, client) };
-                uncommon[end].extend_from_slice(ports.ranges());
+            for ports in readings(rule, direction) {
+                let end = usize::from(is_named(ports[1]));
+                uncommon[end].extend_from_slice(ports[end].ranges());
             }
         }
         let has_all = common.len() == members.len();
         let common = add_group(common);
         let everything = if has_all { common } else { add_group(members.to_vec()) };
-        Self { common, everything, uncommon: uncommon.map(PortSet::new) }
+        let busy = busy_ports.map(|port| {
+            let (mut own, mut named_clients) = (members.to_vec(), Vec::new());
+            own.retain(|member| {
+                let mut is_member = ignores_ports(member);
+                for [clients, _] in readings(&member.1.rule, direction).filter(|it| it[1].contains(port)) {
+                    match is_named(clients) {
+                        true => named_clients.extend_from_slice(clients.ranges()),
+                        false => is_member = true,
+                    }
+                }
+                is_member
+            });
+            let group = if own.len() == members.len() { everything } else { add_group(own) };
+            BusyPort { port, group, named_clients: PortSet::new(named_clients) }
+        });
+        Self { busy, common, everything, uncommon: uncommon.map(PortSet::new) }
     }
 }

@@ -1,7 +1,8 @@
 //! Searches with PCRE2, in work that is linear in the subject.
 //!
-//! A short subject needs only PCRE2's own limit. Most other searches end within a few steps. For the rest, DFAs run the pattern's regular part first, and PCRE2
-//! starts only where that allows a match. So a search that is stopped was a near match all along.
+//! A short subject needs only PCRE2's own limit. Most other searches end within a few steps. For the rest, DFAs run
+//! the pattern's regular part first, and PCRE2 starts only where that allows a match. So a search that is stopped was
+//! a near match all along.
 
 use std::ops::Range;
 
@@ -17,6 +18,7 @@ use super::translate::relax;
 const FIRST_STEPS: usize = 1024;
 /// Steps for each byte up to the regular part's first match, before all its starts are found.
 const EARLY_STEPS_A_BYTE: usize = 4;
+const LONGEST_READ_AT_ONCE: usize = 8 << 10;
 /// Steps for each byte of the subject, on top of the match limit.
 const STEPS_A_BYTE: usize = 32;
 
@@ -122,7 +124,10 @@ impl Backtracker {
         if self.is_anchored {
             return attempt(self, from, limit, None);
         }
-        if let found @ Ok(_) = attempt(self, from, FIRST_STEPS + EARLY_STEPS_A_BYTE * (end - from), None) {
+        // Finding all starts reads the whole subject, which is a waste where a match comes early in a long one.
+        if length > LONGEST_READ_AT_ONCE
+            && let found @ Ok(_) = attempt(self, from, FIRST_STEPS + EARLY_STEPS_A_BYTE * (end - from), None)
+        {
             return found;
         }
         self.searched_bytes += subject.len() - from;

@@ -28,8 +28,6 @@ pub(super) struct BatchCandidates {
     steps: usize,
     sites: Vec<Site>,
     last_lead_count: usize,
-    /// For each search, where its matches start.
-    match_starts: Vec<u32>,
     /// By pattern, where its rules stand among the candidates of the stream bytes at hand.
     pattern_places: Vec<u32>,
 }
@@ -55,8 +53,8 @@ enum Lead<'a> {
 struct Prefilter<'a> {
     rules: &'a Ruleset,
     jobs: &'a Jobs,
+    /// Those of the searches still to come. Jobs make their searches in the order in which they are visited.
     matches: &'a [Match],
-    match_starts: &'a [u32],
     leads: Vec<Lead<'a>>,
 }
 
@@ -68,7 +66,6 @@ impl BatchCandidates {
             steps: 0,
             sites: Vec::new(),
             last_lead_count: 0,
-            match_starts: Vec::new(),
             pattern_places: vec![0; rules],
         }
     }
@@ -93,18 +90,12 @@ impl BatchCandidates {
         self.ranges.resize(self.steps + jobs.len(), 0..0);
         self.sites.clear();
         self.candidates.list.clear();
-        self.match_starts.clear();
-        self.match_starts.resize(jobs.batch.searches().len() + 1, 0);
-        matches.iter().for_each(|found| self.match_starts[found.search as usize + 1] += 1);
-        self.match_starts.iter_mut().fold(0, |before, start| {
-            *start += before;
-            *start
-        });
 
         // Growing it would copy it, and a batch has about as many as the last.
         let leads = Vec::with_capacity(2 * self.last_lead_count);
-        let mut prefilter = Prefilter { rules, jobs, matches, match_starts: &self.match_starts, leads };
+        let mut prefilter = Prefilter { rules, jobs, matches, leads };
         prefilter.visit_all(&mut self.sites);
+        debug_assert!(prefilter.matches.is_empty());
         self.last_lead_count = prefilter.leads.len();
         follow(&prefilter.leads, rules, &mut self.sites, &mut self.candidates, &mut self.pattern_places);
         self.pass_gates(rules);
@@ -313,10 +304,14 @@ impl<'a> Prefilter<'a> {
 
     #[inline(always)]
     fn add_matches(&mut self, index: &'a Index, search: u32, is_stream: bool) {
-        let [start, end] = [0, 1].map(|next| self.match_starts[search as usize + next] as usize);
-        if start < end {
-            let matches = &self.matches[start..end];
-            matches.iter().for_each(|found| index.prefetch_pattern(found.pattern));
+        if self.matches.first().is_some_and(|found| found.search <= search) {
+            debug_assert!(self.matches[0].search == search, "a search's matches were passed over");
+            self.matches =
+                &self.matches[self.matches.iter().take_while(|found| found.search < search).count()..];
+            let own = self.matches.iter().take_while(|found| found.search == search);
+            let matches;
+            (matches, self.matches) =
+                self.matches.split_at(own.inspect(|found| index.prefetch_pattern(found.pattern)).count());
             let length = self.jobs.batch.searches()[search as usize].range.len() as u32;
             self.leads.push(match is_stream && length < Candidate::LONGEST_SEARCH {
                 true => Lead::StreamMatches(index, matches, length),

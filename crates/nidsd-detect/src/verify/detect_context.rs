@@ -37,6 +37,12 @@ pub(super) struct FlowMemory {
 const _: () = assert!(size_of::<FlowMemory>() <= 192, "it should fit three cache lines");
 
 impl FlowMemory {
+    /// Whether no rule waits for the end of a turn.
+    #[inline]
+    pub fn has_nothing_open(&self) -> bool {
+        Direction::BOTH.iter().all(|&direction| self.windows.with_new_bytes(direction).is_none())
+    }
+
     /// Transactions lie far apart in memory, so they are measured only after the steps that make them grow.
     #[inline]
     pub fn measure(&mut self, steps: &[Step]) -> u32 {

@@ -110,11 +110,20 @@ impl Verifier {
         let Limits { regex_match_limit, retry_limit, .. } = self.limits;
         let first_work =
             SEARCHES_A_FLOW * regex_match_limit as usize + WORK_OF_A_RETRY * retry_limit as usize;
+        let logs_ends = self.reporting.logs != Logs::default();
         let tasks = tasks(jobs, &self.batch_candidates, self.finished_flows.is_some());
         for (at, task @ Task { job, steps, .. }) in tasks.iter().enumerate() {
             prefetch_for(&self.flows, &tasks[at..]);
             let slot = job.slot as usize;
             make_room(&mut self.flows, slot);
+            if let [.., Step::EndFlow(_)] = steps
+                && self.flows[slot].has_nothing_open()
+                && !logs_ends
+                && steps.iter().all(|step| matches!(step, Step::Break { .. } | Step::EndFlow(_)))
+            {
+                self.memory -= std::mem::take(&mut self.flows[slot]).charged as usize;
+                continue;
+            }
             let quoted = if let [Step::Quote(quoted), ..] = steps { Some(*quoted as usize) } else { None };
             quoted.inspect(|&quoted| swap_state(&mut self.flows, slot, quoted));
             let earned = first_work + WORK_A_BYTE * (job.facts.bytes[0] + job.facts.bytes[1]) as usize;

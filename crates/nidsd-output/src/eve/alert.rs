@@ -25,7 +25,7 @@ impl SignatureCache {
 
     fn of(&mut self, signature: &Arc<Signature>) -> &[u8] {
         let describe = || {
-            let mut text = Vec::new();
+            let mut text = Vec::with_capacity(1024);
             Object::write(&mut text, |rule| add_signature(rule, signature));
             (signature.clone(), text[1..text.len() - 1].into())
         };
@@ -59,7 +59,8 @@ pub(super) fn add_rule(rule: &mut Object<'_>, alert: &Alert, signatures: &mut Si
 
 /// A rule may repeat a key, so each key takes an array.
 fn add_metadata(rule: &mut Object<'_>, signature: &Signature) {
-    let mut entries: Vec<_> = signature.metadata().collect();
+    let mut entries = Vec::with_capacity(16);
+    entries.extend(signature.metadata());
     if entries.is_empty() {
         return;
     }

@@ -18,7 +18,7 @@ pub(crate) const SPEC: RecordSpec = RecordSpec {
     additions: BufferSet::of(&[BODY_LENGTH]),
 };
 
-const TEXTS: &[(&str, BufferId)] = &[
+const TEXTS: [(&str, BufferId); 7] = [
     ("hostname", HOST),
     ("url", RAW_URI),
     ("http_user_agent", USER_AGENT),
@@ -29,14 +29,15 @@ const TEXTS: &[(&str, BufferId)] = &[
 ];
 
 fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
-    for &(key, buffer) in TEXTS {
-        values.get(buffer).inspect(|value| event.bytes(key, value));
+    for ((key, _), value) in TEXTS.iter().zip(values.get_all(TEXTS.map(|(_, buffer)| buffer))) {
+        value.inspect(|value| event.bytes(key, value));
     }
-    if let Some(content_type) = values.get(CONTENT_TYPE) {
+    let [content_type, status] = values.get_all([CONTENT_TYPE, STATUS_CODE]);
+    if let Some(content_type) = content_type {
         let without_parameters = content_type.split(|&byte| byte == b';').next().unwrap_or_default();
         event.bytes("http_content_type", without_parameters);
     }
-    let status = values.get(STATUS_CODE).and_then(|digits| str::from_utf8(digits).ok()?.trim().parse().ok());
+    let status = status.and_then(|digits| str::from_utf8(digits).ok()?.trim().parse().ok());
     for (key, number) in [("status", status), ("length", values.number(BODY_LENGTH))] {
         // Indexers keep these as signed 64-bit numbers, and refuse a whole event for one that isn't.
         if let Some(number) = number.filter(|&number| i64::try_from(number).is_ok()) {
