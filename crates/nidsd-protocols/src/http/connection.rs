@@ -29,6 +29,8 @@ struct Unanswered {
     request: Request,
     /// If unseen responses came before it, the server's offset after those. Else 0.
     answer_from: u64,
+    /// Junk that came before its response has begun that message, and no body is open to end it.
+    has_junk: bool,
 }
 
 pub(crate) struct Http {
@@ -155,7 +157,15 @@ impl Http {
                         body.finish(false, sink);
                         self.next_unanswered();
                     }
-                    Some(mut junk) => junk.abandon(sink),
+                    Some(mut junk) => {
+                        match self.unanswered.front_mut().filter(|it| junk.is_of(it.transaction)) {
+                            Some(unanswered) => {
+                                unanswered.has_junk = true;
+                                junk.abandon(sink);
+                            }
+                            None => junk.finish(false, sink),
+                        }
+                    }
                     None => {}
                 }
             }
@@ -173,7 +183,8 @@ impl Http {
             side.annotate(sink, |sink| sink.event("http.request_body_unexpected"));
         } else if side.body.is_some() {
             // The head that it belongs to is out already.
-        } else if let Some(Unanswered { transaction, request, .. }) = self.unanswered.front() {
+        } else if let Some(Unanswered { transaction, request, has_junk, .. }) = self.unanswered.front_mut() {
+            *has_junk = false;
             side.body = Some(Body::new(*transaction, direction, Content::bare(request.file_name.clone())));
             self.is_headless = true;
         } else {
@@ -222,13 +233,14 @@ impl Http {
 
         if self.unanswered.len() == UNANSWERED_LIMIT {
             sink.count(Counter::TransactionsEvicted, 1);
-            self.next_unanswered();
+            self.give_up_response(sink);
         }
         self.name_memory += request.file_name.capacity();
         self.unanswered.push_back(Unanswered {
             transaction,
             request,
             answer_from: mem::take(&mut self.answer_from),
+            has_junk: false,
         });
     }
 
@@ -238,10 +250,18 @@ impl Http {
         Some((transaction, request))
     }
 
+    /// Forgets the first unanswered request.
+    fn give_up_response(&mut self, sink: &mut Sink<'_>) {
+        if let Some(unanswered) = self.unanswered.front().filter(|it| it.has_junk) {
+            sink.end_part(unanswered.transaction, Direction::ToClient, true);
+        }
+        self.next_unanswered();
+    }
+
     /// Forgets the requests whose responses were lost in a gap that ends at `offset`.
-    fn skip_lost_responses(&mut self, offset: u64) {
+    fn skip_lost_responses(&mut self, offset: u64, sink: &mut Sink<'_>) {
         let first_open = self.unanswered.iter().rposition(|it| (1..=offset).contains(&it.answer_from));
-        (0..first_open.unwrap_or(0)).for_each(|_| drop(self.next_unanswered()));
+        (0..first_open.unwrap_or(0)).for_each(|_| self.give_up_response(sink));
     }
 
     fn read_response(
@@ -365,7 +385,7 @@ impl Parser for Http {
             }
         }
         if direction == Direction::ToClient {
-            self.skip_lost_responses(sink.stream_end(direction));
+            self.skip_lost_responses(sink.stream_end(direction), sink);
         }
     }
 
@@ -393,8 +413,10 @@ impl Parser for Http {
             _ => sink.unparsed(held.len()),
         }
         self.sides[direction.index()].end_body(State::Start, sink);
-        if direction == Direction::ToClient && mem::take(&mut self.is_headless) {
-            self.next_unanswered();
+        if direction == Direction::ToClient
+            && (mem::take(&mut self.is_headless) || self.unanswered.front().is_some_and(|it| it.has_junk))
+        {
+            self.give_up_response(sink);
         }
         // A closed flow lingers until its timeout.
         self.unanswered.shrink_to_fit();

@@ -266,6 +266,10 @@ fn anomalies() -> Vec<Case> {
                 common::EVENT,
                 [events(&length_events, "request"), events(&length_events, "response")].concat(),
             ),
+        case("junk, and only an interim response")
+            .client(GET)
+            .server("junk\r\nHTTP/1.1 100 Continue\r\n\r\n")
+            .gives(common::FILE_DATA, ["junk\r\n"]),
         case("bad chunks")
             .client(GET)
             .server("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;x\r\na\r\nzz\r\nrest")
