@@ -89,6 +89,21 @@ struct Side {
     is_finished: bool,
 }
 
+impl Side {
+    /// Reads the next handshake message in the current record, if that is in the clear.
+    fn read_message(
+        &mut self,
+        direction: Direction,
+        fragment: &mut &[u8],
+        sink: &mut Sink<'_>,
+    ) -> Option<()> {
+        // In TLS 1.3 a ChangeCipherSpec means nothing, and may come before the second hellos.
+        let is_clear =
+            self.kind == HANDSHAKE && (!self.has_changed_cipher || self.handshake.awaits_second_hello);
+        is_clear.then(|| self.handshake.read(direction, fragment, sink))?
+    }
+}
+
 struct Tls {
     sides: [Side; 2],
     transactions: Transactions,
@@ -187,13 +202,10 @@ impl Parser for Tls {
                 continue;
             }
             let mut fragment = take_counted(&mut bytes, &mut side.remaining);
-            // In TLS 1.3 a ChangeCipherSpec means nothing, and may come before the second hellos.
-            if side.kind == HANDSHAKE && (!side.has_changed_cipher || side.handshake.awaits_second_hello) {
-                while self.sides[direction.index()].handshake.read(direction, &mut fragment, sink).is_some() {
-                    self.end_part(direction, false, sink);
-                    if mem::take(&mut self.sides[direction.index()].handshake.asks_for_retry) {
-                        self.sides.iter_mut().for_each(|side| side.handshake.awaits_second_hello = true);
-                    }
+            while self.sides[direction.index()].read_message(direction, &mut fragment, sink).is_some() {
+                self.end_part(direction, false, sink);
+                if mem::take(&mut self.sides[direction.index()].handshake.asks_for_retry) {
+                    self.sides.iter_mut().for_each(|side| side.handshake.awaits_second_hello = true);
                 }
             }
         }

@@ -74,6 +74,14 @@ pub fn cases() -> Vec<Case> {
             .server(record(22, &server_hello()))
             .gives(SNI, ["shop.example"; 2])
             .gives(STATE, ["client_hello", "server_hello", "client_hello", "server_hello"]),
+        Case::tcp("what follows a second hello in its record", 443, "tls")
+            .client(client_hello_record())
+            .server(record(22, &retry_request))
+            .client(bytes![
+                record(20, &[1]),
+                record(22, &bytes![client_hello_record()[5..], message(16, "sealed")])
+            ])
+            .gives(STATE, ["client_hello", "server_hello", "client_hello"]),
         Case::tcp("handshake", 8443, "tls")
             .client(client_hello_record())
             .server(record(22, &flight))
