@@ -206,3 +206,13 @@ fn an_icmp_error_has_the_bits_of_the_flow_that_it_quotes_but_cannot_pass_it() {
     ];
     assert_eq!(sids(rules, &Capture::of(packets)), [1, 2, 2, 1]);
 }
+
+#[test]
+fn a_rule_that_a_head_failed_is_tried_again_on_a_trailer() {
+    let options = r#"http.uri; content:"/rare-upload"; http.header; content:"X-Mark: 1";"#;
+    let request = "POST /rare-upload HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nX-Mark: ";
+    for (value, alerts) in [(1, 1), (2, 0)] {
+        let capture = talk(&[format!("{request}{value}\r\n\r\n")]);
+        assert_eq!(sids(&numbered("http", &[options]), &capture).len(), alerts);
+    }
+}

@@ -116,6 +116,21 @@ fn a_rules_own_options_can_reach_further_than_the_default() {
 }
 
 #[test]
+fn in_a_download_a_negation_is_not_escaped_by_a_distant_occurrence() {
+    let options = r#"content:"header"; content:"table"; distance:0; content:!"plain"; within:50;"#;
+    for (distance, to_client) in [(3000, 1), (6000, 0)] {
+        let stream = format!("header {:-<distance$}{:-<100}", "table plain", "table");
+        for (turns, alerts) in [(vec![&*stream], 1), (vec!["?", &stream], to_client)] {
+            let turns = Vec::from_iter(turns.iter().map(|turn| turn.as_bytes().to_vec()));
+            for seed in 0..10 {
+                let capture = mangle(&turns, true, &mut Rng::with_seed(seed));
+                assert_eq!(sids(&rule(options), &capture).len(), alerts, "{distance}, seed {seed}");
+            }
+        }
+    }
+}
+
+#[test]
 fn occurrences_that_lie_apart_each_alert_once() {
     for (count, spacing, alerts) in [(5, 20_000, 5), (5000, 8, 5), (3, 100, 1)] {
         let stream = format!("{:-<spacing$}", "marker").repeat(count).into_bytes();

@@ -8,14 +8,13 @@ mod find;
 mod number;
 mod program;
 mod retries;
+mod step;
 mod transform;
 
-use std::net::Ipv4Addr;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nidsd_protocols::ValueInfo;
-use nidsd_rules::{ByteRead, Check, DatasetTest, JumpFrom, MathOperator, RegexSource, Value};
+use nidsd_rules::{Check, DatasetTest, RegexSource, Value};
 use nidsd_types::Address;
 
 use crate::regex::{LimitReached, Regexes};
@@ -83,6 +82,8 @@ pub(crate) struct Checker {
     last_negated: (usize, usize),
     /// For `ftpbounce`.
     pub sender: Address,
+    /// How far past the match before it a content with no `within` is tried again, if only negations follow it.
+    pub reach_past_negations: i64,
     pub furthest: Furthest,
     pub regex_limits_reached: u64,
     /// The tests of changing datasets that were passed over, for the ordered stage to make.
@@ -103,6 +104,7 @@ impl Checker {
             unfinished: Unfinished::default(),
             last_negated: (0, 0),
             sender: Address::default(),
+            reach_past_negations: i64::MAX,
             furthest: Furthest::default(),
             regex_limits_reached: 0,
             spare_buffers: Vec::new(),
@@ -265,9 +267,9 @@ impl Checker {
         let Sought { manner: Manner { nocase, negated, relative, at_end }, length, is_variable, .. } = sought;
         let needle = Needle { bytes: sought.bytes, nocase };
         let start = sought.start.saturating_add(if relative { cursor as i64 } else { -self.bounds.skipped });
-        let end = length.map_or(i64::MAX, |length| start.saturating_add(length));
+        let mut end = length.map_or(i64::MAX, |length| start.saturating_add(length));
         let clamp = |offset: i64| offset.clamp(0, bytes.len() as i64) as usize;
-        let (mut from, window) = (clamp(start), &bytes[..clamp(end)]);
+        let (mut from, mut window) = (clamp(start), &bytes[..clamp(end)]);
         if at_end {
             self.unfinished.add(Unfinished::END);
             if self.bounds.lacks_end() {
@@ -290,14 +292,19 @@ impl Checker {
             return self.run(rest, bytes, cursor);
         }
         while let Some(at) = self.find(needle, window, from) {
-            let end = at + needle.bytes.len();
-            match self.run(rest, bytes, end) {
-                Ok(reach) => return self.accept(at..end, reach),
+            let found = at..at + needle.bytes.len();
+            match self.run(rest, bytes, found.end) {
+                Ok(reach) => return self.accept(found, reach),
                 Err(Failure::Here) if self.retries.may_retry(self.regexes.spare_work()) => from = at + 1,
                 Err(_) => return Err(if is_variable { Failure::Here } else { Failure::Anywhere }),
             }
             if failure == Failure::Anywhere && rest.reads_variables() {
                 failure = Failure::Here;
+            }
+            if self.reach_past_negations < i64::MAX && relative && length.is_none() && rest.only_negates() {
+                end = start.saturating_add(self.reach_past_negations);
+                // A later cursor sees further.
+                (window, failure) = (&bytes[..clamp(end)], Failure::Here);
             }
         }
         if end > bytes.len() as i64 {
@@ -378,163 +385,6 @@ impl Checker {
         self.regex_limits_reached += u64::from(result.is_err());
         result.ok()
     }
-
-    /// The number, and the offset after it.
-    fn read(&mut self, read: &ByteRead, bytes: &[u8], cursor: usize) -> Option<(u64, usize)> {
-        let at = self.value(read.offset).checked_add(if read.relative { cursor as i64 } else { 0 })?;
-        let length = usize::try_from(self.value(read.length)).ok()?;
-        let number = number::read(read, bytes, at, length, self.bounds.is_big_endian);
-        if length == 0 || at.saturating_add(length as i64) > bytes.len() as i64 {
-            self.unfinished.add(Unfinished::BYTES);
-        }
-        number
-    }
-
-    /// Runs a check that has one way to pass, and gives the cursor after it.
-    fn step(&mut self, op: &Op, text: &[u8], bytes: &[u8], cursor: usize) -> Option<usize> {
-        let left = &bytes[if op.is_relative() { cursor } else { 0 }..];
-        let passes = match op {
-            Op::Literal(_) | Op::Second(..) | Op::Regex { negated: false, .. } => {
-                unreachable!("these can pass in several ways")
-            }
-            Op::Regex { source, .. } if self.bounds.awaits_bytes() => {
-                let is_ruled_out = self.regexes.is_ruled_out_by_prefix(source, left);
-                self.unless_stopped(is_ruled_out).unwrap_or(false)
-            }
-            Op::Regex { source, .. } => {
-                let found = self.regexes.any_end(source, left);
-                self.unless_stopped(found)?.is_none()
-            }
-            Op::Length { least, most, relative } => self.has_length(left, *relative, *least, *most),
-            Op::Base64(base64) => {
-                let encoded = transform::span(left, base64.offset, base64.length);
-                let is_cut = self.bounds.lacks_end() && encoded.as_ptr_range().end == left.as_ptr_range().end;
-                self.passes_decoded(Code { ops: &base64.then, text }, encoded, is_cut)
-            }
-            Op::Other(check) => return self.other_step(check, bytes, cursor),
-        };
-        if !passes {
-            self.unfinished.add(Unfinished::END);
-        }
-        passes.then_some(cursor)
-    }
-
-    fn has_length(&self, bytes: &[u8], relative: bool, least: u64, most: u64) -> bool {
-        let length = bytes.len() as u64 + if relative { 0 } else { self.bounds.skipped as u64 };
-        least <= length && most >= if self.bounds.lacks_end() { u64::MAX } else { length }
-    }
-
-    #[inline(never)]
-    fn passes_decoded(&mut self, code: Code<'_>, base64: &[u8], is_cut: bool) -> bool {
-        self.retries.add_regex(base64.len());
-        let mut decoded = self.spare_buffers.pop().unwrap_or_default();
-        decoded.clear();
-        transform::decode_base64(base64, false, &mut decoded);
-        let outer = (self.furthest, self.spans.take(), self.bounds, self.last_negated, self.unfinished);
-        (self.bounds, self.last_negated.0) = (ValueInfo::cut_if(is_cut).into(), 0);
-        let passes = !decoded.is_empty() && self.run(code, &decoded, 0).is_ok();
-        (self.furthest, self.spans, self.bounds, self.last_negated, self.unfinished) = outer;
-        self.spare_buffers.push(decoded);
-        passes
-    }
-
-    #[inline(never)]
-    fn other_step(&mut self, check: &Check, bytes: &[u8], cursor: usize) -> Option<usize> {
-        let base = if check.is_relative() { cursor } else { 0 };
-        let left = &bytes[base..];
-        if !matches!(
-            check,
-            Check::ByteTest { .. }
-                | Check::ByteExtract { .. }
-                | Check::ByteMath { .. }
-                | Check::ByteJump { from: JumpFrom::AfterNumber | JumpFrom::Start, .. }
-        ) {
-            self.unfinished.add(Unfinished::END);
-        }
-        let passes = match check {
-            Check::Content(_) | Check::Regex { .. } | Check::Base64 { .. } => {
-                unreachable!("these run elsewhere")
-            }
-            Check::BytesLeft { negated: true, .. }
-            | Check::ByteJump { from: JumpFrom::End, .. }
-            | Check::Member { .. }
-            | Check::Dataset(_)
-                if self.bounds.lacks_end() =>
-            {
-                false
-            }
-            Check::BytesLeft { count, extra, negated, .. } => {
-                (left.len() as i64 >= self.value(*count).saturating_add((*extra).into())) != *negated
-            }
-            Check::Length { lengths, relative } => {
-                lengths.ranges().iter().any(|&(least, most)| self.has_length(left, *relative, least, most))
-            }
-            Check::ByteTest { read, comparison, value, negated } => {
-                comparison.holds(self.read(read, bytes, cursor)?.0, self.bits(*value)) != *negated
-            }
-            Check::ByteJump { read, from, then } => {
-                let (distance, after) = self.read(read, bytes, cursor)?;
-                let origin = match from {
-                    JumpFrom::AfterNumber => after,
-                    JumpFrom::Start => 0,
-                    JumpFrom::End => bytes.len(),
-                };
-                let target = (origin as i128 + i128::from(distance) + i128::from(self.value(*then))).max(0);
-                if target > bytes.len() as i128 {
-                    self.unfinished.add(Unfinished::BYTES);
-                }
-                return usize::try_from(target).ok().filter(|&target| target <= bytes.len());
-            }
-            Check::ByteExtract { read, variable } => {
-                let (number, after) = self.read(read, bytes, cursor)?;
-                self.variables[usize::from(*variable)] = number;
-                return Some(after);
-            }
-            Check::ByteMath { read, operator, operand, variable } => {
-                let (number, after) = self.read(read, bytes, cursor)?;
-                self.variables[usize::from(*variable)] = calculate(number, *operator, self.bits(*operand))?;
-                return Some(after);
-            }
-            Check::Number(values) => values.contains(u64::from_be_bytes(bytes.try_into().ok()?)),
-            Check::Dataset(test) if test.set.is_changed() => {
-                self.dataset_values.push(DatasetValue { test: test.clone(), value: bytes.into() });
-                true
-            }
-            Check::Dataset(test) => test.set.members.contains(bytes) == test.is_member,
-            Check::Member { set, negated } => set.contains(bytes) != *negated,
-            Check::Ber { tag, enter, optional } => {
-                return ber::advance(left, *tag, *enter, *optional).map(|length| cursor + length);
-            }
-            Check::Asn1(asn1) => {
-                ber::is_malformed(asn1, bytes.get(base.checked_add_signed(asn1.offset as isize)?..)?)
-            }
-            Check::FtpBounce => {
-                port_command_address(bytes).is_some_and(|named| Some(named.to_bits()) != self.sender.as_v4())
-            }
-        };
-        passes.then_some(cursor)
-    }
-}
-
-fn calculate(left: u64, operator: MathOperator, right: u64) -> Option<u64> {
-    let shift = u32::try_from(right).unwrap_or(u32::MAX);
-    match operator {
-        MathOperator::Add => Some(left.wrapping_add(right)),
-        MathOperator::Subtract => Some(left.wrapping_sub(right)),
-        MathOperator::Multiply => Some(left.wrapping_mul(right)),
-        MathOperator::Divide => left.checked_div(right),
-        MathOperator::ShiftLeft => Some(left.checked_shl(shift).unwrap_or(0)),
-        MathOperator::ShiftRight => Some(left.checked_shr(shift).unwrap_or(0)),
-    }
-}
-
-fn port_command_address(bytes: &[u8]) -> Option<Ipv4Addr> {
-    let is_port_command =
-        |line: &&[u8]| line.get(..5).is_some_and(|word| word.eq_ignore_ascii_case(b"PORT "));
-    let command = bytes.split(|&byte| byte == b'\n').find(is_port_command)?;
-    let mut numbers =
-        std::str::from_utf8(&command[5..]).ok()?.split(',').map(|number| number.trim().parse().ok());
-    Some(Ipv4Addr::new(numbers.next()??, numbers.next()??, numbers.next()??, numbers.next()??))
 }
 
 #[cfg(test)]

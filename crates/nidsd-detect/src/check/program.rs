@@ -295,6 +295,10 @@ impl Op {
 }
 
 impl Code<'_> {
+    pub fn only_negates(self) -> bool {
+        self.ops.iter().all(|op| matches!(op, Op::Literal(literal) if literal.manner.negated))
+    }
+
     pub fn reads_variables(self) -> bool {
         self.ops.iter().any(Op::reads_variables)
     }

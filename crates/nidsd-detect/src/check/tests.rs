@@ -1,3 +1,5 @@
+use nidsd_protocols::ValueInfo;
+
 use super::*;
 use crate::test_rules::compiled;
 

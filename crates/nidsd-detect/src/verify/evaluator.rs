@@ -19,6 +19,10 @@ use crate::check::{Bounds, Checker, Routine, Unfinished};
 use crate::compile::{CompiledRule, FlowState, Gate};
 use crate::{Job, RuleId, Ruleset};
 
+/// In a raw stream toward the client. Far enough into a download, a content turns up by chance with none of the
+/// negated text near it. Suricata's chunks, which rules are tested against, end at about this size.
+const REACH_PAST_NEGATIONS: i64 = 4096;
+
 /// What matches so far have done to a flow.
 #[derive(Default)]
 pub(super) struct FlowDetectState {
@@ -199,9 +203,12 @@ impl<'a> RuleEvaluator<'a> {
         self.counters[Counter::Candidates] += 1;
         (self.reach, self.stream_offset) = (0, None);
         self.checker.sender = context.source().address;
+        let is_download = context.is_window && context.direction == Direction::ToClient;
+        self.checker.reach_past_negations = if is_download { REACH_PAST_NEGATIONS } else { i64::MAX };
         self.recorder.iter_mut().for_each(MatchRecorder::begin_rule);
         self.checker.dataset_values.clear();
         let sections_pass = sections(self);
+        self.checker.reach_past_negations = i64::MAX;
         self.note_stops(id, context);
         if self.is_explaining {
             self.explainer.note_attempt(&compiled.rule, context, mismatch, sections_pass);
