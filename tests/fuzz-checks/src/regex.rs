@@ -61,6 +61,7 @@ fn seeds() -> Vec<Vec<u8>> {
         (r"\A(?P<n>a|ab)(?s:.)+?\Z", "ab\n\n"),
         (r"(?m)^a{2,}$\n?\z", "b\naaa\n"),
         (r"[a&&b]\<{,2}|\W{2}", "&<{,2}"),
+        ("a{\t,2}", "aa"),
         (r"\/[a-z0-9]{4}\.php\?id=[^&]*(?:&|$)", "/ab12.php?id=7&"),
     ];
     let encode = |(pattern, subject): (&str, &str)| {

@@ -107,7 +107,7 @@ impl Parser<'_> {
             [b'*', ..] => self.next().map(|_| (0, None))?,
             [b'+', ..] => self.next().map(|_| (1, None))?,
             [b'?', ..] => self.next().map(|_| (0, Some(1)))?,
-            [b'{', b'0'..=b'9' | b',' | b' ', ..] => self.counts()?,
+            [b'{', b'0'..=b'9' | b',' | b' ' | b'\t', ..] => self.counts()?,
             _ => return Some(atom),
         };
         let greedy = self.eat(b"?") == self.source.ungreedy;
@@ -147,7 +147,7 @@ impl Parser<'_> {
             b'.' if self.flags.dot_all => class(&[(0, 0xff)]),
             b'.' => class(&[(0, b'\n' - 1), (b'\n' + 1, 0xff)]),
             b'*' | b'+' | b'?' => return None,
-            b'{' if matches!(self.rest, [b'0'..=b'9' | b',' | b' ', ..]) => return None,
+            b'{' if matches!(self.rest, [b'0'..=b'9' | b',' | b' ' | b'\t', ..]) => return None,
             byte => class(&[(byte, byte)]),
         };
         if self.flags.caseless {
