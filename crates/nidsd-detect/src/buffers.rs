@@ -51,6 +51,7 @@ pub struct BufferVerifier {
     rules: Arc<Ruleset>,
     plan: Plan,
     checker: Checker,
+    limits: Limits,
     direction: Direction,
     batch: Batch,
     values: Vec<(Input, std::ops::Range<usize>)>,
@@ -73,6 +74,7 @@ impl BufferVerifier {
             plan: rules.plan(ip_protocol::TCP, Endpoint::default(), Endpoint::default()),
             rules,
             checker: Checker::new(limits),
+            limits,
             direction: Direction::ToServer,
             batch: Batch::default(),
             values: Vec::new(),
@@ -108,6 +110,7 @@ impl BufferVerifier {
     /// The rules that match, in the order in which rules are checked.
     pub fn verify(&mut self, matches: &[Match]) -> impl Iterator<Item = &Arc<Signature>> {
         self.gather(matches);
+        *self.checker.spare_work() = self.limits.spare_work(self.batch.bytes().len());
         let Self { rules, checker, values, batch, candidates, .. } = self;
         let values_of =
             |input| values.iter().filter(move |value| value.0 == input).map(|value| value.1.clone());

@@ -72,3 +72,17 @@ const _: fn() = || {
     fn is_sent<T: Send>() {}
     let _ = (is_shared::<Engine>, is_shared::<BufferEngine>, is_sent::<Scanner>, is_sent::<BufferScanner>);
 };
+
+#[test]
+fn a_message_has_a_limit_on_all_its_rules_work_and_the_next_starts_anew() {
+    // Each rule matches only at the last of many tries, which is within its own limit.
+    let options = r#"content:"key"; pcre:"/^(?:(?!;).)+=(?!=)/R";"#;
+    let engine = build(text(&numbered("tcp", &[options; 20])));
+    let mut scanner = engine.scanner().unwrap();
+    let mut count = |tries| {
+        let payload = format!("{};key a=1", "key ".repeat(tries));
+        scanner.scan(ToServer, [("pkt_data".parse().unwrap(), payload)]).unwrap().count()
+    };
+    assert!((1..20).contains(&count(400)));
+    assert_eq!(count(10), 20);
+}

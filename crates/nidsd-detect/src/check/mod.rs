@@ -64,6 +64,19 @@ pub struct Limits {
     pub regex_memory: usize,
 }
 
+impl Limits {
+    /// What all rules may do on a flow or a message of this size, beyond the work that is linear in its buffers.
+    #[inline]
+    pub(crate) fn spare_work(&self, bytes: usize) -> usize {
+        const SEARCHES: usize = 10;
+        const WORK_OF_A_RETRY: usize = 300;
+        const WORK_A_BYTE: usize = 64;
+        SEARCHES * self.regex_match_limit as usize
+            + WORK_OF_A_RETRY * self.retry_limit as usize
+            + WORK_A_BYTE * bytes
+    }
+}
+
 /// A value whose test depends on other flows.
 pub struct DatasetValue {
     pub test: DatasetTest,

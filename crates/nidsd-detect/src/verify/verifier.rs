@@ -23,12 +23,6 @@ use crate::{Job, Jobs, Logs, Place, Reporting, Ruleset};
 /// Jobs by which fetching a flow's memory runs ahead of using it.
 const LOOK_AHEAD: usize = 2;
 
-/// A flow may do this many times the work that one search or check is allowed, beyond what is linear in buffers.
-const SEARCHES_A_FLOW: usize = 10;
-const WORK_OF_A_RETRY: usize = 300;
-/// And this much more for each byte that it carries.
-const WORK_A_BYTE: usize = 64;
-
 /// A TCP flow outside any tunnel. Until the next reload, none of its segments with only ACK and PSH set can
 /// alert or change a log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -107,9 +101,6 @@ impl Verifier {
             counters,
         );
         evaluator.logs_anomalies = self.reporting.logs.anomaly;
-        let Limits { regex_match_limit, retry_limit, .. } = self.limits;
-        let first_work =
-            SEARCHES_A_FLOW * regex_match_limit as usize + WORK_OF_A_RETRY * retry_limit as usize;
         let logs_ends = self.reporting.logs != Logs::default();
         let tasks = tasks(jobs, &self.batch_candidates, self.finished_flows.is_some());
         for (at, task @ Task { job, steps, .. }) in tasks.iter().enumerate() {
@@ -126,7 +117,7 @@ impl Verifier {
             }
             let quoted = if let [Step::Quote(quoted), ..] = steps { Some(*quoted as usize) } else { None };
             quoted.inspect(|&quoted| swap_state(&mut self.flows, slot, quoted));
-            let earned = first_work + WORK_A_BYTE * (job.facts.bytes[0] + job.facts.bytes[1]) as usize;
+            let earned = self.limits.spare_work((job.facts.bytes[0] + job.facts.bytes[1]) as usize);
             let spare_work = earned.saturating_sub(self.flows[slot].extra_work as usize);
             *evaluator.checker.spare_work() = spare_work;
             let mut detect = DetectContext {
