@@ -1,0 +1,8 @@
+//! The telnet protocol.
+
+#[cfg(feature = "samples")]
+pub mod samples;
+
+use crate::spec::ProtocolSpec;
+
+pub const SPEC: ProtocolSpec = ProtocolSpec::new("telnet");
