@@ -1,0 +1,1 @@
+//! IKE, from rules to EVE.

@@ -1,0 +1,1 @@
+//! LDAP, from rules to EVE.

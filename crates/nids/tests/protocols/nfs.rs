@@ -1,0 +1,1 @@
+//! NFS, from rules to EVE.

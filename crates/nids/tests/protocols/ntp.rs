@@ -1,0 +1,1 @@
+//! NTP, from rules to EVE.

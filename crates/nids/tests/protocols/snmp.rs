@@ -1,0 +1,1 @@
+//! SNMP, from rules to EVE.

@@ -1,0 +1,1 @@
+//! TFTP, from rules to EVE.

@@ -1,0 +1,8 @@
+//! IKE.
+
+#[cfg(feature = "samples")]
+pub mod samples;
+
+use crate::spec::ProtocolSpec;
+
+pub const SPEC: ProtocolSpec = ProtocolSpec::new("ike");

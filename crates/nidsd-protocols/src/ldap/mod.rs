@@ -1,0 +1,8 @@
+//! LDAP.
+
+#[cfg(feature = "samples")]
+pub mod samples;
+
+use crate::spec::ProtocolSpec;
+
+pub const SPEC: ProtocolSpec = ProtocolSpec::new("ldap");

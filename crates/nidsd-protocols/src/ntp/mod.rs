@@ -1,0 +1,8 @@
+//! NTP.
+
+#[cfg(feature = "samples")]
+pub mod samples;
+
+use crate::spec::ProtocolSpec;
+
+pub const SPEC: ProtocolSpec = ProtocolSpec::new("ntp");

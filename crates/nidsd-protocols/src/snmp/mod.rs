@@ -1,0 +1,8 @@
+//! SNMP.
+
+#[cfg(feature = "samples")]
+pub mod samples;
+
+use crate::spec::ProtocolSpec;
+
+pub const SPEC: ProtocolSpec = ProtocolSpec::new("snmp");
