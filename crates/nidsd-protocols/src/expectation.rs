@@ -1,9 +1,17 @@
 //! A flow that another flow has announced, as FTP's control channel does its data channels.
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+/// What carries an application protocol.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Transport {
+    /// A stream.
     Tcp,
+    /// Datagrams.
     Udp,
+}
+
+impl Transport {
+    /// TCP, then UDP.
+    pub const BOTH: [Self; 2] = [Self::Tcp, Self::Udp];
 }
 
 /// A coming flow between the same two addresses as the one that announces it.

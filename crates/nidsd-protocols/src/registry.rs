@@ -8,6 +8,8 @@ use crate::buffer::{BufferId, BufferKind, BufferSet, BufferSpec};
 use crate::common;
 use crate::keyword::FieldKeyword;
 use crate::output::{Config, ProtocolId, ProtocolLimits, Wanted};
+use crate::parser_option::Parsers;
+use crate::recognition::Recognizers;
 use crate::spec::ProtocolSpec;
 
 macro_rules! registry {
@@ -26,13 +28,35 @@ registry! {
     tls: SPEC;
     sip: SPEC;
     http2: SPEC;
+    doh2: SPEC;
     http: SPEC;
+    websocket: SPEC;
     ssh: SPEC;
     smb: SPEC;
     ftp: SPEC, DATA_SPEC;
     smtp: SPEC;
-    mailbox: IMAP_SPEC, POP3_SPEC;
+    mailbox: IMAP_SPEC;
+    pop3: SPEC;
     dcerpc: SPEC;
+    nfs: SPEC;
+    rfb: SPEC;
+    s7commplus: SPEC;
+    mms: SPEC;
+    rdp: SPEC;
+    mqtt: SPEC;
+    pgsql: SPEC;
+    telnet: SPEC;
+    ldap: SPEC;
+    dnp3: SPEC;
+    enip: SPEC;
+    modbus: SPEC;
+    iec104: SPEC;
+    bittorrent_dht: SPEC;
+    mdns: SPEC;
+    ike: SPEC;
+    snmp: SPEC;
+    ntp: SPEC;
+    tftp: SPEC;
     dns: SPEC;
     quic: SPEC;
     dhcp: SPEC;
@@ -255,7 +279,13 @@ impl Config {
             large_batch: Default::default(),
             limits: ProtocolLimits::default(),
             files: Default::default(),
+            parsers: Parsers::default(),
+            recognizers: Recognizers::of(&Parsers::default()),
         }
+    }
+
+    pub fn set_parsers(&mut self, parsers: &Parsers) {
+        (self.parsers, self.recognizers) = (parsers.clone(), Recognizers::of(parsers));
     }
 
     /// Lets parsers save the work of finding the other anomalies. They may still raise them.

@@ -5,6 +5,7 @@ use nidsd_types::{Counter, Direction};
 use crate::buffer::BufferId;
 use crate::expectation::{Expectation, Transport};
 use crate::output::ProtocolLimits;
+use crate::parser_option::Parsers;
 
 #[derive(Clone, Debug)]
 pub enum Step {
@@ -21,6 +22,7 @@ pub struct Case {
     pub steps: Vec<Step>,
     pub body_limit: usize,
     pub limits: ProtocolLimits,
+    pub parsers: Parsers,
     /// The name of the protocol that the flow must end in.
     pub protocol: Option<&'static str>,
     /// Each buffer with the name of a protocol that it is in, and its values.
@@ -39,6 +41,7 @@ impl Case {
             steps: Vec::new(),
             body_limit: 100 << 10,
             limits: ProtocolLimits::default(),
+            parsers: Parsers::default(),
             protocol: protocol.into(),
             expected: Vec::new(),
             counts: Vec::new(),
@@ -65,6 +68,13 @@ impl Case {
 
     pub fn body_limit(self, body_limit: usize) -> Self {
         Self { body_limit, ..self }
+    }
+
+    /// Sets a parser's limit, such as `mqtt.max-msg-length`.
+    pub fn with_option(mut self, key: &str, limit: usize) -> Self {
+        let (protocol, name) = key.split_once('.').expect("the key names its protocol");
+        self.parsers.set_limit(protocol, name, limit).expect("the protocol has it");
+        self
     }
 
     /// These are all of the buffer's values in the flow, in order.

@@ -6,10 +6,10 @@ use nidsd_types::{Direction, Directions, prefetch};
 
 use crate::expectation::{Expectation, Transport};
 use crate::frames;
-use crate::output::{Output, ProtocolId, Sink};
+use crate::output::{Config, Output, ProtocolId, Sink};
 use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
 use crate::preamble::{self, Due, Preamble};
-use crate::recognition::{OPENING_LIMIT, Recognition, recognise, recognizer};
+use crate::recognition::{OPENING_LIMIT, Recognition, recognizer};
 use crate::unparsed;
 
 /// The commonest parsers are about this large.
@@ -61,9 +61,14 @@ impl Session {
 
     /// The session of a flow that had no handshake, and the direction of its first payload if the content shows
     /// it. `ports` are that payload's source and destination. It is still to be fed.
-    pub fn picked_up(transport: Transport, ports: (u16, u16), payload: &[u8]) -> (Self, Option<Direction>) {
+    pub fn picked_up(
+        config: &Config,
+        transport: Transport,
+        ports: (u16, u16),
+        payload: &[u8],
+    ) -> (Self, Option<Direction>) {
         // A flow's first datagram is a request if it can be one. A stream may have been joined anywhere.
-        let found = identify(transport, ports, payload, transport == Transport::Udp);
+        let found = identify(config, transport, ports, payload, transport == Transport::Udp);
         let direction = found.and_then(|(_, direction)| direction);
         let mut session =
             Self::new(transport, if direction == Some(Direction::ToClient) { ports.0 } else { ports.1 });
@@ -77,13 +82,23 @@ impl Session {
 
     /// The direction of a message that starts with `bytes`, if they show it. `ports` are their source and
     /// destination.
-    pub fn direction_of(transport: Transport, ports: (u16, u16), bytes: &[u8]) -> Option<Direction> {
-        identify(transport, ports, bytes, false)?.1
+    pub fn direction_of(
+        config: &Config,
+        transport: Transport,
+        ports: (u16, u16),
+        bytes: &[u8],
+    ) -> Option<Direction> {
+        identify(config, transport, ports, bytes, false)?.1
     }
 
     /// The protocol of a message that starts with `bytes`, whichever way it goes.
-    pub fn protocol_of(transport: Transport, ports: (u16, u16), bytes: &[u8]) -> Option<ProtocolId> {
-        Some(identify(transport, ports, bytes, false)?.0)
+    pub fn protocol_of(
+        config: &Config,
+        transport: Transport,
+        ports: (u16, u16),
+        bytes: &[u8],
+    ) -> Option<ProtocolId> {
+        Some(identify(config, transport, ports, bytes, false)?.0)
     }
 
     /// The session of a stream whose next bytes in `direction` start a message, while the other direction may be in
@@ -254,7 +269,7 @@ impl Session {
     fn probe<'a>(&mut self, direction: Direction, bytes: &'a [u8], sink: &mut Sink<'_>) -> &'a [u8] {
         if self.failed.contains(direction) {
             if self.probes_later_datagrams()
-                && let Recognition::Found(protocol) = self.recognise(direction, bytes, true)
+                && let Recognition::Found(protocol) = self.recognise(sink.config, direction, bytes, true)
             {
                 self.start(protocol, direction, sink);
                 return bytes;
@@ -288,7 +303,7 @@ impl Session {
                 return &bytes[length - held..];
             }
             Preamble::NeedMore if !is_complete => Recognition::Pending,
-            _ => self.recognise(direction, opening, is_complete),
+            _ => self.recognise(sink.config, direction, opening, is_complete),
         };
         if !matches!(recognition, Recognition::Found(_)) {
             let bytes = if held > 0 { self.held(direction) } else { head };
@@ -323,9 +338,15 @@ impl Session {
         &[]
     }
 
-    fn recognise(&self, direction: Direction, bytes: &[u8], is_complete: bool) -> Recognition {
+    fn recognise(
+        &self,
+        config: &Config,
+        direction: Direction,
+        bytes: &[u8],
+        is_complete: bool,
+    ) -> Recognition {
         let opening = Opening { bytes, direction, server_port: self.server_port };
-        recognise(self.transport, opening, is_complete)
+        config.recognizers.recognise(self.transport, opening, is_complete)
     }
 
     fn held(&self, direction: Direction) -> &[u8] {
@@ -339,7 +360,7 @@ impl Session {
     /// Decides on the held bytes of a direction, since no more will join them.
     fn end_opening(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         if !self.held(direction).is_empty() {
-            match self.recognise(direction, self.held(direction), true) {
+            match self.recognise(sink.config, direction, self.held(direction), true) {
                 Recognition::Found(protocol) => self.start(protocol, direction, sink),
                 Recognition::Pending | Recognition::Failed => self.fail(direction),
             }
@@ -375,7 +396,8 @@ impl Session {
         }
         self.openings =
             Some(Box::new(Openings { transactions: handover.transactions, ..Openings::default() }));
-        match handover.next.map(ProtocolId::named) {
+        let is_enabled = |&protocol: &ProtocolId| sink.config.parsers.allows(protocol, self.transport);
+        match handover.next.map(|name| ProtocolId::named(name).filter(is_enabled)) {
             Some(Some(protocol)) => self.start(protocol, direction, sink),
             named => self.is_unparsed = named.is_some(),
         }
@@ -389,12 +411,13 @@ impl Session {
 /// The protocol of a message that starts with `bytes`, and its direction if only one fits.
 #[inline]
 fn identify(
+    config: &Config,
     transport: Transport,
     ports: (u16, u16),
     bytes: &[u8],
     prefers_request: bool,
 ) -> Option<(ProtocolId, Option<Direction>)> {
-    let read_as = |direction, server_port| match recognise(
+    let read_as = |direction, server_port| match config.recognizers.recognise(
         transport,
         Opening { bytes, direction, server_port },
         true,

@@ -8,6 +8,7 @@ use crate::frames::FrameSpec;
 use crate::keyword::FieldKeyword;
 use crate::log_option::LogOption;
 use crate::parser::{Opening, Parser, Transactions, Verdict};
+use crate::parser_option::ParserOption;
 
 /// One protocol. Rules, logs, the manual's tables and the fuzzers all follow from these.
 #[derive(Debug)]
@@ -33,6 +34,8 @@ pub struct ProtocolSpec {
     pub record: Option<&'static RecordSpec>,
     /// The options of that record. They hold for every protocol with a record of the same name.
     pub log_options: &'static [LogOption],
+    /// The limits of its parser that a user may set.
+    pub options: &'static [ParserOption],
     pub(crate) frames: Option<&'static FrameSpec>,
     /// Its messages are parsed only if its log is on or a rule reads one of its buffers, and not merely in case
     /// a rule on raw bytes alerts.
@@ -59,6 +62,7 @@ impl ProtocolSpec {
             events: &[],
             record: None,
             log_options: &[],
+            options: &[],
             frames: None,
             is_parsed_on_demand: false,
             over_tcp: None,
@@ -90,7 +94,7 @@ impl ProtocolSpec {
 pub(crate) struct Recognizer {
     pub probe: fn(Opening<'_>) -> Verdict,
     pub start: fn(Transactions) -> Box<dyn Parser>,
-    /// The server ports on which the probe accepts more than elsewhere.
+    /// The server ports on which the probe accepts more than elsewhere. It sees one that a user added as the first.
     pub ports: &'static [u16],
     /// On other ports, whether a datagram that it accepts can start with this byte. For a stream the probe
     /// itself says so.

@@ -134,6 +134,7 @@ impl Run for Case {
         let mut config =
             Config::new(|protocol| protocol.buffers().filter(&is_wanted).map(Buffer::id).collect());
         (config.body_limit, config.limits) = (self.body_limit, self.limits);
+        config.set_parsers(&self.parsers);
         config
     }
 

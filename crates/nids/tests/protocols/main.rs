@@ -1,12 +1,29 @@
 //! For each protocol, rules and traffic in, and EVE events out.
 
+mod bittorrent_dht;
 mod dhcp;
 mod dns;
+mod doh2;
 mod http;
+mod ike;
+mod industrial;
 mod krb5;
+mod ldap;
+mod mdns;
+mod mqtt;
+mod nfs;
+mod ntp;
+mod pgsql;
+mod pop3;
 mod quic;
+mod rdp;
+mod rfb;
 mod rig;
 mod sip;
+mod snmp;
 mod ssh;
+mod telnet;
+mod tftp;
 mod tls;
 mod transfers;
+mod websocket;

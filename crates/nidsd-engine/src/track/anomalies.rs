@@ -2,7 +2,7 @@
 
 use nidsd_detect::{Job, Reporting, Ruleset};
 use nidsd_packet::{Packet, Tcp, Transport, Vlans, link_anomalies};
-use nidsd_protocols::{ProtocolId, ProtocolSet, Session};
+use nidsd_protocols::{Config, ProtocolId, ProtocolSet, Session};
 use nidsd_reassembly::{Slot, TcpMonitor};
 use nidsd_types::{Direction, EndReason, Endpoint, FlowKey, PacketEvent, PacketEvents, reserve_slots};
 
@@ -61,6 +61,7 @@ impl Connection {
     /// What is wrong with the protocol that a side's first bytes show.
     fn check_opening(
         &mut self,
+        parsing: &Config,
         packet: &Packet<'_>,
         tcp: Tcp<'_>,
         flow: &Flow,
@@ -70,7 +71,8 @@ impl Connection {
             return None;
         }
         let (transport, ports) = (nidsd_protocols::Transport::Tcp, packet.transport.ports());
-        let protocol = (*self.openings[side].insert(Session::protocol_of(transport, ports, packet.payload)))?;
+        let protocol =
+            (*self.openings[side].insert(Session::protocol_of(parsing, transport, ports, packet.payload)))?;
         match self.openings[1 - side] {
             // One greeting may fit several protocols, so the parser that the flow ended up with counts too.
             Some(other) => (other? != protocol
@@ -134,7 +136,13 @@ impl Tracker {
             && !packet.payload.is_empty()
             && flow.sides[side].stream.origin() == Some(tcp.sequence())
         {
-            events.extend(watch.connection(slot, flow).check_opening(&packet, tcp, flow, side));
+            events.extend(watch.connection(slot, flow).check_opening(
+                &self.parsing,
+                &packet,
+                tcp,
+                flow,
+                side,
+            ));
         }
         events
     }

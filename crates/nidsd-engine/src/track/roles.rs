@@ -30,7 +30,7 @@ impl FlowContext<'_> {
         let transport = if is_tcp { Transport::Tcp } else { Transport::Udp };
         if !self.flow.saw_handshake {
             let direction;
-            (self.flow.session, direction) = Session::picked_up(transport, ports, payload);
+            (self.flow.session, direction) = Session::picked_up(self.parsing, transport, ports, payload);
             if let Some(direction) = direction.or_else(|| direction_by_ports(ports).filter(|_| is_tcp)) {
                 self.flow.set_client(self.key, side ^ direction.index(), self.planner);
             }
@@ -51,7 +51,7 @@ impl FlowContext<'_> {
     #[cold]
     pub(super) fn follow_asker(&mut self, ports: (u16, u16), payload: &[u8], side: usize) {
         if self.flow.session.protocol().is_some()
-            && let Some(direction) = Session::direction_of(Transport::Udp, ports, payload)
+            && let Some(direction) = Session::direction_of(self.parsing, Transport::Udp, ports, payload)
         {
             self.flow.set_client(self.key, side ^ direction.index(), self.planner);
         }
@@ -77,7 +77,9 @@ impl FlowContext<'_> {
     #[cold]
     fn resume_at_message(&mut self, side: usize, payload: &[u8]) {
         let ports = (self.key.endpoint(side).port, self.key.endpoint(1 - side).port);
-        let Some(direction) = Session::direction_of(Transport::Tcp, ports, payload) else { return };
+        let Some(direction) = Session::direction_of(self.parsing, Transport::Tcp, ports, payload) else {
+            return;
+        };
         if direction != self.flow.direction_of(side) {
             self.swap_ends();
         } else if !self.flow.session.has_unrecognised_bytes(direction) {

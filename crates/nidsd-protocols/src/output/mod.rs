@@ -13,6 +13,8 @@ use crate::expectation::Expectation;
 use crate::file::{FileNote, FileService};
 use crate::frames::Frames;
 use crate::large_batch::LargeBatchClaim;
+use crate::parser_option::Parsers;
+use crate::recognition::Recognizers;
 pub(crate) use sink::{Mark, Sink};
 
 /// More than real bodies expand by, taken over a flow.
@@ -59,6 +61,8 @@ pub struct Config {
     pub large_batch: Arc<LargeBatchClaim>,
     pub limits: ProtocolLimits,
     pub files: FileService,
+    pub(crate) parsers: Parsers,
+    pub(crate) recognizers: Arc<Recognizers>,
 }
 
 /// What a sender may ask of the protocol parsers.

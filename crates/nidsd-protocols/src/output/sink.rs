@@ -26,7 +26,7 @@ pub(crate) struct Mark {
 ///
 /// A parser ends the part before it returns, so that no field waits for a later call.
 pub(crate) struct Sink<'a> {
-    config: &'a Config,
+    pub config: &'a Config,
     flow: Option<&'a FlowKey>,
     protocol: ProtocolId,
     wanted: Wanted,
@@ -104,6 +104,13 @@ impl<'a> Sink<'a> {
         let is_cut = head.len() >= self.header_limit();
         self.count(Counter::HeaderLimit, is_cut.into());
         is_cut
+    }
+
+    /// The value of one of the protocol's `options`.
+    #[inline]
+    #[allow(dead_code)]
+    pub fn option(&self, option: &crate::parser_option::ParserOption) -> usize {
+        self.config.parsers.limit_of(self.protocol, option)
     }
 
     pub fn ftp_line_limit(&self) -> usize {

@@ -2,12 +2,14 @@
 
 use nidsd_conversations::{Case, Run};
 use nidsd_protocols::Transport::{Tcp, Udp};
-use nidsd_protocols::{Session, dns, ftp, tls};
+use nidsd_protocols::{BufferSet, Config, Session, dns, ftp, tls};
 use nidsd_types::Direction::{ToClient, ToServer};
 
 #[test]
 fn content_shows_who_spoke_first() {
-    let guess = |transport, from, payload: &[u8]| Session::picked_up(transport, (from, 6), payload).1;
+    let config = Config::new(|_| BufferSet::NONE);
+    let guess =
+        |transport, from, payload: &[u8]| Session::picked_up(&config, transport, (from, 6), payload).1;
     assert_eq!(guess(Tcp, 5, b"HTTP/1.1 200 OK\r\n"), Some(ToClient));
     assert_eq!(guess(Tcp, 80, b"GET / HTTP/1.1\r\n"), Some(ToServer));
     assert_eq!(guess(Tcp, 5, &tls::samples::client_hello_record()), Some(ToServer));
