@@ -32,7 +32,7 @@ use captures::CaptureQueue;
 use listeners::Listeners;
 use nic_guard::NicGuard;
 pub use pid_file::PidFile;
-use privileges::Identity;
+pub use privileges::Identity;
 pub use state::RulesInForce;
 use state::{Service, Work};
 

@@ -11,7 +11,7 @@ use crate::console;
 use crate::failure::Failure;
 
 /// Who to become. What is `None` stays as it is.
-pub(super) struct Identity {
+pub struct Identity {
     user: Option<User>,
     pub group: Option<Gid>,
 }
