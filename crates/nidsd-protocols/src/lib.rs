@@ -22,6 +22,7 @@
 mod assembler;
 mod buffer;
 pub mod common;
+mod cotp;
 mod expectation;
 mod file;
 mod frames;
@@ -29,6 +30,7 @@ mod header_text;
 mod keyword;
 mod large_batch;
 mod log_option;
+mod message_stream;
 mod metered;
 mod output;
 mod parser;
@@ -43,6 +45,7 @@ pub mod sample;
 mod session;
 mod spec;
 mod text;
+mod unanswered;
 mod unparsed;
 mod value_stream;
 
