@@ -35,6 +35,7 @@ fn of_buffer(buffer: Buffer) -> Option<Keyword> {
     let keyword = match kind {
         BufferKind::Bytes => Keyword::new(names, format!("Selects {help} ({of})."), move |rule, value| {
             let sides = [("to_server", Direction::ToServer), ("to_client", Direction::ToClient)];
+            let buffer = if is_in_snort { in_dialect(rule, buffer) } else { buffer };
             rule.select(Input::Buffer(buffer)).side =
                 (!value.is_empty()).then(|| choice(value, &sides)).transpose()?;
             Ok(())
@@ -51,6 +52,11 @@ fn of_buffer(buffer: Buffer) -> Option<Keyword> {
         BufferKind::Internal => return None,
     };
     Some(if is_in_snort { keyword } else { keyword.only(Dialects::SURICATA) })
+}
+
+/// A keyword that all dialects have may read another buffer in Snort.
+pub(super) fn in_dialect(rule: &Builder<'_>, buffer: Buffer) -> Buffer {
+    buffer.snort_forms().next().filter(|_| rule.dialect() != Dialect::Suricata).unwrap_or(buffer)
 }
 
 pub(super) fn one_of<'a>(words: impl Iterator<Item = &'a str>, negated: bool) -> Check {

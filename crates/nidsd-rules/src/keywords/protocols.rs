@@ -2,7 +2,7 @@
 
 use nidsd_protocols::{Buffer, FieldKeyword, FieldTest, ProtocolId, Syntax, field_keywords, tls};
 
-use super::buffers::one_of;
+use super::buffers::{in_dialect, one_of};
 use super::content;
 use super::keyword::Keyword;
 use crate::builder::{Builder, Lowered};
@@ -32,6 +32,7 @@ pub(super) fn keywords() -> Vec<Keyword> {
 }
 
 fn lower(rule: &mut Builder<'_>, buffer: Buffer, syntax: Syntax, value: &str) -> Lowered {
+    let buffer = in_dialect(rule, buffer);
     let content = match syntax {
         Syntax::Text { nocase } => Content { nocase, ..content::parse(rule, value)?.0 },
         Syntax::Extension => {
