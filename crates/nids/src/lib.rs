@@ -34,6 +34,8 @@ mod rules;
 mod scanner;
 #[cfg(feature = "sensor")]
 pub mod sensor;
+#[cfg(feature = "sensor")]
+pub mod summary;
 mod types;
 
 pub use backend::{Backend, GpuSettings};

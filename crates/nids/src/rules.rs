@@ -5,7 +5,7 @@ use std::path::PathBuf;
 pub use nidsd_rules::{
     Code, InactiveRule, IndicatorFiles, Indicators, Level, Selected, SelectionKind, keyword,
 };
-use nidsd_rules::{Dialect, LoadOptions, Loaded, Loader, Report, RuleLimits};
+use nidsd_rules::{Dialect, LoadOptions, Loaded, Loader, Report, RuleLimits, Tag, TagSubject};
 use nidsd_types::{Address, Signature};
 
 use crate::error::Error;
@@ -109,6 +109,16 @@ impl RulesBuilder {
     pub fn variable(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.variables.push((name.into(), value.into()));
         self
+    }
+
+    /// Sets variables as `--var` does. Rules tell `$home_net` from `$HOME_NET`, but whoever sets only the first means
+    /// the second too.
+    pub fn variables_in_either_case(self, variables: &[(String, String)]) -> Self {
+        variables.iter().fold(self, |builder, (name, value)| {
+            let capitals = name.to_ascii_uppercase();
+            let is_given = variables.iter().any(|(other, _)| *other == capitals);
+            if is_given { builder } else { builder.variable(capitals, value) }.variable(name, value)
+        })
     }
 
     /// Sets the limits on a rule's size and nesting.
@@ -218,6 +228,17 @@ impl Rules {
     /// How many of them have `filestore`.
     pub fn storing_files(&self) -> usize {
         self.0.rules.iter().filter(|rule| rule.file_store.is_some()).count()
+    }
+
+    /// One of those that test a dataset which rules change. Such a set lasts from one input to the next.
+    pub fn changing_dataset(&self) -> Option<&Signature> {
+        self.0.rules.iter().find(|rule| rule.tests_changing_dataset()).map(|rule| &*rule.signature)
+    }
+
+    /// One of those whose `tag` asks for a host's packets, in any flow.
+    pub fn tagging_hosts(&self) -> Option<&Signature> {
+        let is_on_host = |tag: &Tag| tag.subject != TagSubject::Session;
+        self.0.rules.iter().find(|rule| rule.tags.iter().any(is_on_host)).map(|rule| &*rule.signature)
     }
 
     /// The files that their datasets are to be saved as.

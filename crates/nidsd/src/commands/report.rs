@@ -7,14 +7,14 @@ use std::sync::{Arc, Mutex};
 
 use nids::output::{Format, Formatter, Source, Style};
 use nids::sensor::{Captures, Destination, counted};
-use nids::{Counter, Logs, Rules};
+use nids::{Counter, Logs, Rules, summary};
 use nidsd_report::{IsInside, Report};
 
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::overlap::RuleFiles;
 use crate::replacement::{PACKET_MODE, Replacement};
-use crate::{console, eve_file, overlap, rules, sensor, summary};
+use crate::{console, eve_file, overlap, rules, sensor};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -7,11 +7,11 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use nids::sensor::{Captures, Control, Notice, Observer, counted};
-use nids::{Backend, BufferListing, BufferValues, Counter, Dialect, RulesBuilder};
+use nids::{Backend, BufferListing, BufferValues, Counter, Dialect, RulesBuilder, summary};
 
 use crate::config::Config;
 use crate::failure::Failure;
-use crate::{console, rules, sensor, summary};
+use crate::{console, rules, sensor};
 use flow_choice::FlowChoice;
 use layout::Layout;
 

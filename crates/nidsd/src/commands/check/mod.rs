@@ -4,7 +4,7 @@ mod json;
 mod sarif;
 
 use nids::sensor::counted;
-use nids::{Code, Diagnostic, Level, Report, Selected, SelectionKind};
+use nids::{Code, Diagnostic, Level, Report, Selected, SelectionKind, summary};
 
 use crate::config::Config;
 use crate::failure::Failure;
@@ -81,8 +81,9 @@ fn to_text(config: &Config, report: &Report, findings: &[&Diagnostic]) -> String
         _ if finding.code == Code::Duplicate => format!("duplicate: {finding}"),
         level => format!("{level}: {finding} [{}]", finding.code),
     });
-    let notes = rules::not_applied(report).into_iter().chain(rules::dialects(config, report));
-    let ends = notes.chain(rules::choices(report)).chain([rules::totals(report)]);
+    let dialects = summary::dialects(report).filter(|_| rules::shows_dialects(config));
+    let notes = summary::not_applied(report).into_iter().chain(dialects);
+    let ends = notes.chain(summary::choices(report)).chain([summary::totals(report)]);
     unsupported
         .chain(report.selected.iter().map(describe))
         .chain(findings)

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nids::sensor::{counted, grouped};
-use nids::{Counter, Event, FlowEnds, Question};
+use nids::{Counter, Event, FlowEnds, Question, summary};
 use serde_json::{Value, json};
 
 use super::explain::answers::Answers;
@@ -19,7 +19,7 @@ use super::explain::replay::Replay;
 use super::explain::rule_name::{RuleKey, key};
 use crate::config::Config;
 use crate::failure::Failure;
-use crate::{console, rules, sensor, summary};
+use crate::{console, rules, sensor};
 use reasons::Reasons;
 
 #[derive(clap::Args)]

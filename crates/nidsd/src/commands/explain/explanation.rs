@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use nids::output::protocol_name;
 use nids::sensor::{RunStats, counted};
-use nids::{ExplainedRule, FlowEnds, NearMiss, Question, Rules};
+use nids::{ExplainedRule, FlowEnds, NearMiss, Question, Rules, summary};
 use serde_json::{Value, json};
 
 use super::answers::{Answers, seen};
@@ -11,7 +11,6 @@ use super::hints::{self, Hint};
 use super::replay::Replay;
 use super::rule_name::{RuleKey, key};
 use crate::failure::Failure;
-use crate::summary;
 
 pub struct Explanation {
     pub rule: ExplainedRule,

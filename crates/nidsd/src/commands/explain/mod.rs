@@ -6,13 +6,13 @@ mod hints;
 pub(super) mod replay;
 pub(super) mod rule_name;
 
-use nids::Counter;
+use nids::{Counter, summary};
 use serde_json::json;
 
 use crate::cli::Options;
 use crate::config::Config;
 use crate::failure::Failure;
-use crate::{console, rules, sensor, summary};
+use crate::{console, rules, sensor};
 use explanation::{Explanation, merged};
 use replay::Replay;
 use rule_name::{RuleName, title};
