@@ -8,6 +8,11 @@ pub struct LiveError {
     pub(super) problem: Problem,
 }
 
+/// The error of an interface that is removed while it is open.
+pub(super) fn removed() -> io::Error {
+    io::Error::new(io::ErrorKind::NetworkDown, "the interface was removed; start nidsd again when it is back")
+}
+
 #[derive(Debug)]
 pub(super) enum Problem {
     Missing,
@@ -18,6 +23,7 @@ pub(super) enum Problem {
     Taken,
     NoXdp(&'static str),
     InUse(String),
+    Unsuited { reason: String, cure: String },
     XdpFailed { step: &'static str, cause: String },
     Failed { step: &'static str, cause: io::Error },
 }
@@ -45,6 +51,7 @@ impl Problem {
             }
             Self::Taken => "stop that program, or use --capture packet to see the frames it lets by".into(),
             Self::NoXdp(_) | Self::InUse(_) | Self::XdpFailed { .. } => "use --capture packet".into(),
+            Self::Unsuited { cure, .. } => cure.clone(),
             Self::Failed { .. } => "check free memory, `ulimit -n` and any sandbox around nidsd".into(),
         }
     }
@@ -62,7 +69,7 @@ impl fmt::Display for Problem {
             }
             Self::Taken => write!(f, "another XDP program holds it, perhaps a second nidsd"),
             Self::NoXdp(reason) => write!(f, "{reason}"),
-            Self::InUse(user) => write!(f, "{user}"),
+            Self::InUse(reason) | Self::Unsuited { reason, .. } => write!(f, "{reason}"),
             Self::XdpFailed { step, cause } => write!(f, "could not {step}: {cause}"),
             Self::Failed { step, cause } => write!(f, "could not {step}: {cause}"),
         }

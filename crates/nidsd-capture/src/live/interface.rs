@@ -121,7 +121,7 @@ impl Interface {
         let (at_start, watches) =
             ((card_drops, program.unbound.frames()), Some(Mutex::new((watch, queue_watch))));
 
-        let is_zero_copy = queues.iter().all(|queue| queue.is_zero_copy());
+        let is_zero_copy = queues.iter().all(|queue| xdp::is_zero_copy(&queue.socket));
         let mode = Mode::Xdp { is_zero_copy, why_generic: program.why_generic.clone() };
         let mut standbys = standbys.into_iter();
         let queues = queues.into_iter().map(|queue| Queue::new(Kind::Xdp(queue), standbys.next())).collect();

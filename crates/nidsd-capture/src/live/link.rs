@@ -29,7 +29,7 @@ pub struct Link {
     pub wrong_length: u64,
     /// Zeros unless it is Ethernet.
     pub address: [u8; 6],
-    master: Option<u32>,
+    pub master: Option<u32>,
     /// The link, in this namespace, that it is stacked on.
     parent: Option<u32>,
     /// Such as `vlan`. Empty for a card.

@@ -5,6 +5,7 @@ use nidsd_types::{LinkType, Timestamp};
 
 use super::arrival::Arrival;
 use super::clock::Clock;
+use super::error::removed;
 use super::packet::{self, PacketQueue};
 use super::standby::Standby;
 use super::xdp::{self, XdpQueue};
@@ -59,17 +60,16 @@ impl Queue {
                 Kind::Xdp(_) if let Some(standby) = &self.standby => {
                     let delay =
                         if standby.has_taken_over() { packet::LONGEST_DELAY } else { xdp::LONGEST_DELAY };
-                    (standby.queue.lost_interface()?, delay)
+                    (packet::lost_interface(&standby.queue.socket)?, delay)
                 }
-                Kind::Xdp(queue) => (queue.lost_interface()?, xdp::LONGEST_DELAY),
-                Kind::Packet(queue) => (queue.lost_interface()?, packet::LONGEST_DELAY),
+                Kind::Xdp(queue) => (xdp::lost_interface(&queue.socket)?, xdp::LONGEST_DELAY),
+                Kind::Packet(queue) => (packet::lost_interface(&queue.socket)?, packet::LONGEST_DELAY),
             };
             self.complete_until =
                 Timestamp::from_nanos(clock.now.nanos().saturating_sub(delay.as_nanos() as u64));
             self.is_gone |= is_lost;
             if self.is_gone {
-                let message = "the interface was removed; start nidsd again when it is back";
-                return Err(io::Error::new(io::ErrorKind::NetworkDown, message));
+                return Err(removed());
             }
         }
         Ok(count)
@@ -97,7 +97,7 @@ impl Queue {
     pub fn drops(&mut self) -> io::Result<u64> {
         let on_standby = self.standby.as_mut().map_or(Ok(0), |standby| standby.queue.drops())?;
         match &mut self.kind {
-            Kind::Xdp(queue) => Ok(queue.drops()? + on_standby),
+            Kind::Xdp(queue) => Ok(xdp::drops(&queue.socket)? + on_standby),
             Kind::Packet(queue) => queue.drops(),
         }
     }

@@ -1,6 +1,6 @@
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 use super::{Queue, sys};
@@ -33,8 +33,19 @@ impl Waker {
 /// It may return sooner: on a signal, and after a second if there are queues to check on.
 pub fn wait(queues: &[Queue], waker: &Waker, timeout: Option<Duration>) -> io::Result<()> {
     let longest = if queues.is_empty() { Duration::from_secs(i32::MAX as u64) } else { LONGEST_SLEEP };
-    let fds = std::iter::once(waker.0.as_fd()).chain(queues.iter().flat_map(Queue::sockets));
-    if sys::poll_readable(fds, timeout.map_or(longest, |timeout| timeout.min(longest)))? {
+    wait_on(
+        queues.iter().flat_map(Queue::sockets),
+        waker,
+        timeout.map_or(longest, |timeout| timeout.min(longest)),
+    )
+}
+
+pub(super) fn wait_on<'a>(
+    sockets: impl Iterator<Item = BorrowedFd<'a>>,
+    waker: &'a Waker,
+    timeout: Duration,
+) -> io::Result<()> {
+    if sys::poll_readable(std::iter::once(waker.0.as_fd()).chain(sockets), timeout)? {
         waker.reset();
     }
     Ok(())

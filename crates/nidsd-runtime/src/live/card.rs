@@ -23,7 +23,7 @@ impl TunedCard {
     ) -> Result<Self, SensorError> {
         let blame =
             |reason| SensorError::Io(format!("can't apply the card.* settings to {interface}: {reason}"));
-        let affinity = CpuAffinity::for_interfaces(&settings.interfaces);
+        let affinity = CpuAffinity::for_interfaces(&settings.interface_names());
         let card = Card::open(interface).map_err(|error| blame(error.to_string()))?;
         let core_of = move |queue, reached| affinity.core_of_queue(queue, reached, workers);
         Tuned::new(card, tuning, &Topology::default(), core_of).map(Self).map_err(blame)

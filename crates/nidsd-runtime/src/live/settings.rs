@@ -1,5 +1,7 @@
 //! Which interfaces are captured, and how.
 
+use std::collections::HashSet;
+use std::hash::Hash;
 use std::time::Duration;
 
 use nidsd_capture::live::{Method, Survey};
@@ -13,6 +15,12 @@ use crate::error::SensorError;
 pub struct LiveSettings {
     /// The interfaces' names.
     pub interfaces: Vec<String>,
+    /// Pairs of interfaces to forward frames between, in place of `interfaces`.
+    pub bridges: Vec<[String; 2]>,
+    /// Netfilter's queues to give verdicts on, in place of `interfaces`.
+    pub nfqueues: Vec<u16>,
+    /// Bridges and queues forward everything. Without this, they need an engine whose settings are inline.
+    pub tap: bool,
     /// AF_XDP or AF_PACKET.
     pub method: Method,
     /// Receive frames for other hosts too.
@@ -50,6 +58,9 @@ impl Default for LiveSettings {
     fn default() -> Self {
         Self {
             interfaces: Vec::new(),
+            bridges: Vec::new(),
+            nfqueues: Vec::new(),
+            tap: false,
             method: Method::Auto,
             promiscuous: true,
             reorder: Reorder::Auto,
@@ -69,13 +80,50 @@ impl LiveSettings {
         Self { interfaces: interfaces.into_iter().map(Into::into).collect(), ..Self::default() }
     }
 
+    /// A bridge between two interfaces. The other settings start at their defaults.
+    pub fn bridge(first: impl Into<String>, second: impl Into<String>) -> Self {
+        Self { bridges: vec![[first.into(), second.into()]], ..Self::default() }
+    }
+
+    /// Verdicts on these netfilter queues. The other settings start at their defaults.
+    pub fn nfqueue(numbers: impl IntoIterator<Item = u16>) -> Self {
+        Self { nfqueues: numbers.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Reads a pair that is written as `eth1:eth2`.
+    pub fn parse_bridge(text: &str) -> Result<[String; 2], String> {
+        match Vec::from_iter(text.split(':').map(str::trim))[..] {
+            [first, second] if !first.is_empty() && !second.is_empty() => {
+                Ok([first, second].map(String::from))
+            }
+            _ => Err(format!("expected two interfaces, as in eth1:eth2, found `{text}`")),
+        }
+    }
+
+    /// Whether the sensor stands in the frames' path.
+    pub fn is_inline(&self) -> bool {
+        !self.bridges.is_empty() || !self.nfqueues.is_empty()
+    }
+
+    /// The interfaces that are captured or bridged, in the order of their numbers in events and counts.
+    pub fn interface_names(&self) -> Vec<String> {
+        [&self.interfaces, self.bridges.as_flattened()].concat()
+    }
+
     /// Checks that the settings fit together and the interfaces exist, without opening any.
     pub fn check(&self) -> Result<(), SensorError> {
-        let (names, SpillPolicy { t1, t2, share }) = (&self.interfaces, self.spill);
-        let complaint = if names.is_empty() {
+        let (names, SpillPolicy { t1, t2, share }) = (self.interface_names(), self.spill);
+        let kinds = [self.interfaces.len(), self.bridges.len(), self.nfqueues.len()];
+        let complaint = if kinds == [0; 3] {
             "no interface is given".into()
-        } else if let Some(twice) = (1..names.len()).find(|&at| names[..at].contains(&names[at])) {
-            format!("the interface {} is given twice", names[twice])
+        } else if kinds.iter().filter(|count| **count > 0).count() > 1 {
+            "--iface, --inline and --nfqueue rule each other out".into()
+        } else if let Some(name) = repeated(&names) {
+            format!("the interface {name} is given twice")
+        } else if let Some(number) = repeated(&self.nfqueues) {
+            format!("the queue {number} is given twice")
+        } else if self.is_inline() && (self.drop_finished || self.metadata) {
+            "xdp.drop-finished and xdp.metadata don't work inline".into()
         } else if t1 > t2 || t2.max(share) > 100 {
             "spill.t1, spill.t2 and spill.share are percentages, and t1 may not exceed t2".into()
         } else {
@@ -92,6 +140,11 @@ impl LiveSettings {
     }
 }
 
+fn repeated<T: Eq + Hash>(items: &[T]) -> Option<&T> {
+    let mut seen = HashSet::new();
+    items.iter().find(|item| !seen.insert(*item))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -103,6 +156,9 @@ mod tests {
         for (settings, reason) in [
             (LiveSettings::default(), "no interface"),
             (LiveSettings::new(["a", "b", "a"]), "a is given twice"),
+            (LiveSettings::bridge("a", "a"), "a is given twice"),
+            (LiveSettings::nfqueue([1, 2, 1]), "queue 1 is given twice"),
+            (LiveSettings { nfqueues: vec![0], ..LiveSettings::new(["a"]) }, "rule each other out"),
             (backwards, "t1 may not exceed t2"),
         ] {
             assert!(matches!(settings.check(), Err(SensorError::Settings(text)) if text.contains(reason)));

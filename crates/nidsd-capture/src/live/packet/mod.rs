@@ -2,6 +2,7 @@
 
 mod admission;
 mod bpf;
+mod bridge;
 mod fan_out;
 mod queue;
 mod record;
@@ -9,6 +10,7 @@ mod record;
 use std::io;
 use std::time::Duration;
 
+pub use bridge::open_bridge;
 use libc::SOL_PACKET;
 pub use queue::PacketQueue;
 
@@ -22,23 +24,39 @@ pub const LONGEST_DELAY: Duration = Duration::from_millis(20);
 const MAX_SOCKETS: usize = 256;
 
 pub fn open(link: &Link, sockets: usize) -> io::Result<Vec<PacketQueue>> {
-    let mut queues = Vec::new();
-    let mut group = None;
-    let sockets = sockets.clamp(1, MAX_SOCKETS);
-    for _ in 0..sockets {
-        let queue = PacketQueue::new(link)?;
-        // Between binding and joining the group, a socket would get its own copy of every frame.
-        Admission::Nothing.apply(&queue.socket)?;
-        bind(&queue.socket, link)?;
-        if sockets > 1 {
-            group = Some(fan_out::join(&queue.socket, group, sockets)?);
-        }
-        queues.push(queue);
-    }
     // Loopback shows each frame leaving and again arriving.
     let admission = if link.is_loopback() { Admission::Arriving } else { Admission::Everything };
-    queues.iter().try_for_each(|queue| admission.apply(&queue.socket))?;
-    Ok(queues)
+    join_group(link, sockets, admission, || PacketQueue::new(link), |queue| &queue.socket)
+}
+
+/// Makes `count` members, whose sockets share the link's frames.
+fn join_group<T>(
+    link: &Link,
+    count: usize,
+    admission: Admission,
+    new: impl Fn() -> io::Result<T>,
+    socket_of: fn(&T) -> &Socket,
+) -> io::Result<Vec<T>> {
+    let (mut members, mut group, count) = (Vec::new(), None, count.clamp(1, MAX_SOCKETS));
+    for _ in 0..count {
+        let member = new()?;
+        let socket = socket_of(&member);
+        // Between binding and joining the group, a socket would get its own copy of every frame.
+        Admission::Nothing.apply(socket)?;
+        bind(socket, link, libc::ETH_P_ALL as u16)?;
+        if count > 1 {
+            group = Some(fan_out::join(socket, group, count)?);
+        }
+        members.push(member);
+    }
+    members.iter().try_for_each(|member| admission.apply(socket_of(member)))?;
+    Ok(members)
+}
+
+pub fn lost_interface(socket: &Socket) -> io::Result<bool> {
+    // Going down leaves an error that would end every later wait at once.
+    socket.take_error()?;
+    Ok(socket.bound_address::<libc::sockaddr_ll>()?.sll_ifindex < 0)
 }
 
 /// A socket that receives nothing, but keeps the interface promiscuous while it is open.
@@ -54,10 +72,11 @@ pub fn promiscuous(link: &Link) -> io::Result<Socket> {
     Ok(socket)
 }
 
-fn bind(socket: &Socket, link: &Link) -> io::Result<()> {
+/// With an `ether_type` of 0, it receives nothing.
+pub fn bind(socket: &Socket, link: &Link, ether_type: u16) -> io::Result<()> {
     socket.bind(&libc::sockaddr_ll {
         sll_family: libc::AF_PACKET as u16,
-        sll_protocol: (libc::ETH_P_ALL as u16).to_be(),
+        sll_protocol: ether_type.to_be(),
         sll_ifindex: link.index.cast_signed(),
         sll_hatype: 0,
         sll_pkttype: 0,

@@ -64,12 +64,6 @@ impl PacketQueue {
         Ok(())
     }
 
-    pub fn lost_interface(&self) -> io::Result<bool> {
-        // Going down leaves an error that would end every later wait at once.
-        self.socket.take_error()?;
-        Ok(self.socket.bound_address::<libc::sockaddr_ll>()?.sll_ifindex < 0)
-    }
-
     pub fn drops(&mut self) -> io::Result<u64> {
         // Reading resets the kernel's count.
         let statistics: libc::tpacket_stats_v3 = self.socket.option(SOL_PACKET, libc::PACKET_STATISTICS)?;

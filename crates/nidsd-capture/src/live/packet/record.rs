@@ -10,13 +10,14 @@ use crate::live::arrival::Arrival;
 /// Room for a VLAN tag or a cooked header.
 pub const HEADROOM: u32 = 16;
 const ADDRESS_AT: usize = libc::TPACKET3_HDRLEN - size_of::<sockaddr_ll>();
+pub const TAG_BYTES: usize = 4;
 const MAC_ADDRESS_BYTES: usize = 12;
 
-fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
+pub fn u16_at(bytes: &[u8], at: usize) -> Option<u16> {
     Some(u16::from_ne_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
-fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
+pub fn u32_at(bytes: &[u8], at: usize) -> Option<u32> {
     Some(u32::from_ne_bytes(*bytes.get(at..)?.first_chunk()?))
 }
 
@@ -58,11 +59,16 @@ fn restore_vlan_tag(record: &mut [u8], start: usize, status: u32) -> Option<usiz
         0 => libc::ETH_P_8021Q as u16,
         _ => u16_at(record, offset_of!(tpacket3_hdr, hv1.tp_vlan_tpid))?,
     };
-    let tag = (u32::from(kind) << 16 | u32::from(control)).to_be_bytes();
-    let header = record.get_mut(start.checked_sub(tag.len())?..start + MAC_ADDRESS_BYTES)?;
-    header.copy_within(tag.len().., 0);
-    header[MAC_ADDRESS_BYTES..].copy_from_slice(&tag);
-    Some(tag.len())
+    insert_vlan_tag(record.get_mut(start.checked_sub(TAG_BYTES)?..)?, 0, kind, control)?;
+    Some(TAG_BYTES)
+}
+
+/// `bytes` hold room for a tag, `prefix` other bytes, and a frame. The room moves to behind the frame's addresses.
+pub fn insert_vlan_tag(bytes: &mut [u8], prefix: usize, kind: u16, control: u16) -> Option<()> {
+    let header = bytes.get_mut(..TAG_BYTES + prefix + MAC_ADDRESS_BYTES)?;
+    header.copy_within(TAG_BYTES.., 0);
+    *header.last_chunk_mut()? = (u32::from(kind) << 16 | u32::from(control)).to_be_bytes();
+    Some(())
 }
 
 fn add_cooked_header(record: &mut [u8], start: usize) -> Option<usize> {

@@ -3,7 +3,9 @@
 
 mod block_ring;
 mod mapping;
+mod messages;
 mod poll;
+mod slot_ring;
 mod socket;
 mod status;
 mod switch;
@@ -12,10 +14,11 @@ mod xdp_rings;
 
 pub use block_ring::BlockRing;
 pub use poll::{event_counter, poll_readable};
+pub use slot_ring::SlotRing;
 pub use socket::{Socket, interface_index};
 pub use switch::{Cause, Switch};
 pub use unbound::Unbound;
-pub use xdp_rings::{Part, XdpRings};
+pub use xdp_rings::{BridgeRings, Part, RelayedPart, XdpRings};
 
 /// The clock that the XDP program reads.
 pub fn monotonic_nanos() -> u64 {

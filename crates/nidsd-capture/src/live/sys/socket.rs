@@ -19,7 +19,15 @@ macro_rules! plain {
         unsafe impl Plain for $type {}
     )*};
 }
-plain!(c_int, u32, libc::tpacket_stats_v3, libc::xdp_mmap_offsets, libc::xdp_statistics, libc::sockaddr_ll);
+plain!(
+    c_int,
+    u32,
+    [u32; 2],
+    libc::tpacket_stats_v3,
+    libc::xdp_mmap_offsets,
+    libc::xdp_statistics,
+    libc::sockaddr_ll
+);
 
 pub fn interface_index(name: &str) -> io::Result<u32> {
     let name = CString::new(name).map_err(|_| io::Error::from_raw_os_error(libc::ENODEV))?;

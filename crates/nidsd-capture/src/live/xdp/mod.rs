@@ -1,5 +1,7 @@
 //! AF_XDP: a program that redirects frames, and a socket for each receive queue.
 
+mod bridge;
+mod checksum;
 mod errors;
 mod finished;
 mod new_queues;
@@ -7,13 +9,14 @@ mod note;
 mod program;
 mod queue;
 
+pub use bridge::open_bridge;
 use errors::{problem, while_busy};
 pub use finished::FinishedFlows;
 pub use new_queues::{QueueChange, QueueWatch};
 pub use note::Hint;
 pub use program::Program;
 use queue::Shape;
-pub use queue::{LONGEST_DELAY, XdpQueue};
+pub use queue::{LONGEST_DELAY, XdpQueue, drops, is_zero_copy, lost_interface};
 
 use super::error::Problem;
 use super::link::Link;

@@ -21,6 +21,12 @@ pub struct Shape {
     pub has_notes: bool,
 }
 
+impl Shape {
+    pub fn buffer_bytes(self) -> u32 {
+        if self.is_jumbo { 4096 } else { 2048 }
+    }
+}
+
 pub struct XdpQueue {
     pub socket: Socket,
     pub rings: XdpRings,
@@ -37,43 +43,47 @@ impl XdpQueue {
 
     /// Gives the socket `bytes` of buffers.
     pub fn new(socket: Socket, bytes: usize, shape: Shape) -> io::Result<Self> {
-        let rings = XdpRings::new(&socket, bytes, if shape.is_jumbo { 4096 } else { 2048 })?;
+        let rings = XdpRings::new(&socket, bytes, shape.buffer_bytes())?;
         Ok(Self { socket, rings, joined: Vec::new(), has_notes: shape.has_notes })
     }
 
     pub fn bind(&self, link: &Link, queue: u32, shape: Shape) -> io::Result<()> {
-        // Told nothing, the kernel tries zero-copy and falls back to copying.
-        let mode = if shape.may_zero_copy { 0 } else { libc::XDP_COPY };
-        let parts = if shape.is_jumbo { libc::XDP_USE_SG } else { 0 };
-        self.socket.bind(&libc::sockaddr_xdp {
-            sxdp_family: libc::AF_XDP as u16,
-            sxdp_flags: libc::XDP_USE_NEED_WAKEUP | mode | parts,
-            sxdp_ifindex: link.index,
-            sxdp_queue_id: queue,
-            sxdp_shared_umem_fd: 0,
-        })
-    }
-
-    pub fn is_zero_copy(&self) -> bool {
-        let options = self.socket.option::<u32>(SOL_XDP, libc::XDP_OPTIONS);
-        options.is_ok_and(|flags| flags & libc::XDP_OPTIONS_ZEROCOPY != 0)
+        self.socket.bind(&address(link, queue, shape))
     }
 
     pub fn receive(&mut self, clock: Clock, each: impl FnOnce(&[Arrival<'_>])) -> io::Result<()> {
         let deliver = |parts: &[Part<'_>]| each(&assemble(parts, &mut self.joined, self.has_notes, clock));
         self.rings.drain(BATCH, deliver, || self.socket.prompt_driver())
     }
+}
 
-    /// True only the first time that it is asked after the loss.
-    pub fn lost_interface(&self) -> io::Result<bool> {
-        Ok(self.socket.take_error()? == libc::ENETDOWN)
+pub fn address(link: &Link, queue: u32, shape: Shape) -> libc::sockaddr_xdp {
+    // Told nothing, the kernel tries zero-copy and falls back to copying.
+    let mode = if shape.may_zero_copy { 0 } else { libc::XDP_COPY };
+    let parts = if shape.is_jumbo { libc::XDP_USE_SG } else { 0 };
+    libc::sockaddr_xdp {
+        sxdp_family: libc::AF_XDP as u16,
+        sxdp_flags: libc::XDP_USE_NEED_WAKEUP | mode | parts,
+        sxdp_ifindex: link.index,
+        sxdp_queue_id: queue,
+        sxdp_shared_umem_fd: 0,
     }
+}
 
-    pub fn drops(&self) -> io::Result<u64> {
-        let statistics: libc::xdp_statistics = self.socket.option(SOL_XDP, libc::XDP_STATISTICS)?;
-        // `rx_fill_ring_empty_descs` repeats losses that `rx_dropped` has.
-        Ok(statistics.rx_dropped + statistics.rx_ring_full)
-    }
+pub fn is_zero_copy(socket: &Socket) -> bool {
+    let options = socket.option::<u32>(SOL_XDP, libc::XDP_OPTIONS);
+    options.is_ok_and(|flags| flags & libc::XDP_OPTIONS_ZEROCOPY != 0)
+}
+
+/// True only the first time that it is asked after the loss.
+pub fn lost_interface(socket: &Socket) -> io::Result<bool> {
+    Ok(socket.take_error()? == libc::ENETDOWN)
+}
+
+pub fn drops(socket: &Socket) -> io::Result<u64> {
+    let statistics: libc::xdp_statistics = socket.option(SOL_XDP, libc::XDP_STATISTICS)?;
+    // `rx_fill_ring_empty_descs` repeats losses that `rx_dropped` has.
+    Ok(statistics.rx_dropped + statistics.rx_ring_full)
 }
 
 fn assemble<'a>(

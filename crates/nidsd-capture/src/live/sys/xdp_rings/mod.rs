@@ -1,12 +1,14 @@
 //! An AF_XDP socket's buffers and rings. A buffer goes to the kernel on the fill ring, and comes back
 //! on the receive ring holding a frame or a part of one.
 
+mod bridge;
 #[cfg(test)]
 mod zero_copy_tests;
 
 use std::io;
 use std::sync::atomic::{AtomicU32, Ordering};
 
+pub use bridge::{BridgeRings, RelayedPart};
 use libc::{SOL_XDP, xdp_desc, xdp_ring_offset};
 
 use super::Socket;
@@ -54,6 +56,21 @@ impl<T> Ring<T> {
     }
 }
 
+fn register_buffers(socket: &Socket, bytes: usize, buffer_bytes: u32) -> io::Result<Mapping> {
+    // The kernel pins these pages, so it stays safe even if they are unmapped first.
+    let buffers = Mapping::anonymous(bytes)?;
+    let registration = libc::xdp_umem_reg {
+        addr: buffers.at::<u8>(0, bytes)? as u64,
+        len: bytes as u64,
+        chunk_size: buffer_bytes,
+        headroom: 0,
+        flags: 0,
+        tx_metadata_len: 0,
+    };
+    socket.set_option(SOL_XDP, libc::XDP_UMEM_REG, &registration)?;
+    Ok(buffers)
+}
+
 /// What one buffer holds.
 pub struct Part<'a> {
     pub bytes: &'a [u8],
@@ -76,17 +93,7 @@ impl XdpRings {
     /// `bytes` is a power of two, and `buffer_bytes` 2,048 or 4,096. Exceeding the memlock limit gives ENOBUFS.
     pub fn new(socket: &Socket, bytes: usize, buffer_bytes: u32) -> io::Result<Self> {
         let count = bytes as u32 / buffer_bytes;
-        // The kernel pins these pages, so it stays safe even if they are unmapped first.
-        let buffers = Mapping::anonymous(bytes)?;
-        let registration = libc::xdp_umem_reg {
-            addr: buffers.at::<u8>(0, bytes)? as u64,
-            len: bytes as u64,
-            chunk_size: buffer_bytes,
-            headroom: 0,
-            flags: 0,
-            tx_metadata_len: 0,
-        };
-        socket.set_option(SOL_XDP, libc::XDP_UMEM_REG, &registration)?;
+        let buffers = register_buffers(socket, bytes, buffer_bytes)?;
         socket.set_option(SOL_XDP, libc::XDP_UMEM_FILL_RING, &count)?;
         // Nothing is sent, but binding demands this ring.
         socket.set_option(SOL_XDP, libc::XDP_UMEM_COMPLETION_RING, &1_u32)?;
