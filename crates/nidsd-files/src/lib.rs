@@ -1,4 +1,5 @@
-//! A transferred file's bytes in, its hashes, its type and a stored copy out. Internal: embedders use the `nids` crate.
+//! A transferred file's bytes in; its hashes, type, scripts, macros and a stored copy out. Internal: embedders use the
+//! `nids` crate.
 //!
 //! It knows no protocol. An [`Examination`] takes one file's bytes in order, in constant memory.
 //!
@@ -15,7 +16,9 @@ mod early;
 mod examination;
 mod info;
 mod kind;
+mod macros;
 mod ranges;
+mod scripts;
 mod settings;
 mod spool;
 mod store;
@@ -24,6 +27,8 @@ pub use early::Early;
 pub use examination::{Contents, Examination, Needs};
 pub use info::{Ending, FileInfo};
 pub use kind::{Kind, snort_types};
+pub use macros::Macros;
 pub use ranges::Ranges;
+pub use scripts::Scripts;
 pub use settings::{FileSettings, StoreSettings};
 pub use store::FileStore;
