@@ -23,7 +23,7 @@ const OPENING: usize = 1024;
 const GZIP_TRAILER_SIZE: usize = 8;
 /// A gzip header's extra field has up to 64 KiB. Its name and comment have no limit of their own.
 const GZIP_HEADER_LIMIT: usize = 128 << 10;
-const INFLATER_BYTES: usize = 48 << 10;
+pub(crate) const INFLATER_BYTES: usize = 48 << 10;
 /// Its tables, at their largest.
 const BROTLI_BYTES: usize = 512 << 10;
 /// 8 MiB, the most that the `zstd` coding may use (RFC 9659).

@@ -24,8 +24,10 @@ use crate::metered::Metered;
 use crate::spec::{ProtocolSpec, Recognizer};
 pub(crate) use body::{Body, Content};
 use connection::Http;
+pub(crate) use decompress::INFLATER_BYTES;
 pub(crate) use head::Request;
 pub(crate) use headers::{Headers, Known, emit_snort3_header};
+pub(crate) use uri::host_of;
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "HTTP/1",

@@ -113,7 +113,7 @@ pub(super) fn port_of(authority: &[u8]) -> Option<u16> {
 }
 
 /// `authority` without its port.
-pub(super) fn host_of(authority: &[u8]) -> &[u8] {
+pub(crate) fn host_of(authority: &[u8]) -> &[u8] {
     let end = match authority.first() {
         Some(b'[') => memchr(b']', authority).map(|at| at + 1),
         _ => memchr(b':', authority),
