@@ -93,7 +93,9 @@ fn check_input(config: &Config) -> Result<(), Failure> {
             "take-captures goes with neither --pcap nor --iface"
         }
         () if takes_captures && is_per_run => "take-captures can't write an alert pcap or time the rules",
-        () if !takes_captures && has_files == config.is_live() => "give either --pcap PATH or --iface NAME",
+        () if !takes_captures && has_files == config.is_live() => {
+            "give either --pcap PATH or --iface NAME, or else --inline A:B or --nfqueue N"
+        }
         () if config.service.daemon && has_files => "a scan of files can't run as a daemon",
         () if config.service.daemon && config.destinations().contains(&Destination::StandardOutput) => {
             "a daemon has no standard output; give --output"
