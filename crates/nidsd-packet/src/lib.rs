@@ -20,6 +20,7 @@ mod anomalies;
 mod bytes;
 mod checksum;
 mod ether_type;
+mod gtp;
 mod internet_checksum;
 mod ip;
 mod likely_flow;
@@ -37,6 +38,7 @@ mod wifi;
 
 pub use anomalies::link_anomalies;
 pub use checksum::Checksum;
+pub use gtp::gtp_element;
 pub use internet_checksum::internet_checksum;
 pub use ip::{Fragment, Ip};
 pub use likely_flow::LikelyFlow;

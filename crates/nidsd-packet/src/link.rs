@@ -80,7 +80,10 @@ pub(crate) fn find_ip<'a>(
 
 /// The bytes of a frame's ARP or RARP message, if it has one.
 pub fn arp_message(link: LinkType, frame: &[u8]) -> Option<&[u8]> {
-    let (mut ether_type, mut bytes) = first_header(link, frame).ok()?;
+    first_header(link, frame).ok().and_then(|(ether_type, bytes)| find_arp(ether_type, bytes))
+}
+
+pub(crate) fn find_arp(mut ether_type: u16, mut bytes: &[u8]) -> Option<&[u8]> {
     while !matches!(ether_type, ARP | RARP) {
         (ether_type, bytes) = step(ether_type, bytes, &mut Vlans::default()).ok()?;
     }

@@ -4,6 +4,8 @@ use nidsd_types::{LinkType, ip_protocol};
 
 use crate::bytes::{u16_at, u32_at};
 use crate::ether_type::{ERSPAN, ETHERNET, IP, MPLS, PPP, WIFI};
+use crate::gtp::gtp1_header_length;
+use crate::link;
 use crate::packet::Packet;
 use crate::transport::Transport;
 use crate::tunnel_ports::{Kind, Tunnels};
@@ -55,6 +57,11 @@ impl<'a> Packet<'a> {
         }
     }
 
+    /// The ARP or RARP message that this one carries, if it is a tunnel.
+    pub fn inner_arp(&self, tunnels: &Tunnels) -> Option<&'a [u8]> {
+        contents(self, tunnels).and_then(|(ether_type, bytes)| link::find_arp(ether_type, bytes))
+    }
+
     /// For ESP, the security parameters index.
     #[inline(always)]
     pub fn spi(&self) -> Option<u32> {
@@ -86,10 +93,10 @@ fn contents<'a>(packet: &Packet<'a>, tunnels: &Tunnels) -> Contents<'a> {
             Some(Kind::Mpls) => Some((MPLS, bytes)),
             Some(Kind::Tzsp) => tzsp(bytes),
             Some(Kind::Gtp) => gtp(bytes),
-            Some(Kind::Teredo) => teredo(bytes),
+            Some(Kind::Teredo) => teredo(bytes).filter(|_| tunnels.all_teredo || !bytes.starts_with(&[0, 1])),
             Some(Kind::Capwap) => capwap(bytes),
             Some(Kind::L2tp) => l2tp(bytes),
-            None => teredo_from_relay(bytes),
+            None => teredo_from_relay(bytes).filter(|_| tunnels.all_teredo),
         },
         Transport::Other if packet.ip.fragment.is_none() => match packet.ip.protocol {
             ip_protocol::IPV4 | ip_protocol::IPV6 => Some((IP, bytes)),
@@ -201,13 +208,8 @@ fn l2tp(bytes: &[u8]) -> Contents<'_> {
 
 fn gtp(bytes: &[u8]) -> Contents<'_> {
     const USER_DATA: u8 = 0xff;
-    let [flags @ 0x30..=0x3f, USER_DATA, ..] = *bytes else { return None };
-    let mut at = if flags & 0x07 == 0 { 8 } else { 12 };
-    // Each extension header starts with its length in words and ends with the next one's type.
-    while flags & 0x04 != 0 && *bytes.get(at - 1)? != 0 {
-        at += 4 * usize::from(*bytes.get(at).filter(|&&words| words != 0)?);
-    }
-    Some((IP, bytes.get(at..)?))
+    let [0x30..=0x3f, USER_DATA, ..] = *bytes else { return None };
+    Some((IP, bytes.get(gtp1_header_length(bytes)?..)?))
 }
 
 /// RFC 4380, 5.1.1: optional authentication and origin indications, then an IPv6 packet.

@@ -18,6 +18,8 @@ pub struct TunnelPorts {
     pub gtp: Vec<u16>,
     /// Teredo, as either port.
     pub teredo: Vec<u16>,
+    /// Teredo is also opened from relays, which use any port, and behind an authentication header.
+    pub all_teredo: bool,
     /// CAPWAP's data channel, as either port.
     pub capwap: Vec<u16>,
     /// L2TP version 2, as either port.
@@ -35,6 +37,7 @@ impl Default for TunnelPorts {
             tzsp: vec![37008],
             gtp: vec![2152],
             teredo: vec![3544],
+            all_teredo: true,
             capwap: vec![5247],
             l2tp: vec![1701],
         }
@@ -61,11 +64,12 @@ pub struct Tunnels {
     /// For each low byte, whether some port has it.
     low_bytes: [bool; 256],
     sorted: Box<[(u16, Kind)]>,
+    pub(crate) all_teredo: bool,
 }
 
 impl Tunnels {
     pub fn new(
-        TunnelPorts { vxlan, geneve, gre, mpls, tzsp, gtp, teredo, capwap, l2tp }: &TunnelPorts,
+        TunnelPorts { vxlan, geneve, gre, mpls, tzsp, gtp, teredo, all_teredo, capwap, l2tp }: &TunnelPorts,
     ) -> Self {
         use Kind::*;
         let lists = [vxlan, geneve, gre, mpls, tzsp, gtp, teredo, capwap, l2tp].into_iter();
@@ -75,7 +79,7 @@ impl Tunnels {
         sorted.sort_unstable();
         let mut low_bytes = [false; _];
         sorted.iter().for_each(|&(port, _)| low_bytes[usize::from(port as u8)] = true);
-        Self { low_bytes, sorted }
+        Self { low_bytes, sorted, all_teredo: *all_teredo }
     }
 
     #[inline]
