@@ -1,5 +1,6 @@
 //! Sockets and syslog as outputs, and outputs that fail.
 
+mod brokers;
 mod several;
 
 use std::io::{BufRead, BufReader, Read, Write};

@@ -1,16 +1,17 @@
 //! From the configuration to the open outputs.
 
 use std::io::{self, IsTerminal};
+use std::os::unix::fs::lchown;
 use std::path::PathBuf;
 
 use nids::output::{Format, Style};
 use nids::sensor::{Destination, Output, OutputSettings};
 use nids::{FileStore, Reporting, StoreSettings};
-use nix::unistd::User;
 
 use crate::config::{Config, OutputConfig, event_types};
 use crate::failure::Failure;
 use crate::replacement::{LOG_MODE, PACKET_MODE};
+use crate::service::Identity;
 
 fn is_terminal(config: &Config, output: &OutputConfig) -> bool {
     config.destination_of(output) == Destination::StandardOutput && io::stdout().is_terminal()
@@ -20,15 +21,32 @@ fn format_of(config: &Config, output: &OutputConfig) -> Format {
     output.format.unwrap_or(if is_terminal(config, output) { Format::Fast } else { Format::Eve })
 }
 
-/// Has the engine gather just what the outputs can show, and gives it the store for files.
+/// Has the engine gather just what the outputs can show. It writes nothing.
 pub fn fit(config: &mut Config) -> Result<(), Failure> {
-    config.fit_to(&Vec::from_iter(config.all_outputs().iter().map(|output| format_of(config, output))))?;
-    let folder = config.extract.folder.as_deref().map(|folder| config.in_log_folder(folder));
-    config.engine.files.store = folder.map(|folder| open_store(config, folder)).transpose()?;
-    Ok(())
+    config.fit_to(&Vec::from_iter(config.all_outputs().iter().map(|output| format_of(config, output))))
 }
 
-fn open_store(config: &Config, folder: PathBuf) -> Result<FileStore, Failure> {
+/// The folders that were made for `--extract`, innermost first. Unless they are kept, those that are empty go again.
+#[must_use]
+pub struct NewFolders(Vec<PathBuf>);
+
+impl NewFolders {
+    pub fn keep(mut self) {
+        self.0.clear();
+    }
+}
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|folder| drop(std::fs::remove_dir(folder)));
+    }
+}
+
+/// Gives the engine the store for files, if there is to be one.
+pub fn open_store(config: &mut Config) -> Result<NewFolders, Failure> {
+    let Some(folder) = config.extract.folder.as_deref().map(|folder| config.in_log_folder(folder)) else {
+        return Ok(NewFolders(Vec::new()));
+    };
     let name = folder.display().to_string();
     // A later run would read the stored files as captures, which a sender could then choose.
     let absolute = std::path::absolute(&folder).unwrap_or_default();
@@ -40,16 +58,16 @@ fn open_store(config: &Config, folder: PathBuf) -> Result<FileStore, Failure> {
             input.display()
         )));
     }
-    let is_new = !folder.exists();
-    let blame = |error| Failure::Run(format!("can't store files in {name}: {error}"));
-    let store = FileStore::open(StoreSettings { folder: folder.clone(), ..config.extract.store.clone() })
-        .map_err(blame)?;
     // A sensor writes the files after it has become that user.
-    if let Some(user) = config.service.user.as_ref().filter(|_| is_new && config.captures.is_empty()) {
-        let id = User::from_name(user).ok().flatten().map(|user| user.uid.as_raw()).or(user.parse().ok());
-        std::os::unix::fs::lchown(&folder, id, None).map_err(blame)?;
+    let owner = if config.captures.is_empty() { Identity::find(config)?.uid() } else { None };
+    let new = NewFolders(absolute.ancestors().take_while(|path| !path.exists()).map(PathBuf::from).collect());
+    let blame = |error| Failure::Run(format!("can't store files in {name}: {error}"));
+    let settings = StoreSettings { folder, ..config.extract.store.clone() };
+    config.engine.files.store = Some(FileStore::open(settings).map_err(blame)?);
+    if let Some(owner) = owner {
+        new.0.iter().try_for_each(|folder| lchown(folder, Some(owner.as_raw()), None)).map_err(blame)?;
     }
-    Ok(store)
+    Ok(new)
 }
 
 pub fn open_all(config: &Config) -> Result<Vec<Output>, Failure> {

@@ -73,13 +73,16 @@ pub fn check<'a>(
     rules: &'a RuleFiles,
     captures: impl Iterator<Item = &'a Path>,
 ) -> Result<(), Failure> {
-    let destinations = config.destinations();
-    // Syslog takes messages from anyone, and `/dev/null` stands for no output.
-    let may_repeat = |it: &Destination| {
-        matches!(it, Destination::Syslog(_)) || *it == Destination::File("/dev/null".into())
+    let (destinations, all) = (config.destinations(), config.all_outputs());
+    // Syslog takes messages from anyone, and `/dev/null` stands for no output. A broker keeps messages apart, so
+    // outputs that differ can share it.
+    let may_repeat = |at: usize| match &destinations[at] {
+        Destination::Syslog(_) => true,
+        Destination::Broker(_) => !all[..at].contains(&all[at]),
+        other => *other == Destination::File("/dev/null".into()),
     };
     if let Some((_, twice)) =
-        destinations.iter().enumerate().find(|(at, it)| destinations[..*at].contains(it) && !may_repeat(it))
+        destinations.iter().enumerate().find(|(at, it)| destinations[..*at].contains(it) && !may_repeat(*at))
     {
         return Err(Failure::Usage(format!("two outputs would both write to {twice}")));
     }

@@ -93,3 +93,14 @@ fn suricatas_store_has_its_layout() {
     let hash = dir.sum("sha256sum", b"one");
     assert_eq!(dir.read(&format!("filestore/{}/{hash}", &hash[..2])), "one");
 }
+
+#[test]
+fn a_start_that_fails_leaves_no_folder_behind() {
+    let dir = Workdir::new();
+    for fault in ["-S missing.rules", "-o demo.pcap", "-o missing/eve.json"] {
+        assert_ne!(dir.run(&format!("-r demo.pcap --extract new/files {fault}")).status, 0);
+        assert!(!dir.path("new").exists(), "{fault}");
+    }
+    dir.succeed("-r demo.pcap --extract new/files -o new/eve.json");
+    assert!(dir.path("new/files").is_dir());
+}

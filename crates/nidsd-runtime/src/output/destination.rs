@@ -1,4 +1,4 @@
-//! The places that lines can go: a file, standard output, a Unix socket or syslog.
+//! The places that lines can go: a file, standard output, a Unix socket, syslog or a broker.
 
 use std::fmt;
 use std::fs::{File, OpenOptions};
@@ -12,6 +12,7 @@ use std::time::Duration;
 use rustix::fs::{OFlags, fcntl_setfl};
 use rustix::io::Errno;
 
+use super::broker::{Broker, BrokerUrl};
 use super::settings::OutputSettings;
 use super::shorten::shorten;
 use super::unread::Unread;
@@ -37,24 +38,31 @@ pub enum Destination {
     Datagrams(PathBuf),
     /// The Unix datagram socket of a syslog daemon.
     Syslog(PathBuf),
+    /// A Kafka topic or a Redis key. To open it takes the feature `brokers`.
+    Broker(BrokerUrl),
 }
 
 impl Destination {
-    /// Reads `unix:PATH`, `unix-dgram:PATH`, `syslog:` with or without a path, `-`, or else a file's path.
+    /// Reads `unix:PATH`, `unix-dgram:PATH`, `syslog:` with or without a path, a URL, `-`, or else a file's path.
     pub fn parse(path: &Path) -> Self {
         match path.to_str().and_then(|text| text.split_once(':')) {
             Some(("unix", socket)) => Self::Stream(socket.into()),
             Some(("unix-dgram", socket)) => Self::Datagrams(socket.into()),
             Some(("syslog", "")) => Self::Syslog(SYSTEM_LOG.into()),
             Some(("syslog", socket)) => Self::Syslog(socket.into()),
+            _ if let Some(url) = BrokerUrl::recognise(&path.to_string_lossy()) => Self::Broker(url),
             _ if path.as_os_str() == "-" => Self::StandardOutput,
             _ => Self::File(path.into()),
         }
     }
 
-    /// Whether it is one of the three kinds of socket.
+    /// Whether it is a socket of any kind, or a broker.
     pub fn is_socket(&self) -> bool {
         !matches!(self, Self::StandardOutput | Self::File(_))
+    }
+
+    pub(super) fn is_broker(&self) -> bool {
+        matches!(self, Self::Broker(_))
     }
 }
 
@@ -63,6 +71,7 @@ impl fmt::Display for Destination {
         match self {
             Self::StandardOutput => f.write_str("standard output"),
             Self::File(path) => path.display().fmt(f),
+            Self::Broker(url) => url.fmt(f),
             Self::Stream(path) | Self::Datagrams(path) | Self::Syslog(path) => {
                 write!(f, "the socket {}", path.display())
             }
@@ -77,6 +86,8 @@ enum Link {
     Socket(UnixStream),
     /// With what goes before each line.
     Datagrams(UnixDatagram, String),
+    /// It connects by itself, whenever it is written to.
+    Broker(Broker),
 }
 
 /// A destination, with its open file or socket if it has one now.
@@ -130,9 +141,17 @@ impl Connection {
         matches!(&self.link, Some(Link::Stream(stream)) if stream.is_terminal())
     }
 
+    pub fn broker(&self) -> Option<&Broker> {
+        if let Some(Link::Broker(broker)) = &self.link { Some(broker) } else { None }
+    }
+
     /// Opens it anew. After an error, any earlier link still stands. A named pipe with no reader gives
     /// [`io::ErrorKind::NotConnected`].
     pub fn connect(&mut self) -> io::Result<()> {
+        if let Some(Link::Broker(broker)) = &mut self.link {
+            broker.disconnect();
+            return Ok(());
+        }
         let of_file =
             |file: File| Ok(if file.metadata()?.is_file() { Link::Disk(file) } else { Link::Stream(file) });
         let datagrams = |path, prefix| {
@@ -145,6 +164,7 @@ impl Connection {
             Destination::Stream(path) => UnixStream::connect(path).map(Link::Socket),
             Destination::Datagrams(path) => datagrams(path, String::new()),
             Destination::Syslog(path) => datagrams(path, self.syslog_header.clone()),
+            Destination::Broker(url) => Broker::new(url).map(Link::Broker).map_err(io::Error::other),
         }?);
         // A reader that is still there can take the rest from the old connection.
         self.unread = Unread::default();
@@ -190,6 +210,7 @@ impl Connection {
         let first = memchr::memchr(b'\n', lines).map_or(lines.len(), |at| at + 1);
         let piece = &lines[..whole_lines(&lines[..lines.len().min(ATOMIC_BYTES)]).max(first)];
         let sent = match link {
+            Link::Broker(broker) => return broker.write(lines),
             Link::Disk(file) => append(file, lines),
             Link::Stream(stream) => stream.write_all(piece).map(|()| piece.len()),
             Link::Socket(socket) => {
@@ -283,6 +304,8 @@ mod tests {
             ("logs/a:b.json", Destination::File("logs/a:b.json".into())),
             ("unix:/run/eve", Destination::Stream("/run/eve".into())),
             ("unix-dgram:eve", Destination::Datagrams("eve".into())),
+            ("unix:///run/eve", Destination::Stream("///run/eve".into())),
+            ("redis:1.json", Destination::File("redis:1.json".into())),
             ("syslog:", Destination::Syslog("/dev/log".into())),
         ] {
             assert_eq!(Destination::parse(Path::new(text)), expected);

@@ -1,5 +1,6 @@
 //! Turns events into lines, and writes them to their destinations.
 
+mod broker;
 mod destination;
 mod relay;
 mod set;
@@ -16,6 +17,7 @@ use nidsd_types::{Counter, Counters, Event, Signature, Timestamp};
 
 use crate::error::SensorError;
 use crate::observer::Observer;
+pub use broker::BrokerUrl;
 pub use destination::Destination;
 use destination::{Connection, count_lines};
 use relay::{RELAY_ROOM, Relay};
@@ -29,7 +31,7 @@ const BUFFER_BYTES: usize = 256 << 10;
 enum Route {
     /// In a scan: a slow reader slows it.
     Direct(Connection),
-    /// In a scan with other outputs, which must not wait for this one.
+    /// In a scan with other outputs, which must not wait for this one, and for a broker.
     Relayed(Relay),
     /// Live, where nothing may wait, and a failed write is tried again.
     Spooled(Spool),
@@ -52,9 +54,13 @@ pub struct Output {
 
 impl Output {
     /// Creates the file or opens it to append, or connects to the socket. A named pipe needs no reader yet.
+    /// For a broker it only checks the URL and reads the files that it names.
     pub fn open(settings: OutputSettings) -> Result<Self, SensorError> {
         let mut connection = Connection::new(&settings);
         match connection.connect() {
+            Err(error) if settings.destination.is_broker() => {
+                return Err(SensorError::Settings(connection.blame(&error).to_string()));
+            }
             Err(_) if settings.may_connect_later && settings.destination.is_socket() => {}
             Err(error) if error.kind() == io::ErrorKind::NotConnected => {}
             outcome => outcome.map_err(|error| connection.blame(&error))?,
@@ -100,9 +106,9 @@ impl Output {
         Self { route: Route::Spooled(Spool::start(connection, health, is_alone, observer)), ..self }
     }
 
-    fn relayed(self) -> Self {
+    fn relayed(self, observer: Arc<dyn Observer>) -> Self {
         let Route::Direct(connection) = self.route else { return self };
-        Self { route: Route::Relayed(Relay::start(connection, RELAY_ROOM)), ..self }
+        Self { route: Route::Relayed(Relay::start(connection, RELAY_ROOM, observer)), ..self }
     }
 
     /// Whether a person reads its lines as they come.
@@ -110,9 +116,10 @@ impl Output {
         matches!(&self.route, Route::Direct(connection) if connection.is_terminal())
     }
 
-    /// Whether a write waits for another program.
-    fn may_stall(&self) -> bool {
-        matches!(&self.route, Route::Direct(connection) if !connection.is_file() && !connection.is_terminal())
+    /// Whether a scan leaves the writing to another thread, because a write waits for another program.
+    fn needs_relay(&self, has_others: bool) -> bool {
+        let may_stall = matches!(&self.route, Route::Direct(it) if !it.is_file() && !it.is_terminal());
+        may_stall && (has_others || self.settings.destination.is_broker())
     }
 
     /// The lines of a table of counters are not counted as events.
@@ -223,6 +230,9 @@ impl Output {
             Route::Relayed(mut relay) => {
                 let outcome = relay.wait();
                 own[Counter::EventsWritten] += relay.written;
+                if self.settings.destination.is_broker() {
+                    own[Counter::EventsDropped] += relay.offered - relay.written;
+                }
                 outcome
             }
             Route::Spooled(spool) => spool.close(&mut own),

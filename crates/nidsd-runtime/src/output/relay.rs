@@ -5,12 +5,15 @@
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
-use std::thread;
+use std::time::Instant;
+use std::{io, thread};
 
 use crossbeam::channel::{self, Receiver, Sender};
 
 use super::destination::{Connection, count_lines};
+use super::spool::RETRY_AFTER;
 use crate::error::SensorError;
+use crate::observer::{Notice, Observer};
 
 /// How many bytes may wait in each place.
 #[derive(Clone, Copy)]
@@ -42,18 +45,20 @@ pub(super) struct Relay {
     waiting: Room,
     /// The temporary file, with its length. It is let go whenever the reader has caught up.
     overflow: Option<(Arc<File>, u64)>,
+    pub offered: u64,
     pub written: u64,
 }
 
 impl Relay {
-    pub fn start(connection: Connection, room: Room) -> Self {
+    pub fn start(connection: Connection, room: Room, observer: Arc<dyn Observer>) -> Self {
         let ((queue, chunks), (replies, receipts)) = (channel::unbounded(), channel::unbounded());
-        thread::spawn(move || write_chunks(connection, &chunks, &replies));
+        thread::spawn(move || write_chunks(connection, &chunks, &replies, &*observer));
         let waiting = Room { memory: 0, disk: 0 };
-        Self { queue: Some(queue), receipts, room, waiting, overflow: None, written: 0 }
+        Self { queue: Some(queue), receipts, room, waiting, overflow: None, offered: 0, written: 0 }
     }
 
     pub fn add(&mut self, lines: &[u8]) -> Result<(), SensorError> {
+        self.offered += count_lines(lines);
         while let Ok(receipt) = self.receipts.try_recv() {
             self.note(receipt)?;
         }
@@ -110,8 +115,14 @@ impl Relay {
     }
 }
 
-fn write_chunks(mut connection: Connection, chunks: &Receiver<Chunk>, receipts: &Sender<Receipt>) {
+fn write_chunks(
+    mut connection: Connection,
+    chunks: &Receiver<Chunk>,
+    receipts: &Sender<Receipt>,
+    observer: &dyn Observer,
+) {
     // The empty chunk opens a named pipe, whose reader must see an end even if there are no events.
+    // It also finds out early whether a broker is there.
     for chunk in std::iter::once(Chunk::InMemory(Vec::new())).chain(chunks) {
         let (freed, read, lines) = match chunk {
             Chunk::InMemory(lines) => (Room { memory: lines.len() as u64, disk: 0 }, Ok(()), lines),
@@ -121,13 +132,45 @@ fn write_chunks(mut connection: Connection, chunks: &Receiver<Chunk>, receipts: 
             }
         };
         let mut rest = &lines[..];
-        let outcome =
-            read.and_then(|()| connection.write_all(&mut rest)).map_err(|error| connection.blame(&error));
+        let outcome = read
+            .and_then(|()| deliver(&mut connection, &mut rest, observer))
+            .map_err(|error| connection.blame(&error));
         let (lines_written, has_failed) = (count_lines(&lines[..lines.len() - rest.len()]), outcome.is_err());
         if receipts.send(Receipt { freed, lines_written, outcome }).is_err() || has_failed {
             return;
         }
     }
+}
+
+/// Writes all of `lines`. A broker that is away is waited for.
+fn deliver(connection: &mut Connection, lines: &mut &[u8], observer: &dyn Observer) -> io::Result<()> {
+    if connection.broker().is_none() {
+        return connection.write_all(lines);
+    }
+    let (mut last_progress, mut has_warned) = (Instant::now(), false);
+    loop {
+        let before = lines.len();
+        let outcome = connection.write(lines);
+        if lines.len() < before {
+            last_progress = Instant::now();
+        }
+        let error = match outcome {
+            Ok(()) if lines.is_empty() => break,
+            Ok(()) => continue,
+            Err(error) => error,
+        };
+        let patience = connection.broker().and_then(|broker| broker.patience(&error));
+        let Some(patience) = patience.filter(|&it| last_progress.elapsed() < it) else { return Err(error) };
+        if !std::mem::replace(&mut has_warned, true) {
+            let (reason, seconds) = (connection.blame(&error), patience.as_secs());
+            observer.notice(Notice::Warning(format!("{reason}; trying again for up to {seconds} s")));
+        }
+        thread::sleep(RETRY_AFTER);
+    }
+    if has_warned {
+        observer.notice(Notice::Info(format!("the output works again: {}", connection.destination)));
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -148,7 +191,7 @@ mod tests {
             let path = folder.path().join("socket");
             let listener = UnixListener::bind(&path).unwrap();
             let connection = Connection::new(&OutputSettings::new(Destination::Stream(path), Format::Eve));
-            let mut relay = Relay::start(connection, Room { memory: 10_000, disk });
+            let mut relay = Relay::start(connection, Room { memory: 10_000, disk }, Arc::new(drop));
             let (early, late) = lines.split_at(reader_starts_at);
             early.iter().for_each(|line| relay.add(line.as_bytes()).unwrap());
             let reader = thread::spawn(move || std::io::read_to_string(listener.accept().unwrap().0));

@@ -17,17 +17,18 @@ pub(crate) struct Outputs {
 }
 
 impl Outputs {
-    /// A lone output is written by the scan itself, and so are files and terminals.
+    /// Files and terminals are written by the scan itself, and so is a lone pipe or socket.
     pub fn for_scan(outputs: Vec<Output>, observer: Arc<dyn Observer>) -> Self {
         let has_several = outputs.len() > 1;
-        let route =
-            |output: Output| if has_several && output.may_stall() { output.relayed() } else { output };
+        let route = |output: Output| {
+            if output.needs_relay(has_several) { output.relayed(observer.clone()) } else { output }
+        };
         Self { working: outputs.into_iter().map(route).collect(), failed: Vec::new(), observer }
     }
 
     /// The most memory that the queues of [`Self::for_scan`] take.
     pub fn scan_bytes(outputs: &[Output]) -> usize {
-        let relays = outputs.iter().filter(|output| outputs.len() > 1 && output.may_stall());
+        let relays = outputs.iter().filter(|output| output.needs_relay(outputs.len() > 1));
         relays.count() * RELAY_ROOM.memory as usize
     }
 

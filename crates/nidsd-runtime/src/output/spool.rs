@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use crossbeam::channel::{self, Receiver, RecvTimeoutError, Sender};
 use nidsd_types::{Counter, Counters};
 
+use super::broker::BATCH_BYTES;
 use super::destination::{Connection, count_lines};
 use crate::error::SensorError;
 use crate::observer::{Notice, Observer};
@@ -17,7 +18,7 @@ use crate::text::counted;
 /// Lines wait for the output to recover until there are this many bytes of them. Later ones are dropped.
 pub(crate) const QUEUED_BYTES: usize = 32 << 20;
 /// How often a failed output is tried again, and a request to reopen it is looked for.
-const RETRY_AFTER: Duration = Duration::from_millis(200);
+pub(super) const RETRY_AFTER: Duration = Duration::from_millis(200);
 /// At exit, the output is given up after this long without progress.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -145,13 +146,24 @@ impl Writer {
     fn run(mut self, chunks: &Receiver<Vec<u8>>) {
         while !self.health.has_lost_reader() {
             match chunks.recv_timeout(RETRY_AFTER) {
-                Ok(chunk) => {
+                Ok(mut chunk) => {
+                    // Each write to a broker waits for its answer, so it takes all that has gathered meanwhile.
+                    while self.connection.broker().is_some()
+                        && chunk.len() < BATCH_BYTES
+                        && let Ok(next) = chunks.try_recv()
+                    {
+                        chunk.extend(next);
+                    }
                     self.write(&chunk);
                     self.health.waiting_bytes.fetch_sub(chunk.len(), Relaxed);
                 }
                 Err(RecvTimeoutError::Timeout) => {
                     self.write(&[]);
                     self.reopen_if_asked();
+                    // So that a wrong address or password is reported before the first event.
+                    if self.connection.broker().is_some_and(|broker| !broker.is_connected()) {
+                        self.write_some(&[]);
+                    }
                 }
                 Err(RecvTimeoutError::Disconnected) => return self.write(&[]),
             }

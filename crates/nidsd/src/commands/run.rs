@@ -24,6 +24,7 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     // All the inputs are known only once the rules are read, and until then nothing is written.
     let (loaded, captures) = (rules::builder(&config).load()?, Captures::list(&config.captures));
     overlap::check(&config, &RuleFiles::of(&loaded), captures.paths())?;
+    let new_folders = output::open_store(&mut config)?;
     // Tried now, so that a wrong path doesn't cost a day's results.
     let prepare = |path: &Option<PathBuf>, mode| {
         path.as_deref().map(|path| Replacement::prepare(path, mode)).transpose()
@@ -50,6 +51,7 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     let (RunStats { counters, alerts, profile, undecoded, datasets, failure, .. }, signal) = match in_force {
         Some(rules) if config.service.takes_captures => {
             let counters = service::take_captures(&config, engine, rules, reports)?;
+            new_folders.keep();
             return write_stats(stats, &counters, started);
         }
         Some(rules) => {
@@ -62,6 +64,7 @@ pub fn run(config: &Config) -> Result<(), Failure> {
             scan(&config, builder, captures, alert_pcap)?
         }
     };
+    new_folders.keep();
     let has_read_frames = counters[Counter::Frames] > 0;
     let forgives = config.scan.forgives_damage && has_read_frames;
     let failure =

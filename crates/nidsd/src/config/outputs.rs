@@ -67,6 +67,15 @@ pub fn event_types() -> Vec<&'static str> {
     ["alert", "stats"].into_iter().chain(Logs::kinds().into_iter().map(|(name, _)| name)).collect()
 }
 
+/// The value of the setting `key`, as it may be printed.
+pub fn without_secret(key: &str, value: &str) -> String {
+    match Destination::parse(Path::new(value)) {
+        _ if key.rsplit('.').next() == Some("password") => "***".into(),
+        Destination::Broker(url) if key.contains("output") => url.redacted(),
+        _ => value.into(),
+    }
+}
+
 impl OutputConfig {
     pub fn new(path: PathBuf, format: Option<Format>) -> Self {
         Self {

@@ -1,8 +1,9 @@
 //! The list under `outputs`, and where the program's own messages go.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use nids::output::Format;
+use nids::sensor::Destination;
 
 use super::translation::Kind::Text;
 use super::translation::{Outcome, Translation};
@@ -56,6 +57,7 @@ impl Translation<'_> {
             "unix_stream" => format!("unix:{name}"),
             "unix_dgram" => format!("unix-dgram:{name}"),
             "syslog" => SYSLOG.into(),
+            "redis" => redis_url(section)?,
             other => {
                 self.refuse(section, format_args!("nidsd can't write to {other}"));
                 return Ok(None);
@@ -103,4 +105,50 @@ impl Translation<'_> {
         }
         Ok(())
     }
+}
+
+/// The URL that `--output` would take for a section with `filetype: redis`.
+fn redis_url(output: &Node) -> Result<String, String> {
+    let text =
+        |key: &str, default| output.text_at(&format!("redis.{key}")).map(|text| text.unwrap_or(default));
+    // Events always go in batches, from a thread of their own.
+    ["redis.async", "redis.pipelining"]
+        .iter()
+        .filter_map(|key| output.find(key))
+        .for_each(Node::mark_all_read);
+
+    let mut options = format!("mode={}", escaped(text("mode", "list")?));
+    if let Some(length) = output.text_at("redis.stream-maxlen")? {
+        options += &format!("&stream-maxlen={}", escaped(length));
+    }
+    if output.flag_at("redis.stream-trim-exact")? == Some(true) {
+        options += "&stream-trim-exact=yes";
+    }
+    let host = match text("server", "127.0.0.1")? {
+        socket if socket.contains('/') => {
+            options += &format!("&socket={}", escaped(socket));
+            "localhost".into()
+        }
+        ipv6 if ipv6.contains(':') => format!("[{ipv6}]"),
+        host => escaped(host),
+    };
+    let login = match (text("username", "")?, text("password", "")?) {
+        ("", "") => String::new(),
+        (user, password) => format!("{}:{}@", escaped(user), escaped(password)),
+    };
+    let (port, key) = (escaped(text("port", "6379")?), escaped(text("key", "suricata")?));
+    let url = format!("redis://{login}{host}:{port}/{key}?{options}");
+    if let Destination::Broker(url) = Destination::parse(Path::new(&url)) {
+        url.check().map_err(|reason| output.find("redis").unwrap_or(output).blame(reason))?;
+    }
+    Ok(url)
+}
+
+/// Percent-encodes all but what can have no meaning in a part of a URL.
+fn escaped(text: &str) -> String {
+    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"._-/".contains(&byte) {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02X}"),
+    };
+    text.bytes().map(escape).collect()
 }
