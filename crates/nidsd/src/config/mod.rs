@@ -16,7 +16,7 @@ mod text;
 mod value;
 
 pub use model::Config;
-pub use outputs::{OutputConfig, event_types};
+pub use outputs::{OutputConfig, event_types, without_secret};
 pub use remarks::Unsupported;
 pub use text::decode_text;
 pub use value::number;

@@ -40,7 +40,7 @@ pub(super) const ROWS: &[Row] = rows! {
     "cpus" cpus "The cores to run on: all, or a list such as \"2-7,10\".";
     "workers" workers "The number of inspection threads. auto is one for each core or, live, for each receive queue.";
 
-    "output" output "Where events go, one or several: a file, unix:SOCKET, unix-dgram:SOCKET or syslog:. With none here or in outputs, they go to standard output.";
+    "output" output "Where events go, one or several: a file, unix:SOCKET, unix-dgram:SOCKET, syslog:, kafka://HOST:PORT/TOPIC or redis://HOST:PORT/KEY. With none here or in outputs, they go to standard output.";
     "outputs" outputs "Outputs with settings of their own, such as [{path = \"dns.json\", types = [\"dns\"]}]. output.md lists their keys.";
     "log-folder" log_folder "The folder from which the relative paths of outputs, message-file and extract.folder count.";
     "message-file" message_file "A file to append warnings and summaries to, besides standard error.";
@@ -143,6 +143,7 @@ pub(super) const ROWS: &[Row] = rows! {
     "decoder.ports.teredo" engine.tunnel_ports.teredo "The UDP ports, at either end, of Teredo.";
     "decoder.ports.capwap" engine.tunnel_ports.capwap "The UDP ports, at either end, of CAPWAP's data channel.";
     "decoder.ports.l2tp" engine.tunnel_ports.l2tp "The UDP ports, at either end, of L2TP.";
+    "decoder.all-teredo" engine.tunnel_ports.all_teredo "Also open Teredo from relays, which use any port, and Teredo behind an authentication header.";
     "defrag.memory" engine.fragment_memory "The most bytes of IP fragments to hold while their datagrams are incomplete.";
 
     "stream.depth" engine.stream_depth "Bytes to reassemble in each direction; later ones are checked packet by packet. 0 is no limit.";

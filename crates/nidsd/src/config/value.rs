@@ -127,7 +127,7 @@ impl Word for PathBuf {
     }
 
     fn spell(&self) -> String {
-        self.display().to_string()
+        super::without_secret("output", &self.display().to_string())
     }
 }
 

@@ -23,6 +23,7 @@ impl Translation<'_> {
             let kinds = match name {
                 "files" => &["fileinfo"][..],
                 "ftp" => &["ftp", "ftp_data"],
+                "bittorrent-dht" => &["bittorrent_dht"],
                 "http2" => &["http"],
                 _ => &[name],
             };
@@ -33,6 +34,7 @@ impl Translation<'_> {
             types.extend(known.iter().filter(|known| kinds.contains(known)).copied());
             match name {
                 // Its options would override those of `http`, whose events it shares.
+                "bittorrent-dht" => &["bittorrent_dht"],
                 "http2" => continue,
                 "alert" if section.flag_at("tagged-packets")? == Some(true) => types.push("packet"),
                 "dns" => match section.read("version") {

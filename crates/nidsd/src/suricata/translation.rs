@@ -6,7 +6,7 @@ use toml::Value;
 
 use super::tree::{Node, as_flag};
 use super::unread;
-use crate::config::{Config, Unsupported};
+use crate::config::{Config, Unsupported, without_secret};
 
 pub type Outcome = Result<(), String>;
 
@@ -49,7 +49,9 @@ impl Translation<'_> {
 
     fn list(&mut self, node: &Node, reason: Option<String>) {
         let key = match &node.value {
-            Some(value) if node.children.is_empty() => format!("{} = {value}", node.key),
+            Some(value) if node.children.is_empty() => {
+                format!("{} = {}", node.key, without_secret(&node.key, value))
+            }
             _ => node.key.clone(),
         };
         self.config.unsupported.push(Unsupported { place: node.place.to_string(), key, reason });

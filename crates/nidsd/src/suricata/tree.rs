@@ -4,6 +4,8 @@ use std::cell::Cell;
 use std::fmt::{self, Display};
 use std::rc::Rc;
 
+use crate::config::without_secret;
+
 /// Keys are looked up one by one. Suricata's own largest mapping has about 60.
 const MOST_KEYS: usize = 10_000;
 pub const DEEPEST: usize = 64;
@@ -143,7 +145,8 @@ impl Node {
     /// Every key below it with its value, as `--dump-config` prints them.
     pub fn flatten(&self, pairs: &mut Vec<(String, Option<String>)>) {
         for child in &self.children {
-            pairs.push((child.key.clone(), child.value.clone()));
+            let value = child.value.as_deref().map(|value| without_secret(&child.key, value));
+            pairs.push((child.key.clone(), value));
             child.flatten(pairs);
         }
     }
