@@ -40,7 +40,7 @@ pub use live::{
     check_interface,
 };
 pub use observer::{Notice, Observer};
-pub use output::{Destination, Output, OutputSettings, Syslog};
+pub use output::{BrokerUrl, Destination, Output, OutputSettings, Syslog};
 pub use setup::{Detection, EventHandler, Setup, default_workers};
 pub use stats::{InterfaceCounts, RuleAlerts, RunStats, Snapshot};
 pub use text::{counted, grouped};

@@ -32,8 +32,9 @@ pub use nidsd_capture::{Filter, FilterError};
 pub use nidsd_pinner::card::Tuning;
 pub use nidsd_pinner::{SpillPolicy, at_low_priority};
 pub use nidsd_runtime::{
-    AlertPcapFile, Blindness, Captures, Checkup, Destination, Grouping, InterfaceCounts, InterfaceProblem,
-    LiveSettings, Notice, Observer, Output, OutputSettings, Reorder, RuleAlerts, RunStats, ScanSettings,
-    SensorError, Severity, Snapshot, Syslog, TunedCard, check_interface, counted, default_workers, grouped,
+    AlertPcapFile, Blindness, BrokerUrl, Captures, Checkup, Destination, Grouping, InterfaceCounts,
+    InterfaceProblem, LiveSettings, Notice, Observer, Output, OutputSettings, Reorder, RuleAlerts, RunStats,
+    ScanSettings, SensorError, Severity, Snapshot, Syslog, TunedCard, check_interface, counted,
+    default_workers, grouped,
 };
 pub use run::Sensor;
