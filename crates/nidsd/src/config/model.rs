@@ -42,6 +42,7 @@ pub struct Config {
     pub dataset_folder: Option<PathBuf>,
     pub search: Search,
     pub capture: LiveSettings,
+    pub simulates_inline: bool,
     pub card: Tuning,
     pub scan: Scan,
     pub events: Events,
@@ -66,7 +67,7 @@ pub struct Config {
 
 impl Config {
     pub fn is_live(&self) -> bool {
-        !self.capture.interfaces.is_empty()
+        !self.capture.interfaces.is_empty() || self.capture.is_inline()
     }
 
     pub fn worker_count(&self) -> Option<usize> {

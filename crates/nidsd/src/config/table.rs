@@ -81,6 +81,11 @@ pub(super) const ROWS: &[Row] = rows! {
     "promiscuous" capture.promiscuous "Put the interfaces in promiscuous mode.";
     "reorder" capture.reorder "Whether to merge the queues' frames by arrival time: always or never. auto does so where a flow's two directions may arrive on different queues.";
 
+    "inline.bridges" capture.bridges "Pairs of interfaces to forward frames between, such as [\"eth1:eth2\"].";
+    "inline.nfqueues" capture.nfqueues "The netfilter queues to give verdicts on.";
+    "inline.tap" capture.tap "Forward every frame and only alert, whatever the rules' actions.";
+    "inline.simulate" simulates_inline "On files, report what inline would have dropped.";
+
     "xdp.zero-copy" capture.zero_copy "Use AF_XDP's zero-copy mode where the driver has it.";
     "xdp.metadata" capture.metadata "Have the XDP program pass each TCP segment's flow hash and header offsets.";
     "xdp.drop-finished" capture.drop_finished "Have the XDP program drop the TCP flows that no rule can alert on any more.";

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use ipnet::IpNet;
-use nids::sensor::{Method, Reorder};
+use nids::sensor::{LiveSettings, Method, Reorder};
 use nids::{Checksums, Dialect, OverlapPolicy};
 use toml::Value;
 
@@ -128,6 +128,16 @@ impl Word for PathBuf {
 
     fn spell(&self) -> String {
         super::without_secret("output", &self.display().to_string())
+    }
+}
+
+impl Word for [String; 2] {
+    fn parse(text: &str) -> Result<Self, String> {
+        LiveSettings::parse_bridge(text)
+    }
+
+    fn spell(&self) -> String {
+        self.join(":")
     }
 }
 
