@@ -34,7 +34,6 @@ impl Translation<'_> {
             types.extend(known.iter().filter(|known| kinds.contains(known)).copied());
             match name {
                 // Its options would override those of `http`, whose events it shares.
-                "bittorrent-dht" => &["bittorrent_dht"],
                 "http2" => continue,
                 "alert" if section.flag_at("tagged-packets")? == Some(true) => types.push("packet"),
                 "dns" => match section.read("version") {
