@@ -34,6 +34,8 @@ mod rules;
 mod scanner;
 #[cfg(feature = "sensor")]
 pub mod sensor;
+#[cfg(feature = "settings")]
+pub mod settings;
 #[cfg(feature = "sensor")]
 pub mod summary;
 mod types;

@@ -1,9 +1,9 @@
 //! The cores that the process may run on.
 
+use nids::settings::{Setting, quoted, text};
 use rustix::thread::{CpuSet, sched_setaffinity};
 use toml::Value;
 
-use super::value::{Setting, quoted, text};
 use crate::failure::Failure;
 
 /// With none, those that it was started with.

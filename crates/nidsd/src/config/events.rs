@@ -1,10 +1,8 @@
 //! Which events are written, and what they carry.
 
-use nids::output::Format;
+use nids::settings::{Optional, Setting, Word, choices, choose, number};
 use nids::{LogOptions, Logs};
 use toml::Value;
-
-use super::value::{Setting, Word, choices, choose, number};
 
 const ALL: &str = "all";
 
@@ -34,7 +32,7 @@ impl Default for Events {
             logs: Vec::new(),
             options: LogOptions::default(),
             host: None,
-            dns: DnsVersion(3),
+            dns: DnsVersion::default(),
             stats_interval: 8,
             colour: Colour(None),
         }
@@ -50,10 +48,6 @@ impl Events {
 }
 
 choices! {
-    Option<Format> {
-        "auto" None, "eve" Some(Format::Eve), "fast" Some(Format::Fast), "snort-json" Some(Format::SnortJson),
-        "stats" Some(Format::Stats)
-    }
     Colour { "auto" Colour(None), "always" Colour(Some(true)), "never" Colour(Some(false)) }
 }
 
@@ -82,12 +76,10 @@ impl Setting for DnsVersion {
     }
 }
 
-impl Setting for Option<DnsVersion> {
-    fn assign(&mut self, value: &Value) -> Result<(), String> {
-        self.insert(DnsVersion(3)).assign(value)
-    }
-
-    fn show(&self) -> Option<String> {
-        self.as_ref()?.show()
+impl Default for DnsVersion {
+    fn default() -> Self {
+        Self(3)
     }
 }
+
+impl Optional for DnsVersion {}

@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use nids::LogOptions;
 use nids::output::Format;
 use nids::sensor::{Destination, Syslog};
-use nids::{LogOptions, Logs};
+use nids::settings::{Item, Setting, choose, merged_log_options, set_log_option};
 use toml::Value;
 
 use super::events::DnsVersion;
-use super::log_options;
 use super::model::Config;
-use super::value::{Setting, choose};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OutputConfig {
@@ -61,20 +60,6 @@ const FIELDS: &[(&str, Field)] = &[
     ("dns-version", |it| &mut it.dns),
     ("options", |it| &mut it.options),
 ];
-
-/// Every `event_type` that an output can ask for.
-pub fn event_types() -> Vec<&'static str> {
-    ["alert", "stats"].into_iter().chain(Logs::kinds().into_iter().map(|(name, _)| name)).collect()
-}
-
-/// The value of the setting `key`, as it may be printed.
-pub fn without_secret(key: &str, value: &str) -> String {
-    match Destination::parse(Path::new(value)) {
-        _ if key.rsplit('.').next() == Some("password") => "***".into(),
-        Destination::Broker(url) if key.contains("output") => url.redacted(),
-        _ => value.into(),
-    }
-}
 
 impl OutputConfig {
     pub fn new(path: PathBuf, format: Option<Format>) -> Self {
@@ -132,13 +117,13 @@ impl Config {
     }
 
     pub fn options_of(&self, output: &OutputConfig) -> LogOptions {
-        log_options::merged(&self.events.options, &output.options)
+        merged_log_options(&self.events.options, &output.options)
     }
 
     /// Sets `KIND.NAME` for every output, even those that have it among their own options.
     pub fn set_log_option(&mut self, key: &str, value: &Value) -> Result<(), String> {
         let own = self.outputs.iter_mut().map(|output| &mut output.options);
-        own.chain([&mut self.events.options]).try_for_each(|options| log_options::set(options, key, value))
+        own.chain([&mut self.events.options]).try_for_each(|options| set_log_option(options, key, value))
     }
 
     pub fn destinations(&self) -> Vec<Destination> {
@@ -155,18 +140,14 @@ impl Config {
     }
 }
 
-impl Setting for Vec<OutputConfig> {
-    fn assign(&mut self, value: &Value) -> Result<(), String> {
-        let read = |item: &Value| {
-            let table = item.as_table().ok_or("expected tables, such as {path = \"eve.json\"}")?;
-            let mut output = OutputConfig::new("-".into(), None);
-            table.iter().try_for_each(|(key, value)| output.set(key, value)).map(|()| output)
-        };
-        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        items.iter().map(read).collect::<Result<_, _>>().map(|outputs| *self = outputs)
+impl Item for OutputConfig {
+    fn read(value: &Value) -> Result<Self, String> {
+        let table = value.as_table().ok_or("expected tables, such as {path = \"eve.json\"}")?;
+        let mut output = Self::new("-".into(), None);
+        table.iter().try_for_each(|(key, value)| output.set(key, value)).map(|()| output)
     }
 
-    fn show(&self) -> Option<String> {
+    fn show_list(outputs: &[Self]) -> String {
         let line = |output: &OutputConfig| {
             let (mut output, mut plain) = (output.clone(), OutputConfig::new("".into(), None));
             let changed = FIELDS.iter().filter_map(|(key, field)| {
@@ -176,25 +157,10 @@ impl Setting for Vec<OutputConfig> {
             });
             format!("\n    {{ {} }},", Vec::from_iter(changed).join(", "))
         };
-        Some(format!(
+        format!(
             "[{}{}]",
-            String::from_iter(self.iter().map(line)),
-            if self.is_empty() { "" } else { "\n" }
-        ))
-    }
-}
-
-/// An output's kinds of event.
-impl Setting for Option<Vec<String>> {
-    fn assign(&mut self, value: &Value) -> Result<(), String> {
-        let mut names = Vec::<String>::new();
-        names.assign(value)?;
-        let known = Vec::from_iter(event_types().into_iter().map(|name| (name, name)));
-        let names = names.iter().map(|name| choose(name, &known).map(String::from));
-        names.collect::<Result<_, _>>().map(|names| *self = Some(names))
-    }
-
-    fn show(&self) -> Option<String> {
-        self.as_ref()?.show()
+            String::from_iter(outputs.iter().map(line)),
+            if outputs.is_empty() { "" } else { "\n" }
+        )
     }
 }

@@ -3,10 +3,9 @@
 use std::time::Duration;
 
 use nids::matcher::{CudaError, CudaOptions};
+use nids::settings::{Setting, quoted};
 use nids::{Backend, EngineBuilder, GpuSettings, Layout};
 use toml::Value;
-
-use super::value::{Setting, choices, quoted};
 
 /// Each takes a thread and a pass over every batch.
 const MOST_HELPERS: usize = 64;
@@ -93,11 +92,6 @@ impl Search {
 
 fn millis(count: usize) -> Duration {
     Duration::from_millis(count as u64)
-}
-
-choices! {
-    Backend { "auto" Backend::Auto, "cpu" Backend::Cpu, "cuda" Backend::Cuda }
-    Layout { "auto" Layout::Auto, "full" Layout::Full, "compact" Layout::Compact }
 }
 
 impl Setting for Helpers {

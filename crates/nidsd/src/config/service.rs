@@ -1,11 +1,7 @@
 //! How a live run fits into its host: its user, its pid file, and the ways to talk to it.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::PathBuf;
-
-use toml::Value;
-
-use super::value::{Setting, quoted};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Service {
@@ -34,25 +30,5 @@ pub struct Reload {
 impl Default for Reload {
     fn default() -> Self {
         Self { settle_ms: 1000, min_percent: 50, on_hup: true }
-    }
-}
-
-impl Setting for Option<SocketAddr> {
-    fn assign(&mut self, value: &Value) -> Result<(), String> {
-        let text = value.as_integer().map(|port| port.to_string()).or(value.as_str().map(String::from));
-        let parse =
-            |text: &str| text.parse().ok().or_else(|| Some((Ipv4Addr::LOCALHOST, text.parse().ok()?).into()));
-        *self = match text.as_deref() {
-            Some("") => None,
-            text => Some(
-                text.and_then(parse)
-                    .ok_or("expected a port, or an address and a port as in 10.0.0.2:9917")?,
-            ),
-        };
-        Ok(())
-    }
-
-    fn show(&self) -> Option<String> {
-        self.map(|address| quoted(&address.to_string()))
     }
 }

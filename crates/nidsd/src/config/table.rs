@@ -1,21 +1,11 @@
-//! The table of settings: each one's key, field and meaning, in the order of `nidsd settings`.
+//! The table of the program's settings: each one's key, field and meaning. `nidsd settings` shows them in this
+//! order, and then the engine's, which `nids::settings` has.
+
+use nids::settings::{Row, rows};
 
 use super::model::Config;
-use super::value::Setting;
 
-pub(super) struct Row {
-    pub key: &'static str,
-    pub help: &'static str,
-    pub field: fn(&mut Config) -> &mut dyn Setting,
-}
-
-macro_rules! rows {
-    ($($key:literal $($field:ident).+ $help:literal;)*) => {
-        &[$(Row { key: $key, help: $help, field: |config| &mut config.$($field).+ }),*]
-    };
-}
-
-pub(super) const ROWS: &[Row] = rows! {
+pub(super) const ROWS: &[Row<Config>] = rows! {
     "rules" rules "Rule files, folders of *.rules, a feed's .tar.gz or .zip, a snort.conf or a snort.lua. With none, the built-in starter rules are used.";
     "dialect" dialect "Whose rule syntax to assume: snort2, snort3 or suricata. auto tells it from the rules themselves.";
     "strict" strict "Exit with an error if any rule can't be loaded, instead of skipping it.";
@@ -48,20 +38,11 @@ pub(super) const ROWS: &[Row] = rows! {
     "color" events.colour "Whether fast lines are coloured: always, never, or auto for a terminal only.";
     "log" events.logs "The EVE event types to write besides alerts, such as flow and http, or all. `nidsd --help` lists them.";
     "log-options" events.options "What each kind of event carries, such as {http.custom = [\"cookie\"]}. output.md lists the options.";
-    "payload" engine.reporting.payload "Add the payload to alerts.";
-    "packet" engine.reporting.packet "Add the frame to alerts.";
-    "show-match" engine.reporting.excerpts "Add the bytes that matched to alerts.";
-    "eve.context" engine.reporting.context "Add the transaction that an alert is about, such as its HTTP request, to the alert.";
     "eve.host" events.host "The sensor's name, for the host field of each event. With none, a live sensor uses the host name.";
     "eve.dns-version" events.dns "The layout of dns objects: 3 as in Suricata 8, or 2 as in Suricata 7.";
     "eve.stats-interval" events.stats_interval "Seconds between a live sensor's stats events. 0 turns them off.";
     "stats" stats "A file to write all counters to at exit, as JSON.";
 
-    "files.hashes" engine.files "The hashes in fileinfo events: any of md5, sha1 and sha256.";
-    "files.mimetype" engine.files.mimetype "Add the media type that a file's first bytes show.";
-    "files.magic" engine.files.magic "Add the description that file(1) would give, which takes far longer.";
-    "files.limit" engine.files.limit "The most bytes of a file to hash and store. 0 is no limit.";
-    "files.stray-line-ending" engine.files.stray_line_ending "Count a line ending that follows a response's stated length as part of its file, as Suricata does.";
     "extract.folder" extract.folder "A folder to store transferred files in, each named by its SHA-256.";
     "extract.quota" extract.store.quota "The most bytes that this folder's files may take. 0 is no limit.";
     "extract.every-file" extract.store.every_file "Store every file. With false, only those that a rule with filestore matches.";
@@ -115,7 +96,6 @@ pub(super) const ROWS: &[Row] = rows! {
 
     "backend" search.backend "Where the multi-pattern search runs: cpu, cuda, or auto, which uses a GPU if there is one and it helps.";
     "layout" search.layout "How the Aho-Corasick tables are stored: full or compact. auto searches with vector filters first, and is the fastest on a CPU.";
-    "batch-bytes" engine.batch_bytes "How many bytes of traffic are searched at a time. auto leaves it to the back end. It changes no alert.";
     "pipeline.helpers" search.helpers "Extra threads that do the multi-pattern search for all workers, so that one heavy flow can use several cores. They aren't used beside a GPU.";
     "gpu.devices" search.devices "The GPUs to use: all, or their numbers, such as [0, 2].";
     "gpu.batch-wait-ms" search.wait_ms "Milliseconds that a part-filled batch may wait for more traffic before it goes to the GPU.";
@@ -129,42 +109,4 @@ pub(super) const ROWS: &[Row] = rows! {
     "gpu.filter-bytes" search.filter_bytes "The most shared memory for the GPU's filter: a power of two from 1024 to 32768, or 0 for no filter.";
 
     "memory" memory "The most memory that the whole process may take. auto is traffic-memory, besides the rules, rings and queues. limits.md shows how it is divided.";
-    "traffic-memory" engine.memory "With memory auto, the most memory for flows, streams and the like.";
-    "checksums" engine.checksums "verify leaves out packets with a wrong checksum, and ignore inspects them. inspect does too, and lets the *-csum keywords see them. auto leaves them out unless the sender seems to leave checksums to its card.";
-
-    "flow.max" engine.max_flows "The most flows that each worker tracks at once, if the memory budget allows.";
-    "flow.vlan-tracking" engine.vlan_tracking "Treat the same endpoints on different VLANs as different flows, even without a handshake on each.";
-    "flow.timeout.tcp-established" engine.timeouts.tcp_established "Seconds of silence that end an established TCP flow.";
-    "flow.timeout.tcp-unestablished" engine.timeouts.tcp_unestablished "Seconds of silence that end a TCP flow before its handshake is complete, or after it has closed.";
-    "flow.timeout.answered" engine.timeouts.answered "Seconds of silence that end a flow other than TCP, once both sides have sent.";
-    "flow.timeout.unanswered" engine.timeouts.unanswered "Seconds of silence that end a flow other than TCP, while only one side has sent.";
-    "decoder.max-tunnel-depth" engine.max_tunnel_depth "How many nested tunnels are decoded, up to 15.";
-    "decoder.ports.vxlan" engine.tunnel_ports.vxlan "The UDP destination ports of VXLAN.";
-    "decoder.ports.geneve" engine.tunnel_ports.geneve "The UDP destination ports of Geneve.";
-    "decoder.ports.gre" engine.tunnel_ports.gre "The UDP destination ports of GRE in UDP.";
-    "decoder.ports.mpls" engine.tunnel_ports.mpls "The UDP destination ports of MPLS in UDP.";
-    "decoder.ports.tzsp" engine.tunnel_ports.tzsp "The UDP destination ports of TZSP.";
-    "decoder.ports.gtp" engine.tunnel_ports.gtp "The UDP ports, at either end, of GTP-U.";
-    "decoder.ports.teredo" engine.tunnel_ports.teredo "The UDP ports, at either end, of Teredo.";
-    "decoder.ports.capwap" engine.tunnel_ports.capwap "The UDP ports, at either end, of CAPWAP's data channel.";
-    "decoder.ports.l2tp" engine.tunnel_ports.l2tp "The UDP ports, at either end, of L2TP.";
-    "decoder.all-teredo" engine.tunnel_ports.all_teredo "Also open Teredo from relays, which use any port, and Teredo behind an authentication header.";
-    "defrag.memory" engine.fragment_memory "The most bytes of IP fragments to hold while their datagrams are incomplete.";
-
-    "stream.depth" engine.stream_depth "Bytes to reassemble in each direction; later ones are checked packet by packet. 0 is no limit.";
-    "stream.midstream" engine.midstream "Reassemble TCP flows whose handshake wasn't seen.";
-    "stream.memory" engine.stream_memory "The most bytes of out-of-order TCP segments that each worker holds.";
-    "stream.max-holes" engine.max_holes "How many gaps one direction of a TCP stream may have while it waits for missing segments. With more, the first gap is skipped.";
-    "stream.inspect-encrypted" engine.inspect_encrypted "Check rules on the raw payload of TLS and SSH flows even after their handshakes, when it is encrypted.";
-    "stream.overlap-policy" engine.overlap_policy "Which bytes count when TCP segments or IP fragments overlap, by the receiver's system: first, last, bsd, linux or windows.";
-    "stream.host-policies" engine.host_policies "Other overlap policies for some receivers, such as [\"10.1.0.0/16 linux\"]. The first entry that holds the address applies.";
-    "http.body-limit" engine.body_limit "Bytes of each body or file that rules see. 0 is no limit.";
-    "http.decompressed-limit" engine.protocol_limits.decompressed "The most that one flow may decompress. The allowance grows back by 64 bytes for each compressed byte received, or by 1,032 with no body limit. HTTP/2 headers have a 128th of it.";
-    "ftp.line-limit" engine.protocol_limits.ftp_line "The most bytes of one FTP command or reply that rules and logs see.";
-    "app-layer.header-limit" engine.protocol_limits.header "The most bytes in the headers of one HTTP, HTTP/2, SIP or MIME message.";
-
-    "detect.regex-match-limit" engine.regex_match_limit "The most steps that PCRE2 may take from one starting point. A whole search may take this many, plus 32 for each byte searched.";
-    "detect.retry-limit" engine.retry_limit "How often one check of a rule may go back to try a later occurrence of a content. Retries count only once the check's work is no longer linear in its buffer's length.";
-    "detect.regex-memory" engine.regex_memory "The most bytes of compiled regexes that each worker keeps. With more, it compiles them again as they are needed.";
-    "detect.max-hosts" engine.max_host_entries "The most entries to keep for thresholds, xbits and hostbits together.";
 };

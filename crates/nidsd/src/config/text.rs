@@ -6,11 +6,11 @@ use std::path::Path;
 
 use encoding_rs::{UTF_8, WINDOWS_1252};
 use nids::sensor::Destination;
+use nids::settings::{self, Row, quoted};
 use toml::Value;
 
 use super::model::Config;
 use super::table::ROWS;
-use super::value::{self, quoted};
 use crate::failure::Failure;
 
 const VARIABLES: &str = "var";
@@ -19,6 +19,31 @@ const VARIABLES: &str = "var";
 pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
     let encoding = if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
     encoding.decode(bytes).0
+}
+
+/// A variable's value in the syntax of rules.
+fn rule_list(value: &Value) -> Result<String, String> {
+    match value {
+        Value::Integer(port) => Ok(port.to_string()),
+        Value::Array(items) => {
+            Ok(format!("[{}]", items.iter().map(rule_list).collect::<Result<Vec<_>, _>>()?.join(",")))
+        }
+        _ => settings::text(value).map(String::from),
+    }
+}
+
+fn keys() -> impl Iterator<Item = &'static str> {
+    ROWS.iter().map(|row| row.key).chain(settings::ROWS.iter().map(|row| row.key))
+}
+
+fn write_rows<T: Clone>(text: &mut String, rows: &[Row<T>], all: &T) {
+    let mut copy = all.clone();
+    for row in rows {
+        let _ = match (row.field)(&mut copy).show() {
+            Some(value) => write!(text, "# {}\n{} = {value}\n\n", row.help, row.key),
+            None => write!(text, "# {}\n# {} = \"\"\n\n", row.help, row.key),
+        };
+    }
 }
 
 impl Config {
@@ -70,27 +95,30 @@ impl Config {
     /// Reads `text` as a TOML value if it is one, so that strings need no quotes.
     pub fn set_text(&mut self, key: &str, text: &str) -> Result<(), String> {
         let is_variable = key.split('.').next() == Some(VARIABLES);
-        self.set(key, &text.parse().ok().filter(|_| !is_variable).unwrap_or_else(|| Value::from(text)))
+        self.set(key, &if is_variable { text.into() } else { settings::value_of(text) })
     }
 
     /// An error starts with the key.
     pub fn set(&mut self, key: &str, value: &Value) -> Result<(), String> {
         let blame = |reason| format!("{key}: {reason}");
-        if let Some(row) = ROWS.iter().find(|row| row.key == key) {
-            return (row.field)(self).assign(value).map_err(blame);
+        if let Some(field) = settings::field(ROWS, self, key) {
+            return field.assign(value).map_err(blame);
+        }
+        if let Some(outcome) = settings::set(&mut self.engine, key, value) {
+            return outcome;
         }
         match (value, key.split_once('.')) {
             (Value::Table(table), _) => {
                 table.iter().try_for_each(|(inner, value)| self.set(&format!("{key}.{inner}"), value))
             }
             (_, Some(("log-options", name))) => self.set_log_option(name, value),
-            (_, Some((VARIABLES, name))) if name.contains('.') || ROWS.iter().any(|row| row.key == name) => {
+            (_, Some((VARIABLES, name))) if name.contains('.') || keys().any(|key| key == name) => {
                 Err(blame(format!(
                     "`{name}` is no variable, but it follows the line [{VARIABLES}]; move it above that"
                 )))
             }
             (_, Some((VARIABLES, name))) => {
-                self.define_variable(name, &value::rule_list(value).map_err(blame)?);
+                self.define_variable(name, &rule_list(value).map_err(blame)?);
                 Ok(())
             }
             _ => Err(blame(no_such_setting(key))),
@@ -111,19 +139,18 @@ impl Config {
         if let Some((VARIABLES, name)) = key.split_once('.') {
             return self.variables.iter().find(|(other, _)| other == name).map(|(_, value)| value.clone());
         }
-        let shown = (ROWS.iter().find(|row| row.key == key)?.field)(&mut self.clone()).show()?;
+        let (mut own, mut engine) = (self.clone(), self.engine.clone());
+        let shown = settings::field(ROWS, &mut own, key)
+            .or(settings::field(settings::ROWS, &mut engine, key))?
+            .show()?;
         Some(serde_json::from_str(&shown).unwrap_or(shown))
     }
 
     /// A file that gives this configuration when read.
     pub fn to_toml(&self) -> String {
-        let (mut text, mut copy) = (String::new(), self.clone());
-        for row in ROWS {
-            let _ = match (row.field)(&mut copy).show() {
-                Some(value) => write!(text, "# {}\n{} = {value}\n\n", row.help, row.key),
-                None => write!(text, "# {}\n# {} = \"\"\n\n", row.help, row.key),
-            };
-        }
+        let mut text = String::new();
+        write_rows(&mut text, ROWS, self);
+        write_rows(&mut text, settings::ROWS, &self.engine);
         let _ = writeln!(text, "# Rule variables, such as HOME_NET = \"10.0.0.0/8\".\n[{VARIABLES}]");
         for (name, value) in &self.variables {
             let _ = writeln!(text, "{} = {}", quoted(name), quoted(value));
@@ -133,9 +160,8 @@ impl Config {
 }
 
 fn no_such_setting(key: &str) -> String {
-    let nearest = ROWS.iter().map(|row| (strsim::levenshtein(key, row.key), row.key)).min();
-    match nearest.filter(|&(distance, _)| distance <= 3) {
-        Some((_, nearest)) => format!("there is no such setting; did you mean {nearest}?"),
+    match settings::nearest_key(key, keys()) {
+        Some(nearest) => format!("there is no such setting; did you mean {nearest}?"),
         None => "there is no such setting; `nidsd settings` lists them".into(),
     }
 }

@@ -1,42 +1,29 @@
-//! How each type of setting is read and shown.
+//! How numbers, words and lists are read and shown.
 
-use std::net::IpAddr;
 use std::num::NonZeroU16;
-use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use ipnet::IpNet;
-use nids::sensor::{LiveSettings, Method, Reorder};
-use nids::{Checksums, Dialect, OverlapPolicy};
 use toml::Value;
 
 const AUTO: &str = "auto";
 const UNITS: [(&str, u64); 3] = [("G", 1 << 30), ("M", 1 << 20), ("K", 1 << 10)];
 
-pub(super) trait Setting {
+/// A type that a setting can have.
+pub trait Setting {
+    /// The error says what was expected.
     fn assign(&mut self, value: &Value) -> Result<(), String>;
     /// As TOML. `None` if it is unset.
     fn show(&self) -> Option<String>;
 }
 
 /// JSON's strings are also TOML's.
-pub(super) fn quoted(text: &str) -> String {
+pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-pub(super) fn text(value: &Value) -> Result<&str, String> {
+/// The value, if it is a string.
+pub fn text(value: &Value) -> Result<&str, String> {
     value.as_str().ok_or_else(|| format!("expected a string, found {}", value.type_str()))
-}
-
-/// A variable's value in the syntax of rules.
-pub(super) fn rule_list(value: &Value) -> Result<String, String> {
-    match value {
-        Value::Integer(port) => Ok(port.to_string()),
-        Value::Array(items) => {
-            Ok(format!("[{}]", items.iter().map(rule_list).collect::<Result<Vec<_>, _>>()?.join(",")))
-        }
-        _ => text(value).map(String::from),
-    }
 }
 
 /// `K`, `KB` and `KiB` all mean 1,024, as they do in Suricata's settings.
@@ -106,8 +93,10 @@ impl Setting for bool {
 }
 
 /// A value that is written as a string.
-pub(super) trait Word: Sized {
+pub trait Word: Sized {
+    /// The error says what was expected.
     fn parse(text: &str) -> Result<Self, String>;
+    /// The text that gives this value.
     fn spell(&self) -> String;
 }
 
@@ -118,43 +107,6 @@ impl Word for String {
 
     fn spell(&self) -> String {
         self.clone()
-    }
-}
-
-impl Word for PathBuf {
-    fn parse(text: &str) -> Result<Self, String> {
-        Ok(text.into())
-    }
-
-    fn spell(&self) -> String {
-        super::without_secret("output", &self.display().to_string())
-    }
-}
-
-impl Word for [String; 2] {
-    fn parse(text: &str) -> Result<Self, String> {
-        LiveSettings::parse_bridge(text)
-    }
-
-    fn spell(&self) -> String {
-        self.join(":")
-    }
-}
-
-impl Word for (RangeInclusive<IpAddr>, OverlapPolicy) {
-    fn parse(text: &str) -> Result<Self, String> {
-        let expected =
-            || format!("expected a network and a policy, as in `10.1.0.0/16 linux`, found `{text}`");
-        let (hosts, policy) = text.trim().split_once(' ').ok_or_else(expected)?;
-        let network = hosts.parse().or(hosts.parse::<IpAddr>().map(IpNet::from)).map_err(|_| expected())?;
-        Ok((network.network()..=network.broadcast(), Word::parse(policy.trim())?))
-    }
-
-    fn spell(&self) -> String {
-        let (hosts, policy) = self;
-        let mut networks = (0..=128).filter_map(|length| IpNet::new(*hosts.start(), length).ok());
-        let network = networks.find(|network| (network.network()..=network.broadcast()) == *hosts);
-        format!("{} {}", network.unwrap_or_default(), policy.spell())
     }
 }
 
@@ -175,32 +127,62 @@ macro_rules! optional_words {
 
 optional_words!(String, PathBuf);
 
+/// A setting that may also be unset, as an `Option`. Assigning to it starts from its default.
+pub trait Optional: Setting + Default {}
+
+impl<T: Optional> Setting for Option<T> {
+    fn assign(&mut self, value: &Value) -> Result<(), String> {
+        self.insert(T::default()).assign(value)
+    }
+
+    fn show(&self) -> Option<String> {
+        self.as_ref()?.show()
+    }
+}
+
+/// A value that a list can hold.
+pub trait Item: Sized {
+    /// The error says what was expected.
+    fn read(value: &Value) -> Result<Self, String>;
+    /// A list of them, as TOML.
+    fn show_list(items: &[Self]) -> String;
+}
+
+impl<T: Word> Item for T {
+    fn read(value: &Value) -> Result<Self, String> {
+        Self::parse(text(value)?)
+    }
+
+    fn show_list(items: &[Self]) -> String {
+        format!("[{}]", Vec::from_iter(items.iter().map(|item| quoted(&item.spell()))).join(", "))
+    }
+}
+
+/// A port or a queue.
+impl Item for u16 {
+    fn read(value: &Value) -> Result<Self, String> {
+        number(value)
+    }
+
+    fn show_list(items: &[Self]) -> String {
+        format!("{items:?}")
+    }
+}
+
 /// One item may stand for a list of one.
-impl<T: Word> Setting for Vec<T> {
+impl<T: Item> Setting for Vec<T> {
     fn assign(&mut self, value: &Value) -> Result<(), String> {
         let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        *self = items.iter().map(|item| T::parse(text(item)?)).collect::<Result<_, _>>()?;
-        Ok(())
+        items.iter().map(T::read).collect::<Result<_, _>>().map(|items| *self = items)
     }
 
     fn show(&self) -> Option<String> {
-        Some(format!("[{}]", self.iter().map(|item| quoted(&item.spell())).collect::<Vec<_>>().join(", ")))
+        Some(T::show_list(self))
     }
 }
 
-/// Ports. One may stand for a list of one.
-impl Setting for Vec<u16> {
-    fn assign(&mut self, value: &Value) -> Result<(), String> {
-        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        items.iter().map(number).collect::<Result<_, _>>().map(|ports| *self = ports)
-    }
-
-    fn show(&self) -> Option<String> {
-        Some(format!("{self:?}"))
-    }
-}
-
-pub(super) fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
+/// The choice that `text` names, in any case.
+pub fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, String> {
     let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(text));
     found.map(|&(_, choice)| choice).ok_or_else(|| {
         let mut names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();
@@ -210,9 +192,11 @@ pub(super) fn choose<T: Copy>(text: &str, choices: &[(&str, T)]) -> Result<T, St
 }
 
 /// Makes settings of types whose values are a few words.
-macro_rules! choices {
+#[doc(hidden)]
+#[macro_export]
+macro_rules! setting_choices {
     ($($type:ty { $($name:literal $choice:expr),* })*) => {$(const _: () = {
-        use $crate::config::value::{Setting, Word, choose, quoted, text};
+        use $crate::settings::{Setting, Value, Word, choose, quoted, text};
 
         impl Word for $type {
             fn parse(text: &str) -> Result<Self, String> {
@@ -225,7 +209,7 @@ macro_rules! choices {
         }
 
         impl Setting for $type {
-            fn assign(&mut self, value: &toml::Value) -> Result<(), String> {
+            fn assign(&mut self, value: &Value) -> Result<(), String> {
                 Word::parse(text(value)?).map(|choice| *self = choice)
             }
 
@@ -234,19 +218,4 @@ macro_rules! choices {
             }
         }
     };)*};
-}
-pub(super) use choices;
-
-choices! {
-    Option<Dialect> {
-        "auto" None, "snort2" Some(Dialect::Snort2), "snort3" Some(Dialect::Snort3),
-        "suricata" Some(Dialect::Suricata)
-    }
-    Method { "auto" Method::Auto, "xdp" Method::Xdp, "packet" Method::Packet }
-    Reorder { "auto" Reorder::Auto, "always" Reorder::Always, "never" Reorder::Never }
-    Checksums { "auto" Checksums::Auto, "verify" Checksums::Verify, "ignore" Checksums::Ignore, "inspect" Checksums::Inspect }
-    OverlapPolicy {
-        "first" OverlapPolicy::First, "last" OverlapPolicy::Last, "bsd" OverlapPolicy::Bsd,
-        "linux" OverlapPolicy::Linux, "windows" OverlapPolicy::Windows
-    }
 }

@@ -1,12 +1,12 @@
-//! The options of each kind of event, such as `http.extended`. The library declares them.
+//! The options of each kind of event, such as `http.extended`.
 
-use nids::{LogOptions, Logs, OptionValues};
 use toml::Value;
 
 use super::value::{Setting, quoted};
+use crate::{LogOptions, Logs, OptionValues};
 
 /// Sets the option `KIND.NAME`, or with a table all those under `key`.
-pub(super) fn set(options: &mut LogOptions, key: &str, value: &Value) -> Result<(), String> {
+pub fn set_log_option(options: &mut LogOptions, key: &str, value: &Value) -> Result<(), String> {
     let word = |value: &Value| match value {
         Value::String(text) => Ok(text.split(',').map(String::from).collect()),
         Value::Boolean(flag) => Ok(vec![flag.to_string()]),
@@ -14,7 +14,9 @@ pub(super) fn set(options: &mut LogOptions, key: &str, value: &Value) -> Result<
         other => Err(format!("{key}: expected a word or a list of words, found {}", other.type_str())),
     };
     if let Value::Table(table) = value {
-        return table.iter().try_for_each(|(name, value)| set(options, &format!("{key}.{name}"), value));
+        return table
+            .iter()
+            .try_for_each(|(name, value)| set_log_option(options, &format!("{key}.{name}"), value));
     }
     let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
     let words = items.iter().map(word).collect::<Result<Vec<Vec<_>>, _>>()?.concat();
@@ -23,7 +25,7 @@ pub(super) fn set(options: &mut LogOptions, key: &str, value: &Value) -> Result<
 }
 
 /// `base`, with the options that `changes` sets.
-pub(super) fn merged(base: &LogOptions, changes: &LogOptions) -> LogOptions {
+pub fn merged_log_options(base: &LogOptions, changes: &LogOptions) -> LogOptions {
     let mut all = base.clone();
     for (kind, option) in Logs::options() {
         if let Some(words) = changes.of(kind).words(option.name) {
@@ -37,7 +39,7 @@ pub(super) fn merged(base: &LogOptions, changes: &LogOptions) -> LogOptions {
 impl Setting for LogOptions {
     fn assign(&mut self, value: &Value) -> Result<(), String> {
         let table = value.as_table().ok_or("expected a table, such as {http.extended = false}")?;
-        table.iter().try_for_each(|(key, value)| set(self, key, value))
+        table.iter().try_for_each(|(key, value)| set_log_option(self, key, value))
     }
 
     fn show(&self) -> Option<String> {
