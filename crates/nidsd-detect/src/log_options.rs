@@ -31,7 +31,11 @@ const ALERT: &[LogOption] = &[
         .in_suricata("no"),
     LogOption::flag("http-body", "Add the first 8 KiB of HTTP's bodies, in Base64"),
     LogOption::flag("http-body-printable", "Add the same, as text"),
-    LogOption::flag("verdict", "Add `verdict`, whose `action` is `pass` if a `pass` rule has matched too"),
+    LogOption::flag(
+        "verdict",
+        "Add `verdict`: what all rules together made of the packet. On by default inline",
+    )
+    .in_suricata("no"),
     LogOption::flag("packet", "Add the frame").in_suricata("no"),
     LogOption::flag("payload", "Add the payload, in Base64").in_suricata("no"),
     LogOption::flag("payload-printable", "Add the payload, as text").in_suricata("no"),
@@ -72,6 +76,18 @@ const ANOMALY: &[LogOption] = &[
     LogOption::flag("packethdr", "Add the first 32 bytes of a malformed packet's frame"),
 ];
 
+const DROP: &[LogOption] = &[
+    LogOption::flag("alerts", "Add the rule that dropped the packet, as `alert`. On by default")
+        .in_suricata("no"),
+    LogOption::one_of(
+        "flows",
+        &["all", "start"],
+        "Log every packet, the default, or a flow's first in each direction",
+    )
+    .in_suricata("start"),
+    LogOption::flag("verdict", "Add `verdict`. On by default").in_suricata("no"),
+];
+
 impl Logs {
     /// Every option, with its kind of event. Those of the kind `eve` are about all events.
     pub fn options() -> Vec<(&'static str, &'static LogOption)> {
@@ -81,6 +97,7 @@ impl Logs {
             ("alert", ALERT),
             ("alert", FORWARDED_FOR),
             ("anomaly", ANOMALY),
+            ("drop", DROP),
         ];
         let of_protocol = |id: ProtocolId| Some((id.spec().record?.kind.name, id.spec().log_options));
         let mut options = Vec::<(&str, &LogOption)>::new();

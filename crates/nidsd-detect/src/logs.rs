@@ -28,6 +28,7 @@ macro_rules! logs {
 logs! {
     anomaly "A message that breaks its protocol, or a limit that cut a flow's inspection short";
     arp "An ARP request or reply";
+    drop "Inline, a packet that is dropped";
     fileinfo "A file, when it ends";
     flow "A flow, when it ends";
     frame "A frame of a protocol, such as a TLS record. It is not among `all`";

@@ -142,13 +142,14 @@ impl WordsRead {
 }
 
 impl Ruleset {
+    /// The rules whose alerts depend on other flows, in an order that only the rules decide.
+    pub fn conditional_rules(&self) -> impl Iterator<Item = &Arc<Rule>> {
+        self.rules.iter().filter(|it| it.is_conditional).map(|it| &it.rule)
+    }
+
     /// The rules that have a `tag`.
     pub fn tagging_rules(&self) -> impl Iterator<Item = &Arc<Rule>> {
-        self.rules
-            .iter()
-            .filter(|it| it.is_conditional)
-            .map(|it| &it.rule)
-            .filter(|rule| !rule.tags.is_empty())
+        self.conditional_rules().filter(|rule| !rule.tags.is_empty())
     }
 
     /// Whether a rule reads frames of this type, or the log shows them.

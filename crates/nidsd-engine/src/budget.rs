@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use nidsd_protocols::{LargeBatchClaim, LargeBatchLock};
 
 use crate::Settings;
+use crate::ordered::SharedConditions;
 
 /// What decompression may add to a batch on every worker at once, and the most that it may on one.
 const DECOMPRESSED_IN_BATCH: (usize, usize) = (1 << 20, 256 << 20);
@@ -56,6 +57,11 @@ impl Settings {
         self.sixteenths(1) / 2
     }
 
+    /// Host bits, tallies and tags each have a table.
+    pub(crate) fn host_table_capacity(&self) -> usize {
+        self.host_entry_budget() / if self.reporting.logs.contains("packet") { 3 } else { 2 }
+    }
+
     pub(crate) fn host_entry_budget(&self) -> usize {
         self.max_host_entries.min(self.sixteenths(1) / HOST_ENTRY_BYTES)
     }
@@ -66,6 +72,7 @@ pub struct Budget {
     slots: Pool,
     contents: Pool,
     large_batch: Arc<LargeBatchLock>,
+    conditions: Option<SharedConditions>,
 }
 
 /// One worker's claim on a [`Budget`].
@@ -73,12 +80,19 @@ pub struct Allowances {
     pub(crate) slots: Allowance,
     pub(crate) contents: Allowance,
     pub(crate) large_batch: Arc<LargeBatchClaim>,
+    /// `None` unless it is inline.
+    pub(crate) conditions: Option<SharedConditions>,
 }
 
 impl Budget {
     pub fn new(settings: &Settings) -> Self {
         let [slots, contents, ..] = settings.memory_shares();
-        Self { slots: Pool::new(slots), contents: Pool::new(contents), large_batch: Arc::default() }
+        Self {
+            slots: Pool::new(slots),
+            contents: Pool::new(contents),
+            large_batch: Arc::default(),
+            conditions: settings.inline.map(|_| SharedConditions::new(settings)),
+        }
     }
 
     /// For one of `workers`.
@@ -87,6 +101,7 @@ impl Budget {
             slots: self.slots.share(workers),
             contents: self.contents.share(workers),
             large_batch: LargeBatchClaim::new(self.large_batch.clone()).into(),
+            conditions: self.conditions.clone(),
         }
     }
 }

@@ -31,6 +31,7 @@
 
 mod budget;
 mod clock;
+mod inline;
 mod intake;
 mod ordered;
 mod profile;
@@ -39,10 +40,14 @@ mod track;
 mod worker;
 
 pub use budget::{Allowances, Budget};
+pub use inline::{ActionKind, Inline, Policy};
 pub use intake::{Admitted, Intake, PacketMeta};
 pub use nidsd_detect::{Finding, FinishedFlow, Logs, Order, Reporting};
 pub use nidsd_packet::{TunnelPorts, Undecoded};
-pub use nidsd_protocols::{FileSettings, FileStore, LogOption, OptionValues, ProtocolLimits, StoreSettings};
+pub use nidsd_protocols::{
+    FileSettings, FileStore, LogOption, OptionValues, ParserOption, Parsers, ProtocolLimits, StoreSettings,
+    Transport,
+};
 pub use nidsd_reassembly::OverlapPolicy;
 pub use ordered::{Merger, OrderedStage, SavedDataset};
 pub use profile::Profile;

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use nidsd_detect::{Limits, Reporting};
 use nidsd_packet::TunnelPorts;
-use nidsd_protocols::{FileService, FileSettings, ProtocolLimits};
+use nidsd_protocols::{FileService, FileSettings, Parsers, ProtocolLimits};
 use nidsd_reassembly::OverlapPolicy;
 use nidsd_types::Address;
+
+use crate::Inline;
 
 /// What to do with a packet whose checksum is wrong.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -73,6 +75,8 @@ pub struct Settings {
     pub body_limit: usize,
     /// The limits on headers and decompression.
     pub protocol_limits: ProtocolLimits,
+    /// Which protocols are recognised, on which ports, and their own limits.
+    pub parsers: Parsers,
     /// What events say of transferred files, and where those are stored.
     pub files: FileSettings,
     /// Treat the same endpoints on different VLANs as different flows, even without a handshake on each.
@@ -91,6 +95,8 @@ pub struct Settings {
     pub settle_after: Option<Duration>,
     /// Bytes in a batch, instead of what the back end prefers. It changes no alert.
     pub batch_bytes: Option<usize>,
+    /// With these, each frame gets a verdict.
+    pub inline: Option<Inline>,
 }
 
 impl Default for Settings {
@@ -112,6 +118,7 @@ impl Default for Settings {
             inspect_encrypted: false,
             body_limit: 0,
             protocol_limits: ProtocolLimits::default(),
+            parsers: Parsers::default(),
             files: FileSettings::default(),
             vlan_tracking: false,
             max_flows: 500_000,
@@ -121,6 +128,7 @@ impl Default for Settings {
             retry_limit: 3000,
             settle_after: None,
             batch_bytes: None,
+            inline: None,
         }
     }
 }

@@ -10,6 +10,7 @@ use nidsd_rules::RangeSet;
 use nidsd_types::{Counter, Counters, Frame, Timestamp};
 
 use crate::budget::LARGEST_BATCH;
+use crate::ordered::SharedConditions;
 use crate::profile::Stopwatch;
 use crate::track::Tracker;
 use crate::{Admitted, Allowances, PacketMeta, Profile, Settings};
@@ -153,6 +154,10 @@ impl Worker {
         self.verifier.reload(rules);
         (self.backend, self.fallback) = (backend, fallback);
         self.size_batches();
+    }
+
+    pub(crate) fn shared_conditions(&self) -> Option<SharedConditions> {
+        self.tracker.allowances.conditions.clone()
     }
 
     /// What has been counted so far, with the present levels.

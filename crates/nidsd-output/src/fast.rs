@@ -34,7 +34,7 @@ pub fn write(alert: &Alert, is_coloured: bool, out: &mut Vec<u8>) {
         out,
         faint,
         FastTime(alert.time),
-        "  [**] ",
+        if alert.is_blocked { "  [Drop] [**] " } else { "  [**] " },
         plain,
         "[",
         rule.gid,

@@ -28,7 +28,12 @@ pub fn write(alert: &Alert, source: Source<'_>, out: &mut Vec<u8>) {
         event.string("msg", &rule.message);
         event.string("class", if rule.category.is_empty() { "none" } else { &rule.category });
         event.number("priority", rule.severity);
-        event.text("action", "allow");
+        let action = match alert.verdict.as_deref().filter(|_| alert.is_blocked) {
+            Some(verdict) if verdict.reject.is_some() => "reject",
+            Some(_) => "drop",
+            None => "allow",
+        };
+        event.text("action", action);
         if let Some(evidence) = alert.evidence.as_ref().filter(|evidence| !evidence.payload.is_empty()) {
             event.text("b64_data", Base64(&evidence.payload));
         }

@@ -1,4 +1,4 @@
-//! The `suppress`, `threshold` and `event_filter` lines, and which of them apply to a rule.
+//! The `suppress`, `threshold`, `event_filter` and `rate_filter` lines, and which of them apply to a rule.
 
 use std::sync::Arc;
 
@@ -6,11 +6,12 @@ use foldhash::{HashMap, HashSet};
 use nidsd_types::RangeSet;
 use nidsd_types::grammar::{Parsed, Settings};
 
+use crate::blocking::{Blocking, Extent, NewAction, RateFilter};
 use crate::code::Code;
 use crate::dialect::Dialect;
 use crate::keywords::rate_limit;
 use crate::report::{Diagnostic, Location};
-use crate::rule::{RateKind, RateLimit, Rule, Suppression};
+use crate::rule::{RateKind, RateLimit, Rule, Suppression, Track};
 use crate::variables::{ListCache, Variables};
 
 enum Effect {
@@ -18,9 +19,11 @@ enum Effect {
     Suppress([Arc<RangeSet<u128>>; 2]),
     /// `None` lifts the rule's limit.
     Limit(Option<RateLimit>),
+    /// For each of [`DIALECTS`], since they differ in what an action does.
+    Rate(Vec<RateFilter>),
 }
 
-/// A `suppress`, `threshold` or `event_filter` line. An id of 0 means all.
+/// One such line. An id of 0 means all.
 pub(crate) struct AlertFilter {
     gid: u32,
     sid: u32,
@@ -37,14 +40,21 @@ impl AlertFilter {
         lists: &mut ListCache,
     ) -> Parsed<Self> {
         // The address list comes last and may hold commas.
+        let list_key = if word == "rate_filter" { "apply_to" } else { "ip" };
         let list_at = arguments
-            .match_indices("ip")
+            .match_indices(list_key)
             .map(|(at, _)| at)
             .find(|&at| arguments[..at].trim_end().ends_with(','));
         let (arguments, addresses) = arguments.split_at(list_at.unwrap_or(arguments.len()));
         let mut settings = Settings::parse(arguments);
         let gid = settings.number("gen_id")?.ok_or("`gen_id` is missing")?;
         let sid = settings.number("sig_id")?.ok_or("`sig_id` is missing")?;
+        if word == "rate_filter" {
+            let hosts = addresses.strip_prefix(list_key);
+            let hosts =
+                hosts.map(|hosts| lists.addresses(variables, hosts, Dialect::Suricata)).transpose()?;
+            return Ok(Self { gid, sid, location, effect: rate_filter(settings, hosts)? });
+        }
         if word != "suppress" {
             let is_lifted = Settings::parse(arguments).take("count") == Some("-1");
             let limit = (!is_lifted).then(|| rate_limit(settings, None)).transpose()?;
@@ -69,6 +79,48 @@ impl AlertFilter {
     }
 }
 
+fn rate_filter(mut settings: Settings<'_>, hosts: Option<Arc<RangeSet<u128>>>) -> Parsed<Effect> {
+    let track = Track::parse(settings.required("track")?)?;
+    let count = settings.number("count")?.filter(|&count| count > 0).ok_or("it needs a `count` above 0")?;
+    // Each lasts for good if it is 0.
+    let mut span = |name: &'static str| match settings.number::<u32>(name)? {
+        Some(0) => Ok(u32::MAX),
+        seconds => seconds.ok_or_else(|| format!("`{name}` is missing")),
+    };
+    let (seconds, timeout) = (span("seconds")?, span("timeout")?);
+    let word = settings.required("new_action")?.to_ascii_lowercase();
+    settings.finish()?;
+    let mut filters = Vec::new();
+    for dialect in DIALECTS {
+        let action = match (&*word, Blocking::of(&word, dialect)) {
+            (_, Some(blocking)) => NewAction::Block { blocking, alerts: word != "sdrop" },
+            ("alert" | "log", _) => NewAction::Alert,
+            ("pass", _) => NewAction::Pass,
+            _ => return Err(format!("expected `alert`, `drop`, `pass` or `reject`, found `{word}`")),
+        };
+        filters.push(RateFilter { track, count, seconds, timeout, action, hosts: hosts.clone() });
+    }
+    Ok(Effect::Rate(filters))
+}
+
+const DIALECTS: [Dialect; 3] = [Dialect::Snort2, Dialect::Snort3, Dialect::Suricata];
+
+/// Of a rule's rate filters, each of which costs a look-up for every match.
+const MOST_RATE_FILTERS: usize = 64;
+
+/// The filter as it applies to this rule.
+fn fitted(filters: &[RateFilter], rule: &Rule) -> RateFilter {
+    let mut filter = filters[DIALECTS.iter().take_while(|&&it| it != rule.dialect).count()].clone();
+    if let NewAction::Block { blocking, .. } = &mut filter.action
+        && rule.dialect == Dialect::Suricata
+        && blocking.extent == Extent::Packet
+        && rule.is_about_flow()
+    {
+        blocking.extent = Extent::Connection;
+    }
+    filter
+}
+
 /// The combined effect of the lines for one gid and sid.
 struct Merged {
     suppression: Option<Suppression>,
@@ -81,7 +133,7 @@ impl Merged {
         let suppressions = || {
             lines.iter().filter_map(|(_, line)| match &line.effect {
                 Effect::Suppress(addresses) => Some((addresses, &line.location)),
-                Effect::Limit(_) => None,
+                _ => None,
             })
         };
         let all = |side: usize| {
@@ -96,7 +148,7 @@ impl Merged {
         };
         let mut limits = lines.iter().filter_map(|&(at, line)| match line.effect {
             Effect::Limit(limit) => Some((at, limit)),
-            Effect::Suppress(_) => None,
+            _ => None,
         });
         let first = limits.next();
         Self {
@@ -122,11 +174,27 @@ pub(crate) fn apply(filters: &[AlertFilter], rules: &mut [Rule]) -> Vec<Diagnost
         .enumerate()
         .for_each(|(at, line)| lines.entry((line.gid, line.sid)).or_default().push((at, line)));
     let merged: HashMap<_, _> = lines.iter().map(|(&ids, lines)| (ids, Merged::new(lines))).collect();
+    let mut rates = HashMap::<_, Vec<_>>::default();
+    let mut warnings = Vec::new();
+    for line in filters {
+        let Effect::Rate(filter) = &line.effect else { continue };
+        let own = rates.entry((line.gid, line.sid)).or_default();
+        if own.len() < MOST_RATE_FILTERS {
+            own.push(filter);
+        } else {
+            let reason =
+                format!("the rule has {MOST_RATE_FILTERS} rate filters already, so the line does nothing");
+            warnings.push(Diagnostic::new(Code::UnusedFilter, line.location.clone(), Some(line.sid), reason));
+        }
+    }
     let mut known = HashSet::default();
     for rule in rules {
         let (gid, sid) = (rule.signature.gid, rule.signature.sid);
         known.extend([(gid, sid), (0, sid)]);
-        let found = [(gid, sid), (0, sid), (gid, 0), (0, 0)].map(|ids| merged.get(&ids));
+        let ids = [(gid, sid), (0, sid), (gid, 0), (0, 0)];
+        let own_rates = ids.iter().filter_map(|ids| rates.get(ids)).flatten();
+        rule.rate_filters = own_rates.map(|filter| fitted(filter, rule)).collect();
+        let found = ids.map(|ids| merged.get(&ids));
         rule.suppressions.extend(found.iter().flatten().filter_map(|it| it.suppression.clone()));
         let [of_sid, of_any_gid, of_gid, global] = found.map(|it| it.map_or([None; 2], |it| it.limits));
         // A line for many rules applies only to those without a threshold of their own. Suricata counts a
@@ -152,7 +220,7 @@ pub(crate) fn apply(filters: &[AlertFilter], rules: &mut [Rule]) -> Vec<Diagnost
             format!("no rule with gid {} and this sid is loaded, so the line does nothing", line.gid);
         Diagnostic::new(Code::UnusedFilter, line.location.clone(), Some(line.sid), reason)
     };
-    unused.map(warning).collect()
+    unused.map(warning).chain(warnings).collect()
 }
 
 #[cfg(test)]
@@ -214,6 +282,10 @@ mod tests {
         for (line, reason) in [
             ("suppress gen_id 1", "suppress: `sig_id` is missing"),
             ("suppress gen_id 1, sig_id 1, track by_src", "suppress: `ip` is missing"),
+            (
+                "rate_filter gen_id 1, sig_id 1, track by_src, count 1, seconds 1",
+                "rate_filter: `timeout` is missing",
+            ),
             (
                 "threshold gen_id 1, sig_id 1, type both, track by_src",
                 "threshold: it needs a `count` above 0",

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use nidsd_protocols::ProtocolSet;
 use nidsd_types::{RangeSet, ip_protocol};
 
+use crate::blocking::Blocking;
 use crate::dialect::Dialect;
 use crate::report::ParseError;
 use crate::rule::{Action, Header, Scope, Side};
@@ -15,6 +16,7 @@ use crate::variables::{ListCache, Variables};
 #[derive(Clone)]
 pub(crate) struct ParsedHeader {
     pub action: Action,
+    pub blocking: Option<Blocking>,
     pub alerts: bool,
     pub header: Arc<Header>,
     pub apps: Option<ProtocolSet>,
@@ -82,9 +84,10 @@ impl HeaderParser {
                 ));
             }
         };
-        let is_silent = action.eq_ignore_ascii_case("sdrop");
-        let action = match action.to_ascii_lowercase().as_str() {
-            "alert" => Action::Alert,
+        let word = action.to_ascii_lowercase();
+        let is_silent = matches!(&*word, "sdrop" | "config");
+        let action = match &*word {
+            "alert" | "config" => Action::Alert,
             "pass" => Action::PassPacket,
             "drop" | "sdrop" | "block" | "react" | "rewrite" | "reject" | "rejectsrc" | "rejectdst"
             | "rejectboth" => Action::Block,
@@ -133,6 +136,7 @@ impl HeaderParser {
         let (source, destination) = sides;
         Ok(ParsedHeader {
             action,
+            blocking: Blocking::of(&word, dialect),
             alerts: action != Action::PassPacket && !is_silent,
             header: Arc::new(Header { ip_protocols, source, destination, either_way: arrow == "<>" }),
             apps,

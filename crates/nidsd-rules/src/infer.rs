@@ -5,6 +5,7 @@ use std::sync::Arc;
 use nidsd_protocols::{Buffer, HexCase, ProtocolSet, http};
 use nidsd_types::{Direction, Directions};
 
+use crate::blocking::Extent;
 use crate::builder::Lowered;
 use crate::check::{Check, Value};
 use crate::dialect::Dialect;
@@ -32,7 +33,8 @@ pub(crate) fn infer(rule: &mut Rule, header: &ParsedHeader) -> Lowered {
         false => payload_scope(rule),
     });
 
-    if is_protocol_only(rule) && rule.alerts {
+    let is_protocol_only = is_protocol_only(rule);
+    if is_protocol_only && rule.alerts {
         rule.rate_limits.push(RateLimit {
             kind: RateKind::Limit,
             track: Track::Flow,
@@ -41,8 +43,13 @@ pub(crate) fn infer(rule: &mut Rule, header: &ParsedHeader) -> Lowered {
         });
     }
 
-    let is_about_flow =
-        is_address_only || rule.apps.is_some() || rule.reads_transactions() || rule.scope != Scope::Packet;
+    let is_about_flow = is_address_only || rule.is_about_flow();
+    if let Some(blocking) = rule.blocking.as_mut().filter(|it| it.extent == Extent::Packet)
+        && rule.dialect == Dialect::Suricata
+        && (is_about_flow || is_protocol_only)
+    {
+        blocking.extent = Extent::Connection;
+    }
     if rule.action == Action::PassPacket && rule.dialect == Dialect::Suricata && is_about_flow {
         rule.action = Action::PassFlow;
     }

@@ -24,6 +24,7 @@
 //! 5. `infer` adds what follows from the options together, such as the rule's direction.
 
 mod alert_filters;
+mod blocking;
 mod builder;
 mod check;
 mod classification;
@@ -62,6 +63,7 @@ mod text;
 mod unknown_state;
 mod variables;
 
+pub use blocking::{Blocking, Extent, NewAction, RateFilter};
 pub use check::*;
 pub use code::{Code, Level};
 pub use datasets::*;

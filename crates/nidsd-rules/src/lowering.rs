@@ -133,6 +133,11 @@ impl<'a> Lowering<'a> {
         if rules.len() < all {
             report.not_applied.insert("rules with enable:no".into(), all - rules.len());
         }
+        for rule in rules.iter_mut().filter(|rule| !states.actions.is_empty() && rule.alerts) {
+            if let Some(&blocking) = states.actions.get(&(rule.signature.gid, rule.signature.sid)) {
+                rule.blocking = blocking;
+            }
+        }
         if datasets.sets.values().any(|set| set.is_changed()) {
             let decides_flow =
                 |rule: &Rule| rule.action <= Action::PassPacket || !rule.flow_updates.is_empty();
@@ -163,7 +168,7 @@ impl<'a> Lowering<'a> {
             ("var" | "ipvar" | "portvar" | "include", _) => {}
             ("config", setting)
                 if setting.starts_with("classification") || setting.starts_with("reference") => {}
-            (word @ ("suppress" | "threshold" | "event_filter"), arguments) => self
+            (word @ ("suppress" | "threshold" | "event_filter" | "rate_filter"), arguments) => self
                 .add_filter(word, arguments, statement.locate(&file.name, 0))
                 .map_err(|reason| ParseError::at(text, word, reason))?,
             (word, _) if SNORT_DIRECTIVES.contains(&word) => {
@@ -258,7 +263,14 @@ impl<'a> Lowering<'a> {
             self.states.own.extend(own_state(&syntax).map(|is_on| (id, is_on)));
         }
         if purpose == Purpose::SetterOnly {
-            (rule.alerts, rule.action) = (false, Action::Alert);
+            (rule.alerts, rule.action, rule.blocking) = (false, Action::Alert, None);
+        }
+        for (action, lacking) in
+            [("react", "the block page of react rules"), ("rewrite", "the changes of rewrite rules")]
+        {
+            if syntax.header[0].eq_ignore_ascii_case(action) {
+                *self.report.not_applied.entry(lacking.into()).or_default() += 1;
+            }
         }
         self.complete_signature(&mut rule, &syntax);
         self.report_warnings(&rule, warnings);

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use nidsd_packet::Transport;
 use nidsd_protocols::{Buffer, ProtocolSet};
-use nidsd_types::{Direction, Directions, Endpoint, PacketEvent, RangeSet, Signature};
+use nidsd_types::{Direction, Directions, Endpoint, Mark, PacketEvent, RangeSet, Signature};
 
+use crate::blocking::{Blocking, RateFilter};
 use crate::check::{Check, Comparison, Transform};
 use crate::dialect::Dialect;
 use crate::report::Location;
@@ -16,6 +17,10 @@ pub struct Rule {
     pub location: Location,
     pub dialect: Dialect,
     pub action: Action,
+    /// `None` unless it drops inline.
+    pub blocking: Option<Blocking>,
+    /// `nfq_set_mark`.
+    pub mark: Option<Mark>,
     /// False for `noalert` and `sdrop`, and for `pass` without `alert`.
     pub alerts: bool,
     pub header: Arc<Header>,
@@ -31,6 +36,7 @@ pub struct Rule {
     pub flow_updates: Vec<FlowUpdate>,
     pub host_bits: Vec<HostBit>,
     pub rate_limits: Vec<RateLimit>,
+    pub rate_filters: Vec<RateFilter>,
     pub suppressions: Vec<Suppression>,
     pub tags: Vec<Tag>,
     pub captures: Vec<Capture>,
@@ -60,6 +66,11 @@ impl Rule {
         self.conditions
             .iter()
             .find_map(|it| if let Fact::Event(event) = it.fact { Some(event) } else { None })
+    }
+
+    /// Whether Suricata would have its action cover a flow, and not only a packet.
+    pub fn is_about_flow(&self) -> bool {
+        self.apps.is_some() || self.reads_transactions() || self.scope != Scope::Packet
     }
 
     pub fn reads_payload(&self) -> bool {

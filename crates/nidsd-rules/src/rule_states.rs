@@ -3,16 +3,20 @@
 use foldhash::{HashMap, HashSet};
 use nidsd_types::grammar::unsigned;
 
+use crate::blocking::Blocking;
+use crate::dialect::Dialect;
 use crate::keywords::is_enabled;
 use crate::report::ParseError;
 use crate::syntax::RuleSyntax;
 
-/// In a passive sensor these all only alert, so a state's action changes nothing.
+/// In a passive sensor these all only alert.
 const ALERTING: [&str; 5] = ["alert", "block", "drop", "reject", "rewrite"];
 
 /// By gid and sid.
 pub(crate) struct RuleStates {
     set: HashMap<(u32, u32), bool>,
+    /// What the states' actions do inline.
+    pub actions: HashMap<(u32, u32), Option<Blocking>>,
     /// By the rule's own `enable`, where that differs from the default.
     pub own: HashMap<(u32, u32), bool>,
     /// On by a selection, whatever their states.
@@ -29,6 +33,7 @@ impl RuleStates {
     pub fn new(is_on_by_default: bool) -> Self {
         Self {
             set: HashMap::default(),
+            actions: HashMap::default(),
             own: HashMap::default(),
             chosen: HashSet::default(),
             is_on_by_default,
@@ -47,6 +52,7 @@ impl RuleStates {
         let gid = value("gid").map_or(Ok(1), |gid| unsigned(gid).map_err(error_at(gid)))?;
         let id = (gid, unsigned(sid).map_err(error_at(sid))?);
         self.set.extend(is_enabled(state).map_err(error_at(state))?.map(|state| (id, state)));
+        self.actions.insert(id, Blocking::of(action, Dialect::Snort3));
         Ok(true)
     }
 

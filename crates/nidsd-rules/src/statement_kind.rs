@@ -23,7 +23,7 @@ const ACTIONS: [&str; 17] = [
 ];
 
 /// Lines of a `snort.conf` that configure Snort itself.
-pub(crate) const SNORT_DIRECTIVES: [&str; 9] = [
+pub(crate) const SNORT_DIRECTIVES: [&str; 8] = [
     "config",
     "preprocessor",
     "output",
@@ -32,7 +32,6 @@ pub(crate) const SNORT_DIRECTIVES: [&str; 9] = [
     "dynamicdetection",
     "dynamicoutput",
     "attribute_table",
-    "rate_filter",
 ];
 
 /// Whether the text begins as a rule does, with an action and then a protocol or an option list.

@@ -123,6 +123,36 @@ counters! {
     Reloads "detect.reloads";
     FailedReloads "detect.failed_reloads";
 
+    Accepted "ips.accepted";
+    Blocked "ips.blocked";
+    Lost "ips.lost";
+    Rejected "ips.rejected";
+    RejectsSent "ips.rejects_sent";
+    RejectsUnsent "ips.rejects_unsent";
+    DroppedByRule "ips.dropped_by_rule";
+    DroppedByPolicy "ips.dropped_by_policy";
+    DropsForRules "ips.drop_reason.rules";
+    DropsForRateFilter "ips.drop_reason.threshold_detection_filter";
+    DropsForFlow "ips.drop_reason.flow_drop";
+    DropsForChecksum "ips.drop_reason.decode_error";
+    DropsForStream "ips.drop_reason.stream_error";
+    DropsForFragment "ips.drop_reason.defrag_error";
+    DropsForFlowTable "ips.drop_reason.flow_memcap";
+    DropsForMemory "ips.drop_reason.stream_memcap";
+    DropsForWork "ips.drop_reason.work_limit";
+    DropsForDepth "ips.drop_reason.stream_depth";
+    DropsForMidstream "ips.drop_reason.stream_midstream";
+    DropsForUnparsed "ips.drop_reason.applayer_error";
+    DropsForUrgent "ips.drop_reason.stream_urgent";
+    Overloaded "ips.exception.overload_frames" "frames forwarded without inspection, in overload";
+    FlowTableExceptions "ips.exception.flow_table";
+    MemoryExceptions "ips.exception.memory";
+    WorkExceptions "ips.exception.work";
+    DepthExceptions "ips.exception.depth";
+    MidstreamExceptions "ips.exception.midstream";
+    UnparsedExceptions "ips.exception.unparsed";
+    UrgentExceptions "ips.exception.urgent";
+
     EventsWritten "output.events";
     EventsDropped "output.dropped" "events lost because the output was full, stalled or gone";
 }

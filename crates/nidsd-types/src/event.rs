@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use crate::{Context, Counter, Excerpt, FlowEnd, LinkType, MacAddress, Record, Signature};
+use crate::{Context, Counter, Dropped, Excerpt, FlowEnd, LinkType, MacAddress, Record, Signature, Verdict};
 
 /// One occurrence of a rule. It dereferences to its [`Context`].
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,6 +17,10 @@ pub struct Alert {
     pub context: Context,
     /// A `pass` rule has matched the same packet, or an earlier one of its flow.
     pub is_passed: bool,
+    /// Inline, this rule had the packet dropped.
+    pub is_blocked: bool,
+    /// Inline, what all rules and policies together made of the packet.
+    pub verdict: Option<Box<Verdict>>,
     /// The bytes behind it, if the settings ask for any.
     pub evidence: Option<Box<Evidence>>,
 }
@@ -24,7 +28,7 @@ pub struct Alert {
 impl Alert {
     /// An alert with no evidence.
     pub fn new(signature: Arc<Signature>, context: Context) -> Self {
-        Self { signature, context, is_passed: false, evidence: None }
+        Self { signature, context, is_passed: false, is_blocked: false, verdict: None, evidence: None }
     }
 }
 
@@ -137,6 +141,8 @@ pub enum Event {
     Arp(Context, Arp),
     /// A frame that a rule's `tag` asked for.
     Packet(Context, LinkType, Vec<u8>),
+    /// Inline, a packet was dropped.
+    Drop(Context, Box<Dropped>),
 }
 
 macro_rules! context_of {
@@ -151,6 +157,7 @@ macro_rules! context_of {
             | Self::Anomaly(context, _)
             | Self::Violation(context, _)
             | Self::Arp(context, _)
+            | Self::Drop(context, _)
             | Self::Packet(context, ..) => context,
         }
     };
@@ -179,6 +186,7 @@ impl Event {
             Self::Metadata(_) => "metadata",
             Self::Arp(..) => "arp",
             Self::Packet(..) => "packet",
+            Self::Drop(..) => "drop",
         }
     }
 

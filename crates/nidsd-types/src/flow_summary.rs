@@ -57,6 +57,8 @@ pub struct FlowSummary {
     pub is_unrecognised: bool,
     /// A `pass` rule ended its inspection.
     pub is_passed: bool,
+    /// Inline, a rule or a policy had the rest of it dropped.
+    pub is_dropped: bool,
 }
 
 /// What one end of a flow sent.

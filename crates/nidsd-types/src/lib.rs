@@ -26,6 +26,7 @@ mod record;
 mod signature;
 mod slots;
 mod time;
+mod verdict;
 
 pub use context::{
     AppProtocol, Context, Ether, FlowTotals, FlowVariable, MacAddress, Origin, ProtocolNames, Tunnel,
@@ -45,3 +46,4 @@ pub use record::{Record, RecordKind, RecordValues, RecordWriter};
 pub use signature::{Signature, Target};
 pub use slots::reserve_slots;
 pub use time::Timestamp;
+pub use verdict::{DropReason, Dropped, Mark, Reject, Verdict};

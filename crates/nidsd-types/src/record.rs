@@ -26,6 +26,10 @@ pub trait RecordWriter {
     fn signed(&mut self, key: &'static str, value: i64) {
         self.display(key, &value);
     }
+    /// Adds a number with a fraction.
+    fn real(&mut self, key: &'static str, value: f64) {
+        self.display(key, &value);
+    }
     /// Adds an IP address.
     fn address(&mut self, key: &'static str, value: IpAddr) {
         self.display(key, &value);

@@ -18,7 +18,7 @@ const ARC_COUNTS: usize = 2 * size_of::<usize>();
 /// Two cache lines, which have all that most rules need to be checked and to alert.
 #[repr(align(64))]
 pub(crate) struct CompiledRule {
-    /// For its header, directions, protocols and conditions. [`super::Ruleset::rule_out_reloads`] spoils the rest.
+    /// For its header, directions, protocols, conditions and blocking. [`super::Ruleset::rule_out_reloads`] spoils the rest.
     pub rule: Arc<Rule>,
     pub program: Program,
     pub signature: Arc<Signature>,
@@ -106,7 +106,11 @@ impl CompiledRule {
             action: rule.action,
             scope: rule.scope,
             is_silent: !rule.alerts && !spans_flows,
-            is_conditional: spans_flows || !rule.rate_limits.is_empty() || !rule.suppressions.is_empty(),
+            is_conditional: spans_flows
+                || !rule.rate_limits.is_empty()
+                || !rule.suppressions.is_empty()
+                || !rule.rate_filters.is_empty()
+                || rule.mark.is_some(),
             flow,
             needs: rule
                 .sections

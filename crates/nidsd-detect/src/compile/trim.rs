@@ -20,7 +20,8 @@ impl Ruleset {
             let rule = Arc::make_mut(&mut compiled.rule);
             (rule.sections, rule.flow_tests, rule.flow_updates) = Default::default();
             if gate.settles_conditions && !compiled.is_conditional {
-                let scope = (Arc::as_ptr(&rule.header), rule.directions, rule.apps, rule.services);
+                let scope =
+                    (Arc::as_ptr(&rule.header), rule.directions, rule.apps, rule.services, rule.blocking);
                 compiled.rule = stand_ins.entry(scope).or_insert_with(|| compiled.rule.clone()).clone();
             }
         }

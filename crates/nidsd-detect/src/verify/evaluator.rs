@@ -414,6 +414,8 @@ impl<'a> RuleEvaluator<'a> {
             stream_offset,
             rule,
             dataset_values,
+            is_raised: None,
+            is_about_flow,
         });
     }
 }

@@ -20,12 +20,25 @@ pub struct Finding {
     pub(super) rule: Option<(Arc<Ruleset>, RuleId)>,
     /// For an alert, the values that it has yet to test against datasets.
     pub dataset_values: Box<[DatasetValue]>,
+    /// Inline, whether the alert is raised, once the worker has made those tests itself.
+    pub is_raised: Option<bool>,
+    /// The match is in a stream or a transaction, or needs no payload.
+    pub(super) is_about_flow: bool,
 }
 
 impl Finding {
     pub(super) fn of_log(job: &Job, event: Event) -> Self {
         let (order, clock) = (job.order, job.stamp.clock);
-        Self { order, event, clock, stream_offset: None, rule: None, dataset_values: Box::default() }
+        Self {
+            order,
+            event,
+            clock,
+            stream_offset: None,
+            rule: None,
+            dataset_values: Box::default(),
+            is_raised: None,
+            is_about_flow: false,
+        }
     }
 
     /// Roughly the bytes that it takes.

@@ -26,7 +26,7 @@ struct Changes {
     is_member: HashMap<Box<[u8]>, bool>,
 }
 
-pub(super) struct Datasets {
+pub(crate) struct Datasets {
     /// By name, so that they outlast a reload.
     sets: HashMap<Arc<str>, Changes>,
     room: usize,

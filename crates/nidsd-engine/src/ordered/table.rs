@@ -5,7 +5,7 @@ use std::hash::Hash;
 use foldhash::HashMap;
 use nidsd_types::Timestamp;
 
-pub(super) struct Table<K, V> {
+pub(crate) struct Table<K, V> {
     entries: HashMap<K, (Timestamp, V)>,
     capacity: usize,
     /// Expired entries are swept when there are this many entries.

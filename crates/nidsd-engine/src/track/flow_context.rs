@@ -96,7 +96,10 @@ impl FlowContext<'_> {
             let mut job =
                 self.jobs.packet_job(self.rules, self.flow.plan, packet, direction, place, payload_at);
             (job.is_first, job.is_defragmented, job.events) = (is_first, meta.is_rebuilt(), self.events);
-            if self.rules.tests_checksums() && self.settings.checksums != Checksums::Ignore {
+            // Offloading leaves only the outermost sums unfinished.
+            if self.rules.tests_checksums()
+                && (self.settings.checksums != Checksums::Ignore || self.jobs.current_tunnel.is_some())
+            {
                 let packet = copy_of(packet);
                 job.checksums =
                     [packet.ip_checksum(), packet.transport_checksum()].map(|it| it != Checksum::Wrong);

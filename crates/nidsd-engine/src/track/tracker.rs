@@ -69,6 +69,7 @@ fn parsing(rules: &Ruleset, settings: &Settings, allowances: &Allowances, files:
     config.body_limit = if settings.body_limit == 0 { usize::MAX } else { settings.body_limit };
     (config.large_batch, config.limits) = (allowances.large_batch.clone(), settings.protocol_limits);
     config.files = files;
+    config.set_parsers(&settings.parsers);
     config
 }
 

@@ -36,7 +36,6 @@ impl SignatureCache {
 }
 
 fn add_signature(rule: &mut Object<'_>, signature: &Signature, choices: &AlertChoices) {
-    rule.text("action", "allowed");
     rule.number("gid", signature.gid);
     rule.number("signature_id", signature.sid);
     rule.number("rev", signature.rev);

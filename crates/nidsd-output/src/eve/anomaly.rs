@@ -5,7 +5,7 @@ use nidsd_types::{Anomaly, Context, Event, Layer, Origin, Violation, ip_protocol
 use crate::json::Object;
 
 /// Suricata logs the anomalies of these protocols in capitals, and its users' filters expect that.
-const IN_CAPITALS: [&str; 3] = ["http", "smtp", "tls"];
+const IN_CAPITALS: [&str; 4] = ["dnp3", "http", "smtp", "tls"];
 /// What stands before the name of an anomaly in telling the protocol.
 const OF_DETECTION: &str = "applayer_";
 

@@ -13,6 +13,7 @@ pub(super) struct Choices {
     pub capture_file: bool,
     pub forwarded_for: Option<ForwardedFor>,
     pub alert: AlertChoices,
+    pub drop: DropChoices,
     pub limits: bool,
     /// By [`Layer`].
     violations: [bool; 3],
@@ -27,7 +28,8 @@ pub(super) struct AlertChoices {
     pub rule_text: bool,
     pub references: bool,
     pub packet: bool,
-    pub verdict: bool,
+    /// `None` shows it inline only.
+    pub verdict: Option<bool>,
     /// Each is `None` to show a payload only if there is one.
     pub payload: Option<bool>,
     pub payload_printable: Option<bool>,
@@ -36,9 +38,15 @@ pub(super) struct AlertChoices {
     pub forwarded_for: Option<ForwardedFor>,
 }
 
+pub(super) struct DropChoices {
+    pub alerts: bool,
+    pub every_packet: bool,
+    pub verdict: bool,
+}
+
 impl Choices {
     pub fn new(options: &LogOptions) -> Self {
-        let [eve, alert, anomaly] = ["eve", "alert", "anomaly"].map(|kind| options.of(kind));
+        let [eve, alert, anomaly, drop] = ["eve", "alert", "anomaly", "drop"].map(|kind| options.of(kind));
         let metadata = |name| alert.flag(name).or(alert.flag("metadata")) != Some(false);
         let seed = eve.number("community-id-seed").unwrap_or(0) as u16;
         Self {
@@ -55,12 +63,17 @@ impl Choices {
                 rule_text: alert.flag("metadata.rule.raw") != Some(false),
                 references: metadata("metadata.rule.reference"),
                 packet: alert.flag("packet") != Some(false),
-                verdict: alert.is_on("verdict"),
+                verdict: alert.flag("verdict"),
                 payload: alert.flag("payload"),
                 payload_printable: alert.flag("payload-printable"),
                 payload_length: alert.is_on("payload-length"),
                 longest_stream: alert.number("payload-buffer-size").map_or(usize::MAX, |size| size as usize),
                 forwarded_for: ForwardedFor::new(&alert).or_else(|| ForwardedFor::new(&eve)),
+            },
+            drop: DropChoices {
+                alerts: drop.flag("alerts") != Some(false),
+                every_packet: drop.word("flows") != Some("start"),
+                verdict: drop.flag("verdict") != Some(false),
             },
             limits: anomaly.flag("types.limit") != Some(false),
             violations: [

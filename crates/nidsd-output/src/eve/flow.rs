@@ -72,8 +72,8 @@ pub(super) fn add_flow(event: &mut Object<'_>, context: &Context, end: &FlowEnd)
         };
         flow.text("reason", reason);
         flow.flag("alerted", end.has_alerted);
-        if summary.is_passed {
-            flow.text("action", "pass");
+        if summary.is_dropped || summary.is_passed {
+            flow.text("action", if summary.is_dropped { "drop" } else { "pass" });
         }
         if summary.tcp_state.is_some() && summary.senders[0].tcp_flags & SYN == 0 {
             put!(flow.key("exception_policy"), r#"[{"target":"stream_midstream","policy":"ignore"}]"#);

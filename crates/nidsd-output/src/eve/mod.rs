@@ -10,11 +10,12 @@ mod matches;
 mod packet;
 mod record;
 mod variables;
+mod verdict;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use nidsd_types::{Alert, Context, Counters, Direction, Event, Signature, Timestamp};
+use nidsd_types::{Alert, Context, Counters, Direction, Dropped, Event, Signature, Timestamp};
 
 use crate::community_id::CommunityId;
 use crate::json::Object;
@@ -61,6 +62,7 @@ impl Eve {
         let record = match event {
             Event::Anomaly(..) if !self.choices.limits => return,
             Event::Violation(_, violation) if !self.choices.logs_violations_in(violation.layer) => return,
+            Event::Drop(_, dropped) if !self.choices.drop.every_packet && !dropped.is_first => return,
             Event::Alert(_) if !self.choices.alert.transaction => None,
             _ => context.record.as_ref(),
         };
@@ -185,11 +187,29 @@ impl Eve {
             }
             Event::Arp(_, arp) => Object::write(object.key("arp"), |it| packet::add_arp(it, arp)),
             Event::Packet(_, link, frame) => packet::add_frame(object, *link, frame),
+            Event::Drop(_, dropped) => self.add_drop(object, dropped, context),
+        }
+    }
+
+    fn add_drop(&mut self, object: &mut Object<'_>, dropped: &Dropped, context: &Context) {
+        add_direction(object, context);
+        Object::write(object.key("drop"), |it| verdict::add_drop(it, dropped, context));
+        if self.choices.drop.verdict {
+            Object::write(object.key("verdict"), |it| {
+                verdict::add_verdict(it, dropped.verdict, false, context)
+            });
+        }
+        if let Some(signature) = dropped.signature.as_ref().filter(|_| self.choices.drop.alerts) {
+            Object::write(object.key("alert"), |rule| {
+                rule.text("action", "blocked");
+                rule.members(self.signatures.of(signature, &self.choices.alert));
+            });
         }
     }
 
     fn add_rule(&mut self, rule: &mut Object<'_>, alert: &Alert) {
         let (endpoints, choices) = (self.endpoints(alert), &self.choices.alert);
+        rule.text("action", if alert.is_blocked { "blocked" } else { "allowed" });
         rule.members(self.signatures.of(&alert.signature, choices));
         alert::add_match(rule, alert, endpoints);
         if let Some(forwarded_for) = choices.forwarded_for.as_ref().filter(|it| !it.overwrites)
@@ -205,19 +225,17 @@ impl Eve {
         if let Some(evidence) = alert.evidence.as_ref().filter(|_| choices.transaction) {
             object.list("files", &evidence.files, |out, file| _ = record::write(file, around, out));
         }
-        if alert.has_flow {
-            let is_to_server = alert.direction == Direction::ToServer;
-            object.text("direction", if is_to_server { "to_server" } else { "to_client" });
-        }
+        add_direction(object, alert);
         if alert.has_flow && choices.flow {
             Object::write(object.key("flow"), |flow| flow::add_for_alert(flow, alert, self.endpoints(alert)));
         }
         if let Some(tunnel) = &alert.tunnel {
             Object::write(object.key("tunnel"), |it| packet::add_tunnel(it, tunnel, around.shortens_ipv6));
         }
-        if choices.verdict {
+        if choices.verdict.unwrap_or(alert.verdict.is_some()) {
+            let verdict = alert.verdict.as_deref().copied().unwrap_or_default();
             Object::write(object.key("verdict"), |it| {
-                it.text("action", if alert.is_passed { "pass" } else { "alert" })
+                verdict::add_verdict(it, verdict, alert.is_passed, alert)
             });
         }
         if let Some(evidence) = &alert.evidence {
@@ -234,6 +252,13 @@ pub fn write_stats(time: Timestamp, uptime: u64, counters: &Counters, style: &St
         object.key("stats").extend(stats_json(counters, uptime).to_string().bytes());
         add_host(object, style);
     });
+}
+
+fn add_direction(object: &mut Object<'_>, context: &Context) {
+    if context.has_flow {
+        let is_to_server = context.direction == Direction::ToServer;
+        object.text("direction", if is_to_server { "to_server" } else { "to_client" });
+    }
 }
 
 fn add_host(object: &mut Object<'_>, style: &Style) {

@@ -95,6 +95,13 @@ impl RecordWriter for JsonWriter<'_> {
         put!(self.key(key), value);
     }
 
+    fn real(&mut self, key: &'static str, value: f64) {
+        match value.is_finite() {
+            true => self.key(key).extend(format!("{value:?}").bytes()),
+            false => put!(self.key(key), "null"),
+        }
+    }
+
     fn flag(&mut self, key: &'static str, value: bool) {
         put!(self.key(key), if value { "true" } else { "false" });
     }

@@ -63,6 +63,8 @@ pub(super) fn keywords(find: FindKeyword) -> Vec<Keyword> {
             .only(Dialects::SURICATA),
         Keyword::flag(&["prefilter"], "A speed hint. nidsd chooses for itself.", |_| Ok(()))
             .only(Dialects::SURICATA),
+        Keyword::new(&["nfq_set_mark"], "Under `--nfqueue`, sets the packet's mark: `MARK/MASK`.", set_mark)
+            .only(Dialects::SURICATA),
         not_applied(&["logto"], "Logs to a file of its own.").only(Dialects::SNORT2),
         not_applied(&["session"], "Logs a session's text."),
         not_applied(&["resp"], "Sends resets.").only(Dialects::SNORT2),
@@ -74,6 +76,18 @@ pub(super) fn keywords(find: FindKeyword) -> Vec<Keyword> {
             .only(Dialects::SNORT),
     ];
     keywords.into_iter().map(|keyword| keyword.role(Role::Description)).collect()
+}
+
+fn set_mark(rule: &mut Builder<'_>, text: &str) -> Lowered {
+    let (value, mask) = text.split_once('/').ok_or("expected `MARK/MASK`, such as `0x10/0xff`")?;
+    let number = |text: &str| match text.trim().strip_prefix("0x") {
+        Some(digits) => {
+            u32::from_str_radix(digits, 16).map_err(|_| format!("`{text}` is no number of 32 bits"))
+        }
+        None => unsigned(text.trim()),
+    };
+    rule.rule.mark = Some(nidsd_types::Mark { value: number(value)?, mask: number(mask)? });
+    Ok(())
 }
 
 pub(super) fn set_alerts(rule: &mut Builder<'_>, alerts: bool) -> Lowered {

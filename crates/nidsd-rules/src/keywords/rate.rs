@@ -29,6 +29,19 @@ pub(super) fn keywords() -> Vec<Keyword> {
     ]
 }
 
+impl Track {
+    pub(crate) fn parse(word: &str) -> Lowered<Self> {
+        let tracks = [
+            ("by_src", Self::Source),
+            ("by_dst", Self::Destination),
+            ("by_both", Self::Pair),
+            ("by_flow", Self::Flow),
+            ("by_rule", Self::Rule),
+        ];
+        choice(word, &tracks)
+    }
+}
+
 /// Reads `type`, unless `kind` is given, and `track`, `count` and `seconds`.
 pub(crate) fn rate_limit(mut settings: Settings<'_>, kind: Option<RateKind>) -> Lowered<RateLimit> {
     let backoff = RateKind::Backoff { multiplier: settings.number("multiplier")?.unwrap_or(2) };
@@ -39,14 +52,7 @@ pub(crate) fn rate_limit(mut settings: Settings<'_>, kind: Option<RateKind>) -> 
         ("backoff", backoff),
     ];
     let kind = kind.map_or_else(|| choice(settings.required("type")?, &kinds), Ok)?;
-    let tracks = [
-        ("by_src", Track::Source),
-        ("by_dst", Track::Destination),
-        ("by_both", Track::Pair),
-        ("by_flow", Track::Flow),
-        ("by_rule", Track::Rule),
-    ];
-    let track = choice(settings.required("track")?, &tracks)?;
+    let track = Track::parse(settings.required("track")?)?;
     let count = settings.number("count")?.filter(|&count| count > 0).ok_or("it needs a `count` above 0")?;
     let seconds =
         if kind == backoff { u32::MAX } else { settings.number("seconds")?.ok_or("`seconds` is missing")? };

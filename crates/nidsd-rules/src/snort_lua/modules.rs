@@ -40,11 +40,12 @@ struct Reader<'a> {
 
 pub(super) fn read(globals: &Table, run: &mut Run) -> Result<SnortLua, LoadError> {
     type Read = fn(&mut Reader<'_>, Value) -> Parsed;
-    let modules: [(&str, Read); 6] = [
+    let modules: [(&str, Read); 7] = [
         ("detection", |reader, value| reader.detection(value)),
         ("ips", |reader, value| reader.ips(value)),
         ("suppress", |reader, value| reader.list(value, Reader::suppress)),
         ("event_filter", |reader, value| reader.list(value, Reader::event_filter)),
+        ("rate_filter", |reader, value| reader.list(value, Reader::rate_filter)),
         ("classifications", |reader, value| reader.list(value, Reader::class)),
         ("references", |reader, value| reader.list(value, Reader::reference)),
     ];
@@ -250,6 +251,17 @@ impl Reader<'_> {
         let [gid, sid] = [gid, sid].map(|id| id.or(Some("1".into())));
         let keys = ["gen_id", "sig_id", "type", "track", "count", "seconds"];
         self.add_filter("event_filter", keys, [gid, sid, kind, track, count, seconds]);
+        Ok(())
+    }
+
+    fn rate_filter(&mut self, value: Value) -> Parsed {
+        let mut keys = ["gid", "sid", "track", "count", "seconds", "new_action", "timeout", "apply_to"];
+        let mut values = self.record(value, keys)?;
+        for (value, default) in values.iter_mut().zip(["1", "1", "by_src", "1", "1", "alert", "1"]) {
+            value.get_or_insert_with(|| default.into());
+        }
+        (keys[0], keys[1]) = ("gen_id", "sig_id");
+        self.add_filter("rate_filter", keys, values);
         Ok(())
     }
 

@@ -143,7 +143,7 @@ impl<'a> EventMerger<'a> {
 }
 
 /// Finds the file that holds a packet, and makes its number count from that file's start.
-fn locate<'a>(packet_number: &mut u64, files: &'a [Opened]) -> Option<&'a Opened> {
+pub(super) fn locate<'a>(packet_number: &mut u64, files: &'a [Opened]) -> Option<&'a Opened> {
     let after = files.partition_point(|file| file.packets_before < *packet_number);
     files.get(after.saturating_sub(1)).inspect(|file| *packet_number -= file.packets_before)
 }

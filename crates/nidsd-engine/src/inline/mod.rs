@@ -1,0 +1,5 @@
+//! Verdicts: which frames may go on.
+
+mod policy;
+
+pub use policy::{ActionKind, Inline, Policy};
