@@ -1,5 +1,7 @@
 //! What every protocol module provides: a probe and a parser.
 
+use std::collections::VecDeque;
+
 use nidsd_types::{Counter, Direction};
 
 use crate::output::Sink;
@@ -72,6 +74,40 @@ impl Transactions {
     pub fn emit(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         let transaction = self.open(sink);
         sink.end_part(transaction, direction, true);
+    }
+}
+
+/// The requests of a flow that await their answers, oldest first.
+pub(crate) struct Unanswered<T> {
+    pub requests: VecDeque<T>,
+    has_overflowed: bool,
+}
+
+impl<T> Unanswered<T> {
+    pub fn new() -> Self {
+        Self { requests: VecDeque::new(), has_overflowed: false }
+    }
+
+    /// Has `end` end the oldest if there are `limit`. The first time, `event` is raised for the part that follows.
+    pub fn make_room(
+        &mut self,
+        (limit, event): (usize, &'static str),
+        sink: &mut Sink<'_>,
+        end: impl FnOnce(T, &mut Sink<'_>),
+    ) {
+        if self.requests.len() >= limit
+            && let Some(oldest) = self.requests.pop_front()
+        {
+            sink.count(Counter::TransactionsEvicted, 1);
+            end(oldest, sink);
+            if !std::mem::replace(&mut self.has_overflowed, true) {
+                sink.event(event);
+            }
+        }
+    }
+
+    pub fn memory(&self) -> usize {
+        self.requests.capacity() * size_of::<T>()
     }
 }
 

@@ -1,9 +1,17 @@
-//! Splits a stream into records whose fixed-size header gives their length.
+//! Splits a stream into records whose header gives their length.
 
 use std::borrow::Cow;
 
-use crate::assembler::{Assembler, take_counted};
+use crate::assembler::{Assembler, take, take_counted};
 use crate::output::Sink;
+
+/// What a record's first bytes say. Any but `NeedMore` must hold for every longer start too.
+pub(crate) enum Extent {
+    /// The whole record's, which is not 0.
+    Length(usize),
+    NeedMore,
+    NoHeader,
+}
 
 /// One direction of a stream of records. After a bad header or a gap it slides on to the next good header.
 #[derive(Default)]
@@ -47,6 +55,29 @@ impl Records {
         self.length
     }
 
+    /// As [`Self::length`], for a header of no fixed size. A record may not be cut to less than `measure` looks at.
+    pub fn variable_length(
+        &mut self,
+        input: &mut &[u8],
+        measure: impl Fn(&[u8]) -> Extent,
+        sink: &mut Sink<'_>,
+    ) -> Option<usize> {
+        self.rest(input);
+        while self.length.is_none() {
+            let held = self.assembler.held();
+            match measure(if held.is_empty() { input } else { held }) {
+                Extent::Length(length) => self.length = Some(length),
+                Extent::NeedMore if input.is_empty() => return None,
+                Extent::NeedMore => self.assembler.hold(take(input, 1)),
+                Extent::NoHeader => {
+                    self.assembler.drop_byte(input);
+                    sink.unparsed(1);
+                }
+            }
+        }
+        self.length
+    }
+
     /// The first bytes of the record that [`Self::length`] found, which must have that many.
     pub fn peek<const N: usize>(&mut self, input: &mut &[u8]) -> Option<[u8; N]> {
         self.assembler.peek(input)
@@ -55,7 +86,11 @@ impl Records {
     /// That record, cut to `limit`.
     pub fn take<'a>(&mut self, input: &mut &'a [u8], limit: usize) -> Option<Cow<'a, [u8]>> {
         let length = self.length?;
-        let record = self.assembler.exact(input, length.min(limit))?;
+        let mut record = self.assembler.exact(input, length.min(limit))?;
+        if record.len() > length {
+            // The search for a header had looked further.
+            self.assembler.hold(&record.to_mut().split_off(length));
+        }
         (self.length, self.skip) = (None, (length - record.len()) as u64);
         Some(record)
     }
@@ -76,6 +111,11 @@ impl Records {
         self.skip = ((length - held.len()) as u64).saturating_sub(lost);
         sink.unparsed(self.skip as usize);
         Some(held)
+    }
+
+    /// Whether the next byte starts a header.
+    pub fn is_between_records(&self) -> bool {
+        self.skip == 0 && self.assembler.held().is_empty()
     }
 
     /// Whether a gap of `lost` bytes would end inside the current record.

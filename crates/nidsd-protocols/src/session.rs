@@ -249,7 +249,10 @@ impl Session {
                 bytes = self.probe(direction, bytes, sink);
                 continue;
             };
-            let Some(handover) = parser.feed(direction, bytes, sink) else { return };
+            let Some(handover) = parser.feed(direction, bytes, sink) else {
+                self.protocol = sink.flow_protocol.or(self.protocol);
+                return;
+            };
             bytes = &bytes[bytes.len() - handover.unread..];
             self.hand_over(direction, handover, sink);
         }

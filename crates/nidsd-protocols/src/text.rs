@@ -78,6 +78,11 @@ pub(crate) fn parameter<'a>(mut header: &'a [u8], name: &str) -> Option<&'a [u8]
     }
 }
 
+/// `bytes` with a dot for each that is neither printable nor a line ending.
+pub(crate) fn printable(bytes: &[u8]) -> Vec<u8> {
+    bytes.iter().map(|&byte| if matches!(byte, b' '..=b'~' | b'\r' | b'\n') { byte } else { b'.' }).collect()
+}
+
 /// Appends `bytes` in lower-case hexadecimal.
 pub(crate) fn write_hex(bytes: &[u8], text: &mut Vec<u8>) {
     let start = text.len();

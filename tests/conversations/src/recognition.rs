@@ -91,8 +91,8 @@ pub fn cases() -> Vec<Case> {
             .server("HTTP/1.0 407 Who\r\nContent-Length: 0\r\n\r\n")
             .gives(http::buffers::URI, ["/next"]),
         Case::tcp("upgrade to something else", 8000, None)
-            .client("GET /ws HTTP/1.0\r\nUpgrade: websocket\r\n\r\n")
-            .server(b"HTTP/1.1 101 Go\r\nUpgrade: websocket\r\n\r\n\x81\x05hello")
+            .client("GET /ws HTTP/1.0\r\nUpgrade: chat\r\n\r\n")
+            .server(b"HTTP/1.1 101 Go\r\nUpgrade: chat\r\n\r\n\x81\x05hello")
             .client(b"\x81\x85\xee\xee\xee\xeehello")
             .gives_in("http", http::buffers::STATUS_CODE, ["101"])
             .lacks(common::FILE_DATA),

@@ -19,7 +19,7 @@ buffers! {
     MESSAGE = internal(BOTH, &["dns message"], "the message as it was sent");
 }
 
-pub(super) const EVENTS: &[&str] = &[
+pub(crate) const EVENTS: &[&str] = &[
     "dns.infinite_loop",
     "dns.invalid_additionals",
     "dns.invalid_authorities",
@@ -39,7 +39,7 @@ pub(super) const RCODES: &[(&str, u64)] = &[
 ];
 
 #[rustfmt::skip]
-pub(super) const RECORD_TYPES: &[(&str, u64)] = &[
+pub(crate) const RECORD_TYPES: &[(&str, u64)] = &[
     ("A", 1), ("NS", 2), ("MD", 3), ("MF", 4), ("CNAME", 5), ("SOA", 6), ("MB", 7), ("MG", 8), ("MR", 9),
     ("NULL", 10), ("WKS", 11), ("PTR", 12), ("HINFO", 13), ("MINFO", 14), ("MX", 15), ("TXT", 16),
     ("RP", 17), ("AFSDB", 18), ("SIG", 24), ("KEY", 25), ("AAAA", 28), ("LOC", 29), ("SRV", 33),

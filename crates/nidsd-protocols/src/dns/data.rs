@@ -12,15 +12,15 @@ use crate::text::{write_hex, write_with_colons};
 const A: u16 = 1;
 const SOA: u16 = 6;
 const NULL: u16 = 10;
-const TXT: u16 = 16;
+pub(crate) const TXT: u16 = 16;
 const AAAA: u16 = 28;
 const SRV: u16 = 33;
-pub(super) const OPT: u16 = 41;
+pub(crate) const OPT: u16 = 41;
 const SSHFP: u16 = 44;
 
 /// The data of one of the types that are shown. Each name runs on to the end of the message.
 #[derive(Clone, Copy)]
-pub(super) enum Data<'a> {
+pub(crate) enum Data<'a> {
     Address(IpAddr),
     Name(&'a [u8]),
     Text(&'a [u8]),
@@ -44,7 +44,7 @@ pub(super) enum Data<'a> {
 }
 
 /// Spells a message's names.
-pub(super) struct Names<'a> {
+pub(crate) struct Names<'a> {
     message: &'a [u8],
     text: Vec<u8>,
 }
@@ -63,7 +63,7 @@ impl<'a> Names<'a> {
     }
 }
 
-fn texts(value: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub(crate) fn texts(value: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut reader = Reader(value);
     std::iter::from_fn(move || reader.prefixed::<1>())
 }

@@ -14,7 +14,7 @@ const RESPONSE: u16 = 0x8000;
 const RESERVED: u16 = 0x0040;
 const INTERNET: u16 = 1;
 
-pub(super) struct Header {
+pub(crate) struct Header {
     pub id: u16,
     pub flags: u16,
     /// Questions, answers, authorities and additionals.
@@ -34,7 +34,14 @@ impl Header {
         if self.flags & RESPONSE == 0 { Direction::ToServer } else { Direction::ToClient }
     }
 
-    fn opcode(&self) -> u16 {
+    /// Its anomalies, but for its direction.
+    pub fn anomalies(&self) -> impl Iterator<Item = &'static str> {
+        let found =
+            [(self.flags & RESERVED != 0, "dns.z_flag_set"), (self.opcode() >= 7, "dns.invalid_opcode")];
+        found.into_iter().filter_map(|(is_found, event)| is_found.then_some(event))
+    }
+
+    pub fn opcode(&self) -> u16 {
         self.flags >> 11 & 0xf
     }
 
@@ -53,7 +60,7 @@ impl Header {
 
 /// `name` and `data` run on to the end of the message, since their pointers lead anywhere in it.
 #[derive(Default)]
-pub(super) struct Record<'a> {
+pub(crate) struct Record<'a> {
     pub name: &'a [u8],
     pub kind: u16,
     class: u16,
@@ -85,7 +92,7 @@ impl<'a> Record<'a> {
     }
 }
 
-pub(super) fn has_sound_questions(message: &[u8]) -> bool {
+pub(crate) fn has_sound_questions(message: &[u8]) -> bool {
     let Some(header) = Header::parse(message) else { return false };
     let reader = &mut Reader(&message[Header::SIZE..]);
     (0..header.counts[0]).all(|_| Record::parse(reader, true).is_some())
@@ -107,15 +114,36 @@ pub(super) fn is_exact(message: &[u8]) -> bool {
         && reader.0.is_empty()
 }
 
-/// For each section, the buffer of its names and the event for a record that can't be read.
-const SECTIONS: [(BufferId, &str); 4] = [
-    (buffers::QUERY_NAME, "dns.malformed_data"),
-    (buffers::ANSWER_NAME, "dns.malformed_data"),
-    (buffers::AUTHORITY_NAME, "dns.invalid_authorities"),
-    (buffers::ADDITIONAL_NAME, "dns.invalid_additionals"),
-];
+/// For each section, the event for a record that can't be read.
+const UNREADABLE: [&str; 4] =
+    ["dns.malformed_data", "dns.malformed_data", "dns.invalid_authorities", "dns.invalid_additionals"];
+/// And the buffer of its names.
+const NAMES: [BufferId; 4] =
+    [buffers::QUERY_NAME, buffers::ANSWER_NAME, buffers::AUTHORITY_NAME, buffers::ADDITIONAL_NAME];
 
-pub(super) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
+/// Gives `visit` each record with its section's place. Returns the event for one that can't be read.
+#[inline(always)]
+pub(crate) fn read_records<'a>(
+    message: &'a [u8],
+    header: &Header,
+    sink: &mut Sink<'_>,
+    mut visit: impl FnMut(usize, Record<'a>, &mut Sink<'_>),
+) -> Option<&'static str> {
+    let reader = &mut Reader(&message[Header::SIZE..]);
+    for (section, count) in header.counts.into_iter().enumerate() {
+        for _ in 0..count {
+            let unread = reader.0.len();
+            let Some(record) = Record::parse(reader, section == 0) else {
+                sink.unparsed(unread);
+                return Some(UNREADABLE[section]);
+            };
+            visit(section, record, sink);
+        }
+    }
+    None
+}
+
+pub(crate) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
     let Some(header) = Header::parse(message) else {
         sink.event("dns.malformed_data");
         return sink.unparsed(message.len());
@@ -126,43 +154,37 @@ pub(super) fn emit(message: &[u8], direction: Direction, sink: &mut Sink<'_>) {
             return sink.unparsed(message.len());
         }
     }
-    if header.flags & RESERVED != 0 {
-        sink.event("dns.z_flag_set");
-    }
-    if header.opcode() >= 7 {
-        sink.event("dns.invalid_opcode");
-    }
+    header.anomalies().for_each(|event| sink.event(event));
     sink.put(buffers::MESSAGE, message);
     sink.number(buffers::OPCODE, header.opcode());
     sink.number(buffers::RCODE, header.flags & 0xf);
 
-    let reader = &mut Reader(&message[Header::SIZE..]);
-    for (section, (buffer, event)) in SECTIONS.into_iter().enumerate() {
+    let unreadable = read_records(message, &header, sink, |section, record, sink| {
         let shared = match direction {
             Direction::ToServer if section == 0 => buffers::QUERY,
-            Direction::ToServer => buffer,
+            Direction::ToServer => NAMES[section],
             Direction::ToClient => buffers::RESPONSE_NAME,
         };
-        for _ in 0..header.counts[section] {
-            let unread = reader.0.len();
-            let Some(record) = Record::parse(reader, section == 0) else {
-                sink.event(event);
-                return sink.unparsed(unread);
-            };
-            emit_name(message, record.name, [buffer, shared], sink);
-            if section == by_direction(direction, 0, 1) {
-                sink.number(buffers::RECORD_TYPE, record.kind);
-            }
-            if let (Some(target), Direction::ToClient) = (record.target(), direction) {
-                emit_name(message, target, [shared; 2], sink);
-            }
+        emit_name(message, record.name, [NAMES[section], shared], sink).inspect(|event| sink.event(event));
+        if section == by_direction(direction, 0, 1) {
+            sink.number(buffers::RECORD_TYPE, record.kind);
         }
-    }
+        if let (Some(target), Direction::ToClient) = (record.target(), direction) {
+            emit_name(message, target, [shared; 2], sink).inspect(|event| sink.event(event));
+        }
+    });
+    unreadable.inspect(|event| sink.event(event));
 }
 
-fn emit_name(message: &[u8], rest: &[u8], buffers: [BufferId; 2], sink: &mut Sink<'_>) {
+/// Gives both buffers the name that `rest` starts with. Returns the event for one that had to be cut short.
+pub(crate) fn emit_name(
+    message: &[u8],
+    rest: &[u8],
+    buffers: [BufferId; 2],
+    sink: &mut Sink<'_>,
+) -> Option<&'static str> {
     if !sink.wants_any(&buffers) && !sink.wants(common::EVENT) {
-        return;
+        return None;
     }
     let mut event = None;
     let text = sink.write(|arena| event = name::write(message, rest, arena));
@@ -172,7 +194,5 @@ fn emit_name(message: &[u8], rest: &[u8], buffers: [BufferId; 2], sink: &mut Sin
             sink.point(buffers[1], text);
         }
     }
-    if let Some(event) = event {
-        sink.event(event);
-    }
+    event
 }

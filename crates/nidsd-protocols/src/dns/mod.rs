@@ -1,10 +1,10 @@
 //! DNS over UDP and TCP. Each message is a transaction of its own, as in Suricata.
 
 pub mod buffers;
-mod data;
-mod message;
+pub(crate) mod data;
+pub(crate) mod message;
 mod name;
-mod record;
+pub(crate) mod record;
 #[cfg(feature = "samples")]
 pub mod samples;
 

@@ -12,7 +12,7 @@ use crate::log_option::LogOption;
 use crate::reader::Reader;
 use crate::spec::{RecordSpan, RecordSpec};
 
-pub(super) const SPEC: RecordSpec = RecordSpec {
+pub(crate) const SPEC: RecordSpec = RecordSpec {
     kind: RecordKind { name: "dns", find_buffer: |keyword| buffer::find(ALL, keyword), write },
     help: "A DNS request or response",
     span: RecordSpan::Message,
@@ -48,7 +48,7 @@ const FLAGS: [(&str, u16); 6] =
 type Section<'a> = SmallVec<[Record<'a>; 4]>;
 
 /// The questions, answers, authorities and additionals, up to the first record that can't be read.
-fn sections(message: &[u8], counts: [u16; 4]) -> [Section<'_>; 4] {
+pub(crate) fn sections(message: &[u8], counts: [u16; 4]) -> [Section<'_>; 4] {
     let (mut sections, reader) = (<[Section<'_>; 4]>::default(), &mut Reader(&message[Header::SIZE..]));
     let places =
         counts.into_iter().enumerate().flat_map(|(place, count)| std::iter::repeat_n(place, count.into()));
@@ -73,7 +73,7 @@ fn is_logged(is_response: bool, questions: &[Record<'_>], options: &RecordOption
         && options.words("types").is_none_or(has_type)
 }
 
-fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
+pub(crate) fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
     let message = values.get(MESSAGE).unwrap_or_default();
     let Some(Header { id, flags, counts }) = Header::parse(message) else { return };
     let [questions, answers, authorities, additionals] = &sections(message, counts);
@@ -169,7 +169,7 @@ fn add_grouped(answers: &[Record<'_>], names: &mut Names<'_>, event: &mut dyn Re
     });
 }
 
-fn name_of(names: &[(&'static str, u64)], number: u16) -> Option<&'static str> {
+pub(crate) fn name_of(names: &[(&'static str, u64)], number: u16) -> Option<&'static str> {
     names.iter().find(|(_, known)| *known == u64::from(number)).map(|(name, _)| *name)
 }
 

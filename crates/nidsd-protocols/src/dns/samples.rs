@@ -68,7 +68,7 @@ pub fn cases() -> Vec<Case> {
             .server("junk")
             .client(&query)
             .gives(QUERY, ["WwW.example"]),
-        Case::udp("mDNS", 5353, None).client(&query),
+        Case::udp("mDNS", 5353, "mdns").client(&query),
         Case::tcp("a stream on mDNS's port", 5353, "dns").client(prefixed(2, &query)),
         Case::udp("LLMNR", 5355, None).client(&query),
         Case::udp("NetBIOS off its port", 1137, None).client(netbios),

@@ -283,6 +283,8 @@ impl Framed {
 impl Parser for Framed {
     fn feed(&mut self, direction: Direction, bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         let side = &mut self.sides[direction.index()];
+        // The flow may have another name by now.
+        sink.enter(side.protocol);
         if self.transport == Transport::Udp {
             side.offset = Some(0);
         } else {

@@ -89,7 +89,7 @@ pub(crate) trait Cutter: Send {
     fn head(&self, direction: Direction) -> Head;
 
     /// Says what the bytes from the start of `head` on are, or `None` if they are not of the protocol. It must
-    /// cover at least one byte.
+    /// cover at least one byte, or see the same head differently next time.
     fn cut(&mut self, direction: Direction, head: &[u8]) -> Option<Cut>;
 
     /// The next bytes may start a message, whatever came before.

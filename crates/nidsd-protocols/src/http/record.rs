@@ -132,15 +132,12 @@ fn add_bodies(values: &RecordValues, event: &mut dyn RecordWriter) {
         (REQUEST_BODY, "http_request_body", "http_request_body_printable"),
         (common::FILE_DATA, "http_response_body", "http_response_body_printable"),
     ] {
-        let mut body = Vec::from_iter(values.all(buffer).flatten().copied());
+        let body = Vec::from_iter(values.all(buffer).flatten().copied());
         if !body.is_empty() && options.is_on("http-body") {
             event.bytes(key, BASE64.encode(&body).as_bytes());
         }
         if !body.is_empty() && options.is_on("http-body-printable") {
-            body.iter_mut()
-                .filter(|byte| !matches!(byte, b' '..=b'~' | b'\r' | b'\n'))
-                .for_each(|byte| *byte = b'.');
-            event.bytes(printable_key, &body);
+            event.bytes(printable_key, &crate::text::printable(&body));
         }
     }
 }

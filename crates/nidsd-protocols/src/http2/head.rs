@@ -6,6 +6,7 @@ use super::buffers;
 use super::frame::{Frame, HEADERS};
 use super::hpack::{Decoder, Entry};
 use crate::buffer::BufferId;
+use crate::doh2::Envelope;
 use crate::http;
 use crate::http::range::ContentRange;
 use crate::http::{Headers, Known, Request, emit_snort3_header, header_list};
@@ -73,6 +74,19 @@ impl Head {
             sink.unparsed(block.len());
         }
         head
+    }
+
+    /// What a DNS message that it carries is shown with.
+    pub fn envelope<'s>(&self, sink: &'s Sink<'_>) -> Envelope<'s> {
+        let text = |span: Option<Span>| span.map_or(&[][..], |span| sink.get(span));
+        Envelope {
+            method: text(self.method),
+            path: sink.get(self.path),
+            authority: text(self.authority.or(self.headers.get(Known::Host))),
+            user_agent: self.headers.text(Known::UserAgent, sink),
+            content_type: text(self.headers.get(Known::ContentType)),
+            is_compressed: self.headers.get(Known::ContentEncoding).is_some(),
+        }
     }
 
     pub fn is_interim(&self, sink: &Sink<'_>) -> bool {

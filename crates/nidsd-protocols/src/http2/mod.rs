@@ -19,7 +19,7 @@ use self::streams::Streams;
 use crate::assembler::take_counted;
 use crate::buffer::BufferSet;
 use crate::metered::Metered;
-use crate::output::Sink;
+use crate::output::{ProtocolId, Sink};
 use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 use crate::reader::big_endian;
 use crate::records::Records;
@@ -38,10 +38,11 @@ pub const SPEC: ProtocolSpec = ProtocolSpec {
     keywords: keywords::ALL,
     record: Some(&record::SPEC),
     frames: Some(&crate::frames::binary::HTTP2),
-    over_tcp: Some(Recognizer::new(probe, |transactions| Box::new(Metered::new(Http2::new, transactions)))),
+    over_tcp: Some(Recognizer::new(probe, start)),
     ..ProtocolSpec::new("http2")
 };
 
+const ID: ProtocolId = ProtocolId::named("http2").expect("it is registered");
 const PREFACE: &[u8] = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
 const HEADER_SIZE: usize = 9;
 /// Room in a frame for what comes with a header block.
@@ -51,6 +52,10 @@ const END_STREAM: u8 = 0x01;
 const END_HEADERS: u8 = 0x04;
 const PADDED: u8 = 0x08;
 const HAS_PRIORITY: u8 = 0x20;
+
+pub(crate) fn start(transactions: Transactions) -> Box<dyn Parser> {
+    Box::new(Metered::new(Http2::new, transactions))
+}
 
 fn probe(opening: Opening<'_>) -> Verdict {
     match (opening.direction, opening.bytes) {
@@ -203,6 +208,8 @@ impl Parser for Http2 {
     }
 
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
+        // The flow is `doh2` once it has carried DNS.
+        sink.enter(ID);
         loop {
             let side = &mut self.sides[direction.index()];
             if let Some(data) = &mut side.data {
@@ -237,6 +244,7 @@ impl Parser for Http2 {
     }
 
     fn gap(&mut self, direction: Direction, length: u64, sink: &mut Sink<'_>) {
+        sink.enter(ID);
         let side = &mut self.sides[direction.index()];
         let is_within_frame = side.records.spans(length);
         side.is_lost |= !is_within_frame;

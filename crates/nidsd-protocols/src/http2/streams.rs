@@ -3,14 +3,13 @@
 use nidsd_types::{Counter, Direction};
 
 use super::head::Head;
+use crate::doh2::Exchange;
 use crate::http;
-use crate::http::{Body, Content, Known, Request};
+use crate::http::{Body, Content, Request};
 use crate::output::Sink;
 use crate::parser::{Transactions, by_direction};
-use crate::text::is;
 
 const STREAM_LIMIT: usize = 256;
-const LONGEST_DNS_MESSAGE: usize = u16::MAX as usize;
 
 struct Stream {
     id: usize,
@@ -18,14 +17,14 @@ struct Stream {
     request: Request,
     bodies: [Option<Body>; 2],
     has_ended: [bool; 2],
-    /// The body is DNS over HTTPS (RFC 8484).
-    holds_dns: [bool; 2],
+    dns: Option<Box<Exchange>>,
 }
 
 impl Stream {
     /// For a side that ends without `END_STREAM`.
     fn abort(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         self.bodies[direction.index()].iter_mut().for_each(Body::stop_short);
+        self.dns.iter_mut().for_each(|dns| dns.give_up(direction, sink));
         self.end(direction, sink);
     }
 
@@ -37,7 +36,9 @@ impl Stream {
     }
 
     fn memory(&self) -> usize {
-        self.request.file_name.capacity() + self.bodies.iter().flatten().map(Body::memory).sum::<usize>()
+        self.request.file_name.capacity()
+            + self.bodies.iter().flatten().map(Body::memory).sum::<usize>()
+            + self.dns.as_deref().map_or(0, Exchange::memory)
     }
 }
 
@@ -71,13 +72,17 @@ impl Streams {
                 request: Request { file_name, ..Request::default() },
                 bodies: [None, None],
                 has_ended: [false; 2],
-                holds_dns: [false; 2],
+                dns: None,
             });
             self.open.len() - 1
         });
         let stream = &mut self.open[place];
         self.held -= stream.memory();
         change(stream, sink);
+        if let Some(dns) = &mut stream.dns {
+            dns.emit_ended(stream.has_ended, &mut self.transactions, sink);
+            sink.enter(super::ID);
+        }
         if stream.has_ended == [true; 2] {
             self.open.remove(place);
         } else {
@@ -109,10 +114,7 @@ impl Streams {
                         sink.number(http::buffers::BODY_LENGTH, 0_u64);
                     }
                     sink.end_part(stream.transaction, direction, is_end);
-                    stream.holds_dns[direction.index()] = head
-                        .headers
-                        .text(Known::ContentType, sink)
-                        .is_some_and(|it| is(it, "application/dns-message"));
+                    Exchange::read_head(&mut stream.dns, direction, &head.envelope(sink));
                     let content = || Content::new(direction, &head.headers, &stream.request, sink);
                     *body = (!is_end).then(|| Body::new(stream.transaction, direction, content()));
                 }
@@ -138,9 +140,7 @@ impl Streams {
             }
             let body = stream.bodies[direction.index()]
                 .get_or_insert_with(|| Body::new(stream.transaction, direction, Content::bare(Vec::new())));
-            if body.len() + data.len() > LONGEST_DNS_MESSAGE
-                && std::mem::take(&mut stream.holds_dns[direction.index()])
-            {
+            if stream.dns.as_mut().is_some_and(|dns| !dns.push(direction, data)) {
                 let event =
                     by_direction(direction, "http2.dns_request_too_long", "http2.dns_response_too_long");
                 body.annotate(sink, |sink| sink.event(event));
@@ -163,9 +163,10 @@ impl Streams {
     /// Notes that bytes were lost: those of `only` this stream's body, or else perhaps of any.
     pub fn lose(&mut self, only: Option<usize>, direction: Direction, sink: &mut Sink<'_>) {
         let streams = self.open.iter_mut().filter(|stream| only.is_none_or(|id| id == stream.id));
-        streams
-            .filter_map(|stream| stream.bodies[direction.index()].as_mut())
-            .for_each(|body| body.lose(0, sink));
+        for stream in streams {
+            stream.bodies[direction.index()].iter_mut().for_each(|body| body.lose(0, sink));
+            stream.dns.iter_mut().for_each(|dns| dns.give_up(direction, sink));
+        }
         self.held = self.open.iter().map(Stream::memory).sum();
     }
 

@@ -1,4 +1,4 @@
-//! IMAP and POP3, which have no buffers: they are recognised, and followed only into TLS.
+//! IMAP, which has no buffers: it is recognised, and followed only into TLS.
 
 #[cfg(feature = "samples")]
 pub mod samples;
@@ -19,14 +19,6 @@ pub const IMAP_SPEC: ProtocolSpec = ProtocolSpec {
     ..ProtocolSpec::new("imap")
 };
 
-pub const POP3_SPEC: ProtocolSpec = ProtocolSpec {
-    title: "POP3",
-    recognised_by: "`+OK`",
-    notes: "It is only recognised, so rules can select it but have no buffers to read.",
-    over_tcp: Some(Recognizer::new(probe_pop3, |transactions| Box::new(Mailbox::new(transactions)))),
-    ..ProtocolSpec::new("pop3")
-};
-
 const LINE_LIMIT: usize = 1024;
 /// TLS starts before the login, so only this many lines are read.
 const LINES_WATCHED: u8 = 64;
@@ -41,13 +33,6 @@ fn probe_imap(opening: Opening<'_>) -> Verdict {
         Some(end) => Verdict::from_prefixes(&opening.bytes[end..], &[" CAPABILITY"]),
         None if opening.bytes.len() < TAG_LIMIT => Verdict::NeedMore,
         None => Verdict::No,
-    }
-}
-
-fn probe_pop3(opening: Opening<'_>) -> Verdict {
-    match opening.direction {
-        Direction::ToServer => Verdict::No,
-        Direction::ToClient => Verdict::from_prefixes(opening.bytes, &["+OK "]),
     }
 }
 
@@ -72,8 +57,8 @@ impl Parser for Mailbox {
             let (first, rest) = split_word(&line);
             let second = split_word(rest).0;
             if direction == Direction::ToServer {
-                self.has_asked_for_tls = is(first, "STLS") || is(second, "STARTTLS");
-            } else if self.has_asked_for_tls && (is(first, "+OK") || (first != b"*" && is(second, "OK"))) {
+                self.has_asked_for_tls = is(second, "STARTTLS");
+            } else if self.has_asked_for_tls && first != b"*" && is(second, "OK") {
                 return Some(Handover::to_unknown(bytes.len(), self.transactions));
             }
         }

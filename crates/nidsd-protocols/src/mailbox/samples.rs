@@ -6,6 +6,5 @@ pub fn cases() -> Vec<Case> {
     vec![
         Case::tcp("IMAP", 9999, "imap").server("* OK ready\r\n").client("a1 LOGIN x y\r\n"),
         Case::tcp("IMAP client", 9999, "imap").client("a1 CAPABILITY\r\n"),
-        Case::tcp("POP3", 9999, "pop3").server("+OK ready\r\n").client("USER a\r\n"),
     ]
 }

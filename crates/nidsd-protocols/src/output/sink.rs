@@ -40,6 +40,8 @@ pub(crate) struct Sink<'a> {
     pub is_interrupted: bool,
     /// The gap being noted is one that the receiver never acknowledged.
     pub is_unreceived: bool,
+    /// What the flow has turned out to be, though its parser stays.
+    pub flow_protocol: Option<ProtocolId>,
     /// For [`Part::is_cut`] of the part being written.
     is_part_cut: bool,
     has_file_notes: bool,
@@ -72,6 +74,7 @@ impl<'a> Sink<'a> {
             stream_ends: out.stream_ends,
             is_interrupted: false,
             is_unreceived: false,
+            flow_protocol: None,
             is_part_cut: false,
             has_file_notes: false,
             piece: None,
@@ -108,7 +111,6 @@ impl<'a> Sink<'a> {
 
     /// The value of one of the protocol's `options`.
     #[inline]
-    #[allow(dead_code)]
     pub fn option(&self, option: &crate::parser_option::ParserOption) -> usize {
         self.config.parsers.limit_of(self.protocol, option)
     }

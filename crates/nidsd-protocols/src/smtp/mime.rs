@@ -30,7 +30,7 @@ pub(super) fn headers(block: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
 }
 
 #[derive(Default)]
-pub(super) struct Message {
+pub(crate) struct Message {
     /// The current entity's headers so far, unfolded, one a line.
     headers: Vec<u8>,
     has_cut_headers: bool,

@@ -2,7 +2,7 @@
 
 pub mod buffers;
 mod content;
-mod mime;
+pub(crate) mod mime;
 mod record;
 #[cfg(feature = "samples")]
 pub mod samples;
