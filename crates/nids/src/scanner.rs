@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use nidsd_detect::{NearMiss, Ruleset};
 use nidsd_engine::{Budget, FinishedFlow, Intake, Merger, Order, OrderedStage, Profile, Worker};
-use nidsd_types::{Alert, Counters, Event, Frame, Timestamp};
+use nidsd_types::{Alert, Counters, Event, Frame, Timestamp, Verdict};
 
 use crate::engine::Engine;
 use crate::error::Error;
@@ -24,17 +24,14 @@ impl Engine {
     /// A scanner with flows of its own, for one thread. None of the present back ends can fail here.
     pub fn scanner(&self) -> Result<Scanner, Error> {
         let settings = self.settings();
+        let budget = Budget::new(settings).share(1);
+        let worker = Worker::new(self.detect_engine(), settings, budget, self.profile_clock());
         Ok(Scanner {
             rules: self.rules.clone(),
             intake: Intake::new(settings),
-            worker: Worker::new(
-                self.detect_engine(),
-                settings,
-                Budget::new(settings).share(1),
-                self.profile_clock(),
-            ),
             merger: Merger::new(1),
-            ordered: OrderedStage::new(settings),
+            ordered: OrderedStage::new(settings).sharing_with(&worker),
+            worker,
             ready: Vec::new(),
         })
     }
@@ -44,7 +41,46 @@ impl Scanner {
     /// Takes the next frame. Any bytes are safe: what can't be decoded is counted.
     #[inline]
     pub fn push(&mut self, frame: Frame<'_>) {
-        self.intake.admit(frame, |packet| self.worker.inspect(packet));
+        match self.worker.is_inline() {
+            true => _ = self.judge(frame),
+            false => self.intake.admit(frame, |packet| self.worker.inspect(packet)),
+        }
+    }
+
+    /// Takes the next frame, and says what is to become of it. Without [`Settings::inline`](crate::Settings::inline),
+    /// every frame is forwarded.
+    ///
+    /// ```
+    /// # use nids::{Engine, Frame, Inline, LinkType, RulesBuilder, Settings, Timestamp};
+    /// # use nidsd_testkit::{traffic::end, wire::udp};
+    /// let rules = RulesBuilder::new().text("mine.rules", r#"drop udp any any -> any 69 (content:"passwd"; sid:1;)"#);
+    /// let mut settings = Settings::default();
+    /// settings.inline = Some(Inline::default());
+    /// let mut scanner = Engine::builder().settings(settings).build(rules.load()?)?.scanner()?;
+    /// let packet = udp(end("10.0.0.1:1024"), end("10.0.0.2:69"), b"/etc/passwd");
+    /// assert!(!scanner.judge(Frame::new(LinkType::RAW, Timestamp::default(), &packet)).forwards());
+    /// # Ok::<(), nids::Error>(())
+    /// ```
+    pub fn judge(&mut self, frame: Frame<'_>) -> Verdict {
+        self.judge_all([frame]).next().unwrap_or_default()
+    }
+
+    /// As [`Self::judge`] for each frame in turn, but faster.
+    pub fn judge_all<'a, F: IntoIterator<Item = Frame<'a>>>(
+        &mut self,
+        frames: F,
+    ) -> impl Iterator<Item = Verdict> + use<'_, F> {
+        let mut passive = 0;
+        for frame in frames {
+            if self.worker.is_inline() {
+                self.worker.judge(&mut self.intake, frame);
+            } else {
+                self.push(frame);
+                passive += 1;
+            }
+        }
+        let verdicts = self.worker.is_inline().then(|| self.worker.verdicts());
+        verdicts.into_iter().flatten().chain(std::iter::repeat_n(Verdict::default(), passive))
     }
 
     /// Inspects the frames so far, without waiting for a full batch.

@@ -32,6 +32,8 @@ pub(crate) enum Step {
     },
     /// The flow has gone quiet, so its open windows are checked as they stand.
     Settle,
+    /// The job's payload is a stretch of its stream that is out of order. It is the only step.
+    Stretch,
     /// A copy of the job's frame, for its alerts.
     Frame {
         link: LinkType,
@@ -275,6 +277,10 @@ impl Jobs {
             }
         }
         self.parts_added = self.parts.len();
+    }
+
+    pub fn add_stretch(&mut self) {
+        self.steps.push(Step::Stretch);
     }
 
     pub fn add_settling(&mut self) {

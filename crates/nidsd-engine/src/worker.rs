@@ -1,5 +1,7 @@
 //! One worker's pipeline: track a batch, have it searched, verify it.
 
+mod verdicts;
+
 use std::collections::VecDeque;
 use std::sync::Arc;
 
@@ -14,6 +16,7 @@ use crate::ordered::SharedConditions;
 use crate::profile::Stopwatch;
 use crate::track::Tracker;
 use crate::{Admitted, Allowances, PacketMeta, Profile, Settings};
+use verdicts::Judging;
 
 /// A job that carries no bytes still takes room.
 const JOB_BYTES: usize = 256;
@@ -43,6 +46,8 @@ pub struct Worker {
     matches: Vec<Match>,
     findings: Vec<Finding>,
     stopwatch: Stopwatch,
+    /// `None` unless it is inline.
+    judging: Option<Box<Judging>>,
 }
 
 /// All of a worker that comes from its rules, and so is replaced at a reload.
@@ -64,7 +69,8 @@ impl Worker {
         let DetectEngine { rules, home_net, backend, fallback } = detect_engine;
         let mut worker = Self {
             tracker: Tracker::new(rules.clone(), home_net, settings.clone(), allowances),
-            verifier: Verifier::new(rules, settings.check_limits(), settings.reporting, clock),
+            verifier: Verifier::new(rules, settings.check_limits(), settings.reporting, clock)
+                .inline(settings.inline.is_some()),
             stopwatch: Stopwatch { clock, profile: Profile::default() },
             batch_bytes: 0,
             least_batch_bytes: 0,
@@ -76,7 +82,9 @@ impl Worker {
             spare: Vec::new(),
             matches: Vec::new(),
             findings: Vec::new(),
+            judging: None,
         };
+        worker.start_judging();
         worker.size_batches();
         worker
     }
@@ -111,6 +119,11 @@ impl Worker {
 
     #[inline(always)]
     pub fn inspect(&mut self, packet: &Admitted<'_>) {
+        self.inspect_as::<false>(packet);
+    }
+
+    #[inline(always)]
+    fn inspect_as<const IS_INLINE: bool>(&mut self, packet: &Admitted<'_>) {
         self.advance(packet.meta.stamp.clock);
         if self.tracker.is_over_budget(&self.verifier) {
             self.shed(packet.meta.order(0));
@@ -118,7 +131,7 @@ impl Worker {
         self.stopwatch.time(
             |profile| &mut profile.track,
             #[inline(always)]
-            || self.tracker.track(packet),
+            || self.tracker.track::<IS_INLINE>(packet),
         );
         self.submit_if_full();
     }
@@ -139,12 +152,12 @@ impl Worker {
 
     #[cold]
     fn shed(&mut self, order: Order) {
-        self.flush();
+        self.verify_all();
         for slot in self.tracker.least_valuable(&self.verifier, order.time) {
             self.tracker.shed(slot, order);
             self.submit_if_full();
         }
-        self.flush();
+        self.verify_all();
     }
 
     /// Goes on with rules that were compiled to replace the present ones. Every flow stays.
@@ -195,6 +208,13 @@ impl Worker {
 
     /// Verifies everything that has been tracked, without waiting for a full batch.
     pub fn flush(&mut self) {
+        self.verify_all();
+        if self.is_inline() {
+            self.judge_waiting();
+        }
+    }
+
+    fn verify_all(&mut self) {
         self.submit();
         while !self.in_flight.is_empty() {
             self.verify_oldest();
@@ -205,10 +225,16 @@ impl Worker {
     pub fn finish(&mut self) -> Counters {
         self.advance(Timestamp::MAX);
         self.flush();
+        if self.is_inline() {
+            self.forget_rulings();
+        }
         self.tracker.reset()
     }
 
     pub fn take_findings(&mut self) -> Vec<Finding> {
+        if self.is_inline() {
+            self.weigh_findings();
+        }
         // Findings are large, so the next ones get room for as many again.
         let room = Vec::with_capacity(2 * self.findings.len());
         std::mem::replace(&mut self.findings, room)
@@ -225,7 +251,9 @@ impl Worker {
     /// bytes of long flows. It also sends off a part-filled batch
     /// that has waited for as long as the back end allows.
     pub fn set_backlog(&mut self, fraction: f32) {
-        self.tracker.is_behind = fraction > if self.tracker.is_behind { CAUGHT_UP } else { BEHIND };
+        let may_give_up = self.tracker.settings.inline.is_none_or(|inline| !inline.overload.drops());
+        self.tracker.is_behind =
+            may_give_up && fraction > if self.tracker.is_behind { CAUGHT_UP } else { BEHIND };
         self.backend.set_backlog(fraction);
         let Some(wait) = self.backend.longest_wait() else { return };
         let is_overdue =

@@ -13,12 +13,20 @@ use crate::pieces::{OverlapPolicy, Pieces};
 const TIMEOUT: Duration = Duration::from_secs(60);
 const DATAGRAM_OVERHEAD: usize = 512;
 
+/// What the fragments of one datagram share.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Key {
+pub struct DatagramKey {
     source: Address,
     destination: Address,
     id: u32,
     protocol: u8,
+}
+
+impl DatagramKey {
+    /// `None` unless the packet is a fragment.
+    pub fn of(ip: &Ip<'_>) -> Option<Self> {
+        Some(locate(ip, ip.fragment?).0)
+    }
 }
 
 #[derive(Default)]
@@ -42,8 +50,8 @@ impl Datagram {
 
 /// Holds fragments until their datagrams are whole, for a minute at most.
 pub struct Defragmenter {
-    datagrams: HashMap<Key, Datagram>,
-    by_arrival: BTreeMap<u64, (Timestamp, Key)>,
+    datagrams: HashMap<DatagramKey, Datagram>,
+    by_arrival: BTreeMap<u64, (Timestamp, DatagramKey)>,
     arrivals: u64,
     memory: usize,
     memory_limit: usize,
@@ -130,7 +138,7 @@ impl Defragmenter {
         Some(self.remove(key)?.fragments)
     }
 
-    fn remove(&mut self, key: Key) -> Option<Datagram> {
+    fn remove(&mut self, key: DatagramKey) -> Option<Datagram> {
         let datagram = self.datagrams.remove(&key)?;
         self.by_arrival.remove(&datagram.arrival);
         self.memory -= datagram.memory();
@@ -139,10 +147,10 @@ impl Defragmenter {
 }
 
 /// A fragment's datagram, and its offsets there.
-fn locate(ip: &Ip<'_>, Fragment { id, offset, .. }: Fragment) -> (Key, Range<u64>) {
+fn locate(ip: &Ip<'_>, Fragment { id, offset, .. }: Fragment) -> (DatagramKey, Range<u64>) {
     // Only IPv6's first fragment is sure to name the protocol (RFC 8200, 4.5).
     let protocol = if ip.is_v6() { 0 } else { ip.protocol };
-    let key = Key { source: ip.source(), destination: ip.destination(), id, protocol };
+    let key = DatagramKey { source: ip.source(), destination: ip.destination(), id, protocol };
     (key, offset.into()..u64::from(offset) + ip.body.len() as u64)
 }
 

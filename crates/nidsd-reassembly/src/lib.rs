@@ -17,13 +17,15 @@
 mod flow_index;
 mod flow_table;
 mod fragments;
+mod ledger;
 mod monitor;
 mod pieces;
 mod stream;
 
 pub use flow_index::FlowHash;
 pub use flow_table::{FlowTable, Slot};
-pub use fragments::Defragmenter;
+pub use fragments::{DatagramKey, Defragmenter};
+pub use ledger::Ledger;
 pub use monitor::TcpMonitor;
 pub use pieces::OverlapPolicy;
-pub use stream::{Arrival, Delivery, Stream};
+pub use stream::{Arrival, Delivery, FURTHEST_AHEAD, Stream};

@@ -80,6 +80,19 @@ impl Pieces {
         self.by_offset.keys().next().copied()
     }
 
+    pub fn first_end(&self) -> Option<u64> {
+        self.by_offset.first_key_value().map(|(offset, piece)| offset + piece.bytes.len() as u64)
+    }
+
+    /// The stored bytes at these offsets, in order.
+    pub fn within(&self, Range { start, end }: Range<u64>) -> impl Iterator<Item = (u64, &[u8])> {
+        let first = self.by_offset.range(..=start).next_back().map_or(start, |(&offset, _)| offset);
+        self.by_offset.range(first..end).filter_map(move |(&offset, piece)| {
+            let (from, to) = (offset.max(start), end.min(offset + piece.bytes.len() as u64));
+            (from < to).then(|| (from, &piece.bytes[(from - offset) as usize..(to - offset) as usize]))
+        })
+    }
+
     /// Whether any of these offsets is stored.
     pub fn overlaps(&self, place: &Range<u64>) -> bool {
         let last = self.by_offset.range(..place.end).next_back();

@@ -7,7 +7,7 @@ use std::ops::Range;
 use crate::pieces::{OverlapPolicy, Pieces};
 
 /// Segments further ahead than this belong to no window that a host would accept in practice.
-const FURTHEST_AHEAD: i64 = 64 << 20;
+pub const FURTHEST_AHEAD: i64 = 64 << 20;
 const REMEMBERED_GAPS: usize = 16;
 /// Shorter pieces are joined, since each delivery takes about a hundred bytes of a worker's batch.
 const SHORT_DELIVERY: usize = 256;
@@ -128,8 +128,7 @@ impl Stream {
         let start = self.delivered as i64 + ahead;
         let end = start + payload.len() as i64;
         if end <= self.delivered as i64 {
-            let mut gaps = self.out_of_order.iter().flat_map(|out_of_order| &out_of_order.gaps);
-            let was_missed = start < 0 || gaps.any(|gap| (start as u64) < gap.end && gap.start < end as u64);
+            let was_missed = start < 0 || self.has_gap_in(start as u64..end as u64);
             return if was_missed { Arrival::Stray } else { Arrival::Retransmitted };
         }
         if ahead > FURTHEST_AHEAD {
@@ -145,6 +144,12 @@ impl Stream {
         let overlap =
             pieces.insert(arrival, &payload[repeated..], |new, old| policy.new_segment_wins(new, old));
         Arrival::Stored { repeated: repeated + overlap }
+    }
+
+    /// Whether some of these offsets were given up.
+    pub fn has_gap_in(&self, offsets: Range<u64>) -> bool {
+        let mut gaps = self.out_of_order.iter().flat_map(|out_of_order| &out_of_order.gaps);
+        gaps.any(|gap| offsets.start < gap.end && gap.start < offsets.end)
     }
 
     /// Notes that the receiver has everything before `sequence`: a hole there is the capture's loss,

@@ -12,6 +12,7 @@ use super::evidence::MatchRecorder;
 use super::explain::{Explainer, Outcome};
 use super::facts;
 use super::finding::Finding;
+use super::inline::Mode;
 use super::match_context::{MatchContext, Mismatch};
 use super::matcher::Attempt;
 use super::profile::Profiler;
@@ -43,6 +44,7 @@ pub(super) struct RuleEvaluator<'a> {
     pub counters: &'a mut Counters,
     pub checker: &'a mut Checker,
     pub logs_anomalies: bool,
+    pub mode: Mode,
     explainer: &'a mut Explainer,
     profiler: Option<&'a mut Profiler>,
     pub findings: &'a mut Vec<Finding>,
@@ -86,6 +88,7 @@ impl<'a> RuleEvaluator<'a> {
             counters,
             checker,
             logs_anomalies: false,
+            mode: Mode::Passive,
             explainer,
             profiler,
             findings,
@@ -241,11 +244,12 @@ impl<'a> RuleEvaluator<'a> {
         self.checker.clear_counts();
         for (counter, count) in [Counter::RegexLimit, Counter::RetryLimit].into_iter().zip(counts) {
             self.counters[counter] += count;
-            if count > 0 && self.logs_anomalies {
-                let anomaly =
-                    Anomaly { counter, signature: Some(self.rules.rules[id as usize].signature.clone()) };
-                self.findings
-                    .push(Finding::of_log(context.job, Event::Anomaly(context.context(None), anomaly)));
+            let compiled = &self.rules.rules[id as usize];
+            let is_stop = self.mode == Mode::Blocking && compiled.can_drop();
+            if count > 0 && (self.logs_anomalies || is_stop) {
+                let anomaly = Anomaly { counter, signature: Some(compiled.signature.clone()) };
+                let finding = Finding::of_log(context.job, Event::Anomaly(context.context(None), anomaly));
+                self.findings.push(Finding { is_raised: is_stop.then_some(self.logs_anomalies), ..finding });
             }
         }
     }
@@ -379,7 +383,9 @@ impl<'a> RuleEvaluator<'a> {
         if self.rules.watched.is_some() {
             self.note_match(id, context, detect_state);
         }
-        if action <= Action::PassPacket {
+        // Inline, the worker weighs all of a packet's matches together.
+        let is_inline = self.mode != Mode::Passive;
+        if action <= Action::PassPacket && !is_inline {
             let early = if action == Action::PassFlow { self.stream_start } else { 0 };
             let mut undone = self.findings.split_off(self.packet_start);
             let stands = |at, rule: &Rule| at < early && (rule.apps.is_none() || context.is_window);
@@ -395,7 +401,8 @@ impl<'a> RuleEvaluator<'a> {
         if (action, scope) == (Action::Block, Scope::FlowStart) {
             detect_state.listed_as_blocked = Some(context.direction);
         }
-        if is_silent {
+        let acts = || action != Action::Alert || self.rules.rule(id).mark.is_some();
+        if is_silent && !(is_inline && acts()) {
             return;
         }
         let mut alert = Alert::new(signature.clone(), context.context(transaction));

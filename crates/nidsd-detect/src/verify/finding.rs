@@ -28,7 +28,11 @@ pub struct Finding {
 
 impl Finding {
     pub(super) fn of_log(job: &Job, event: Event) -> Self {
-        let (order, clock) = (job.order, job.stamp.clock);
+        Self::new(job.order, job.stamp.clock, event)
+    }
+
+    /// For an event that is no alert.
+    pub fn new(order: Order, clock: Timestamp, event: Event) -> Self {
         Self {
             order,
             event,

@@ -18,6 +18,7 @@ mod finding;
 mod flow_log;
 mod flow_notes;
 mod history;
+mod inline;
 mod match_context;
 mod matcher;
 mod near_miss;
@@ -36,6 +37,7 @@ mod window;
 
 pub use buffer_tap::{BufferTap, TappedMessage, TappedValue};
 pub use finding::Finding;
+pub use inline::Stance;
 pub use near_miss::NearMiss;
 pub use profile::{Clock, RuleCost};
 pub use verifier::{FinishedFlow, Verifier};

@@ -292,8 +292,16 @@ impl DetectContext<'_, '_> {
         let (body, arena) = (&transaction.bodies[at], self.jobs.batch.bytes());
         let view = View { earlier: transaction, fields, arena, places, window };
         let (evaluator, detect_state) = (&mut *self.evaluator, &mut self.flow.detect_state);
-        let mut host =
-            BodyHost { evaluator, context, detect_state, view, body, verdicts: Vec::new(), provisional };
+        let mut host = BodyHost {
+            evaluator,
+            context,
+            detect_state,
+            view,
+            body,
+            verdicts: Vec::new(),
+            provisional,
+            is_hastened: phase == Phase::Hastened,
+        };
         host.run(&mut matcher, &mut followed, phase);
         let BodyHost { verdicts, provisional, .. } = host;
         for (id, verdict) in verdicts {
@@ -333,12 +341,12 @@ impl DetectContext<'_, '_> {
         window.shared = None;
     }
 
-    /// Makes up for the tries that open values have put off, since the flow has gone quiet.
-    pub(super) fn settle_bodies(&mut self) {
+    /// Makes up for the tries that open values have put off.
+    pub(super) fn settle_bodies(&mut self, phase: Phase) {
         let mut held = take(&mut self.flow.transactions);
         for transaction in &mut held {
             for at in 0..transaction.bodies.len() {
-                self.run_body(transaction, at, Phase::Paused, &[], &FieldPlaces::new(&[]));
+                self.run_body(transaction, at, phase, &[], &FieldPlaces::new(&[]));
             }
         }
         self.flow.transactions = held;
@@ -419,6 +427,7 @@ impl DetectContext<'_, '_> {
         if self.flow.transactions.len() == MOST_OPEN {
             self.flow.transactions.remove(0);
             self.evaluator.counters[Counter::TransactionsEvicted] += 1;
+            self.report_stop(Counter::TransactionsEvicted);
             self.log_limit(Counter::TransactionsEvicted.place_among_flow_limits());
         }
         push_sparingly(&mut self.flow.transactions, transaction);

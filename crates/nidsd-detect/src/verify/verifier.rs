@@ -14,6 +14,8 @@ use super::evaluator::RuleEvaluator;
 use super::evidence::MatchRecorder;
 use super::explain::Explainer;
 use super::finding::Finding;
+use super::inline::Mode;
+use super::matcher::Phase;
 use super::near_miss::NearMiss;
 use super::profile::{Clock, Profiler, RuleCost};
 use super::reporting_plan::ReportingPlan;
@@ -47,6 +49,7 @@ pub struct Verifier {
     profiler: Option<Profiler>,
     reporting: Reporting,
     reporting_plan: ReportingPlan,
+    mode: Mode,
     /// Heap bytes that flows hold.
     memory: usize,
     /// `None` unless they are asked for.
@@ -73,6 +76,7 @@ impl Verifier {
             limits,
             reporting,
             reporting_plan: ReportingPlan::new(&reporting),
+            mode: Mode::Passive,
             memory: 0,
             finished_flows: None,
             flows: Vec::new(),
@@ -84,6 +88,23 @@ impl Verifier {
             profiler: clock.map(|clock| Profiler::new(clock, &rules)),
             rules,
         }
+    }
+
+    /// If `is_inline`, a match is found on the packet that completes it, and each that has an action is a finding.
+    #[must_use]
+    pub fn inline(self, is_inline: bool) -> Self {
+        Self { mode: Mode::new(is_inline, &self.rules), ..self }
+    }
+
+    /// Whether it is inline, with a rule that can drop.
+    pub fn can_drop(&self) -> bool {
+        self.mode == Mode::Blocking
+    }
+
+    /// Checks no more rules on the flow in this slot.
+    pub fn pass_flow(&mut self, slot: usize) {
+        make_room(&mut self.flows, slot);
+        self.flows[slot].detect_state.is_passed = true;
     }
 
     /// Verifies a batch, given its back end's matches, and what a device has looked up.
@@ -106,7 +127,7 @@ impl Verifier {
             findings,
             counters,
         );
-        evaluator.logs_anomalies = self.reporting.logs.anomaly;
+        (evaluator.logs_anomalies, evaluator.mode) = (self.reporting.logs.anomaly, self.mode);
         let logs_ends = self.reporting.logs != Logs::default();
         let tasks = tasks(jobs, &self.batch_candidates, self.finished_flows.is_some());
         for (at, task @ Task { job, steps, .. }) in tasks.iter().enumerate() {
@@ -178,6 +199,7 @@ impl Verifier {
         self.profiler.iter_mut().for_each(|profiler| profiler.reload(&rules));
         self.finished_flows.iter_mut().for_each(Vec::clear);
         self.reporting_plan = ReportingPlan::new(&self.reporting);
+        self.mode = Mode::new(self.mode != Mode::Passive, &rules);
         self.rules = rules;
     }
 
@@ -274,7 +296,10 @@ impl DetectContext<'_, '_> {
             .as_ref()
             .filter(|_| !on_lone_packet.is_empty() && !self.flow.detect_state.is_passed)
         {
-            self.lone_packet(packet, on_lone_packet);
+            match steps {
+                [Step::Stretch] => self.stretch(packet, on_lone_packet),
+                _ => self.lone_packet(packet, on_lone_packet),
+            }
             if matches!(packet.place, Place::Stream(_)) {
                 self.evaluator.begin_stream();
             }
@@ -284,7 +309,11 @@ impl DetectContext<'_, '_> {
                 Step::EndFlow(_) => {
                     Direction::BOTH.into_iter().for_each(|direction| self.end_turn(direction))
                 }
-                Step::Frame { .. } | Step::Tunnel { .. } | Step::Quote(_) | Step::Limit(_) => {}
+                Step::Frame { .. }
+                | Step::Tunnel { .. }
+                | Step::Quote(_)
+                | Step::Limit(_)
+                | Step::Stretch => {}
                 Step::Anomalies | Step::Flowless | Step::MayBeTagged(_) | Step::Summary(_) => {}
                 Step::SwapEnds => self.flow.windows.swap_ends(),
                 _ if self.flow.detect_state.is_passed => {}
@@ -299,9 +328,12 @@ impl DetectContext<'_, '_> {
                 }
                 Step::Settle => {
                     Direction::BOTH.into_iter().for_each(|direction| self.check_pending(direction, |_| true));
-                    self.settle_bodies();
+                    self.settle_bodies(Phase::Paused);
                 }
             }
+        }
+        if self.evaluator.mode == Mode::Blocking {
+            self.hasten();
         }
         self.report(steps, first_finding);
     }

@@ -1,5 +1,9 @@
 //! What is done inline where rules can't decide.
 
+use nidsd_types::{Counter, Counters, DropReason, Reject, Verdict};
+
+use super::{Penalty, Scope};
+
 /// What becomes of traffic that can't be fully inspected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -69,6 +73,41 @@ impl Default for Inline {
             unparsed: Policy::Open,
             urgent: Policy::Open,
             action_order: [ActionKind::Pass, ActionKind::Drop, ActionKind::Reject, ActionKind::Alert],
+        }
+    }
+}
+
+/// A case in which traffic can't be fully inspected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exception {
+    FlowTable,
+    Memory,
+    Work,
+    Depth,
+    Midstream,
+    Unparsed,
+    Urgent,
+}
+
+impl Inline {
+    /// Counts the case, and gives what its policy makes of it.
+    pub(crate) fn meet(&self, exception: Exception, counters: &mut Counters) -> Option<Penalty> {
+        let (policy, reason, counter) = match exception {
+            Exception::FlowTable => (self.flow_table, DropReason::FlowTable, Counter::FlowTableExceptions),
+            Exception::Memory => (self.memory, DropReason::Memory, Counter::MemoryExceptions),
+            Exception::Work => (self.work, DropReason::Work, Counter::WorkExceptions),
+            Exception::Depth => (self.depth, DropReason::Depth, Counter::DepthExceptions),
+            Exception::Midstream => (self.midstream, DropReason::Midstream, Counter::MidstreamExceptions),
+            Exception::Unparsed => (self.unparsed, DropReason::Unparsed, Counter::UnparsedExceptions),
+            Exception::Urgent => (self.urgent, DropReason::Urgent, Counter::UrgentExceptions),
+        };
+        counters[counter] += 1;
+        let reject = (policy == Policy::Reject).then_some(Reject::Sender);
+        let verdict = Verdict { drop: policy.drops().then_some(reason), reject, mark: None };
+        match policy {
+            Policy::Open => None,
+            Policy::DropPacket => Some(Penalty { verdict, scope: Scope::Bytes }),
+            Policy::Pass | Policy::Closed | Policy::Reject => Some(Penalty { verdict, scope: Scope::Flow }),
         }
     }
 }

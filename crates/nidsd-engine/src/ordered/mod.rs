@@ -81,6 +81,7 @@ impl OrderedStage {
             is_raised.then_some(())?;
             self.alerts += 1;
         }
+        (finding.is_raised != Some(false)).then_some(())?;
         if let Event::Packet(packet, _, frame) = &finding.event {
             self.is_tagged(packet, frame.len(), finding.clock).then_some(())?;
         }

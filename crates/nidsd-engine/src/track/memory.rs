@@ -35,7 +35,10 @@ impl Tracker {
     /// The flows that hold the most for the longest, enough of them to free an eighth of the allowance. So the
     /// cost of looking at every flow is spread over that much growth.
     pub fn least_valuable(&self, verifier: &Verifier, now: Timestamp) -> Vec<Slot> {
-        let held = |slot: Slot, flow: &Flow| flow.charged as usize + verifier.memory_of(slot.index());
+        let guarded = |slot| self.guard.as_ref().map_or(0, |guard| guard.memory_of(slot));
+        let held = |slot: Slot, flow: &Flow| {
+            flow.charged as usize + verifier.memory_of(slot.index()) + guarded(slot)
+        };
         let mut holders: Vec<_> = (self.flows.iter())
             .map(|(slot, flow)| (held(slot, flow), flow.idle_seconds(now) + 1, slot))
             .filter(|&(bytes, ..)| bytes > 0)
@@ -53,6 +56,7 @@ impl Tracker {
     /// Has what the flow holds inspected, and forgets it. Its later packets are picked up midstream.
     pub fn shed(&mut self, slot: Slot, order: Order) {
         self.counters[Counter::FlowsShed] += 1;
+        self.note_shedding(slot);
         self.end_flow(slot, order, EndReason::Evicted);
     }
 

@@ -55,7 +55,11 @@ impl FlowContext<'_> {
                 self.events.insert_if(had_gap, PacketEvent::SequenceGap);
             }
             // A reply ends the other side's turn, and shows whether all of that was seen. A FIN counts as one.
-            if !payload.is_empty() && self.flow.sides[1 - side].stream.ahead_by(tcp.acknowledgement()) > 1 {
+            // Inline nothing is seen late, and a sender could use the doubt to put its bytes' inspection off.
+            if !payload.is_empty()
+                && self.flow.sides[1 - side].stream.ahead_by(tcp.acknowledgement()) > 1
+                && self.settings.inline.is_none()
+            {
                 self.cut(1 - side);
                 self.note_early_reply(tcp.acknowledgement(), side);
             }

@@ -1,7 +1,7 @@
 //! Finds, starts and ends flows.
 
 use std::collections::VecDeque;
-use std::net::{Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use nidsd_detect::{Jobs, Order, Place, Ruleset, reported_buffers};
@@ -10,7 +10,7 @@ use nidsd_protocols::{Config, Expectation, FileService};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
 use nidsd_types::{
-    Address, Counter, Counters, EndReason, Endpoint, FlowKey, Frame, PacketEvents, Timestamp, Tunnel,
+    Address, Counter, Counters, DropReason, EndReason, FlowKey, Frame, PacketEvents, Timestamp, Tunnel,
     ip_protocol,
 };
 
@@ -18,13 +18,16 @@ use super::anomalies::AnomalyWatch;
 use super::expectations::Expectations;
 use super::flow::{Flow, is_syn_ack};
 use super::flow_context::FlowContext;
+use super::guard::{Guard, Layer};
 use super::hash::{mix, scope_of};
 use super::limits::LimitWatch;
 use super::network::Network;
 use super::planner::Planner;
 use super::prefetcher::FlowPrefetcher;
 use super::recorder::Recorder;
+use super::sighting::socket;
 use super::tenants::{Segment, Tenants};
+use crate::inline::{Penalty, Scope};
 use crate::intake::copy_of;
 use crate::{Admitted, Allowances, Checksums, PacketMeta, Settings};
 
@@ -40,6 +43,8 @@ pub(crate) struct Tracker {
     pub(super) recorder: Option<Box<Recorder>>,
     /// `None` unless a rule or a log wants the anomalies of packets.
     pub(super) anomaly_watch: Option<AnomalyWatch>,
+    /// `None` unless it is inline.
+    pub guard: Option<Box<Guard>>,
     /// By input, the packets that were dropped for their checksums.
     pub bad_checksums: Vec<u64>,
     /// Its queue is filling up, so it gives up the deep bytes of long flows.
@@ -108,6 +113,7 @@ impl Tracker {
             limit_watch: settings.reporting.logs.contains("anomaly").then(Box::default),
             recorder: Recorder::new(&settings.reporting),
             anomaly_watch: AnomalyWatch::is_wanted(&rules, &settings.reporting).then(AnomalyWatch::default),
+            guard: Guard::new(&settings),
             bad_checksums: Vec::new(),
             planner: Planner {
                 rules,
@@ -182,10 +188,15 @@ impl Tracker {
     }
 
     #[inline(always)]
-    pub fn track(&mut self, admitted: &Admitted<'_>) {
+    pub fn track<const IS_INLINE: bool>(&mut self, admitted: &Admitted<'_>) {
         match admitted.tunnel_addresses {
-            None => self.track_layer(&admitted.packet, admitted.bytes, &admitted.meta, Nesting::default()),
-            Some(addresses) => self.track_tunnel(
+            None => self.track_layer::<IS_INLINE>(
+                &admitted.packet,
+                admitted.bytes,
+                &admitted.meta,
+                Nesting::default(),
+            ),
+            Some(addresses) => self.track_tunnel::<IS_INLINE>(
                 copy_of(&admitted.packet),
                 admitted.bytes,
                 copy_of(&admitted.meta),
@@ -195,7 +206,7 @@ impl Tracker {
     }
 
     #[inline(never)]
-    fn track_tunnel(
+    fn track_tunnel<const IS_INLINE: bool>(
         &mut self,
         outer: Packet<'_>,
         frame: &[u8],
@@ -207,12 +218,8 @@ impl Tracker {
         }
         let outer_scope = pair_scope(a, b);
         let deepest = outer_meta.tunnels;
-        let socket = |end: Endpoint| match outer.ip.is_v6() {
-            true => SocketAddr::new(Ipv6Addr::from_bits(end.address.0).into(), end.port),
-            false => SocketAddr::new(end.address.into(), end.port),
-        };
         let (protocol, (source, destination)) = (outer.ip.protocol, outer.endpoints());
-        let (source, destination) = (socket(source), socket(destination));
+        let (source, destination) = (socket(source, &outer), socket(destination, &outer));
         let (mut next, mut overlay, mut outer_bytes) = (Some(outer), 0, 0);
         for depth in 0..=deepest {
             let Some(packet) = next else { break };
@@ -223,7 +230,12 @@ impl Tracker {
                 meta.stamp.vlans = packet.vlans;
             }
             let tunnel = if depth < deepest { outer_scope } else { 0 };
-            self.track_layer(&packet, frame, &meta, Nesting { depth, tunnel, overlay, outer_bytes });
+            self.track_layer::<IS_INLINE>(
+                &packet,
+                frame,
+                &meta,
+                Nesting { depth, tunnel, overlay, outer_bytes },
+            );
             if let Some(length) = packet.inner_length(&self.tunnels) {
                 outer_bytes = meta.wire_length.saturating_sub(length as u32);
             }
@@ -243,7 +255,13 @@ impl Tracker {
     /// The compiler makes a short copy of this for the commonest packets, but only while no call that isn't inlined
     /// gets a reference into `packet` or `meta`. Such calls take a [`copy_of`] them.
     #[inline(always)]
-    fn track_layer(&mut self, packet: &Packet<'_>, frame: &[u8], meta: &PacketMeta, nesting: Nesting) {
+    fn track_layer<const IS_INLINE: bool>(
+        &mut self,
+        packet: &Packet<'_>,
+        frame: &[u8],
+        meta: &PacketMeta,
+        nesting: Nesting,
+    ) {
         let Nesting { depth, tunnel, overlay, outer_bytes } = nesting;
         let ((source, destination), quoted) = (packet.endpoints(), packet.quoted());
         // A router's error goes to the worker of the flow that it quotes, so each such pair has an ICMP flow of its own.
@@ -281,19 +299,28 @@ impl Tracker {
                     && flow.as_ref().is_some_and(|flow| flow.sides[side].had_right_checksum)
             }
         };
+        let layer = || Layer { packet, frame, meta, side, order };
         if is_corrupt {
+            if IS_INLINE {
+                self.file(&layer(), found, 0..0, Some(Penalty::new(DropReason::Checksum, Scope::Frame)));
+            }
             return self.count_bad_checksum(meta.stamp.input.into());
         }
         if let (Some(flow), Transport::Tcp(tcp)) = (flow, packet.transport)
-            && flow.is_replaced_by(tcp, side)
+            && (flow.is_replaced_by(tcp, side)
+                || (IS_INLINE && self.guard.as_ref().is_some_and(|guard| guard.reopens(flow, tcp, side))))
             && let Some(slot) = found.take()
         {
+            if IS_INLINE && let Some(guard) = &mut self.guard {
+                guard.is_successor = flow.sides[1 - side].packets > 0;
+            }
             new_key = *self.flows.get_mut(slot).0;
             self.end_flow(slot, order, EndReason::Reused);
         }
 
         let slot = match found {
             Some(slot) => slot,
+            None if IS_INLINE && self.turns_away(&layer()) => return,
             None => {
                 let is_answer = matches!(&packet.transport, Transport::Tcp(tcp) if is_syn_ack(tcp));
                 let slot = self.start_flow(
@@ -313,6 +340,12 @@ impl Tracker {
             }
         };
         self.last_slot = Some(slot);
+        if IS_INLINE && !self.screen(&layer(), slot) {
+            let flow = self.flows.get_mut(slot).1;
+            flow.note_packet(packet, meta, side, network, order, outer_bytes);
+            let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
+            return self.flows.set_deadline(slot, meta.stamp.clock.seconds() + 1 + u64::from(timeout));
+        }
         if let Some((protocol, client, server)) = quoted {
             let scope = scope_of(&self.settings, 0, vlans.ids(), packet.ip.is_v6());
             let quoted = self.flows.find(&FlowKey::new(protocol, client, server, scope).0);
@@ -354,6 +387,9 @@ impl Tracker {
         if self.recorder.is_some() {
             self.record(copy_of(packet), frame, meta.link, slot, side, order);
         }
+        if IS_INLINE {
+            self.review(&layer(), slot);
+        }
     }
 
     #[cold]
@@ -391,6 +427,11 @@ impl Tracker {
     /// Whether several tenants have a connection between these endpoints.
     pub fn shares_endpoints(&self, ends: [SocketAddr; 2]) -> bool {
         self.tenants.has_family(ends)
+    }
+
+    /// Whether the flow with this id is still in its slot.
+    pub fn has_flow(&self, id: u64, slot: Slot) -> bool {
+        self.flows.peek(slot).is_some_and(|flow| flow.id == id)
     }
 
     pub fn take_last_flow_id(&mut self) -> Option<u64> {
@@ -435,6 +476,9 @@ impl Tracker {
 
     pub(super) fn end_flow(&mut self, slot: Slot, order: Order, reason: EndReason) {
         self.summarise(slot);
+        if self.guard.is_some() {
+            self.release(slot, reason);
+        }
         let mut limit_watch = self.limit_watch.take();
         let mut context = self.context(slot);
         context.end(order, reason, limit_watch.as_deref_mut());

@@ -14,7 +14,8 @@ struct FileSource<'a, 'input> {
 
 impl Source for FileSource<'_, '_> {
     fn feed(&mut self, worker: &mut Worker) -> Option<Turn> {
-        self.input.read(self.chunk).then(|| inspect_chunk(self.input, self.chunk, worker))
+        let take = if worker.is_inline() { judge_chunk } else { inspect_chunk };
+        self.input.read(self.chunk).then(|| take(self.input, self.chunk, worker))
     }
 }
 
@@ -36,6 +37,14 @@ fn inspect_chunk(input: &mut Input<'_>, chunk: &Chunk, worker: &mut Worker) -> T
         },
     );
     input.flush_if_due(|packet| worker.inspect(packet));
+    input.turn()
+}
+
+/// The verdicts show only in the events and the counters.
+fn judge_chunk(input: &mut Input<'_>, chunk: &Chunk, worker: &mut Worker) -> Turn {
+    let frame = |number| chunk.frame(number);
+    look_ahead(worker, chunk.len(), frame, |worker, number| input.judge(frame(number), worker));
+    worker.verdicts();
     input.turn()
 }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use nidsd_capture::live::now;
-use nidsd_engine::{Merger, OrderedStage, Settings};
+use nidsd_engine::{Merger, OrderedStage};
 use nidsd_output::Source;
 use nidsd_types::{Counter, Event};
 
@@ -38,7 +38,7 @@ pub(super) struct EventMerger<'a> {
 
 impl<'a> EventMerger<'a> {
     pub fn new(
-        settings: &Settings,
+        ordered: OrderedStage,
         writer: EventWriter,
         observer: &'a dyn Observer,
         is_stopping: &'a AtomicBool,
@@ -46,7 +46,7 @@ impl<'a> EventMerger<'a> {
     ) -> Self {
         Self {
             merger: Merger::new(1),
-            ordered: OrderedStage::new(settings),
+            ordered,
             has_terminal: writer.outputs.has_terminal(),
             writer,
             observer,

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use nidsd_capture::Filter;
 use nidsd_capture::file::{CaptureFile, Chunk, FileError};
-use nidsd_engine::{Admitted, Intake, Settings};
+use nidsd_engine::{Admitted, Intake, Settings, Worker};
 use nidsd_types::{Counter, Frame};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
@@ -136,6 +136,15 @@ impl<'a> Input<'a> {
         match self.filter.as_mut().map(|filter| filter.matches(&frame)) {
             None | Some(Ok(true)) => self.intake.admit(frame, each),
             Some(Ok(false)) => self.intake.skip(frame, each),
+            Some(Err(error)) => self.filter_error = Some(error.to_string()),
+        }
+    }
+
+    /// As [`Self::admit`], for a worker that is inline.
+    pub fn judge(&mut self, frame: Frame<'_>, worker: &mut Worker) {
+        match self.filter.as_mut().map(|filter| filter.matches(&frame)) {
+            None | Some(Ok(true)) => worker.judge(&mut self.intake, frame),
+            Some(Ok(false)) => worker.exempt(&mut self.intake, frame),
             Some(Err(error)) => self.filter_error = Some(error.to_string()),
         }
     }

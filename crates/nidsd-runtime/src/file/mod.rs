@@ -27,7 +27,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nidsd_capture::file::{Chunk, DEFAULT_MAX_RECORD};
-use nidsd_engine::{Settings, Worker};
+use nidsd_engine::{OrderedStage, Settings, Worker};
 use nidsd_packet::Tunnels;
 
 use crate::error::SensorError;
@@ -118,6 +118,8 @@ impl FileScan {
             budget.map_or(usize::MAX, |budget| budget.most_workers(dispatch::QUEUED_BYTES + for_outputs));
         let workers =
             setup.workers.unwrap_or_else(|| default_workers().min(fitting)).min(most_open_files()).max(1);
+        // One flow's verdict may depend on all the flows before it, through thresholds and host bits.
+        let workers = if settings.inline.is_some() { 1 } else { workers };
         let batch_bytes = if budget.is_some() { 0 } else { LARGE_BATCH.min(ALL_LARGE_BATCHES / workers) };
         let queued = if workers > 1 { dispatch::QUEUED_BYTES } else { 0 };
         budget.map(|budget| budget.fit(&mut settings, workers, queued + for_outputs)).transpose()?;
@@ -181,7 +183,8 @@ impl FileScan {
             is_stopping: &is_stopping,
         };
         let writer = EventWriter::new(Outputs::for_scan(outputs, observer.clone()), handlers);
-        let merger = Mutex::new(EventMerger::new(&settings, writer, &*observer, &is_stopping, alert_pcap));
+        let ordered = OrderedStage::new(&settings).sharing_with(&workers[0]);
+        let merger = Mutex::new(EventMerger::new(ordered, writer, &*observer, &is_stopping, alert_pcap));
         let send = |message| merger.lock().unwrap_or_else(PoisonError::into_inner).take(message);
         let outcome = scan(&mut workers, &inputs, &options, Outbox(&send));
         let mut merger = merger.into_inner().unwrap_or_else(PoisonError::into_inner);
