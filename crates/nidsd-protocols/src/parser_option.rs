@@ -37,6 +37,7 @@ pub struct Parsers {
     disabled: BTreeSet<(ProtocolId, Transport)>,
     ports: BTreeMap<ProtocolId, Vec<u16>>,
     limits: BTreeMap<(ProtocolId, &'static str), usize>,
+    stream_depths: BTreeMap<ProtocolId, u64>,
 }
 
 fn protocol_named(name: &str) -> Result<ProtocolId, String> {
@@ -79,6 +80,24 @@ impl Parsers {
     /// The ports that were added to a protocol's own.
     pub fn ports(&self, protocol: &str) -> &[u16] {
         ProtocolId::named(protocol).and_then(|id| self.ports.get(&id)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Has a protocol's streams reassembled this far, where that is past the depth of all streams. 0 is no limit.
+    pub fn set_stream_depth(&mut self, protocol: &str, depth: u64) -> Result<(), String> {
+        self.stream_depths.insert(protocol_named(protocol)?, depth);
+        Ok(())
+    }
+
+    /// The depth that was set for a protocol.
+    pub fn stream_depth(&self, protocol: &str) -> Option<u64> {
+        self.stream_depths.get(&ProtocolId::named(protocol)?).copied()
+    }
+
+    /// Whether a protocol has a depth of its own, and `offset` lies within it.
+    #[doc(hidden)]
+    #[cold]
+    pub fn is_within_own_depth(&self, protocol: Option<ProtocolId>, offset: u64) -> bool {
+        protocol.and_then(|id| self.stream_depths.get(&id)).is_some_and(|&depth| depth == 0 || offset < depth)
     }
 
     /// Sets one of [`Self::options`].

@@ -38,7 +38,7 @@ pub fn builder(config: &Config) -> RulesBuilder {
 }
 
 pub fn engine_builder(config: &Config) -> EngineBuilder {
-    let builder = config.search.apply(Engine::builder().settings(config.engine.clone()));
+    let builder = config.search.apply(Engine::builder().settings(config.engine_settings()));
     let mut gpu = config.search.gpu();
     // The budget is divided at the start, so the GPU's tables must be there by then.
     gpu.background &= config.memory.is_none();

@@ -11,6 +11,7 @@
 //! A program can add settings of its own that are read the same way, with [`Row`] and [`Setting`].
 
 mod log_options;
+mod protocols;
 mod table;
 mod types;
 mod value;
@@ -55,6 +56,11 @@ pub fn field<'a, T>(rows: &[Row<T>], all: &'a mut T, key: &str) -> Option<&'a mu
 
 /// `None` if the engine has no such setting. An error starts with the key.
 pub fn set(settings: &mut Settings, key: &str, value: &Value) -> Option<Result<(), String>> {
+    if let Some(name) = key.strip_prefix("protocols.") {
+        return Some(
+            protocols::set(&mut settings.parsers, name, value).map_err(|it| format!("protocols.{it}")),
+        );
+    }
     Some(field(ROWS, settings, key)?.assign(value).map_err(|reason| format!("{key}: {reason}")))
 }
 

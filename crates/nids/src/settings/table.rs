@@ -47,6 +47,7 @@ pub const ROWS: &[Row<Settings>] = rows! {
     "stream.inspect-encrypted" inspect_encrypted "Check rules on the raw payload of TLS and SSH flows even after their handshakes, when it is encrypted.";
     "stream.overlap-policy" overlap_policy "Which bytes count when TCP segments or IP fragments overlap, by the receiver's system: first, last, bsd, linux or windows.";
     "stream.host-policies" host_policies "Other overlap policies for some receivers, such as [\"10.1.0.0/16 linux\"]. The first entry that holds the address applies.";
+    "protocols" parsers "Each protocol's own settings, such as {modbus.enabled = false, mqtt.ports = [8883]}. protocols.md lists them.";
     "http.body-limit" body_limit "Bytes of each body or file that rules see. 0 is no limit.";
     "http.decompressed-limit" protocol_limits.decompressed "The most that one flow may decompress. The allowance grows back by 64 bytes for each compressed byte received, or by 1,032 with no body limit. HTTP/2 headers have a 128th of it.";
     "ftp.line-limit" protocol_limits.ftp_line "The most bytes of one FTP command or reply that rules and logs see.";

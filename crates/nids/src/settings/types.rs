@@ -11,7 +11,7 @@ use super::choices;
 use super::value::{Setting, Word, choose, quoted};
 use crate::output::Format;
 use crate::sensor::{Destination, LiveSettings, Method, Reorder};
-use crate::{Backend, Checksums, Dialect, FileSettings, Layout, Logs, OverlapPolicy};
+use crate::{ActionKind, Backend, Checksums, Dialect, FileSettings, Layout, Logs, OverlapPolicy, Policy};
 
 choices! {
     Option<Dialect> {
@@ -29,6 +29,11 @@ choices! {
         "auto" None, "eve" Some(Format::Eve), "fast" Some(Format::Fast), "snort-json" Some(Format::SnortJson),
         "stats" Some(Format::Stats)
     }
+    Policy {
+        "open" Policy::Open, "closed" Policy::Closed, "pass" Policy::Pass, "drop-packet" Policy::DropPacket,
+        "reject" Policy::Reject
+    }
+    ActionKind { "pass" ActionKind::Pass, "drop" ActionKind::Drop, "reject" ActionKind::Reject, "alert" ActionKind::Alert }
     Backend { "auto" Backend::Auto, "cpu" Backend::Cpu, "cuda" Backend::Cuda }
     Layout { "auto" Layout::Auto, "full" Layout::Full, "compact" Layout::Compact }
 }
@@ -96,6 +101,21 @@ impl Setting for Option<SocketAddr> {
 
     fn show(&self) -> Option<String> {
         self.map(|address| quoted(&address.to_string()))
+    }
+}
+
+/// The order of actions.
+impl Setting for [ActionKind; 4] {
+    fn assign(&mut self, value: &Value) -> Result<(), String> {
+        let mut order = Vec::new();
+        order.assign(value)?;
+        let order = Self::try_from(order).ok().filter(|order| self.iter().all(|kind| order.contains(kind)));
+        *self = order.ok_or("expected pass, drop, reject and alert, once each and in any order")?;
+        Ok(())
+    }
+
+    fn show(&self) -> Option<String> {
+        self.to_vec().show()
     }
 }
 

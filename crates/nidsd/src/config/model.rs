@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use nids::output::Format;
 use nids::sensor::{LiveSettings, Tuning};
-use nids::{Dialect, RuleLimits, Settings};
+use nids::{Dialect, Inline, RuleLimits, Settings};
 
 use super::cpus::Cpus;
 use super::events::Events;
@@ -43,6 +43,7 @@ pub struct Config {
     pub search: Search,
     pub capture: LiveSettings,
     pub simulates_inline: bool,
+    pub inline: Inline,
     pub card: Tuning,
     pub scan: Scan,
     pub events: Events,
@@ -68,6 +69,14 @@ pub struct Config {
 impl Config {
     pub fn is_live(&self) -> bool {
         !self.capture.interfaces.is_empty() || self.capture.is_inline()
+    }
+
+    /// The engine's settings, which have it give verdicts only if this run acts on them.
+    pub fn engine_settings(&self) -> Settings {
+        let mut settings = self.engine.clone();
+        let gives_verdicts = self.simulates_inline || self.capture.is_inline() && !self.capture.tap;
+        settings.inline = gives_verdicts.then_some(self.inline);
+        settings
     }
 
     pub fn worker_count(&self) -> Option<usize> {

@@ -66,6 +66,15 @@ pub(super) const ROWS: &[Row<Config>] = rows! {
     "inline.nfqueues" capture.nfqueues "The netfilter queues to give verdicts on.";
     "inline.tap" capture.tap "Forward every frame and only alert, whatever the rules' actions.";
     "inline.simulate" simulates_inline "On files, report what inline would have dropped.";
+    "inline.action-order" inline.action_order "The order in which the rules that match one packet act. Those after a pass don't.";
+    "inline.policy.overload" inline.overload "When frames come faster than they can be inspected. Each policy is open, closed, pass, drop-packet or reject; inline.md explains them.";
+    "inline.policy.flow-table" inline.flow_table "For a new flow while the flow table is full.";
+    "inline.policy.memory" inline.memory "For a flow that holds too many bytes or holes, and for fragments past their limit.";
+    "inline.policy.work" inline.work "For a flow on which a rule that drops, a decompressor or a parser reaches its limit, and for tunnels that are too deep.";
+    "inline.policy.depth" inline.depth "For a flow that goes on past stream.depth or http.body-limit.";
+    "inline.policy.midstream" inline.midstream "For a TCP connection whose handshake wasn't seen.";
+    "inline.policy.unparsed" inline.unparsed "For a flow with bytes that its protocol's parser can't follow.";
+    "inline.policy.urgent" inline.urgent "For a TCP segment with urgent data, which hosts read in different ways.";
 
     "xdp.zero-copy" capture.zero_copy "Use AF_XDP's zero-copy mode where the driver has it.";
     "xdp.metadata" capture.metadata "Have the XDP program pass each TCP segment's flow hash and header offsets.";

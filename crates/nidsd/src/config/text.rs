@@ -184,10 +184,13 @@ mod tests {
             format = "fast"
             workers = 3
             stream = { depth = "4 MiB", midstream = false, host-policies = ["10.0.0.0/8 linux", "::1 first"] }
+            protocols = { dns = { udp.enabled = false, ports = [53, 5300] }, ftp.enabled = false }
+            inline = { policy.work = "open", action-order = ["drop", "pass", "reject", "alert"] }
             var = { HOME_NET = ["10.0.0.0/8", "!10.1.1.1"], HTTP_PORTS = 8080 }"#,
         )
         .unwrap();
         assert_eq!(changed.engine.stream_depth, 4 << 20);
+        assert_eq!(changed.engine.parsers.ports("dns"), [5300]);
         let (hosts, policy) = &changed.engine.host_policies[0];
         assert_eq!((hosts.end().to_string(), *policy), ("10.255.255.255".into(), OverlapPolicy::Linux));
         assert_eq!(changed.variables[0], ("HOME_NET".into(), "[10.0.0.0/8,!10.1.1.1]".into()));
@@ -217,6 +220,9 @@ mod tests {
             ("flow.max = -1", "flow.max: expected a whole number, or a size such as \"4MiB\""),
             ("[var]\nworkers = 2", "var.workers: `workers` is no variable, but it follows the line [var]"),
             ("[var]\nstream.depth = 0", "var.stream.depth: `stream.depth` is no variable"),
+            ("protocols.gopher.enabled = true", "protocols: gopher.enabled: `gopher` is none of tls, "),
+            ("protocols.dns.size = 1", "protocols: dns.size: dns has no setting `size`"),
+            ("inline.action-order = ['pass']", "inline.action-order: expected pass, drop, reject and alert"),
             ("\nstrict = yes", "line 2: "),
         ] {
             let found = read(text).unwrap_err();

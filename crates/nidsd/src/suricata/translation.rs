@@ -71,6 +71,7 @@ impl Translation<'_> {
     }
 
     pub fn finish(mut self) -> Config {
+        self.accept_policies();
         let mut unread = Vec::new();
         unread::collect(self.root, &mut unread);
         unread.into_iter().for_each(|node| self.list(node, None));

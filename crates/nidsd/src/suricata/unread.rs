@@ -21,6 +21,7 @@ const NEEDLESS: &[&str] = &[
     "app-layer.protocols.*.max-tx", "app-layer.protocols.*.memcap", "app-layer.protocols.http.byterange",
     // They bound work that nidsd bounds in its own way, so that less is missed.
     "pcre", "packet-alert-max", "asn1-max-frames", "detect.stream-tx-log-limit", "stream.async-oneside",
+    "app-layer.protocols.mqtt.subscribe-topic-match-limit", "app-layer.protocols.mqtt.unsubscribe-topic-match-limit",
     "flow-timeouts.*.bypassed", "flow-timeouts.*.emergency-new", "flow-timeouts.*.emergency-established",
     "flow-timeouts.*.emergency-closed", "flow-timeouts.*.emergency-bypassed", "flow-timeouts.default.closed",
     // Streams and bodies are inspected as they come, not in chunks.
@@ -34,13 +35,12 @@ const NEEDLESS: &[&str] = &[
     "app-layer.protocols.http.libhtp.default-config.randomize-inspection-sizes",
     "app-layer.protocols.http.libhtp.default-config.randomize-inspection-range",
     "app-layer.protocols.http.libhtp.default-config.http-body-inline",
-    // Protocols are recognised by their content, and a buffer is built whenever a rule or a log reads it.
-    "app-layer.protocols.*.detection-ports", "app-layer.protocols.*.*.detection-ports",
+    // A buffer is built whenever a rule or a log reads it.
     "app-layer.protocols.tls.ja3-fingerprints=yes|auto", "app-layer.protocols.tls.ja4-fingerprints=yes|auto",
     "outputs.*.eve-log.types.*.*.ja4=yes", "app-layer.protocols.smtp.mime.extract-urls=yes",
     "app-layer.protocols.ssh.hassh=yes|auto", "app-layer.protocols.http2.http1-rules=yes",
     // They count only with a command-line option that nidsd refuses, or in a build of Suricata for profiling.
-    "dpdk", "netmap", "pfring", "napatech", "mpipe", "ipfw", "nfq", "nflog", "engine-analysis", "profiling",
+    "dpdk", "netmap", "pfring", "napatech", "mpipe", "ipfw", "nflog", "engine-analysis", "profiling",
     "detect.profiling", "host-mode", "stream.drop-invalid",
     // They restrict Lua and child processes. A rule can start neither here.
     "security.lua", "security.limit-noproc",

@@ -1,11 +1,16 @@
 //! Decoders, flows, streams and protocols.
 
+mod inline;
+mod protocols;
+
+use std::collections::BTreeSet;
+
 use nids::OverlapPolicy;
 
 use super::files::wider;
 use super::translation::Kind::{Flag, Text};
 use super::translation::{Kind, Outcome, Translation, number, number_at};
-use super::tree::{Node, as_flag};
+use super::tree::Node;
 
 const SAME: &[(&str, Kind, &str)] = &[
     ("stream.midstream", Flag, "stream.midstream"),
@@ -43,6 +48,7 @@ impl Translation<'_> {
         self.timeouts()?;
         self.tunnels()?;
         self.host_policies()?;
+        self.policies()?;
         self.protocols()
     }
 
@@ -88,27 +94,39 @@ impl Translation<'_> {
         for name in ["teredo", "vxlan", "geneve"] {
             let Some(tunnel) = self.root.read(&format!("decoder.{name}")) else { continue };
             let (key, ports) = (format!("decoder.ports.{name}"), tunnel.read("ports"));
-            if tunnel.flag_at("enabled")? == Some(false) {
+            let is_enabled = tunnel.flag_at("enabled")? != Some(false);
+            let ports = ports.filter(|node| node.value.as_deref() != Some("any"));
+            if name == "teredo" {
+                self.config.engine.tunnel_ports.all_teredo = is_enabled && ports.is_none();
+            }
+            if !is_enabled {
                 tunnel.mark_all_read();
                 self.set(&key, Vec::<i64>::new(), tunnel)?;
             } else if let Some(node) = ports {
                 match self.port_list(node)? {
-                    Some(ports) => self.set(&key, ports, node)?,
-                    None => self.refuse(node, "only a list of single ports is read; the usual port is used"),
+                    Some(ports) => {
+                        self.set(&key, ports.into_iter().map(i64::from).collect::<Vec<_>>(), node)?
+                    }
+                    None => self.refuse(node, "only ports and ranges are read; the usual port is used"),
                 }
             }
         }
         Ok(())
     }
 
-    fn port_list(&self, node: &Node) -> Result<Option<Vec<i64>>, String> {
+    pub fn port_list(&self, node: &Node) -> Result<Option<Vec<u16>>, String> {
         let items = node.texts()?;
         let mut text = items.join(",");
         let variables = &self.config.variables;
         if let Some((_, value)) = variables.iter().find(|(name, _)| text.strip_prefix('$') == Some(name)) {
             text = value.clone();
         }
-        Ok(text.trim_matches(['[', ']']).split(',').map(|port| port.trim().parse().ok()).collect())
+        let range = |item: &str| {
+            let (first, last) = item.split_once(':').unwrap_or((item, item));
+            Some(first.trim().parse::<u16>().ok()?..=last.trim().parse().ok()?)
+        };
+        let ranges: Option<Vec<_>> = text.trim_matches(['[', ']']).split(',').map(range).collect();
+        Ok(ranges.map(|ranges| Vec::from_iter(BTreeSet::from_iter(ranges.into_iter().flatten()))))
     }
 
     fn host_policies(&mut self) -> Outcome {
@@ -154,28 +172,6 @@ impl Translation<'_> {
             let handling = root.text_at(&format!("app-layer.protocols.{key}"))?;
             self.config.engine.inspect_encrypted |= handling == Some("full");
         }
-        for over in ["", ".tcp", ".udp"] {
-            let ports = root.read(&format!("app-layer.protocols.dns{over}.detection-ports.dp"));
-            if let Some(ports) = ports.filter(|ports| ports.value.as_deref() != Some("53")) {
-                self.refuse(ports, "on ports other than 53, only ordinary queries are recognised");
-            }
-        }
-        for protocol in root.read("app-layer.protocols").iter().flat_map(|all| &all.children) {
-            self.protocol(protocol)?;
-        }
-        Ok(())
-    }
-
-    fn protocol(&mut self, protocol: &Node) -> Outcome {
-        let switches = ["enabled", "tcp.enabled", "udp.enabled"].map(|key| protocol.read(key));
-        let words: Vec<_> = switches.into_iter().flatten().map(Node::text).collect::<Result<_, _>>()?;
-        let is_off = !words.is_empty() && words.iter().all(|word| as_flag(word) == Some(false));
-        match (nids::protocols().any(|known| known == protocol.name), is_off) {
-            (true, false) => {}
-            (true, true) => self.refuse(protocol, "its parser can't be turned off"),
-            (false, false) => self.refuse(protocol, "nidsd has no such parser"),
-            (false, true) => protocol.mark_all_read(),
-        }
-        Ok(())
+        self.parsers()
     }
 }
