@@ -31,6 +31,8 @@ const ALERT: &[LogOption] = &[
         .in_suricata("no"),
     LogOption::flag("http-body", "Add the first 8 KiB of HTTP's bodies, in Base64"),
     LogOption::flag("http-body-printable", "Add the same, as text"),
+    LogOption::flag("websocket-payload", "Add a WebSocket frame's payload, in Base64"),
+    LogOption::flag("websocket-payload-printable", "Add the same, as text"),
     LogOption::flag(
         "verdict",
         "Add `verdict`: what all rules together made of the packet. On by default inline",

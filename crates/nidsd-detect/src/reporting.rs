@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashSet;
-use nidsd_protocols::{Buffer, BufferId, BufferSet, ProtocolId, common, http};
+use nidsd_protocols::{Buffer, BufferId, BufferSet, ProtocolId, common, http, websocket};
 use nidsd_rules::{Check, Input, Rule, TagSubject};
 use nidsd_types::{Direction, LogOptions};
 
@@ -75,6 +75,9 @@ impl Reporting {
                 "http",
                 [http::buffers::REQUEST_BODY, common::FILE_DATA].map(|body| BufferSet::of(&[body])),
             );
+        }
+        if alert.is_on("websocket-payload") || alert.is_on("websocket-payload-printable") {
+            self.keep_too("websocket", [BufferSet::of(&[websocket::buffers::PAYLOAD]); 2]);
         }
         for (kind, option) in Logs::options() {
             if options.of(kind).is_on(option.name) {

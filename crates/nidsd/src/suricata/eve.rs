@@ -15,8 +15,7 @@ impl Translation<'_> {
         let (known, mut types) = (event_types(), Vec::new());
         for (name, section) in eve.items_at("types").iter().filter_map(Node::section) {
             let is_on = section.flag_at("enabled")?.unwrap_or(name != "arp");
-            // Only an engine that drops packets has `drop` events.
-            if !is_on || name == "drop" || name == "stats" && !has_stats {
+            if !is_on || name == "stats" && !has_stats {
                 section.mark_all_read();
                 continue;
             }
