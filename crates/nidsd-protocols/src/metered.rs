@@ -5,7 +5,7 @@
 use nidsd_types::Direction;
 
 use crate::output::Sink;
-use crate::parser::{Handover, Parser, Transactions};
+use crate::parser::{Handover, Parser, Transactions, UpgradeRequest};
 
 pub(crate) struct Metered<P> {
     parser: P,
@@ -41,8 +41,8 @@ impl<P: Parser> Parser for Metered<P> {
         self.meter(sink, |parser, sink| parser.close(direction, sink));
     }
 
-    fn inherit_request(&mut self, file_name: Vec<u8>) {
-        self.parser.inherit_request(file_name);
+    fn inherit_request(&mut self, request: &UpgradeRequest, sink: &mut Sink<'_>) {
+        self.parser.inherit_request(request, sink);
     }
 
     fn note_unseen(&mut self, direction: Direction, offset: u64) {

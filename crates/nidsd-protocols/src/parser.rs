@@ -1,7 +1,5 @@
 //! What every protocol module provides: a probe and a parser.
 
-use std::collections::VecDeque;
-
 use nidsd_types::{Counter, Direction};
 
 use crate::output::Sink;
@@ -77,37 +75,16 @@ impl Transactions {
     }
 }
 
-/// The requests of a flow that await their answers, oldest first.
-pub(crate) struct Unanswered<T> {
-    pub requests: VecDeque<T>,
-    has_overflowed: bool,
+/// An HTTP/1 request that asks for an answer in HTTP/2.
+pub(crate) struct UpgradeRequest {
+    pub method: Vec<u8>,
+    pub target: Vec<u8>,
+    pub host: Option<Vec<u8>>,
 }
 
-impl<T> Unanswered<T> {
-    pub fn new() -> Self {
-        Self { requests: VecDeque::new(), has_overflowed: false }
-    }
-
-    /// Has `end` end the oldest if there are `limit`. The first time, `event` is raised for the part that follows.
-    pub fn make_room(
-        &mut self,
-        (limit, event): (usize, &'static str),
-        sink: &mut Sink<'_>,
-        end: impl FnOnce(T, &mut Sink<'_>),
-    ) {
-        if self.requests.len() >= limit
-            && let Some(oldest) = self.requests.pop_front()
-        {
-            sink.count(Counter::TransactionsEvicted, 1);
-            end(oldest, sink);
-            if !std::mem::replace(&mut self.has_overflowed, true) {
-                sink.event(event);
-            }
-        }
-    }
-
+impl UpgradeRequest {
     pub fn memory(&self) -> usize {
-        self.requests.capacity() * size_of::<T>()
+        size_of::<Self>() + self.method.len() + self.target.len() + self.host.as_ref().map_or(0, Vec::len)
     }
 }
 
@@ -119,14 +96,14 @@ pub(crate) struct Handover {
     pub early: Vec<u8>,
     /// The next protocol's name. `None` has it recognised by content.
     pub next: Option<&'static str>,
-    /// What the request that asked for the change names, if the next protocol answers it.
-    pub file_name: Vec<u8>,
+    /// The request that asked for the change, if the next protocol answers it.
+    pub request: Option<Box<UpgradeRequest>>,
     pub transactions: Transactions,
 }
 
 impl Handover {
     pub fn to_unknown(unread: usize, transactions: Transactions) -> Self {
-        Self { unread, early: Vec::new(), next: None, file_name: Vec::new(), transactions }
+        Self { unread, early: Vec::new(), next: None, request: None, transactions }
     }
 }
 
@@ -141,8 +118,8 @@ pub(crate) trait Parser: Send {
     /// The other side's next bytes were sent once it had this direction's up to `offset`, which are not all seen.
     fn note_unseen(&mut self, _direction: Direction, _offset: u64) {}
 
-    /// Its first response answers a request for this file that was made in the protocol before it.
-    fn inherit_request(&mut self, _file_name: Vec<u8>) {}
+    /// Its first response answers this request, which was made in the protocol before it.
+    fn inherit_request(&mut self, _request: &UpgradeRequest, _sink: &mut Sink<'_>) {}
 
     fn is_encrypted(&self) -> bool {
         false

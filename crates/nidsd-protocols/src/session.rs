@@ -404,8 +404,8 @@ impl Session {
             Some(Some(protocol)) => self.start(protocol, direction, sink),
             named => self.is_unparsed = named.is_some(),
         }
-        if let Some(parser) = &mut self.parser {
-            parser.inherit_request(handover.file_name);
+        if let Some((parser, request)) = self.parser.as_mut().zip(handover.request) {
+            parser.inherit_request(&request, sink);
         }
         self.consume(direction.reverse(), &handover.early, sink);
     }

@@ -2,9 +2,13 @@
 
 use std::collections::VecDeque;
 
+use nidsd_types::Counter;
+
+use crate::output::Sink;
+
 /// Each request's transaction, with what tells its response. Oldest first.
 pub(crate) struct Unanswered<T> {
-    requests: VecDeque<(u64, T)>,
+    pub requests: VecDeque<(u64, T)>,
     is_flooded: bool,
 }
 
@@ -21,6 +25,24 @@ impl<T> Unanswered<T> {
         let excess = self.requests.len().saturating_sub(limit);
         self.requests.drain(..excess);
         excess > 0 && !std::mem::replace(&mut self.is_flooded, true)
+    }
+
+    /// As [`Self::add`], but `end` is first given the oldest if that must go, and a flood raises `event`.
+    pub fn add_or_evict(
+        &mut self,
+        (transaction, request): (u64, T),
+        (limit, event): (usize, &'static str),
+        sink: &mut Sink<'_>,
+        end: impl FnOnce(u64, &T, &mut Sink<'_>),
+    ) {
+        let limit = limit.max(1);
+        if let Some((oldest, request)) = self.requests.front().filter(|_| self.requests.len() >= limit) {
+            sink.count(Counter::TransactionsEvicted, 1);
+            end(*oldest, request, sink);
+        }
+        if self.add(transaction, request, limit) {
+            sink.event(event);
+        }
     }
 
     /// Takes the oldest request that a response answers.

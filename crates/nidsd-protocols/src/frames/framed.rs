@@ -6,7 +6,7 @@ use super::open::{OpenFrame, Progress};
 use super::{Cut, Cutter, Frames, Head, STREAM};
 use crate::expectation::Transport;
 use crate::output::{Mark, ProtocolId, Sink};
-use crate::parser::{Handover, Parser, UNKNOWN_GAP};
+use crate::parser::{Handover, Parser, UNKNOWN_GAP, UpgradeRequest};
 
 /// A cutter gets a longer line in pieces.
 const LONGEST_LINE: usize = 4096;
@@ -45,7 +45,7 @@ struct Framed {
 struct Side {
     protocol: ProtocolId,
     direction: Direction,
-    /// The stream's offset after the bytes that frames have taken, once there were any.
+    /// The stream's offset after the bytes that frames have taken, once there were any. Datagrams have none.
     offset: Option<u64>,
     last_id: u64,
     /// The bytes after those, which the cutter is to see or has just seen.
@@ -77,8 +77,13 @@ impl Side {
         for kind @ (bit, _) in self.protocol.frame_bits().filter(|(bit, _)| frames & bit != 0) {
             let at = self.open.iter().position(|frame| frame.bit == bit).unwrap_or_else(|| {
                 self.last_id += 1;
-                let offset = self.offset.unwrap_or(0);
-                self.open.push(OpenFrame::new(self.protocol, kind, self.direction, self.last_id, offset));
+                self.open.push(OpenFrame::new(
+                    self.protocol,
+                    kind,
+                    self.direction,
+                    self.last_id,
+                    self.offset,
+                ));
                 self.open.len() - 1
             });
             add(&mut self.open[at], sink);
@@ -285,9 +290,7 @@ impl Parser for Framed {
         let side = &mut self.sides[direction.index()];
         // The flow may have another name by now.
         sink.enter(side.protocol);
-        if self.transport == Transport::Udp {
-            side.offset = Some(0);
-        } else {
+        if self.transport == Transport::Tcp {
             side.offset.get_or_insert(sink.stream_end(direction).saturating_sub(bytes.len() as u64));
             side.extend(STREAM, sink, |frame, sink| frame.append(bytes, sink));
         }
@@ -344,8 +347,8 @@ impl Parser for Framed {
         self.sides[direction.index()].flush(STREAM, progress, None, sink);
     }
 
-    fn inherit_request(&mut self, file_name: Vec<u8>) {
-        self.parser.inherit_request(file_name);
+    fn inherit_request(&mut self, request: &UpgradeRequest, sink: &mut Sink<'_>) {
+        self.parser.inherit_request(request, sink);
     }
 
     fn note_unseen(&mut self, direction: Direction, offset: u64) {

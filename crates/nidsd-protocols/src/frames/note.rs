@@ -5,19 +5,21 @@ use nidsd_types::{Record, RecordKind, RecordValues, RecordWriter};
 
 use crate::common::FRAME_TYPE;
 use crate::output::Field;
+use crate::text::printable;
 
 static KIND: RecordKind = RecordKind { name: "frame", find_buffer: |_| None, write };
 
 /// No frame's type starts with this byte.
 const MARK: u8 = 0;
-const NO_TRANSACTION: u64 = u64::MAX;
+const ABSENT: u64 = u64::MAX;
 
 /// A frame, as far as it has come. It travels as a further value of [`FRAME_TYPE`].
 #[derive(Clone, Copy)]
 pub struct FrameNote<'a> {
     pub(super) name: &'a [u8],
     pub(super) id: u64,
-    pub(super) offset: u64,
+    /// In its stream, unless it is in a datagram.
+    pub(super) offset: Option<u64>,
     pub(super) length: u64,
     pub(super) is_to_server: bool,
     /// It has ended where it should, with nothing missing.
@@ -33,7 +35,8 @@ pub struct FrameNote<'a> {
 impl<'a> FrameNote<'a> {
     pub(super) fn pack(&self, out: &mut Vec<u8>) {
         let flags = [self.is_to_server, self.is_complete, self.has_ended].map(u8::from);
-        let numbers = [self.id, self.offset, self.length, self.transaction.unwrap_or(NO_TRANSACTION)];
+        let numbers =
+            [self.id, self.offset.unwrap_or(ABSENT), self.length, self.transaction.unwrap_or(ABSENT)];
         let numbers = numbers.map(u64::to_le_bytes);
         for piece in
             [&[MARK, self.name.len() as u8][..], &flags, numbers.as_flattened(), self.name, self.sample]
@@ -53,7 +56,7 @@ impl<'a> FrameNote<'a> {
         let (name, sample) = rest.split_at_checked(name_length.into())?;
         let [is_to_server, is_complete, has_ended] =
             [is_to_server, is_complete, has_ended].map(|flag| flag != 0);
-        let transaction = Some(transaction).filter(|&it| it != NO_TRANSACTION);
+        let [offset, transaction] = [offset, transaction].map(|it| Some(it).filter(|&it| it != ABSENT));
         Some(Self { name, id, offset, length, is_to_server, is_complete, transaction, has_ended, sample })
     }
 
@@ -79,12 +82,11 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
     event.bytes("type", note.name);
     event.number("id", note.id);
     event.bytes("direction", if note.is_to_server { b"toserver" } else { b"toclient" });
-    event.number("stream_offset", note.offset);
+    note.offset.inspect(|&offset| event.number("stream_offset", offset));
     event.number("length", note.length.min(i64::MAX as u64));
     if !note.sample.is_empty() {
-        let shown = |&byte: &u8| if matches!(byte, b' '..=b'~' | b'\n' | b'\r') { byte } else { b'.' };
         event.bytes("payload", BASE64_STANDARD.encode(note.sample).as_bytes());
-        event.bytes("payload_printable", &Vec::from_iter(note.sample.iter().map(shown)));
+        event.bytes("payload_printable", &printable(note.sample));
     }
     event.flag("complete", note.is_complete);
     note.transaction.inspect(|&transaction| event.number("tx_id", transaction));

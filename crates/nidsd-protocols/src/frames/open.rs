@@ -31,7 +31,7 @@ pub(super) struct OpenFrame {
     protocol: ProtocolId,
     name: &'static str,
     id: u64,
-    offset: u64,
+    offset: Option<u64>,
     length: u64,
     has_gap: bool,
     is_announced: bool,
@@ -49,7 +49,7 @@ impl OpenFrame {
         (bit, name): (Frames, &'static str),
         direction: Direction,
         id: u64,
-        offset: u64,
+        offset: Option<u64>,
     ) -> Self {
         let message = MessageId { transaction: FRAME_BIT | id << 1 | direction.index() as u64, direction };
         let value = ValueStream::new(message, BufferSet::of(&[FRAME]), false);

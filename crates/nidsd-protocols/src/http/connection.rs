@@ -14,7 +14,7 @@ use super::side::{Side, State};
 use super::start_line::{RequestLine, StatusLine, find_start, is_start};
 use crate::assembler::{take, take_counted};
 use crate::output::Sink;
-use crate::parser::{Handover, Parser, Transactions};
+use crate::parser::{Handover, Parser, Transactions, UpgradeRequest};
 use crate::text::{is, leading_number, lines};
 
 const LINE_LIMIT: usize = 64 * 1024;
@@ -46,6 +46,8 @@ pub(crate) struct Http {
     has_seen_request: bool,
     /// How many times `100 Continue` has come since the last final response.
     continues: u8,
+    /// The latest request that asked for HTTP/2.
+    upgrade: Option<Box<UpgradeRequest>>,
     transactions: Transactions,
 }
 
@@ -59,6 +61,7 @@ impl Http {
             is_headless: false,
             has_seen_request: false,
             continues: 0,
+            upgrade: None,
             transactions,
         }
     }
@@ -220,6 +223,9 @@ impl Http {
         let transaction = self.transactions.open(sink);
         let request = head.emit_request(sink);
         self.has_seen_request = true;
+        if let Some(upgrade) = head.upgrade_request(sink) {
+            self.upgrade = Some(upgrade);
+        }
         let (state, has_body) = match (head.framing(sink), request.method) {
             (_, Method::Connect) => (State::Tunnel, false),
             (Framing::Chunked, _) => (State::ChunkSize, true),
@@ -323,8 +329,8 @@ impl Http {
                 name => name.filter(|name| is(name, "websocket")).map(|_| "websocket"),
             };
             self.close(Direction::ToServer, sink);
-            let (file_name, transactions) = (request.file_name, self.transactions);
-            return Some(Handover { unread: 0, early, next, file_name, transactions });
+            let (request, transactions) = (self.upgrade.take(), self.transactions);
+            return Some(Handover { unread: 0, early, next, request, transactions });
         } else if is_connect {
             self.leave_tunnel(sink);
         }
@@ -439,6 +445,10 @@ impl Parser for Http {
             .sides
             .iter()
             .map(|side| side.assembler.memory() + side.body.as_ref().map_or(0, Body::memory));
-        sides.sum::<usize>() + self.unanswered.capacity() * size_of::<Unanswered>() + self.name_memory
+        let upgrade = self.upgrade.as_deref().map_or(0, UpgradeRequest::memory);
+        sides.sum::<usize>()
+            + upgrade
+            + self.unanswered.capacity() * size_of::<Unanswered>()
+            + self.name_memory
     }
 }

@@ -9,7 +9,7 @@ use super::{anomalies, buffers};
 use crate::buffer::BufferId;
 use crate::common;
 use crate::output::{Mark, Sink, Span};
-use crate::parser::by_direction;
+use crate::parser::{UpgradeRequest, by_direction};
 use crate::text::{chomp, find, leading_number, lines, unfinished_from};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -188,6 +188,15 @@ impl<'a> Head<'a> {
             );
         }
         Request::emit(method, target, self.locate(target), self.headers.get(Known::Host), sink)
+    }
+
+    /// What HTTP/2 needs of a request that asks for it.
+    #[inline]
+    pub fn upgrade_request(&self, sink: &Sink<'_>) -> Option<Box<UpgradeRequest>> {
+        find(self.headers.text(Known::Upgrade, sink)?, "h2c")?;
+        let RequestLine { method, target, .. } = RequestLine::parse(self.line);
+        let host = self.headers.text(Known::Host, sink).map(<[u8]>::to_vec);
+        Some(Box::new(UpgradeRequest { method: method.to_vec(), target: target.to_vec(), host }))
     }
 
     pub fn emit_response(&self, sink: &mut Sink<'_>) {

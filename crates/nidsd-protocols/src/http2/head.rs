@@ -162,7 +162,7 @@ impl Head {
         if let (Some(status), Direction::ToClient) = (self.status, direction) {
             sink.point(http::buffers::STATUS_CODE, status);
             sink.put(http::buffers::STATUS_MESSAGE, b"");
-            let line = [PROTOCOL, sink.get(status)].join(&b' ');
+            let line = [PROTOCOL, b" ", sink.get(status), b"\r\n"].concat();
             sink.put(http::buffers::RESPONSE_LINE, &line);
         }
         let method = self.method.filter(|_| direction == Direction::ToServer)?;
@@ -182,7 +182,7 @@ impl Head {
         if self.authority.is_some_and(|authority| sink.get(authority).contains(&b'@')) {
             sink.event("http2.userinfo_in_uri");
         }
-        let line = [sink.get(method), sink.get(self.path), PROTOCOL].join(&b' ');
+        let line = [sink.get(method), b" ", sink.get(self.path), b" ", PROTOCOL, b"\r\n"].concat();
         sink.put(http::buffers::REQUEST_LINE, &line);
         let (method, path) = (&line[..method.len()], &line[method.len() + 1..][..self.path.len()]);
         Request::emit(method, path, self.path, self.authority.or(host), sink)

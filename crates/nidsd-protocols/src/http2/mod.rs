@@ -20,7 +20,7 @@ use crate::assembler::take_counted;
 use crate::buffer::BufferSet;
 use crate::metered::Metered;
 use crate::output::{ProtocolId, Sink};
-use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
+use crate::parser::{Handover, Opening, Parser, Transactions, UpgradeRequest, Verdict};
 use crate::reader::big_endian;
 use crate::records::Records;
 use crate::spec::{ProtocolSpec, Recognizer};
@@ -203,8 +203,8 @@ impl Http2 {
 }
 
 impl Parser for Http2 {
-    fn inherit_request(&mut self, file_name: Vec<u8>) {
-        self.streams.upgraded_name = file_name;
+    fn inherit_request(&mut self, request: &UpgradeRequest, sink: &mut Sink<'_>) {
+        self.streams.inherit_request(request, sink);
     }
 
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {

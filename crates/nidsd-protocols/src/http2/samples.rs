@@ -38,7 +38,7 @@ pub fn cases() -> Vec<Case> {
             .server(bytes![frame(1, 4, 3, [0x8d]), frame(1, 4, 1, [0x88]), frame(0, 0, 1, "he")])
             .server(bytes![frame(0, 9, 3, "\x02gone\0\0"), frame(0, 1, 1, "re")])
             .gives(http::buffers::HOST, ["www.example.com"; 2])
-            .gives(http::buffers::REQUEST_LINE, ["GET / HTTP/2"; 2])
+            .gives(http::buffers::REQUEST_LINE, ["GET / HTTP/2\r\n"; 2])
             .gives(
                 http::buffers::HEADER,
                 [
@@ -117,7 +117,7 @@ pub fn cases() -> Vec<Case> {
             ])
             .server(bytes![frame(1, 4, 1, [0x88]), frame(0, 1, 1, "page")])
             .client(PREFACE)
-            .gives(http::buffers::URI, ["/up", "/"])
+            .gives(http::buffers::URI, ["/up", "/up", "/"])
             .gives(http::buffers::STATUS_CODE, ["101", "200"])
             .gives(common::FILE_DATA, ["page"]),
     ]

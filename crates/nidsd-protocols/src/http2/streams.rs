@@ -7,7 +7,7 @@ use crate::doh2::Exchange;
 use crate::http;
 use crate::http::{Body, Content, Request};
 use crate::output::Sink;
-use crate::parser::{Transactions, by_direction};
+use crate::parser::{Transactions, UpgradeRequest, by_direction};
 
 const STREAM_LIMIT: usize = 256;
 
@@ -47,13 +47,11 @@ pub(super) struct Streams {
     /// The sum of `open`'s memory, kept so that asking is cheap.
     held: usize,
     pub transactions: Transactions,
-    /// After an upgrade, the name in the HTTP/1 request that stream 1 answers.
-    pub upgraded_name: Vec<u8>,
 }
 
 impl Streams {
     pub fn new(transactions: Transactions) -> Self {
-        Self { open: Vec::new(), held: 0, transactions, upgraded_name: Vec::new() }
+        Self { open: Vec::new(), held: 0, transactions }
     }
 
     /// Runs `change` on a stream, which is opened if need be and forgotten once both sides have ended.
@@ -64,12 +62,10 @@ impl Streams {
                 self.reset(self.open[0].id, sink);
             }
             let transaction = self.transactions.open(sink);
-            let file_name = if id == 1 { std::mem::take(&mut self.upgraded_name) } else { Vec::new() };
-            self.held += file_name.capacity();
             self.open.push(Stream {
                 id,
                 transaction,
-                request: Request { file_name, ..Request::default() },
+                request: Request::default(),
                 bodies: [None, None],
                 has_ended: [false; 2],
                 dns: None,
@@ -88,6 +84,23 @@ impl Streams {
         } else {
             self.held += stream.memory();
         }
+    }
+
+    /// The request is stream 1's too, so that rules for `http2` see it and the response's event shows it.
+    pub fn inherit_request(
+        &mut self,
+        UpgradeRequest { method, target, host }: &UpgradeRequest,
+        sink: &mut Sink<'_>,
+    ) {
+        self.update(1, sink, |stream, sink| {
+            sink.put(http::buffers::METHOD, method);
+            let (stored, host) = (sink.store(target), host.as_ref().map(|host| sink.store(host)));
+            stream.request = Request::emit(method, target, stored, host, sink);
+            // Its other headers were sent in HTTP/1.
+            sink.cut_part();
+            sink.end_part(stream.transaction, Direction::ToServer, true);
+            stream.has_ended[Direction::ToServer.index()] = true;
+        });
     }
 
     /// Returns whether the head belongs to a message, and so has had its fields added.
@@ -176,6 +189,6 @@ impl Streams {
     }
 
     pub fn memory(&self) -> usize {
-        self.held + self.open.capacity() * size_of::<Stream>() + self.upgraded_name.capacity()
+        self.held + self.open.capacity() * size_of::<Stream>()
     }
 }

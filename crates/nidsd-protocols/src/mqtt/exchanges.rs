@@ -5,8 +5,9 @@ use nidsd_types::Direction;
 use super::buffers::*;
 use super::packet::*;
 use crate::output::{MessageId, Sink};
-use crate::parser::{Transactions, Unanswered};
+use crate::parser::Transactions;
 use crate::parser_option::ParserOption;
+use crate::unanswered::Unanswered;
 
 pub(super) const MOST_OPEN: ParserOption =
     ParserOption::new("max-tx", 1024, "The most packets of one flow that await their acknowledgements.")
@@ -21,14 +22,13 @@ const FIRST_REFUSAL: u8 = 0x80;
 type Key = (Direction, u8, Option<u16>);
 
 struct Open {
-    transaction: u64,
     key: Key,
     packets: u32,
 }
 
 impl Open {
-    fn message(&self) -> MessageId {
-        MessageId { transaction: self.transaction, direction: self.key.0 }
+    fn message(&self, transaction: u64) -> MessageId {
+        MessageId { transaction, direction: self.key.0 }
     }
 }
 
@@ -65,7 +65,7 @@ pub(super) struct Exchanges {
 impl Exchanges {
     pub fn new(transactions: Transactions) -> Self {
         Self {
-            open: Unanswered::new(),
+            open: Unanswered::default(),
             is_connected: false,
             has_missed_packets: false,
             is_closed: [false; 2],
@@ -91,7 +91,7 @@ impl Exchanges {
             _ => None,
         };
         let at = answered.and_then(|(asker, asked, _)| {
-            self.open.requests.iter().position(|open| open.key == (asker, asked, id))
+            self.open.requests.iter().position(|(_, open)| open.key == (asker, asked, id))
         });
         let is_refusal = matches!(packet, Some(Packet { body: Body::Codes([FIRST_REFUSAL..=u8::MAX]), .. }));
         let place = match at {
@@ -114,22 +114,23 @@ impl Exchanges {
     }
 
     fn begin(&mut self, key: Key, awaits_answer: bool, sink: &mut Sink<'_>) -> Place {
-        let open = Open { transaction: self.transactions.open(sink), key, packets: 1 };
-        let message = open.message();
+        let (transaction, open) = (self.transactions.open(sink), Open { key, packets: 1 });
+        let message = open.message(transaction);
         if awaits_answer {
-            self.open.make_room((sink.option(&MOST_OPEN), MANY_TRANSACTIONS), sink, |oldest, sink| {
+            let limit = (sink.option(&MOST_OPEN), MANY_TRANSACTIONS);
+            self.open.add_or_evict((transaction, open), limit, sink, |oldest, open, sink| {
                 self.has_missed_packets = true;
-                end(oldest.message(), sink);
+                end(open.message(oldest), sink);
             });
-            self.open.requests.push_back(open);
         }
         Place { message, is_first: true, is_last: !awaits_answer }
     }
 
     fn join(&mut self, at: usize, goes_on: bool, sink: &mut Sink<'_>) -> Place {
-        let open = &mut self.open.requests[at];
+        let (transaction, open) = &mut self.open.requests[at];
         open.packets = open.packets.saturating_add(1);
-        let (message, is_full) = (open.message(), open.packets as usize > sink.option(&MOST_PACKETS));
+        let (message, is_full) =
+            (open.message(*transaction), open.packets as usize > sink.option(&MOST_PACKETS));
         if is_full {
             sink.event(MANY_PACKETS);
         }
@@ -143,7 +144,9 @@ impl Exchanges {
     pub fn close(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         self.is_closed[direction.index()] = true;
         if self.is_closed == [true; 2] {
-            std::mem::take(&mut self.open.requests).iter().for_each(|open| end(open.message(), sink));
+            std::mem::take(&mut self.open.requests)
+                .iter()
+                .for_each(|(transaction, open)| end(open.message(*transaction), sink));
         }
     }
 

@@ -8,9 +8,10 @@ use super::buffers::*;
 use super::message::{self, ASK_FOR_GSS, ASK_FOR_TLS, CANCEL, HEADER_SIZE, STARTUP};
 use crate::buffer::BufferId;
 use crate::output::Sink;
-use crate::parser::{Transactions, Unanswered};
+use crate::parser::Transactions;
 use crate::parser_option::ParserOption;
 use crate::reader::{Reader, big_endian};
+use crate::unanswered::Unanswered;
 
 pub(super) const MOST_OPEN: ParserOption =
     ParserOption::new("max-tx", 1024, "The most requests of one flow that await their responses.");
@@ -32,7 +33,6 @@ enum Kind {
 }
 
 struct Request {
-    transaction: u64,
     kind: Kind,
     responses: usize,
 }
@@ -71,11 +71,19 @@ pub(super) struct Exchanges {
 impl Exchanges {
     pub fn new(transactions: Transactions) -> Self {
         let (unfinished, copying, rows, copied_in, copied_out) = Default::default();
-        Self { unanswered: Unanswered::new(), unfinished, copying, rows, copied_in, copied_out, transactions }
+        Self {
+            unanswered: Unanswered::default(),
+            unfinished,
+            copying,
+            rows,
+            copied_in,
+            copied_out,
+            transactions,
+        }
     }
 
     pub fn awaits_encryption(&self) -> bool {
-        self.unanswered.requests.front().is_some_and(|request| request.kind == Kind::Encryption)
+        self.unanswered.requests.front().is_some_and(|(_, request)| request.kind == Kind::Encryption)
     }
 
     pub fn answer_encryption(&mut self, answer: &[u8], sink: &mut Sink<'_>) {
@@ -86,11 +94,14 @@ impl Exchanges {
     /// The transaction that the client's next message is in.
     fn request(&mut self, kind: Kind, sink: &mut Sink<'_>) -> u64 {
         *self.unfinished.get_or_insert_with(|| {
-            self.unanswered.make_room((sink.option(&MOST_OPEN), MANY_TRANSACTIONS), sink, |oldest, sink| {
-                sink.end_part(oldest.transaction, Direction::ToClient, true)
-            });
-            let transaction = self.transactions.open(sink);
-            self.unanswered.requests.push_back(Request { transaction, kind, responses: 0 });
+            let (transaction, limit) =
+                (self.transactions.open(sink), (sink.option(&MOST_OPEN), MANY_TRANSACTIONS));
+            self.unanswered.add_or_evict(
+                (transaction, Request { kind, responses: 0 }),
+                limit,
+                sink,
+                |oldest, _, sink| sink.end_part(oldest, Direction::ToClient, true),
+            );
             transaction
         })
     }
@@ -103,7 +114,7 @@ impl Exchanges {
     }
 
     fn end_response(&mut self, sink: &mut Sink<'_>) {
-        if let Some(Request { transaction, .. }) = self.unanswered.requests.pop_front() {
+        if let Some((transaction, _)) = self.unanswered.answer(|_| true) {
             self.rows.emit(ROWS, sink);
             self.copied_out.emit(COPIED_OUT, sink);
             sink.end_part(transaction, Direction::ToClient, true);
@@ -162,15 +173,13 @@ impl Exchanges {
                 b'Z' => return,
                 _ => {
                     let transaction = self.transactions.open(sink);
-                    self.unanswered.requests.push_back(Request {
-                        transaction,
-                        kind: Kind::Extended,
-                        responses: 0,
-                    });
+                    self.unanswered
+                        .requests
+                        .push_back((transaction, Request { kind: Kind::Extended, responses: 0 }));
                 }
             }
         }
-        let request = &mut self.unanswered.requests[0];
+        let (transaction, request) = &mut self.unanswered.requests[0];
         match tag {
             b'D' => {
                 let lengths = Reader(body).u16().map_or(0, |columns| 2 + 4 * usize::from(columns));
@@ -197,7 +206,7 @@ impl Exchanges {
             self.copying = (tag == b'G').then_some(request.kind);
             self.end_response(sink);
         } else {
-            sink.end_part(request.transaction, Direction::ToClient, false);
+            sink.end_part(*transaction, Direction::ToClient, false);
         }
     }
 

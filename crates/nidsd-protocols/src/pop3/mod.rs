@@ -16,10 +16,11 @@ use self::buffers::*;
 use self::line::{Command, Sequel, Status};
 use crate::assembler::Assembler;
 use crate::output::Sink;
-use crate::parser::{Handover, Opening, Parser, Transactions, Unanswered, Verdict};
+use crate::parser::{Handover, Opening, Parser, Transactions, Verdict};
 use crate::parser_option::ParserOption;
 use crate::spec::{ProtocolSpec, Recognizer};
 use crate::text::split_once;
+use crate::unanswered::Unanswered;
 use crate::{common, smtp};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
@@ -62,17 +63,12 @@ fn probe(Opening { bytes, direction, server_port }: Opening<'_>) -> Verdict {
     }
 }
 
-struct Asked {
-    transaction: u64,
-    sequel: Sequel,
-}
-
 struct Pop3 {
     lines: [Assembler; 2],
     /// By direction, the next bytes are the rest of a line.
     is_mid_line: [bool; 2],
     lines_read: u8,
-    unanswered: Unanswered<Asked>,
+    unanswered: Unanswered<Sequel>,
     body: Option<Box<Body>>,
     /// `AUTH` is sent, and has had no final answer.
     is_in_sasl: bool,
@@ -82,7 +78,15 @@ struct Pop3 {
 impl Pop3 {
     fn new(transactions: Transactions) -> Self {
         let (lines, is_mid_line, lines_read, body, is_in_sasl) = Default::default();
-        Self { lines, is_mid_line, lines_read, unanswered: Unanswered::new(), body, is_in_sasl, transactions }
+        Self {
+            lines,
+            is_mid_line,
+            lines_read,
+            unanswered: Unanswered::default(),
+            body,
+            is_in_sasl,
+            transactions,
+        }
     }
 
     /// Returns whether TLS follows.
@@ -109,11 +113,11 @@ impl Pop3 {
         // The server's challenge may not have been seen.
         let is_sasl = self.is_in_sasl && command.name.is_empty();
         self.is_in_sasl = is_sasl || (command.name == "AUTH" && command.sequel() == Sequel::Nothing);
-        self.unanswered.make_room((sink.option(&MOST_OPEN), MANY_TRANSACTIONS), sink, |oldest, sink| {
-            sink.end_part(oldest.transaction, Direction::ToClient, true)
+        let (transaction, limit) =
+            (self.transactions.open(sink), (sink.option(&MOST_OPEN), MANY_TRANSACTIONS));
+        self.unanswered.add_or_evict((transaction, command.sequel()), limit, sink, |oldest, _, sink| {
+            sink.end_part(oldest, Direction::ToClient, true)
         });
-        let transaction = self.transactions.open(sink);
-        self.unanswered.requests.push_back(Asked { transaction, sequel: command.sequel() });
         sink.put(COMMAND, if is_sasl { &[] } else { line });
         let anomalies = [
             (line.len() > LONGEST_COMMAND, LONG_COMMAND),
@@ -134,11 +138,8 @@ impl Pop3 {
             self.read_stray_line(line, sink);
             return false;
         };
-        let Asked { transaction, sequel } = self
-            .unanswered
-            .requests
-            .pop_front()
-            .unwrap_or_else(|| Asked { transaction: self.transactions.open(sink), sequel: Sequel::Nothing });
+        let asked = self.unanswered.answer(|_| true);
+        let (transaction, sequel) = asked.unwrap_or_else(|| (self.transactions.open(sink), Sequel::Nothing));
         self.is_in_sasl =
             status == Status::Challenge || (self.is_in_sasl && !self.unanswered.requests.is_empty());
         sink.put(STATUS, line);
