@@ -14,6 +14,7 @@ mod gpu_bench;
 mod gpu_bugs;
 mod gpu_look_ups;
 mod gpu_start;
+mod inline;
 mod inputs;
 mod live;
 mod manual;

@@ -1,12 +1,14 @@
 //! Chores of the repository, run as `cargo xtask`.
 
 mod command;
+mod daemon;
 mod dist;
 mod eve_types;
 mod figures;
 mod generated;
 mod gpu;
 mod hostile;
+mod inline;
 mod instructions;
 mod protocol_tables;
 mod regex_costs;
@@ -43,6 +45,8 @@ enum Task {
     Figures(figures::Figures),
     /// Measure live capture beside Suricata, on a veth pair. It needs root and tcpreplay
     Replay(replay::Replay),
+    /// Measure inline beside Suricata, between a client and a server. It needs root and two cores
+    Inline(inline::Inline),
     /// Check the GPU path without a GPU
     #[command(subcommand)]
     Gpu(gpu::Gpu),
@@ -59,6 +63,7 @@ fn main() -> Result<()> {
         Task::RegexCosts(costs) => costs.print(),
         Task::Instructions(instructions) => instructions.print(),
         Task::Replay(replay) => replay.print(),
+        Task::Inline(inline) => inline.print(),
         Task::EveTypes(types) => types.check(),
         Task::Figures(figures) => figures.print(),
         Task::Gpu(gpu) => gpu.run(),

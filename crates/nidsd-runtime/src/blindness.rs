@@ -6,7 +6,7 @@ use nidsd_types::{Counter, Counters};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Blindness {
-    /// More than 1 frame in 100 is dropped before it is inspected.
+    /// More than 1 frame in 100 is dropped before it is inspected or, inline, forwarded without that.
     Drops,
     /// More than 1 frame in 10 is left out for its checksum.
     BadChecksums,
@@ -58,7 +58,8 @@ impl Blindness {
         let (card_drops, [ipv4, ipv6]) = (counters[Counter::CardDrops], counters.flows_outside_home_net());
         match self {
             Self::Drops => {
-                [Counter::KernelDrops, Counter::KernelPackets].map(|counter| counters[counter] + card_drops)
+                let missed = counters[Counter::KernelDrops] + counters[Counter::Overloaded];
+                [missed, counters[Counter::KernelPackets]].map(|count| count + card_drops)
             }
             Self::BadChecksums => [counters[Counter::BadChecksum], counters[Counter::Frames]],
             Self::OneSided => [counters[Counter::TcpOneSided], counters[Counter::TcpSessions]],

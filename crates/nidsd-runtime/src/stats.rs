@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use nidsd_detect::NearMiss;
-use nidsd_engine::{Profile, SavedDataset, Undecoded};
+use nidsd_engine::{Profile, SavedDataset, Undecoded, Worker};
 use nidsd_types::{Counters, Signature};
 
 use crate::blindness::Blindness;
@@ -93,6 +93,13 @@ pub struct InterfaceCounts {
 }
 
 impl Snapshot {
+    pub(crate) fn add_worker(&mut self, worker: &Worker) {
+        self.counters += &worker.counters();
+        for (interface, count) in self.interfaces.iter_mut().zip(worker.bad_checksums()) {
+            interface.bad_checksums += count;
+        }
+    }
+
     pub(crate) fn add(&mut self, other: &Self) {
         self.counters += &other.counters;
         self.interfaces.resize(self.interfaces.len().max(other.interfaces.len()), InterfaceCounts::default());

@@ -80,6 +80,11 @@ impl<'a> WorkerLoop<'a> {
             self.answer_requests(source);
             source.pause(findings);
         }
+        self.finish()
+    }
+
+    /// Ends every flow.
+    pub fn finish(mut self) -> RunStats {
         let counters = self.worker.finish();
         let (profile, near_misses) = (self.worker.take_profile(), self.worker.take_near_misses());
         self.end_turn(Turn { position: Order::END, must_flush: true, backlog: None });
@@ -93,7 +98,7 @@ impl<'a> WorkerLoop<'a> {
     }
 
     /// Passes the turn's findings on, and returns their number.
-    fn end_turn(&mut self, Turn { position, must_flush, backlog }: Turn) -> usize {
+    pub fn end_turn(&mut self, Turn { position, must_flush, backlog }: Turn) -> usize {
         self.worker.advance(position.time);
         if let Some(backlog) = backlog {
             self.worker.set_backlog(backlog);
@@ -116,11 +121,7 @@ impl<'a> WorkerLoop<'a> {
             match request {
                 Request::Snapshot(reply) => {
                     let mut snapshot = source.snapshot();
-                    snapshot.counters += &self.worker.counters();
-                    for (interface, count) in snapshot.interfaces.iter_mut().zip(self.worker.bad_checksums())
-                    {
-                        interface.bad_checksums += count;
-                    }
+                    snapshot.add_worker(self.worker);
                     let _ = reply.send(snapshot);
                 }
                 Request::Reload(detect_engine, reply) => {

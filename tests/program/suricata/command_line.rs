@@ -100,7 +100,8 @@ fn every_error_has_status_1() {
         ),
         ("-c s.yaml -r demo.pcap -s a -S b", "cannot be used with"),
         ("-c s.yaml -r demo.pcap no such filter", "filter"),
-        ("-c s.yaml -q 0", "-q is not supported"),
+        ("-c s.yaml --dpdk", "--dpdk is not supported"),
+        ("-c s.yaml -q 0 --set nfq.mode=repeat", "nfq.mode: only accept is supported"),
     ] {
         let run = dir.run(&format!("suricata {arguments}"));
         assert!(run.status == 1 && run.err.contains(words), "{arguments}: {} {}", run.status, run.err);

@@ -58,7 +58,7 @@ fn an_error_has_its_file_and_line() {
         ("\nhost-os-policy:\n  linux: [nobody]", "s.yaml:3: host-os-policy.linux.0: expected a network"),
         (
             "\naf-packet:\n  - interface: x0\n    copy-mode: ips",
-            "s.yaml:4: af-packet.0.copy-mode: nidsd doesn't forward",
+            "s.yaml:4: af-packet.0.copy-mode: x0 needs a copy-iface",
         ),
         (&deep, "s.yaml:2: keys may be nested"),
     ] {

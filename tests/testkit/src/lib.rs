@@ -3,6 +3,7 @@
 pub mod capture_writer;
 pub mod demo;
 pub mod hostile;
+pub mod hosts;
 pub mod messages;
 mod ptx;
 mod skip;

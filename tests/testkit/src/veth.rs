@@ -69,12 +69,12 @@ impl VethPair {
 
     /// A command that runs in the sensor's namespace. `ip` execs the program, so the pid is its own.
     pub fn sensor_command(&self, program: impl AsRef<OsStr>) -> Command {
-        self.sensor.command(program.as_ref())
+        self.sensor.command(program)
     }
 
     /// The same in the sender's.
     pub fn sender_command(&self, program: impl AsRef<OsStr>) -> Command {
-        self.sender.command(program.as_ref())
+        self.sender.command(program)
     }
 
     /// Runs `work` on a thread in the sensor's namespace. Sockets that it opens stay there.
@@ -111,11 +111,8 @@ impl VethPair {
         for (namespace, end, kind) in
             [(&self.sensor, &self.sensor_end, "rx"), (&self.sender, &self.sender_end, "tx")]
         {
-            let output = namespace
-                .command("ethtool".as_ref())
-                .args(["-L", end, kind, &count.to_string()])
-                .output()
-                .unwrap();
+            let output =
+                namespace.command("ethtool").args(["-L", end, kind, &count.to_string()]).output().unwrap();
             assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         }
     }
@@ -173,10 +170,10 @@ fn send_one(mut socket: &File, frame: &[u8]) {
 }
 
 /// A named network namespace, deleted on drop.
-struct Namespace(String);
+pub struct Namespace(String);
 
 impl Namespace {
-    fn new() -> io::Result<Self> {
+    pub(crate) fn new() -> io::Result<Self> {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         // The time keeps clear of what a killed process with the same id left behind.
         let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
@@ -189,17 +186,44 @@ impl Namespace {
         }
     }
 
-    fn ip(&self, arguments: &str) -> io::Result<String> {
+    /// As `ip` takes it.
+    pub fn name(&self) -> &str {
+        &self.0
+    }
+
+    /// Changes a setting under `/proc/sys/net`, each of which belongs to one namespace.
+    pub fn set(&self, key: &str, value: &str) {
+        self.run(|| fs::write(format!("/proc/sys/net/{key}"), value)).unwrap();
+    }
+
+    /// Runs a command line, which is split at spaces, and returns its output.
+    pub fn execute(&self, line: &str) -> String {
+        ip(&format!("netns exec {} {line}", self.0)).unwrap()
+    }
+
+    /// Sends the frames, in order, and all on one queue.
+    pub fn send_frames(&self, interface: &str, frames: &[Vec<u8>]) {
+        self.run(|| {
+            sys::move_to_core(sys::allowed_cores()?[0])?;
+            let socket = sys::packet_socket(interface, true)?;
+            frames.iter().for_each(|frame| send_one(&socket, frame));
+            io::Result::Ok(())
+        })
+        .unwrap();
+    }
+
+    pub fn ip(&self, arguments: &str) -> io::Result<String> {
         ip(&format!("-netns {} {arguments}", self.0))
     }
 
-    fn command(&self, program: &OsStr) -> Command {
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new("ip");
         command.args(["netns", "exec", &self.0]).arg(program);
         command
     }
 
-    fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+    /// Runs `work` on a thread in it. Sockets that it opens stay there.
+    pub fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
         let handle = File::open(format!("/var/run/netns/{}", self.0)).unwrap();
         let enter_and_work = || {
             sys::enter_namespace(&handle).unwrap();

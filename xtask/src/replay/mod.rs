@@ -5,12 +5,12 @@ mod rate;
 mod sensor;
 mod trace;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use crate::command::output_of;
+use crate::rules::{ET_OPEN, joined};
 use rate::Course;
 use sensor::{Engine, Setup};
 
@@ -62,7 +62,10 @@ impl Replay {
         let program = self.program.as_deref().unwrap_or(Path::new("target/release/nidsd"));
         let (folder, allowed) = (tempfile::tempdir()?, nidsd_pinner::allowed_cores());
         ensure!((1..=allowed.len()).contains(&self.cores), "--cores can be from 1 to {}", allowed.len());
-        let setup = Setup { rules: self.gather_rules(folder.path())?, cores: allowed[..self.cores].to_vec() };
+        let setup = Setup {
+            rules: joined(&self.shared.join(ET_OPEN), folder.path())?,
+            cores: allowed[..self.cores].to_vec(),
+        };
         let nidsd = || self.options.iter().map(|options| Engine::Nidsd { program, options });
         let suricata = self.shared.join("tools/suricata");
 
@@ -87,18 +90,5 @@ impl Replay {
             nidsd().try_for_each(|engine| quiet::print(engine, &setup))?;
         }
         Ok(())
-    }
-
-    /// ET Open in one file, which is all that Suricata's `-S` takes.
-    fn gather_rules(&self, folder: &Path) -> Result<PathBuf> {
-        let source = self.shared.join("data/rules/et-open-suricata");
-        let entries = fs::read_dir(&source).with_context(|| format!("can't read {}", source.display()))?;
-        let mut files: Vec<_> = entries.map(|entry| Ok(entry?.path())).collect::<Result<_>>()?;
-        files.retain(|file| file.extension().is_some_and(|extension| extension == "rules"));
-        files.sort();
-        let texts: Vec<_> = files.iter().map(fs::read).collect::<Result<_, _>>()?;
-        let path = folder.join("all.rules");
-        fs::write(&path, texts.join(&b'\n'))?;
-        Ok(path)
     }
 }

@@ -28,9 +28,9 @@ pub fn print(engine: Engine<'_>, setup: &Setup) -> Result<()> {
     fs::write(&setup.rules, rules)?;
     let sensor = Sensor::start(engine, &setup)?;
 
-    let before = sensor.processor_time()?;
+    let before = sensor.daemon.processor_time()?;
     sleep(IDLE);
-    let share = sensor.processor_time()?.saturating_sub(before).div_duration_f64(IDLE);
+    let share = sensor.daemon.processor_time()?.saturating_sub(before).div_duration_f64(IDLE);
     println!("\n| {engine} | Measured |\n|---|---|\n| Idle, of one core | {:.3}% |", 100.0 * share);
 
     for ((title, word, _), first_port) in KINDS.into_iter().zip([1000, 2000]) {

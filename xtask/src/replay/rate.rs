@@ -81,7 +81,7 @@ impl Course<'_> {
 
     fn trial(&self, engine: Engine<'_>, mbps: Option<f64>) -> Result<Trial> {
         let sensor = Sensor::start(engine, self.setup)?;
-        let (before, kernel_before) = (sensor.processor_time()?, receive_seconds()?);
+        let (before, kernel_before) = (sensor.daemon.processor_time()?, receive_seconds()?);
         let mut replayer = sensor.pair.sender_command("taskset");
         replayer.args([
             "-c",
@@ -101,8 +101,8 @@ impl Course<'_> {
         let (sent, mbps) =
             (number_after(&report, "Successful packets:")? as u64, number_after(&report, "Bps,")?);
 
-        sensor.wait_until_idle()?;
-        let busy = sensor.processor_time()?.saturating_sub(before).as_secs_f64();
+        sensor.daemon.wait_until_idle()?;
+        let busy = sensor.daemon.processor_time()?.saturating_sub(before).as_secs_f64();
         let kernel_seconds = receive_seconds()? - kernel_before;
         let counts = sensor.stop()?;
         println!(

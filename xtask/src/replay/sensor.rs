@@ -1,20 +1,15 @@
 //! nidsd or Suricata, running on a veth pair of its own.
 
-use std::fmt;
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
-use std::thread::sleep;
-use std::time::Duration;
+use std::{fmt, fs};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use nidsd_testkit::veth::VethPair;
 use tempfile::TempDir;
 
 use crate::command::number_after;
+use crate::daemon::Daemon;
 use crate::instructions::LIMITS;
-
-const STEP: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy)]
 pub enum Engine<'a> {
@@ -53,7 +48,7 @@ pub struct Counts {
 
 pub struct Sensor<'a> {
     engine: Engine<'a>,
-    child: Child,
+    pub daemon: Daemon,
     folder: TempDir,
     pub pair: VethPair,
 }
@@ -87,48 +82,17 @@ impl<'a> Sensor<'a> {
                 "Engine started"
             }
         };
-        let log = File::create(file("log"))?;
-        let child = command.arg("-S").arg(&setup.rules).stdout(log.try_clone()?).stderr(log).spawn()?;
-        let mut sensor = Self { engine, child, folder, pair };
-        while !sensor.read("log")?.contains(ready) {
-            if sensor.child.try_wait()?.is_some() {
-                bail!("{engine} did not start:\n{}", sensor.read("log")?);
-            }
-            sleep(STEP);
-        }
-        sensor.wait_until_idle()?;
-        Ok(sensor)
+        let mut daemon = Daemon::spawn(command.arg("-S").arg(&setup.rules), file("log"))?;
+        daemon.wait_until_ready(ready).with_context(|| engine.to_string())?;
+        Ok(Self { engine, daemon, folder, pair })
     }
 
     pub fn read(&self, name: &str) -> Result<String> {
         Ok(String::from_utf8_lossy(&fs::read(self.folder.path().join(name))?).into_owned())
     }
 
-    /// Of all its threads so far.
-    pub fn processor_time(&self) -> Result<Duration> {
-        let mut nanos = 0;
-        for thread in fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
-            let times = fs::read_to_string(thread?.path().join("schedstat"))?;
-            nanos += times.split(' ').next().unwrap_or_default().parse::<u64>()?;
-        }
-        Ok(Duration::from_nanos(nanos))
-    }
-
-    /// Until it has worked off what is in its ring.
-    pub fn wait_until_idle(&self) -> Result<()> {
-        loop {
-            let before = self.processor_time()?;
-            sleep(STEP);
-            if self.processor_time()?.saturating_sub(before) < STEP / 4 {
-                return Ok(());
-            }
-        }
-    }
-
     pub fn stop(mut self) -> Result<Counts> {
-        Command::new("sh").args(["-c", &format!("kill -TERM {}", self.child.id())]).status()?;
-        let (status, log) = (self.child.wait()?, self.read("log")?);
-        ensure!(status.success(), "{} failed:\n{log}", self.engine);
+        let log = self.daemon.stop().with_context(|| self.engine.to_string())?;
         let alerts = self.read("eve.json")?.lines().count();
         if let Engine::Suricata { .. } = self.engine {
             let (arrived, dropped) =
@@ -141,11 +105,5 @@ impl<'a> Sensor<'a> {
         };
         let (bypassed, dropped) = (count("capture", "bypassed")?, count("capture", "kernel_drops")?);
         Ok(Counts { handled: count("decoder", "pkts")? + bypassed, dropped, bypassed, alerts })
-    }
-}
-
-impl Drop for Sensor<'_> {
-    fn drop(&mut self) {
-        let _ = (self.child.kill(), self.child.wait());
     }
 }

@@ -64,6 +64,7 @@ impl Summary {
             bytes / 1e6,
             counted(counters[Counter::Flows], "flow"),
         )];
+        lines.extend(verdicts(counters));
         lines.extend(self.alerts());
         let blind_spots = blind_spots(counters);
         if !blind_spots.is_empty() {
@@ -103,6 +104,23 @@ impl Summary {
             lines.push(format!("{:>13}  from {}", grouped(count), counted(rest.len(), "other rule")));
         }
         lines
+    }
+}
+
+/// What became of the frames, if they got verdicts.
+fn verdicts(counters: &Counters) -> Option<String> {
+    let counts = [Counter::Accepted, Counter::DroppedByRule, Counter::DroppedByPolicy, Counter::Lost]
+        .map(|it| counters[it]);
+    let [forwarded, by_rule, by_policy, lost] = counts.map(grouped);
+    match counters[Counter::KernelPackets] {
+        _ if counts == [0; 4] => None,
+        0 => Some(format!(
+            "inline, nidsd would have forwarded {forwarded}, and dropped {by_rule} by rule and {by_policy} by policy"
+        )),
+        received => Some(format!(
+            "{} received = {forwarded} forwarded + {by_rule} dropped by rule + {by_policy} dropped by policy + {lost} lost",
+            grouped(received)
+        )),
     }
 }
 

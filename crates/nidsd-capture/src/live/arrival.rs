@@ -14,3 +14,12 @@ pub struct Arrival<'a> {
     /// The kernel keeps, or would keep, the frame's outer VLAN tag apart from its bytes. Here it is in them.
     pub is_tag_offloaded: bool,
 }
+
+impl<'a> Arrival<'a> {
+    /// A frame that came in with its VLAN tags, and no note.
+    #[inline]
+    pub fn new(frame: Frame<'a>) -> Self {
+        let is_tag_offloaded = matches!(frame.bytes.get(12..14), Some([0x81, 0] | [0x88, 0xa8]));
+        Self { frame, hint: None, is_outgoing: false, is_tag_offloaded }
+    }
+}

@@ -24,7 +24,7 @@ mod xdp;
 pub use arrival::Arrival;
 pub use clock::{now, steady_now};
 pub use error::LiveError;
-pub use inline::{Batch, Bridge, Forwarder, Injector, PortCounts, open_nfqueue, wait_to_forward};
+pub use inline::{Batch, Bridge, Decision, Forwarder, Injector, PortCounts, open_nfqueue, wait_to_forward};
 pub use interface::{Interface, Mode};
 pub use options::{Method, Options};
 pub use queue::Queue;

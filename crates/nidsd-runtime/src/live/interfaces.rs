@@ -7,7 +7,7 @@ use std::time::Duration;
 use crossbeam::channel::{self, Receiver, Sender};
 use nidsd_capture::LiveFilter;
 use nidsd_capture::live::{FinishedFlows, Interface, Queue};
-use nidsd_engine::{Settings, Worker};
+use nidsd_engine::{Settings, Timeouts, Worker};
 use nidsd_pinner::{PairTable, SpillPolicy};
 use nidsd_types::{Counter, Frame};
 
@@ -25,6 +25,13 @@ use crate::stats::{InterfaceCounts, Snapshot};
 
 /// How long a flow that another has announced, such as FTP's data channel, may take to begin.
 const EXPECTATION_SECONDS: u32 = 300;
+
+/// The silence after which an address pair has no flow left, and may go to another worker.
+pub(super) fn pair_lifetime(timeouts: Timeouts) -> Duration {
+    let seconds =
+        [timeouts.tcp_established, timeouts.tcp_unestablished, timeouts.answered, timeouts.unanswered];
+    Duration::from_secs(seconds.into_iter().fold(EXPECTATION_SECONDS, u32::max).into())
+}
 
 /// The open interfaces, and what their workers share. All that needs privileges is done in making it.
 pub(super) struct Interfaces {
@@ -86,7 +93,6 @@ impl Interfaces {
             let complaint = "xdp.drop-finished can't tell VLANs apart; turn it or flow.vlan-tracking off";
             return Err(SensorError::Settings(complaint.into()));
         }
-        live.check()?;
         let (names, timeouts) = (live.interfaces.clone(), settings.timeouts);
         let affinity = CpuAffinity::for_interfaces(&names);
 
@@ -121,9 +127,7 @@ impl Interfaces {
             assignments[usize::from(origin.queue) % workers].queues.push((origin, queue));
         }
 
-        let lifetime =
-            [timeouts.tcp_established, timeouts.tcp_unestablished, timeouts.answered, timeouts.unanswered];
-        let lifetime = Duration::from_secs(lifetime.into_iter().fold(EXPECTATION_SECONDS, u32::max).into());
+        let lifetime = pair_lifetime(timeouts);
         let handoff = Arc::new(handoff);
         let needs_pair_table = interfaces.iter().any(|open| open.spread.needs_pair_table(workers));
         let interfaces = Self {

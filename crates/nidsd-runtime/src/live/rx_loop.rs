@@ -17,7 +17,7 @@ use crate::stats::{InterfaceCounts, RunStats, Snapshot};
 use crate::worker::{Source, Turn};
 
 /// How often a worker looks for flows that have timed out or gone quiet, and verifies a part-filled batch.
-const TICK: Duration = Duration::from_millis(200);
+pub(super) const TICK: Duration = Duration::from_millis(200);
 /// After a turn with fewer frames than this, a worker lets more gather for a moment. Waiting on its queues
 /// instead would have the kernel wake it for each one.
 const FEW_FRAMES: usize = 64;
@@ -29,7 +29,7 @@ const NUDGE: Duration = Duration::from_millis(1);
 /// AF_PACKET holds frames back for a few milliseconds.
 const LINGER: Duration = Duration::from_millis(20);
 /// At a stop, what is waiting is inspected for this long.
-const LONGEST_DRAIN: Duration = Duration::from_secs(1);
+pub(super) const LONGEST_DRAIN: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Phase {

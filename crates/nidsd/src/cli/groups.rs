@@ -39,7 +39,7 @@ impl SelectionOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Output")]
 pub struct EventOptions {
-    /// Where events go: a file to append to, unix:SOCKET, unix-dgram:SOCKET or syslog:. Repeat it for several [default: standard output]
+    /// Where events go: a file to append to, unix:SOCKET, unix-dgram:SOCKET, syslog:, kafka://HOST:PORT/TOPIC or redis://HOST:PORT/KEY. Repeat it for several [default: standard output]
     #[arg(short, long, value_name = "PATH", global = true)]
     output: Vec<PathBuf>,
     /// How events are written [default: fast on a terminal, else eve]
@@ -138,7 +138,8 @@ pub struct ScanOptions {
 }
 
 impl ScanOptions {
-    pub fn apply(self, Config { scan, engine, capture, .. }: &mut Config) -> Result<(), Failure> {
+    pub fn apply(self, config: &mut Config) -> Result<(), Failure> {
+        let (is_live, Config { scan, engine, .. }) = (config.is_live(), config);
         if self.one_stream || self.separate {
             (scan.one_stream, scan.separate) = (self.one_stream, self.separate);
         }
@@ -152,9 +153,7 @@ impl ScanOptions {
             engine.protocol_limits.decompressed = engine.protocol_limits.decompressed.max(64 << 20);
         }
         match &scan.alert_pcap {
-            Some(_) if !capture.interfaces.is_empty() => {
-                Err(Failure::Usage("--alert-pcap needs --pcap, not --iface".into()))
-            }
+            Some(_) if is_live => Err(Failure::Usage("--alert-pcap needs --pcap, not --iface".into())),
             Some(path) if path.as_os_str() == "-" => {
                 Err(Failure::Usage("--alert-pcap needs a file's name".into()))
             }

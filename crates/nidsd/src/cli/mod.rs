@@ -1,6 +1,7 @@
 //! The command line.
 
 mod groups;
+mod inline;
 mod options;
 
 use std::ffi::OsString;
@@ -11,11 +12,13 @@ use crate::commands::{buffers, check, compare, explain, keywords, report, test};
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::suricata;
+pub use inline::parse_queues;
 pub use options::Options;
 
 const EXAMPLES: &str = "Examples:
   nidsd --pcap traffic.pcap                        scan a file with the built-in starter rules
   nidsd --rules snort.rules --iface eth2           watch an interface
+  nidsd --rules rules/ --inline eth1:eth2          stand between two interfaces, and block
   nidsd check --rules rules/                       list the rules that don't load, and why
   nidsd explain 2010935 -S rules/ -r traffic.pcap  say why a rule is silent";
 

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use clap::Args;
 
 use super::groups::{CaptureOptions, EventOptions, ScanOptions, SelectionOptions, ServiceOptions};
+use super::inline::InlineOptions;
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::suricata;
@@ -66,6 +67,8 @@ pub struct Options {
     #[command(flatten)]
     capture: CaptureOptions,
     #[command(flatten)]
+    inline: InlineOptions,
+    #[command(flatten)]
     service: ServiceOptions,
 }
 
@@ -120,9 +123,11 @@ impl Options {
             config.rules = self.rules;
         }
         config.rules.splice(..0, lua);
-        if !self.pcap.is_empty() || !self.iface.is_empty() {
+        let names_input = !self.pcap.is_empty() || !self.iface.is_empty() || self.inline.names_input();
+        if names_input {
             (config.captures, config.capture.interfaces) = (self.pcap, self.iface);
         }
+        self.inline.apply(&mut config, names_input)?;
         config.strict |= self.strict;
         config.profile_rules |= self.profile_rules;
         self.selection.apply(&mut config)?;

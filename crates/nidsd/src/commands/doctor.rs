@@ -10,12 +10,13 @@ use crate::failure::Failure;
 
 /// Fails if a sensor would be blind, wholly or in part.
 pub fn doctor(config: &Config) -> Result<(), Failure> {
-    if !config.is_live() {
+    let names = config.capture.interface_names();
+    if names.is_empty() {
         return Err(Failure::Usage("give --iface NAME".into()));
     }
     let program = std::env::current_exe().map_or("nidsd".into(), |path| path.display().to_string());
     let mut is_blind = false;
-    for name in &config.capture.interfaces {
+    for name in &names {
         let Checkup { outline, problems, .. } =
             check_interface(name, &config.capture, config.card, config.worker_count(), &program)?;
         let mut text = format!("{name}: {outline}\n");

@@ -45,11 +45,12 @@ pub(super) async fn run(service: &Arc<Service>, name: &str, arguments: &Value) -
         }
         names.extend(captures::NAMES);
     }
-    let interfaces = &service.config.capture.interfaces;
+    let interfaces = service.config.capture.interface_names();
     Ok(match name {
         "capture-mode" => match service.snapshot().await?.interfaces.first() {
             Some(interface) if interface.is_xdp => "AF_XDP_DEV".into(),
             Some(_) => "AF_PACKET_DEV".into(),
+            None if service.config.is_live() => "NFQ".into(),
             None => "UNIX_SOCKET".into(),
         },
         "command-list" | "help" => json!({"count": names.len(), "commands": names}),

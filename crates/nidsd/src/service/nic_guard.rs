@@ -38,7 +38,9 @@ impl NicGuard {
         let mut command = Command::new(std::env::current_exe().map_err(blame)?);
         // Under another name, such as `suricata`, the program would read another command line.
         command.arg0("nidsd");
-        command.arg("hold-card").args(config.capture.interfaces.iter().map(|name| format!("--iface={name}")));
+        command
+            .arg("hold-card")
+            .args(config.capture.interface_names().iter().map(|name| format!("--iface={name}")));
         command.args(config.workers.map(|workers| format!("--workers={workers}")));
         command.args(queues.map(|queues| format!("--set=card.queues={queues}"))).args([
             format!("--set=card.symmetric-rss={symmetric_rss}"),

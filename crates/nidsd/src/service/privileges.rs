@@ -4,7 +4,9 @@ use std::ffi::CString;
 
 use nids::sensor::Destination;
 use nix::unistd::{self, AccessFlags, Gid, Group, Uid, User};
-use rustix::thread::{CapabilitySet, CapabilitySets, capabilities, set_capabilities, set_no_new_privs};
+use rustix::thread::{
+    CapabilitySet, CapabilitySets, capabilities, set_capabilities, set_keep_capabilities, set_no_new_privs,
+};
 
 use crate::config::Config;
 use crate::console;
@@ -14,6 +16,8 @@ use crate::failure::Failure;
 pub struct Identity {
     user: Option<User>,
     pub group: Option<Gid>,
+    /// The kernel checks `CAP_NET_ADMIN` at each verdict on a netfilter queue.
+    gives_verdicts: bool,
 }
 
 impl Identity {
@@ -32,7 +36,8 @@ impl Identity {
         };
         let user = config.service.user.as_deref().map(user).transpose()?;
         let group = config.service.group.as_deref().map(group).transpose()?;
-        Ok(Self { group: group.or(user.as_ref().map(|user| user.gid)), user })
+        let gives_verdicts = !config.capture.nfqueues.is_empty();
+        Ok(Self { group: group.or(user.as_ref().map(|user| user.gid)), user, gives_verdicts })
     }
 
     pub fn uid(&self) -> Option<Uid> {
@@ -56,10 +61,12 @@ impl Identity {
             unistd::setresgid(group, group, group)?;
         }
         if let Some(user) = self.uid() {
+            set_keep_capabilities(self.gives_verdicts)?;
             unistd::setresuid(user, user, user)?;
         }
-        let needed =
+        let mut needed =
             if Uid::effective().is_root() { CapabilitySet::DAC_OVERRIDE } else { CapabilitySet::empty() };
+        needed.set(CapabilitySet::NET_ADMIN, self.gives_verdicts);
         let kept = capabilities(None)?.permitted & needed;
         set_capabilities(
             None,

@@ -1,13 +1,16 @@
 //! Suricata 8's command line.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use clap::{ArgAction, ArgGroup, Parser, ValueEnum};
 
+use crate::cli::parse_queues;
+
 /// Runs nidsd with Suricata's command line, settings, defaults and file names.
 #[derive(Parser)]
 #[command(name = "suricata", args_override_self = true, infer_long_args = true, max_term_width = 110)]
-#[command(group = ArgGroup::new("input").args(["files", "interfaces", "af_packet", "af_xdp", "pcap"]))]
+#[command(group = ArgGroup::new("input").args(["files", "interfaces", "af_packet", "af_xdp", "pcap", "queues"]))]
 pub struct Arguments {
     /// The settings file
     #[arg(short = 'c', value_name = "PATH", default_value = "/etc/suricata/suricata.yaml")]
@@ -46,6 +49,12 @@ pub struct Arguments {
     /// Capture with AF_PACKET, on this interface or on those under pcap
     #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, help_heading = "Input")]
     pub pcap: Option<Vec<String>>,
+    /// Give verdicts on this netfilter queue, or on a range such as 0:3
+    #[arg(short = 'q', value_name = "N[:M]", value_parser = parse_queues, help_heading = "Input")]
+    pub queues: Vec<RangeInclusive<u16>>,
+    /// On files, report what inline would have dropped
+    #[arg(long, help_heading = "Input")]
+    pub simulate_ips: bool,
     /// Wait on the control socket for files to scan
     #[arg(long, value_name = "PATH", num_args = 0..=1, require_equals = true, help_heading = "Input")]
     #[arg(conflicts_with = "input")]
@@ -134,8 +143,6 @@ pub struct Others {
     #[arg(long, hide = true)]
     pcap_file_buffer_size: Option<String>,
 
-    #[arg(long, hide = true)]
-    simulate_ips: bool,
     #[arg(long, hide = true, num_args = 0..=1, require_equals = true)]
     strict_rule_keywords: Option<Option<String>>,
     #[arg(long, hide = true)]
@@ -143,8 +150,6 @@ pub struct Others {
     #[arg(long, hide = true)]
     reject_dev: Option<String>,
 
-    #[arg(short = 'q', hide = true)]
-    queues: Vec<String>,
     #[arg(long, hide = true)]
     dpdk: bool,
     #[arg(long, hide = true)]
@@ -159,20 +164,21 @@ impl Others {
     /// The options given that a run can do without, each with what happens instead.
     pub fn unsupported(&self) -> impl Iterator<Item = &'static str> {
         given([
-            (self.simulate_ips, "--simulate-ips is not supported: rules that drop only alert"),
             (
                 self.strict_rule_keywords.is_some(),
                 "--strict-rule-keywords is not supported: see `nidsd check`",
             ),
             (self.pcap_file_delete, "--pcap-file-delete is not supported: the files stay"),
-            (self.reject_dev.is_some(), "--reject-dev is not supported: rules that reject only alert"),
+            (
+                self.reject_dev.is_some(),
+                "--reject-dev is not supported: rejects are sent only inline, on the flow's own path",
+            ),
         ])
     }
 
     /// The first option given without which a run would do another job than was asked for.
     pub fn refusal(&self) -> Option<&'static str> {
         given([
-            (!self.queues.is_empty(), "-q is not supported: nidsd gives no verdicts on netfilter queues"),
             (self.dpdk, "--dpdk is not supported: use --af-xdp or --af-packet"),
             (self.firewall, "--firewall is not supported"),
             (

@@ -1,10 +1,11 @@
 //! Where frames come from, the threads that take them, and how a sensor fits into its host.
 
 use std::num::NonZeroU16;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
-use nids::Checksums;
 use nids::sensor::Method;
+use nids::{Checksums, Policy};
 
 use super::translation::Kind::Text;
 use super::translation::{Kind, Outcome, Translation};
@@ -19,7 +20,7 @@ const SAME: &[(&str, Kind, &str)] = &[
 
 const SOCKET_FOLDER: &str = "/var/run/suricata";
 const PID_FILE: &str = "/var/run/suricata.pid";
-const SECTIONS: [&str; 3] = ["af-packet", "af-xdp", "pcap"];
+const SECTIONS: [&str; 5] = ["af-packet", "af-xdp", "pcap", "nfq", "pcap-file"];
 
 #[derive(Clone, Copy)]
 pub enum Input<'a> {
@@ -29,6 +30,8 @@ pub enum Input<'a> {
         section: &'static str,
         names: &'a [String],
     },
+    /// Netfilter's queues.
+    Queues(&'a [RangeInclusive<u16>]),
     /// Files that the control socket will name.
     Socket,
 }
@@ -38,14 +41,19 @@ impl<'a> Translation<'a> {
         self.copy(self.root, SAME)?;
         let checks = match input {
             Input::Interfaces { section, names } => self.interfaces(section, names)?,
+            Input::Queues(ranges) => self.queues(ranges).map(|()| None)?,
             Input::Files(_) | Input::Socket => self.root.read("pcap-file.checksum-checks"),
         };
         if let Input::Files(paths) = input {
             // Suricata keeps its flows from one file of a folder to the next.
             (self.config.captures, self.config.scan.one_stream) = (paths.into(), true);
         }
-        let in_use = if let Input::Interfaces { section, .. } = input { section } else { "pcap-file" };
-        let idle = SECTIONS.into_iter().chain(["pcap-file"]).filter(|section| *section != in_use);
+        let in_use = match input {
+            Input::Interfaces { section, .. } => section,
+            Input::Queues(_) => "nfq",
+            Input::Files(_) | Input::Socket => "pcap-file",
+        };
+        let idle = SECTIONS.into_iter().filter(|section| *section != in_use);
         idle.filter_map(|section| self.root.find(section)).for_each(Node::mark_all_read);
         if let Some(across) = self.root.find("livedev").filter(|_| self.config.capture.interfaces.len() < 2) {
             across.mark_all_read();
@@ -80,12 +88,7 @@ impl<'a> Translation<'a> {
             let default = of("default");
             Vec::from_iter(names.iter().map(|name| of(name).or(default)))
         };
-        for mode in values("copy-mode").into_iter().flatten() {
-            if mode.text()? != "none" {
-                return Err(mode.blame("nidsd doesn't forward frames, so this link would go down"));
-            }
-            values("copy-iface");
-        }
+        let bridges = self.bridges(&names, &values("copy-mode"), &values("copy-iface"))?;
         let mut workers = Some(0_u16);
         for threads in values("threads") {
             let count = threads.filter(|threads| threads.value.as_deref() != Some("auto")).map(|threads| {
@@ -93,6 +96,8 @@ impl<'a> Translation<'a> {
             });
             workers = workers.zip(count.transpose()?).map(|(sum, count)| sum.saturating_add(count));
         }
+        // One worker serves both ports of a bridge.
+        let workers = workers.map(|count| if bridges.is_empty() { count } else { count.div_ceil(2) });
         self.config.workers = workers.and_then(NonZeroU16::new);
 
         if let Some(filter) = self.shared(&values("bpf-filter")).filter(|_| self.config.filter.is_none()) {
@@ -105,8 +110,64 @@ impl<'a> Translation<'a> {
         let capture = &mut self.config.capture;
         (capture.promiscuous, capture.zero_copy) = (!is_off, !copies);
         capture.method = if section == "af-xdp" { Method::Xdp } else { Method::Packet };
-        capture.interfaces = names;
+        capture.interfaces = if bridges.is_empty() { names } else { Vec::new() };
+        capture.bridges = bridges;
         Ok(checks)
+    }
+
+    /// The pairs that `copy-mode` and `copy-iface` make of the interfaces, which have these values.
+    fn bridges(
+        &mut self,
+        names: &[String],
+        modes: &[Option<&Node>],
+        peers: &[Option<&Node>],
+    ) -> Result<Vec<[String; 2]>, String> {
+        let text = |node: Option<&Node>| node.and_then(|node| node.value.clone());
+        let Some(first) = modes.iter().flatten().find(|mode| mode.value.as_deref() != Some("none")) else {
+            return Ok(Vec::new());
+        };
+        self.config.capture.tap = match first.text()? {
+            mode @ ("ips" | "tap") => mode == "tap",
+            other => return Err(first.blame(format_args!("expected ips, tap or none, found `{other}`"))),
+        };
+        // As in Suricata, no frame passes uninspected for being one too many.
+        self.config.inline.overload = Policy::DropPacket;
+        let mut bridges = Vec::new();
+        for (at, name) in names.iter().enumerate() {
+            if text(modes[at]) != first.value {
+                return Err(first.blame(format_args!("{name} must have the same mode")));
+            }
+            let peer = names.iter().position(|other| Some(other) == text(peers[at]).as_ref());
+            match peer.filter(|&peer| peer != at && text(peers[peer]).as_ref() == Some(name)) {
+                Some(peer) => bridges.extend((at < peer).then(|| [name.clone(), names[peer].clone()])),
+                None => {
+                    let reason =
+                        format!("{name} needs a copy-iface that is captured too, and copies back to it");
+                    return Err(peers[at].unwrap_or(first).blame(reason));
+                }
+            }
+        }
+        Ok(bridges)
+    }
+
+    fn queues(&mut self, ranges: &[RangeInclusive<u16>]) -> Outcome {
+        self.config.capture.nfqueues = ranges.iter().cloned().flatten().collect();
+        // Going on would accept the packets that the firewall's later rules are meant to see.
+        if let Some(mode) = self.root.read("nfq.mode").filter(|mode| mode.value.as_deref() != Some("accept"))
+        {
+            return Err(
+                mode.blame("only accept is supported; put the NFQUEUE rule in a table that comes earlier")
+            );
+        }
+        // Verdicts always go in batches, and the other keys count only in other modes.
+        for key in ["batchcount", "repeat-mark", "repeat-mask", "route-queue"] {
+            self.root.read(&format!("nfq.{key}"));
+        }
+        self.config.inline.overload = match self.root.flag_at("nfq.fail-open")? {
+            Some(true) => Policy::Open,
+            _ => Policy::DropPacket,
+        };
+        Ok(())
     }
 
     /// One setting serves all interfaces, so a value counts only if they agree on it.
@@ -167,7 +228,9 @@ impl<'a> Translation<'a> {
             Some(node) if node.text()? == "auto" => true,
             node => node.map(Node::flag).transpose()?.unwrap_or(false),
         };
-        if service.takes_captures || is_enabled && matches!(input, Input::Interfaces { .. }) {
+        if service.takes_captures
+            || is_enabled && matches!(input, Input::Interfaces { .. } | Input::Queues(_))
+        {
             service.control_socket = Some(PathBuf::from(SOCKET_FOLDER).join(name));
             service.is_socket_optional = !service.takes_captures;
         }

@@ -85,7 +85,7 @@ fn run(arguments: &Arguments, prepare: impl FnOnce(&Config) -> Result<(), Failur
     }
     if input_of(arguments).is_none() && !arguments.test && !arguments.dump_toml {
         return Err(Failure::run(
-            "give -r PATH, -i NAME, --af-packet, --af-xdp or --unix-socket; -h lists the options",
+            "give -r PATH, -i NAME, --af-packet, --af-xdp, -q N or --unix-socket; -h lists the options",
         ));
     }
     let config = translate(arguments).map_err(Failure::Run)?;
@@ -119,7 +119,8 @@ fn input_of(arguments: &Arguments) -> Option<Input<'_>> {
     let files = (!arguments.files.is_empty()).then_some(Input::Files(&arguments.files));
     let interfaces =
         live.into_iter().find_map(|(section, names)| Some(Input::Interfaces { section, names: names? }));
-    files.or(interfaces).or(arguments.unix_socket.is_some().then_some(Input::Socket))
+    let queues = (!arguments.queues.is_empty()).then_some(Input::Queues(&arguments.queues));
+    files.or(interfaces).or(queues).or(arguments.unix_socket.is_some().then_some(Input::Socket))
 }
 
 /// With the files that were included.
@@ -171,6 +172,7 @@ fn translate(arguments: &Arguments) -> Result<Config, String> {
     let here = matches!(input, Input::Files(_)).then(|| PathBuf::from("."));
     let mut translation = Translation { root: &root, config: Config::default() };
     translation.config.dataset_folder = here.clone().or(Some(DATA_FOLDER.into()));
+    translation.config.simulates_inline = arguments.simulate_ips;
     translation.variables()?;
     translation.rule_files(match arguments.only_rules.is_empty() && !arguments.disable_detection {
         true => Choice::Besides(&arguments.more_rules),

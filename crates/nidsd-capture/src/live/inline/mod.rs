@@ -1,6 +1,6 @@
 //! Stands in the frames' path: as a bridge between two interfaces, or on a netfilter queue.
 //!
-//! A [`Forwarder`] shows its worker a batch, and then sends on the frames that the worker has marked.
+//! A [`Forwarder`] shows its worker a batch, and then sends on the frames that the worker lets through.
 
 mod bridge;
 mod injector;
@@ -13,7 +13,7 @@ use std::time::Duration;
 pub use bridge::Bridge;
 pub use injector::Injector;
 pub use nfqueue::open_nfqueue;
-use nidsd_types::Frame;
+use nidsd_types::{Frame, Mark};
 
 use super::wait::{Waker, wait_on};
 
@@ -27,8 +27,16 @@ pub struct Batch<'a> {
     pub frames: &'a [Frame<'a>],
     /// The part of the queue that is waiting, these included, from 0 to 1.
     pub backlog: f32,
-    /// Whether each frame goes on. All start as false.
-    pub forwards: &'a mut [bool],
+    /// One for each frame. They start as drops.
+    pub decisions: &'a mut [Decision],
+}
+
+/// What is to become of a frame.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Decision {
+    pub forwards: bool,
+    /// A change to its netfilter mark. A bridge's frames have none.
+    pub mark: Option<Mark>,
 }
 
 /// What has become of the frames that arrived on one port.
@@ -40,9 +48,9 @@ pub struct PortCounts {
     pub missed: u64,
     /// They found no room, and the kernel sent them on.
     pub overflowed: u64,
-    /// They were marked, and sent on.
+    /// They were let through, and sent on.
     pub sent: u64,
-    /// They were marked, but could not be sent.
+    /// They were let through, but could not be sent.
     pub unsent: u64,
 }
 
@@ -60,7 +68,7 @@ pub trait Forwarder: Send {
         Ok(())
     }
 
-    /// Whether frames that were marked still wait for the driver.
+    /// Whether frames that were let through still wait for the driver.
     fn is_sending(&self) -> bool {
         false
     }

@@ -11,7 +11,7 @@ use netlink_packet_core::{NLM_F_REQUEST, NetlinkBuffer, NlasIterator};
 use nidsd_types::{Frame, LinkType, Timestamp};
 
 use super::injector::OWN_PRIORITY;
-use super::{BATCH, Batch, Forwarder, PortCounts};
+use super::{BATCH, Batch, Decision, Forwarder, PortCounts};
 use crate::live::error::Problem;
 use crate::live::sys::{SlotRing, Socket};
 use crate::live::{LiveError, now};
@@ -20,6 +20,8 @@ use crate::live::{LiveError, now};
 const MESSAGE_BYTES: usize = (65 << 10) + 64;
 /// More than the socket holds. Only the packets that overflow the socket use up an id, and so can be counted.
 const MOST_QUEUED: u32 = 1 << 20;
+/// Its index, in every namespace.
+const LOOPBACK: u32 = 1;
 const NETLINK_HEADER_BYTES: usize = 16;
 const NETFILTER_HEADER_BYTES: usize = 4;
 
@@ -34,6 +36,7 @@ struct Nfqueue {
 
 struct QueuedPacket<'a> {
     id: u32,
+    mark: u32,
     /// `None` for one that an [`Injector`](super::Injector) sent.
     frame: Option<Frame<'a>>,
 }
@@ -103,7 +106,8 @@ fn error_in(message: &[u8]) -> Option<io::Error> {
 
 fn packet_in(message: &[u8], time: Timestamp) -> Option<QueuedPacket<'_>> {
     let body = message.get(NETLINK_HEADER_BYTES + NETFILTER_HEADER_BYTES..)?;
-    let (mut id, mut bytes, mut wire_length, mut priority) = (None, &[][..], None, None);
+    let (mut id, mut bytes, mut wire_length, mut priority, mut mark) = (None, &[][..], None, None, None);
+    let mut is_local = false;
     for attribute in NlasIterator::new(body).map_while(Result::ok) {
         let (kind, length) = (c_int::from(attribute.kind()), usize::from(attribute.length()));
         let value = attribute.into_inner().get(4..length)?;
@@ -113,12 +117,43 @@ fn packet_in(message: &[u8], time: Timestamp) -> Option<QueuedPacket<'_>> {
             libc::NFQA_PAYLOAD => bytes = value,
             libc::NFQA_CAP_LEN => wire_length = number,
             libc::NFQA_PRIORITY => priority = number,
+            libc::NFQA_MARK => mark = number,
+            libc::NFQA_IFINDEX_INDEV | libc::NFQA_IFINDEX_OUTDEV => is_local |= number == Some(LOOPBACK),
             _ => {}
         }
     }
+    // Loopback's ordinary segments are a few bytes too long, so those pass for whole.
+    let wire_length = wire_length.filter(|_| !is_local);
     let frame =
         Frame::new(LinkType::RAW, time, bytes).with_wire_length(wire_length.unwrap_or(bytes.len() as u32));
-    Some(QueuedPacket { id: id?, frame: (priority != Some(OWN_PRIORITY)).then_some(frame) })
+    Some(QueuedPacket {
+        id: id?,
+        mark: mark.unwrap_or(0),
+        frame: (priority != Some(OWN_PRIORITY)).then_some(frame),
+    })
+}
+
+/// `decisions` are for the packets that have a frame. One message covers each run of equal verdicts.
+fn verdict_messages(queue: u16, packets: &[QueuedPacket<'_>], decisions: &[Decision]) -> Vec<u8> {
+    let mut decisions = decisions.iter();
+    let verdicts = Vec::from_iter(packets.iter().map(|packet| {
+        let decision = packet.frame.and_then(|_| decisions.next());
+        let verdict = if decision.is_none_or(|it| it.forwards) { libc::NF_ACCEPT } else { libc::NF_DROP };
+        (packet.id, (verdict, decision.and_then(|it| it.mark).map(|mark| mark.apply(packet.mark))))
+    }));
+    let mut messages = Vec::new();
+    for &(last_id, (verdict, mark)) in verdicts.chunk_by(|a, b| a.1 == b.1).filter_map(<[_]>::last) {
+        let (header, new_mark) =
+            ([verdict.to_be_bytes(), last_id.to_be_bytes()], mark.unwrap_or(0).to_be_bytes());
+        let attributes = [(libc::NFQA_VERDICT_HDR, header.as_flattened()), (libc::NFQA_MARK, &new_mark)];
+        add_message(
+            &mut messages,
+            libc::NFQNL_MSG_VERDICT_BATCH,
+            queue,
+            &attributes[..1 + usize::from(mark.is_some())],
+        );
+    }
+    messages
 }
 
 impl Forwarder for Nfqueue {
@@ -141,24 +176,13 @@ impl Forwarder for Nfqueue {
 
         let frames = Vec::from_iter(packets.iter().filter_map(|packet| packet.frame));
         let backlog = if messages.len() == BATCH { self.socket.backlog()? } else { 0.0 };
-        let forwards = &mut [false; BATCH][..frames.len()];
-        decide(Batch { frames: &frames, backlog, forwards });
+        let decisions = &mut [Decision::default(); BATCH][..frames.len()];
+        decide(Batch { frames: &frames, backlog, decisions });
 
-        let mut marks = forwards.iter();
-        let mut accepts = |packet: &QueuedPacket<'_>| packet.frame.is_none() || marks.next() == Some(&true);
-        let verdicts = Vec::from_iter(packets.iter().map(|packet| (packet.id, accepts(packet))));
-        let mut request = Vec::new();
-        // One verdict covers every packet up to its id.
-        for &(id, is_accepted) in verdicts.chunk_by(|a, b| a.1 == b.1).filter_map(<[_]>::last) {
-            let verdict = if is_accepted { libc::NF_ACCEPT } else { libc::NF_DROP };
-            let value = [verdict.to_be_bytes(), id.to_be_bytes()];
-            let attributes = [(libc::NFQA_VERDICT_HDR, value.as_flattened())];
-            add_message(&mut request, libc::NFQNL_MSG_VERDICT_BATCH, self.number, &attributes);
-        }
-        let outcome = self.socket.send(&request);
-        let marked = forwards.iter().filter(|is_marked| **is_marked).count() as u64;
+        let outcome = self.socket.send(&verdict_messages(self.number, &packets, decisions));
+        let passed = decisions.iter().filter(|decision| decision.forwards).count() as u64;
         self.counts.read += frames.len() as u64;
-        *if outcome.is_ok() { &mut self.counts.sent } else { &mut self.counts.unsent } += marked;
+        *if outcome.is_ok() { &mut self.counts.sent } else { &mut self.counts.unsent } += passed;
         outcome.map(|()| packets.len())
     }
 

@@ -14,7 +14,7 @@ use super::admission::Admission;
 use super::record::{TAG_BYTES, insert_vlan_tag, u16_at, u32_at};
 use super::{join_group, lost_interface};
 use crate::live::error::removed;
-use crate::live::inline::{BATCH, Batch, Forwarder, PortCounts};
+use crate::live::inline::{BATCH, Batch, Decision, Forwarder, PortCounts};
 use crate::live::link::Link;
 use crate::live::now;
 use crate::live::sys::{SlotRing, Socket};
@@ -140,16 +140,15 @@ impl PacketBridge {
         let time = now();
         let frame = |message| Frame::new(LinkType::ETHERNET, time, message).with_input(from as u16);
         let frames = Vec::from_iter(messages.iter().map(|message| frame(&message[OFFLOAD_BYTES..])));
-        let forwards = &mut [false; BATCH][..frames.len()];
-        decide(Batch { frames: &frames, backlog, forwards });
+        let decisions = &mut [Decision::default(); BATCH][..frames.len()];
+        decide(Batch { frames: &frames, backlog, decisions });
 
-        let marked =
-            || messages.iter().zip(&*forwards).filter(|(_, is_marked)| **is_marked).map(|(it, _)| *it);
-        let sent = self.sockets[1 - from].send_each(marked());
+        let passed = || messages.iter().zip(&*decisions).filter(|(_, it)| it.forwards).map(|(it, _)| *it);
+        let sent = self.sockets[1 - from].send_each(passed());
         counts.read += frames.len() as u64;
         counts.missed += (headers.len() - frames.len()) as u64;
         counts.sent += sent as u64;
-        counts.unsent += (marked().count() - sent) as u64;
+        counts.unsent += (passed().count() - sent) as u64;
         ring.give_back(headers.len())?;
         Ok(headers.len())
     }

@@ -10,7 +10,7 @@ use super::errors::{problem, while_busy};
 use super::queue::{self, Shape, XdpQueue};
 use super::{MAX_ORDINARY_MTU, Program};
 use crate::live::error::{Problem, removed};
-use crate::live::inline::{BATCH, Batch, Forwarder, PortCounts};
+use crate::live::inline::{BATCH, Batch, Decision, Forwarder, PortCounts};
 use crate::live::link::Link;
 use crate::live::options::{Method, Options};
 use crate::live::survey::stated_queues;
@@ -105,11 +105,11 @@ impl XdpBridge {
                 Frame::new(LinkType::ETHERNET, time, bytes).with_input(from as u16)
             }));
             count = frames.len();
-            let forwards = &mut [false; BATCH][..count];
-            decide(Batch { frames: &frames, backlog, forwards });
-            for (parts, &is_marked) in parts.split_inclusive_mut(|part| !part.continues).zip(&*forwards) {
-                parts.iter_mut().for_each(|part| part.is_forwarded = is_marked);
-                self.counts[from].sent += u64::from(is_marked);
+            let decisions = &mut [Decision::default(); BATCH][..count];
+            decide(Batch { frames: &frames, backlog, decisions });
+            for (parts, decision) in parts.split_inclusive_mut(|part| !part.continues).zip(&*decisions) {
+                parts.iter_mut().for_each(|part| part.is_forwarded = decision.forwards);
+                self.counts[from].sent += u64::from(decision.forwards);
             }
         })?;
         self.counts[from].read += count as u64;

@@ -106,9 +106,7 @@ fn assemble<'a>(
             has_notes.then(|| Note::split_off(&mut bytes)).flatten().unwrap_or_default();
         // Without a stamp, a batch shares the time at which it was read.
         let time = arrived.map_or(clock.now, |nanos| clock.time_of_day(nanos));
-        let is_tag_offloaded = matches!(bytes.get(12..14), Some([0x81, 0] | [0x88, 0xa8]));
-        let frame = Frame::new(LinkType::ETHERNET, time, bytes);
-        arrivals.push(Arrival { frame, hint, is_outgoing: false, is_tag_offloaded });
+        arrivals.push(Arrival { hint, ..Arrival::new(Frame::new(LinkType::ETHERNET, time, bytes)) });
     }
     arrivals
 }

@@ -31,7 +31,7 @@ pub fn check_interface(
     workers: Option<usize>,
     program: &str,
 ) -> Result<Checkup, SensorError> {
-    let facts = Facts::gather(interface, &settings.interfaces, workers, program)?;
+    let facts = Facts::gather(interface, &settings.interface_names(), workers, program)?;
     let problems = diagnosis::diagnose(&facts, settings.method, tuning);
     Ok(Checkup { outline: facts.outline(settings.method), problems })
 }
