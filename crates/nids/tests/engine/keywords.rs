@@ -189,7 +189,7 @@ const TESTED_ELSEWHERE: &str = "msg sid gid rev classtype priority metadata refe
     session resp react replace filestore tls.store bypass stream_reassemble dataset flowbits flowint xbits hostbits \
     threshold detection_filter engine-event datarep iprep geoip rpc gunzip zlib_deflate \
     filemd5 filesha1 filesha256 filesize filemagic file_type ftp.reply_received frame http2.settings \
-    tls_cert_valid tls_cert_expired";
+    tls_cert_valid tls_cert_expired modbus dnp3_ind dnp3_obj cip_service cip_req cip_rsp enip_req enip_rsp";
 
 #[track_caller]
 fn fires(dialect: Dialect, options: &str, capture: &Capture) -> bool {
