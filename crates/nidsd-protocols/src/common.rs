@@ -20,13 +20,30 @@ buffers! {
     FILE_SHA256 = internal(BOTH, &["file sha256"], "each whole file's SHA-256");
     FRAME = internal(BOTH, &["frame"], "each frame's bytes").telling(10, 60).streamed();
     FRAME_TYPE = internal(BOTH, &["frame type"], "each frame's protocol and name");
+    EXTRACT = internal(BOTH, &["extracted value"], "each value that Snort 3 extracts, after the byte of its kind")
+        .telling(10, 60);
+}
+
+/// The first byte of a value of [`EXTRACT`]. These share one buffer, since HTTP/2 has no more ids.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Extract {
+    /// `name=value`, decoded.
+    Parameter,
+    Trailers,
+    Scripts,
+    Macros,
+}
+
+impl Extract {
+    pub const ALL: [Self; 4] = [Self::Parameter, Self::Trailers, Self::Scripts, Self::Macros];
 }
 
 /// Those for which a file is followed to its end, whatever the limit on bodies.
 pub const OF_WHOLE_FILES: BufferSet =
     BufferSet::of(&[FILE_MAGIC, FILE_TYPE, FILE_SIZE, FILE_MD5, FILE_SHA1, FILE_SHA256]);
 /// Those that the file service fills.
-pub const FILES: BufferSet = BufferSet::of(&[FILE_DATA, FILE_NAME]).union(OF_WHOLE_FILES);
+pub const FILES: BufferSet = BufferSet::of(&[FILE_DATA, FILE_NAME, EXTRACT]).union(OF_WHOLE_FILES);
 
 /// Set in [`FILE_SIZE`] for a file that was cut, which is at least as large as the other bits say.
 pub(crate) const CUT_SIZE: u64 = 1 << 63;

@@ -112,6 +112,7 @@ impl Association {
                         operation: order.u16(pdu, 22).filter(|_| kind == REQUEST),
                     },
                     stub: pdu.get(STUB_OFFSET..)?,
+                    longer_stub: pdu.get(STUB_OFFSET - 8..).filter(|_| kind == RESPONSE),
                     info: order.info(sink.is_interrupted && pdu.len() < order.u16(pdu, 8)?.into()),
                 };
                 self.calls.read(direction, &fragment, carrier, sink);

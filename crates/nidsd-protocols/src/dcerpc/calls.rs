@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use nidsd_types::Direction;
 
-use super::buffers;
+use super::buffers::{self, SNORT_STUB_DATA, STUB_DATA};
 use super::record::Summary;
 use crate::buffer::{BufferSet, ValueInfo};
 use crate::output::{MessageId, Sink};
@@ -20,11 +20,20 @@ pub(crate) trait Carrier {
 
     /// As [`Self::open`], for a message that answers an earlier one.
     fn answer(&mut self, _sink: &mut Sink<'_>) {}
+
+    /// Whether no other protocol lies between the calls and their transport.
+    fn is_bare(&self) -> bool {
+        false
+    }
 }
 
 impl Carrier for Transactions {
     fn open(&mut self, sink: &mut Sink<'_>) -> u64 {
         Transactions::open(self, sink)
+    }
+
+    fn is_bare(&self) -> bool {
+        true
     }
 }
 
@@ -74,6 +83,8 @@ pub(super) struct Fragment<'a> {
     pub is_last: bool,
     pub procedure: Procedure,
     pub stub: &'a [u8],
+    /// The stub as Suricata has it on a connection of DCE/RPC's own, if that differs.
+    pub longer_stub: Option<&'a [u8]>,
     pub info: ValueInfo,
 }
 
@@ -81,6 +92,8 @@ struct Message {
     call: u32,
     summary: Summary,
     stub: ValueStream,
+    /// For [`Fragment::longer_stub`].
+    longer: Option<Box<ValueStream>>,
     is_cut: bool,
 }
 
@@ -103,15 +116,27 @@ impl Calls {
         if fragment.is_first || current.as_ref().is_none_or(|message| message.call != call) {
             self.finish(direction, sink);
             let transaction = self.open(direction, fragment, carrier, sink);
-            let buffers = BufferSet::of(&[buffers::STUB_DATA]);
-            let stub =
-                ValueStream::new(MessageId { transaction, direction }, buffers, fragment.info.is_big_endian);
-            self.unfinished[direction.index()] = Some(Message { call, summary, stub, is_cut: false });
+            let stream = |buffers| {
+                ValueStream::new(
+                    MessageId { transaction, direction },
+                    BufferSet::of(buffers),
+                    fragment.info.is_big_endian,
+                )
+            };
+            let differs = fragment.longer_stub.is_some() && carrier.is_bare() && sink.wants(STUB_DATA);
+            let longer = differs.then(|| Box::new(stream(&[STUB_DATA])));
+            let stub = stream(if differs { &[SNORT_STUB_DATA] } else { &[STUB_DATA, SNORT_STUB_DATA] });
+            self.unfinished[direction.index()] = Some(Message { call, summary, stub, longer, is_cut: false });
         }
-        if let Some(Message { summary, stub, .. }) = &mut self.unfinished[direction.index()] {
+        if let Some(Message { summary, stub, longer, .. }) = &mut self.unfinished[direction.index()] {
             summary.fragments = summary.fragments.saturating_add(1);
             summary.stub_size = summary.stub_size.saturating_add(fragment.stub.len() as u32);
-            stub.push(fragment.stub, fragment.is_last && !fragment.info.lacks_end, sink);
+            let is_last = fragment.is_last && !fragment.info.lacks_end;
+            stub.push(fragment.stub, is_last, sink);
+            if let Some(longer) = longer {
+                stub.message.end_part(sink);
+                longer.push(fragment.longer_stub.unwrap_or(fragment.stub), is_last, sink);
+            }
         }
         if fragment.info.lacks_end {
             self.lose(direction);
@@ -193,11 +218,16 @@ impl Calls {
     pub fn lose(&mut self, direction: Direction) {
         if let Some(message) = &mut self.unfinished[direction.index()] {
             (message.stub.has_lost_bytes, message.is_cut) = (true, true);
+            message.longer.iter_mut().for_each(|longer| longer.has_lost_bytes = true);
         }
     }
 
     pub fn finish(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         if let Some(mut message) = self.unfinished[direction.index()].take() {
+            if let Some(longer) = &mut message.longer {
+                longer.close(false, sink);
+                longer.message.end_part(sink);
+            }
             message.stub.close(false, sink);
             sink.build(buffers::SUMMARY, |arena| message.summary.encode(direction, arena));
             if message.is_cut {
@@ -208,6 +238,7 @@ impl Calls {
     }
 
     pub fn memory(&self) -> usize {
-        self.unanswered.capacity() * size_of::<(u32, u64, Procedure)>()
+        let longer = self.unfinished.iter().flatten().filter(|message| message.longer.is_some()).count();
+        self.unanswered.capacity() * size_of::<(u32, u64, Procedure)>() + longer * size_of::<ValueStream>()
     }
 }

@@ -34,6 +34,7 @@ fn parse(datagram: &[u8]) -> Option<Fragment<'_>> {
         is_last: flags & FRAGMENTED == 0 || flags & LAST_FRAGMENT != 0,
         procedure: Procedure { interface: Some(interface), operation: Some(operation) },
         stub: datagram.get(HEADER_SIZE..)?,
+        longer_stub: None,
         info: order.info(false),
     })
 }

@@ -50,7 +50,8 @@ pub fn cases() -> Vec<Case> {
             .server(response("done"))
             .gives(INTERFACE, [interface(), interface()])
             .gives_numbers(OPNUM, [31, 31])
-            .gives(STUB_DATA, ["abcd", "done"]),
+            .gives(SNORT_STUB_DATA, ["abcd", "done"])
+            .gives(STUB_DATA, [b"abcd", &response("done")[16..]]),
         Case::tcp("a bind that is answered", 135, "dcerpc")
             .client(bind())
             .server(bind_answer())

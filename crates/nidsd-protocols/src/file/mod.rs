@@ -2,11 +2,13 @@
 //!
 //! It puts the bytes in order and passes them on at once. Only those that come before their turn are held.
 
+mod extraction;
 mod report;
 mod service;
 
 use nidsd_files::Early;
 
+use self::extraction::Extraction;
 pub(crate) use self::report::FileRange;
 use self::report::Report;
 pub use self::service::{FileChange, FileNote, FileService};
@@ -25,6 +27,7 @@ pub(crate) struct File {
     next: u64,
     early: Option<Box<Early>>,
     report: Option<Report>,
+    extraction: Option<Box<Extraction>>,
     /// Rules have yet to see that it has data, even if that is empty.
     owes_value: bool,
     /// Its stream has lost bytes since its last ones, which may have been another file's.
@@ -46,23 +49,37 @@ impl File {
         sink: &mut Sink<'_>,
     ) -> Self {
         sink.put(FILE_NAME, name);
-        Self::with_report(message, Report::open(name, range, sink), also)
+        Self::with_report(message, Report::open(name, range, sink), also, sink)
     }
 
     /// As [`Self::open`], for a file whose events show its name in another form than rules see.
     pub fn open_named(message: MessageId, name: &[u8], shown: &[u8], sink: &mut Sink<'_>) -> Self {
         sink.put(FILE_NAME, name);
-        Self::with_report(message, Report::open(shown, None, sink), BufferSet::NONE)
+        Self::with_report(message, Report::open(shown, None, sink), BufferSet::NONE, sink)
     }
 
-    fn with_report(message: MessageId, report: Option<Report>, also: BufferSet) -> Self {
-        Self { owes_value: true, report, ..Self::body(message, also.union(BufferSet::of(&[FILE_DATA]))) }
+    fn with_report(message: MessageId, report: Option<Report>, also: BufferSet, sink: &Sink<'_>) -> Self {
+        let extraction = Extraction::open(sink);
+        Self {
+            owes_value: true,
+            report,
+            extraction,
+            ..Self::body(message, also.union(BufferSet::of(&[FILE_DATA])))
+        }
     }
 
     /// For a message's body that is no file, and fills only these buffers.
     pub fn body(message: MessageId, buffers: BufferSet) -> Self {
         let stream = ValueStream::new(message, buffers, false);
-        Self { stream, next: 0, early: None, report: None, owes_value: false, may_have_gap: false }
+        Self {
+            stream,
+            next: 0,
+            early: None,
+            report: None,
+            extraction: None,
+            owes_value: false,
+            may_have_gap: false,
+        }
     }
 
     pub fn message(&self) -> MessageId {
@@ -71,7 +88,7 @@ impl File {
 
     /// Whether anything reads a file's bytes.
     pub fn is_read(&self, sink: &Sink<'_>) -> bool {
-        self.report.is_some() || (self.owes_value && sink.wants(FILE_DATA))
+        self.report.is_some() || self.extraction.is_some() || (self.owes_value && sink.wants(FILE_DATA))
     }
 
     /// How many more bytes are of use: those that rules may see, or all while the file is hashed.
@@ -96,6 +113,9 @@ impl File {
             report.push(self.next, bytes, sink).emit(self.stream.message, sink);
         }
         self.next = self.next.saturating_add(bytes.len() as u64);
+        if let Some(extraction) = &mut self.extraction {
+            extraction.push(&bytes[..bytes.len().min(self.stream.room(sink))], self.stream.message, sink);
+        }
         self.stream.push(bytes, is_last, sink);
     }
 
@@ -111,6 +131,10 @@ impl File {
         self.next += span.len() as u64;
         let seen = self.stream.clip(span, sink);
         pushed.into_iter().for_each(|pushed| pushed.emit(self.stream.message, sink));
+        if let Some(extraction) = &mut self.extraction {
+            let bytes = Vec::from(sink.get(seen));
+            extraction.push(&bytes, self.stream.message, sink);
+        }
         if !self.stream.is_closed() {
             self.stream.push_stored(seen, is_last, seen.len() < span.len(), sink);
         }
@@ -214,12 +238,17 @@ impl File {
             sink.point_with(FILE_DATA, Span::default(), ValueInfo::cut_if(is_cut || self.next > 0));
         }
         self.stream.close(is_cut, sink);
+        if let Some(extraction) = self.extraction.take() {
+            extraction.close(sink);
+        }
         if let Some(report) = self.report.take() {
             report.close(self.next, may_go_on, sink);
         }
     }
 
     pub fn memory(&self) -> usize {
-        self.early.as_deref().map_or(0, Early::memory) + self.report.as_ref().map_or(0, Report::memory)
+        self.early.as_deref().map_or(0, Early::memory)
+            + self.report.as_ref().map_or(0, Report::memory)
+            + self.extraction.as_deref().map_or(0, Extraction::memory)
     }
 }

@@ -16,6 +16,9 @@ pub struct FileService {
     is_shown_in_alerts: bool,
     limit: u64,
     pub(crate) takes_stray_line_ending: bool,
+    /// Other rules may want [`common::EXTRACT`], but none reads these.
+    pub skips_scripts: bool,
+    pub skips_macros: bool,
     store: Option<FileStore>,
     /// No other thread takes it.
     ranges: Arc<Mutex<Ranges>>,
@@ -54,7 +57,7 @@ impl FileService {
             limit,
             takes_stray_line_ending: stray_line_ending,
             store: store.clone(),
-            ranges: Arc::default(),
+            ..Self::default()
         }
     }
 

@@ -10,6 +10,7 @@ mod head;
 pub mod header_list;
 mod headers;
 mod multipart;
+mod parameters;
 mod plain;
 pub(crate) mod range;
 pub(crate) mod record;

@@ -4,6 +4,7 @@ use nidsd_types::Direction;
 
 use super::buffers::{REQUEST_BODY, SNORT3_BODY, SNORT3_CLIENT_BODY};
 use super::multipart::Multipart;
+use super::parameters::Form;
 use super::uri::PercentDecoder;
 use crate::buffer::BufferSet;
 use crate::common;
@@ -57,6 +58,7 @@ pub(super) struct PlainBody {
     whole: File,
     multipart: Option<Box<Multipart>>,
     decoded: Option<Box<Decoded>>,
+    form: Option<Box<Form>>,
 }
 
 impl PlainBody {
@@ -79,7 +81,9 @@ impl PlainBody {
                 let stream = ValueStream::new(message, BufferSet::of(&[SNORT3_CLIENT_BODY]), false);
                 Box::new(Decoded { decoders: Default::default(), stream })
             });
-        Self { whole, multipart, decoded }
+        let is_form = message.direction == Direction::ToServer && multipart.is_none();
+        let form = (is_form && sink.wants(common::EXTRACT)).then(Box::default);
+        Self { whole, multipart, decoded, form }
     }
 
     pub fn message(&self) -> MessageId {
@@ -95,7 +99,7 @@ impl PlainBody {
 
     /// Whether anything reads the bytes besides the matcher.
     fn has_readers(&self) -> bool {
-        self.multipart.is_some() || self.decoded.is_some()
+        self.multipart.is_some() || self.decoded.is_some() || self.form.is_some()
     }
 
     /// How many more bytes are of use.
@@ -109,6 +113,7 @@ impl PlainBody {
             let (kept, excess) = bytes.split_at(bytes.len().min(self.room(sink)));
             self.multipart.iter_mut().for_each(|multipart| multipart.push(kept, sink));
             self.decoded.iter_mut().for_each(|decoded| decoded.push(kept, false, sink));
+            self.form.iter_mut().for_each(|form| form.push(kept, self.whole.message(), sink));
             if is_last || !excess.is_empty() {
                 self.close_readers(!excess.is_empty(), sink);
             }
@@ -142,6 +147,10 @@ impl PlainBody {
             decoded.push(&[], true, sink);
             decoded.stream.has_lost_bytes = true;
         }
+        if let Some(form) = &mut self.form {
+            form.close(true, sink);
+            self.message().end_part(sink);
+        }
         self.whole.lose(length, sink);
     }
 
@@ -158,6 +167,10 @@ impl PlainBody {
         if let Some(mut multipart) = self.multipart.take() {
             multipart.close(is_cut, sink);
         }
+        if let Some(mut form) = self.form.take() {
+            form.close(is_cut, sink);
+            self.message().end_part(sink);
+        }
         if let Some(mut decoded) = self.decoded.take() {
             decoded.push(&[], true, sink);
             decoded.stream.close(is_cut, sink);
@@ -172,7 +185,8 @@ impl PlainBody {
     }
 
     pub fn memory(&self) -> usize {
-        let decoded = self.decoded.as_deref().map_or(0, size_of_val);
+        let decoded =
+            self.decoded.as_deref().map_or(0, size_of_val) + self.form.as_deref().map_or(0, Form::memory);
         self.multipart.as_deref().map_or(0, Multipart::memory) + decoded + self.whole.memory()
     }
 }

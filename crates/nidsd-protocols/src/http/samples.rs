@@ -180,6 +180,10 @@ fn bodies() -> Vec<Case> {
     let named_member = bytes![[0x1f, 0x8b, 8, 12], [0; 6], "\x01\0xname\0", compress!(DeflateEncoder, "ur")];
     let form_head = "POST / HTTP/1.0\r\nContent-Type: multipart/form-data; boundary=b\r\n";
     vec![
+        Case::tcp("parameters, trailers and a script", 80, "http")
+            .client("POST /?a=1+%32&b HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n7\r\n\0&c=%26\r\n0\r\nT: 1\r\n\r\n")
+            .server("HTTP/1.1 200 OK\r\nContent-Length: 40\r\n\r\n<p><script>eval(x + 'a' + 'b')</script>\n")
+            .gives(crate::common::EXTRACT, ["\0a=1 2", "\x01T: 1\r\n", "\0c=&", "\x02eval(var_0000+'ab')"]),
         case("plain upload")
             .client("POST /up?x HTTP/1.0\r\nContent-Length: 9\r\n\r\na=%2541+b")
             .gives(CONTENT_LENGTH, ["9"])

@@ -7,6 +7,7 @@ use nidsd_types::Direction;
 use super::body::Body;
 use super::headers::Headers;
 use crate::assembler::Assembler;
+use crate::common::{EXTRACT, Extract};
 use crate::output::Sink;
 use crate::parser::by_direction;
 use crate::text::leading_number;
@@ -118,12 +119,23 @@ impl Side {
             self.annotate(sink, |sink| {
                 let (mut trailers, mark, stored) = (Headers::default(), sink.mark(), sink.store(block));
                 trailers.parse(direction, block, stored, sink);
-                trailers.emit_lines(direction, sink);
+                trailers.emit_trailers(direction, sink);
                 if is_cut {
                     sink.cut_since(mark);
                 }
             });
         }
         self.end_body(State::Start, sink);
+    }
+}
+
+impl Headers {
+    /// Adds the buffers that they fill as trailers.
+    pub fn emit_trailers(&self, direction: Direction, sink: &mut Sink<'_>) {
+        self.emit_lines(direction, sink);
+        sink.build(EXTRACT, |arena| {
+            arena.push(Extract::Trailers as u8);
+            self.write_lines(None, arena);
+        });
     }
 }

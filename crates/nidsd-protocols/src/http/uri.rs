@@ -5,8 +5,10 @@
 use memchr::{memchr, memchr2, memmem};
 use smallvec::SmallVec;
 
-use super::buffers;
 use super::range::decimal;
+use super::{buffers, parameters};
+use crate::buffer::ValueInfo;
+use crate::common::EXTRACT;
 use crate::output::{Sink, Span};
 use crate::text::{hex_byte, split_once};
 
@@ -48,6 +50,11 @@ impl<'a> Target<'a> {
     pub fn emit(&self, target: &[u8], stored: Span, sink: &mut Sink<'_>) {
         if self.local.is_empty() {
             return;
+        }
+        if sink.wants(EXTRACT)
+            && let [b'?', query @ ..] = &self.local[self.path_length..]
+        {
+            parameters::emit(query, ValueInfo::WHOLE, sink);
         }
         let is_plain = is_plain_path(&self.local[..self.path_length]) && memchr(b'%', self.local).is_none();
         for (buffer, style) in
