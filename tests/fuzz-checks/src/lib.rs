@@ -8,6 +8,7 @@ mod packets;
 mod pieces;
 mod protocols;
 mod reassembly;
+mod records;
 mod regex;
 mod rules;
 

@@ -1,26 +1,19 @@
 //! Conversations through a session: each transaction ends once, however the streams are cut.
 //!
-//! The content decides the protocol, so one target serves for all. The variable `PROTOCOL` picks one's seeds.
+//! The content decides the protocol, so one target serves for all. The variable `SAMPLES` picks the seeds.
 
 use nidsd_conversations::{Case, Run, Step, all_cases};
-use nidsd_protocols::{SAMPLES, Transport};
+use nidsd_protocols::{Parsers, Transport};
 use nidsd_types::{Counter, Direction};
 
-use crate::{Target, pieces};
+use crate::{Target, pieces, records};
 
-pub const PROTOCOLS: Target = Target { name: "protocols", check, seeds: || seeds(chosen_cases()) };
-
-fn chosen_cases() -> Vec<Case> {
-    let Ok(name) = std::env::var("PROTOCOL") else { return all_cases() };
-    let folder = SAMPLES.iter().find(|(folder, _)| *folder == name);
-    folder
-        .unwrap_or_else(|| panic!("PROTOCOL is one of {:?}", Vec::from_iter(SAMPLES.iter().map(|row| row.0))))
-        .1()
-}
+pub const PROTOCOLS: Target = Target { name: "protocols", check, seeds: || seeds(all_cases()) };
 
 // The bits of the first byte.
 const UDP: u8 = 1;
 const TIGHT_LIMITS: u8 = 2;
+const RECORDS: u8 = 4;
 // The bits of each piece's first byte.
 const TO_CLIENT: u8 = 1;
 const GAP: u8 = 2;
@@ -31,6 +24,9 @@ fn check(input: &[u8]) {
     let mut case = start("fuzzed", u16::from_be_bytes([high, low]), None);
     if mode & TIGHT_LIMITS != 0 {
         (case.limits.header, case.limits.decompressed) = (256, 100);
+        for (protocol, option) in Parsers::options() {
+            case.parsers.set_limit(protocol, option.name, body_limit.into()).expect("it is its own option");
+        }
     }
     if body_limit != u8::MAX {
         case.body_limit = body_limit.into();
@@ -43,6 +39,9 @@ fn check(input: &[u8]) {
             }
             _ => Step::Bytes(direction, bytes.into()),
         });
+    }
+    if mode & RECORDS != 0 {
+        return records::check(&case);
     }
     let mut random = fastrand::Rng::with_seed(0);
     let next_length = || 1 + random.usize(..=usize::from(longest_piece));
@@ -68,5 +67,6 @@ fn seeds(cases: Vec<Case>) -> Vec<Vec<u8>> {
         });
         [head, pieces::join(steps)].concat()
     };
-    cases.into_iter().map(encode).collect()
+    let in_both_modes = |seed: Vec<u8>| [[&[seed[0] | RECORDS], &seed[1..]].concat(), seed];
+    cases.into_iter().map(encode).flat_map(in_both_modes).collect()
 }
