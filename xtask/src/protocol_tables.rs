@@ -2,7 +2,8 @@
 
 use nidsd_detect::Logs;
 use nidsd_protocols::{
-    Buffer, BufferKind, LogOption, OptionValues, ProtocolId, ProtocolSpec, Transport, common, field_keywords,
+    Buffer, BufferKind, LogOption, OptionValues, ParserOption, ProtocolId, ProtocolSpec, Transport, common,
+    field_keywords,
 };
 
 /// How each protocol is named and recognised.
@@ -57,7 +58,7 @@ pub fn log_options() -> String {
 }
 
 fn section(protocol: ProtocolId) -> String {
-    let ProtocolSpec { title, notes, events, record, .. } = protocol.spec();
+    let ProtocolSpec { title, notes, events, record, options, .. } = protocol.spec();
     let buffers = Vec::from_iter(protocol.buffers().filter(|buffer| buffer.id() != common::EVENT));
     let of_kind = |kind| buffers.iter().copied().filter(move |it| it.kind() == kind).map(Buffer::name);
     let with_own_syntax =
@@ -72,8 +73,14 @@ fn section(protocol: ProtocolId) -> String {
     ];
     let lists = lists.into_iter().filter(|(_, list)| !list.is_empty());
     let lists = String::from_iter(lists.map(|(label, list)| format!("- **{label}:** {list}\n")));
+    let limits =
+        String::from_iter(options.iter().map(|ParserOption { name, help, default, suricata_default }| {
+            let in_suricata =
+                suricata_default.map(|it| format!(", or {it} under `nidsd suricata`")).unwrap_or_default();
+            format!("- **`protocols.{}.{name}`** ({default}{in_suricata}): {help}\n", protocol.name())
+        }));
     let notes = if notes.is_empty() { String::new() } else { format!("{}.\n", notes.trim_end_matches('.')) };
-    let paragraphs = [format!("### {title}\n"), notes, lists];
+    let paragraphs = [format!("### {title}\n"), notes, lists + &limits];
     Vec::from_iter(paragraphs.into_iter().filter(|text| !text.is_empty())).join("\n")
 }
 
