@@ -12,6 +12,8 @@ mod event_fields;
 mod explain;
 mod hostile;
 mod indicators;
+mod inline;
+mod inline_properties;
 mod irregular_flows;
 mod keywords;
 mod large_bodies;

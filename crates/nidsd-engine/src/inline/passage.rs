@@ -105,7 +105,7 @@ pub(crate) struct Docket {
     /// By flow id. Most flows have none.
     pub rulings: HashMap<u64, Ruling>,
     /// The flows that have ended since the last verdicts: each id, and for TCP the key and its last packet's time.
-    pub ended: Vec<(u64, Option<(FlowKey, Timestamp)>)>,
+    ended: Vec<(u64, Option<(FlowKey, Timestamp)>)>,
     /// The blocked connections that are in the flow table no more.
     closed: Table<FlowKey, Option<DropReason>>,
 }
@@ -137,13 +137,22 @@ impl Docket {
         self.passages.clear();
         self.sightings.clear();
         while let Some((id, connection)) = self.ended.pop() {
-            let blocked = self.rulings.remove(&id).and_then(|ruling| {
-                ruling.blocked.or_else(|| ruling.dropped.into_iter().flatten().next().map(|it| it.1))
-            });
-            if let Some((reason, (key, now))) = blocked.zip(connection) {
-                self.remember(key, reason, now);
-            }
+            self.remember_if_blocked(id, connection);
+            self.rulings.remove(&id);
         }
+    }
+
+    /// Notes that a flow has ended. `connection` is its key and its last packet's time, if that may go on.
+    pub fn end(&mut self, id: u64, connection: Option<(FlowKey, Timestamp)>) {
+        // Its next packet may be the one at hand, or its verdicts may be still to come.
+        let is_remembered = self.remember_if_blocked(id, connection);
+        self.ended.push((id, connection.filter(|_| !is_remembered)));
+    }
+
+    fn remember_if_blocked(&mut self, id: u64, connection: Option<(FlowKey, Timestamp)>) -> bool {
+        let reason = |it: &Ruling| it.blocked.or_else(|| Some(it.dropped.iter().flatten().next()?.1));
+        let blocked = self.rulings.get(&id).and_then(reason).zip(connection);
+        blocked.inspect(|&(reason, (key, now))| self.remember(key, reason, now)).is_some()
     }
 
     /// For a new input.

@@ -358,6 +358,6 @@ impl Tracker {
         let connection = (key.protocol() == ip_protocol::TCP).then(|| (*key, flow.last_seen()));
         *memory -= guard.memory_of(slot);
         guard.connections.get_mut(slot.index()).and_then(Option::take);
-        guard.docket.ended.push((flow.id, connection.filter(|_| reason != EndReason::Reused)));
+        guard.docket.end(flow.id, connection.filter(|_| reason != EndReason::Reused));
     }
 }

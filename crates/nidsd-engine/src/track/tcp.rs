@@ -10,6 +10,7 @@ use nidsd_types::{Counter, Direction, EndReason, PacketEvent};
 
 use super::flow::{Side, is_syn_ack};
 use super::flow_context::FlowContext;
+use crate::Settings;
 
 /// Hosts don't hold this much behind a hole, so the hole is the capture's.
 const LARGEST_WINDOW: usize = 32 << 20;
@@ -32,6 +33,13 @@ enum Ending {
     Silence,
     /// More was sent, or will be.
     Cut,
+}
+
+impl Settings {
+    #[inline(always)]
+    fn is_past_depth(&self, session: &Session, offset: u64) -> bool {
+        offset >= self.stream_depth && !self.parsers.is_within_own_depth(session.protocol(), offset)
+    }
 }
 
 impl FlowContext<'_> {
@@ -183,7 +191,7 @@ impl FlowContext<'_> {
             () if !self.flow.saw_handshake && !self.settings.midstream => {
                 Some((Counter::TcpMidstreamSkipped, Place::Alone))
             }
-            () if sender.is_bypassed || offset >= self.settings.stream_depth => {
+            () if sender.is_bypassed || self.settings.is_past_depth(&self.flow.session, offset) => {
                 Some((Counter::TcpPastDepthBytes, Place::Alone))
             }
             () => None,
@@ -286,7 +294,7 @@ impl FlowContext<'_> {
                 self.flow.sides[side].is_bypassed = true;
             }
             self.flow.is_encrypted = true;
-        } else if self.flow.sides[side].stream.delivered() >= self.settings.stream_depth {
+        } else if self.settings.is_past_depth(&self.flow.session, self.flow.sides[side].stream.delivered()) {
             self.events.insert(PacketEvent::DepthReached);
             self.close(side, Ending::Cut);
             self.flow.sides[side].is_bypassed = true;

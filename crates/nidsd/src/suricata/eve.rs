@@ -24,6 +24,7 @@ impl Translation<'_> {
                 "ftp" => &["ftp", "ftp_data"],
                 "bittorrent-dht" => &["bittorrent_dht"],
                 "http2" => &["http"],
+                "doh2" => &["dns"],
                 _ => &[name],
             };
             let Some(kind) = kinds.first().filter(|kind| known.contains(kind)) else {
@@ -32,8 +33,8 @@ impl Translation<'_> {
             };
             types.extend(known.iter().filter(|known| kinds.contains(known)).copied());
             match name {
-                // Its options would override those of `http`, whose events it shares.
-                "http2" => continue,
+                // Their options would override those of `http` and `dns`, whose events they share.
+                "http2" | "doh2" => continue,
                 "alert" if section.flag_at("tagged-packets")? == Some(true) => types.push("packet"),
                 "dns" => match section.read("version") {
                     Some(node) if node.text()? == "1" => self.refuse(node, "version 3 is written"),
