@@ -2,7 +2,7 @@ use nids::Counter;
 use nidsd_protocols::mqtt::samples::cases;
 use serde_json::json;
 
-use crate::rig::{logged, numbered, sample, scan};
+use crate::rig::{connection, logged, numbered, sample, scan};
 
 #[test]
 fn rules_read_a_packet_with_its_acknowledgements() {
@@ -47,6 +47,13 @@ fn options_add_secrets_and_shorten_texts() {
     assert_eq!(events[0]["connect"]["password"], "hunter2");
     assert_eq!(events[0]["connect"]["properties"]["authentication_data"], "token");
     assert_eq!(events[2]["publish"]["topic"], "lamp/se[truncated 1 additional byte]");
+}
+
+#[test]
+fn a_bare_disconnect_keeps_its_code_unless_suricatas_reading_is_chosen() {
+    let capture = connection(1883, &[b"\x10\x0d\0\x04MQTT\x05\x02\0\0\0\0\0\xe0\x01\x04"]);
+    let code = |options: &[&str]| logged("mqtt", options, &capture)[0]["disconnect"]["reason_code"].clone();
+    assert_eq!([code(&[]), code(&["bare-disconnect-as-0=yes"])], [4, 0]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use nidsd_protocols::websocket::samples::cases;
 use serde_json::json;
 
-use crate::rig::{logged, numbered, sample, scan};
+use crate::rig::{logged, numbered, sample, scan, scan_in, styled};
 
 #[test]
 fn rules_read_frames_unmasked() {
@@ -34,4 +34,14 @@ fn a_frame_is_logged_with_its_payload_only_on_request() {
     assert_eq!(first(&[]), json!({"fin": true, "mask": 0x0102_0304, "opcode": "text"}));
     assert_eq!(first(&["payload-printable=yes"])["payload_printable"], "hello");
     assert_eq!(first(&["payload-base64=yes"])["payload_base64"], "aGVsbG8=");
+}
+
+#[test]
+fn an_alert_shows_the_payload_on_request() {
+    let (rules, style) = (
+        numbered("websocket", &["websocket.opcode:text;"]),
+        styled("alert", &["websocket-payload-printable=yes"]),
+    );
+    let outcome = scan_in(style, &rules, &[], &sample(cases(), "a chat"));
+    assert_eq!(outcome.members("alert", "websocket")[0]["payload_printable"], "hello");
 }

@@ -9,7 +9,7 @@ buffers! {
     ANSWER_NAME = bytes(BOTH, &["mdns.answers.rrname"], "each answer's name");
     AUTHORITY_NAME = bytes(BOTH, &["mdns.authorities.rrname"], "each authority record's name");
     ADDITIONAL_NAME = bytes(BOTH, &["mdns.additionals.rrname"], "each additional record's name");
-    RESPONSE_NAME = bytes(BOTH, &["mdns.response.rrname"], "each name in a message, its records' targets too");
+    RESPONSE_NAME = bytes(BOTH, &["mdns.response.rrname"], "each name in a response, its records' targets too");
     MESSAGE = internal(BOTH, &["mdns message"], "the message as it was sent");
 }
 

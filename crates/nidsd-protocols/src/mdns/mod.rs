@@ -77,10 +77,12 @@ fn emit(message: &[u8], sink: &mut Sink<'_>) {
     };
     header.anomalies().for_each(|event| raise(Some(event), sink));
     sink.put(MESSAGE, message);
+    let is_response = header.direction() == Direction::ToClient;
     let unreadable = read_records(message, &header, sink, |section, record, sink| {
         let own = [QUERY_NAME, ANSWER_NAME, AUTHORITY_NAME, ADDITIONAL_NAME][section];
-        raise(emit_name(message, record.name, [own, RESPONSE_NAME], sink), sink);
-        if let Some(target) = record.target() {
+        let shared = if is_response { RESPONSE_NAME } else { own };
+        raise(emit_name(message, record.name, [own, shared], sink), sink);
+        if let Some(target) = record.target().filter(|_| is_response) {
             raise(emit_name(message, target, [RESPONSE_NAME; 2], sink), sink);
         }
     });

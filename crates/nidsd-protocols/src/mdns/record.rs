@@ -56,7 +56,7 @@ fn add_data(record: &Record<'_>, names: &mut Names<'_>, object: &mut dyn RecordW
     match (record.kind, Data::of(record)) {
         (TXT, _) => {
             object.open_list("txt");
-            texts(record.value).filter(|text| !text.is_empty()).for_each(|text| object.bytes("", text));
+            texts(record.value).for_each(|text| object.bytes("", text));
             object.close();
         }
         (OPT, data) => data.into_iter().for_each(|data| data.add(names, object)),

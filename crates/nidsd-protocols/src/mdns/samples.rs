@@ -43,6 +43,7 @@ pub fn cases() -> Vec<Case> {
             .gives(ADDITIONAL_NAME, ["hall._ipp.local", "hall.local", "hall.local"])
             .lacks(EVENT),
         Case::udp("a target", 5353, "mdns")
+            .client(&probe)
             .client(bytes![header(0x8400, [0, 1, 0, 0]), record("a", 12, name("b"))])
             .gives(RESPONSE_NAME, ["a", "b"]),
         Case::udp("noise on mDNS's port", 5353, None).client([0xee; 40]),

@@ -17,7 +17,7 @@ pub(super) const UNSUBSCRIBE: u8 = 10;
 pub(super) const UNSUBACK: u8 = 11;
 const PINGREQ: u8 = 12;
 const PINGRESP: u8 = 13;
-const DISCONNECT: u8 = 14;
+pub(super) const DISCONNECT: u8 = 14;
 pub(super) const AUTH: u8 = 15;
 
 pub(super) const RETAIN: u8 = 0x01;

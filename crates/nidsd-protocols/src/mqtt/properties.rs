@@ -4,7 +4,7 @@ use super::packet::variable_integer;
 use crate::reader::{Reader, big_endian};
 
 /// In one packet. Only user properties and subscription identifiers may repeat.
-pub(super) const MOST_PROPERTIES: usize = 1024;
+pub(super) const MOST_PROPERTIES: usize = 256;
 
 #[derive(Clone, Copy)]
 enum Form {

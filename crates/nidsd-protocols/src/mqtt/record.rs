@@ -21,6 +21,11 @@ pub(super) const SPEC: RecordSpec = RecordSpec {
 pub(super) const OPTIONS: &[LogOption] = &[
     LogOption::flag("passwords", "Keeps `password` and `authentication_data`, in alerts too")
         .in_suricata("yes"),
+    LogOption::flag(
+        "bare-disconnect-as-0",
+        "Gives the `reason_code` 0 for a DISCONNECT that ends with its code",
+    )
+    .in_suricata("yes"),
     LogOption::number(
         "string-log-limit",
         u32::MAX as u64,
@@ -54,7 +59,9 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
     for (context, bytes) in values.all(CONTEXT).zip(values.all(PACKET)) {
         let (&[_, version], Some(header)) = (context, Header::parse(bytes)) else { continue };
         let (kind, is_cut) = (usize::from(header.kind), bytes.len() < header.length());
-        let packet = Packet::parse(header, &bytes[header.size..], version);
+        let is_bare =
+            (header.kind, header.remaining) == (DISCONNECT, 1) && options.is_on("bare-disconnect-as-0");
+        let packet = Packet::parse(header, if is_bare { &[] } else { &bytes[header.size..] }, version);
         if header.kind == UNASSIGNED
             || (packet.is_none() && !is_cut)
             || std::mem::replace(&mut is_done[kind], true)

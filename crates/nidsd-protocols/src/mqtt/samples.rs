@@ -120,7 +120,7 @@ pub fn cases() -> Vec<Case> {
             .gives(EVENT, [MANY_TRANSACTIONS, MANY_PACKETS])
             .counts(Counter::TransactionsEvicted, 2),
         Case::tcp("many properties", 1883, "mqtt")
-            .client(packet(0x10, bytes![text("MQTT"), [5, 2, 0, 60], sized([1, 0].repeat(1025)), text("a")]))
+            .client(packet(0x10, bytes![text("MQTT"), [5, 2, 0, 60], sized([1, 0].repeat(257)), text("a")]))
             .gives(EVENT, [MANY_PROPERTIES]),
     ]
 }

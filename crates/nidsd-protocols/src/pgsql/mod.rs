@@ -159,7 +159,9 @@ impl Parser for Pgsql {
             // A row and a description start with a count.
             let message = self.records[way].take(&mut bytes, limit.unwrap_or(HEADER_SIZE + 3))?;
             sink.unparsed(limit.map_or(0, |_| length - message.len()));
+            let mark = sink.mark();
             self.read(direction, &message, sink);
+            sink.place_since(mark, direction, bytes.len());
         }
         None
     }

@@ -12,7 +12,7 @@ use crate::spec::{RecordSpan, RecordSpec};
 pub(super) const SPEC: RecordSpec = RecordSpec {
     kind: RecordKind { name: "pgsql", find_buffer: |keyword| buffer::find(ALL, keyword), write },
     help: "A PostgreSQL request with its responses",
-    span: RecordSpan::InterleavedExchange,
+    span: RecordSpan::Exchange,
     buffers: [BufferSet::of(&[REQUEST, COPIED_IN]), BufferSet::of(&[RESPONSE, ROWS, COPIED_OUT])],
     only_for_log: BufferSet::NONE,
     additions: BufferSet::NONE,

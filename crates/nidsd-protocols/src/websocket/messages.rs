@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use nidsd_types::{Counter, Direction};
+use nidsd_types::Direction;
 
 use super::buffers::{BOMB, FLAGS, LONG_FRAME, LONG_MESSAGE, MASK, OPCODE, PAYLOAD};
 use super::header::{COMPRESSED, CONTINUATION, Header};
@@ -115,7 +115,7 @@ impl Messages {
             }
         }
         if sink.wants(PAYLOAD) {
-            sink.count(Counter::BodyPastLimitBytes, unseen);
+            sink.unparsed(unseen);
         }
     }
 
