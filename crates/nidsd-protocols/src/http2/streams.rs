@@ -117,7 +117,7 @@ impl Streams {
                 _ if !is_taken => {}
                 Some(body) => body.annotate(sink, |sink| {
                     head.emit_entries(sink);
-                    head.headers.emit_lines(direction, sink);
+                    head.headers.emit_trailers(direction, sink);
                 }),
                 body @ None => {
                     if let Some(request) = head.emit(sink) {
