@@ -75,6 +75,7 @@ pub struct FlowFacts {
     pub is_ipv6: bool,
     /// The type and code of its first packet, if that is ICMP. They stand for the ports in its `flow` event.
     pub first_icmp: Option<(u8, u8)>,
+    pub is_elephant: [bool; 2],
     pub age_seconds: u32,
     pub packets: [u32; 2],
     pub bytes: [u64; 2],

@@ -63,6 +63,11 @@ pub struct Settings {
     pub max_holes: usize,
     /// Tunnels to open, one inside another. More than 15 counts as 15.
     pub max_tunnel_depth: u8,
+    /// An end that sends this many bytes within `elephant_seconds` makes its flow an elephant. With 0 it is 1 GiB,
+    /// and only while a rule has `flow.elephant`.
+    pub elephant_bytes: u64,
+    /// The time over which `elephant_bytes` are counted.
+    pub elephant_seconds: u32,
     /// The UDP ports on which tunnels are opened.
     pub tunnel_ports: TunnelPorts,
     /// How overlapping segments and fragments are resolved.
@@ -112,6 +117,8 @@ impl Default for Settings {
             fragment_memory: 64 << 20,
             max_holes: 16_384,
             max_tunnel_depth: 8,
+            elephant_bytes: 0,
+            elephant_seconds: 10,
             tunnel_ports: TunnelPorts::default(),
             overlap_policy: OverlapPolicy::Windows,
             host_policies: Vec::new(),

@@ -102,6 +102,7 @@ impl<'a> Builder<'a> {
             suppressions: Vec::new(),
             tags: Vec::new(),
             captures: Vec::new(),
+            stops_logging: false,
             file_store: None,
         };
         Self {

@@ -78,6 +78,26 @@ impl DatasetTest {
     }
 }
 
+/// Whether the bytes at one place have a hash.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct DigestTest {
+    /// Its length tells MD5, SHA-256 and SHA-512 apart.
+    pub digest: Box<[u8]>,
+    pub length: u16,
+    pub offset: Value,
+    pub relative: bool,
+    pub negated: bool,
+}
+
+/// Whether a regex matches so many times.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CountTest {
+    pub source: Arc<RegexSource>,
+    pub least: u32,
+    /// A match counts only if its digits pass Luhn's check.
+    pub is_card: bool,
+}
+
 /// Says why a regex doesn't compile. The caller supplies it, since this crate has no regex engine.
 pub type RegexValidator = fn(&RegexSource) -> Result<(), String>;
 
@@ -235,6 +255,8 @@ pub enum Check {
         optional: bool,
     },
     Asn1(Box<Asn1>),
+    Digest(Box<DigestTest>),
+    Count(CountTest),
     /// An FTP `PORT` command names an address other than the sender's.
     FtpBounce,
     /// The Shannon entropy of `length` bytes (0: all that are left), in millionths of a bit for each byte.
@@ -261,8 +283,10 @@ impl Check {
             | Self::ByteExtract { read, .. }
             | Self::ByteMath { read, .. } => read.relative,
             Self::Asn1(asn1) => asn1.relative,
+            Self::Digest(test) => test.relative,
             Self::Ber { .. } => true,
             Self::Number(_)
+            | Self::Count(_)
             | Self::IsPast(_)
             | Self::Dataset(_)
             | Self::Member { .. }
@@ -279,6 +303,7 @@ impl Check {
                 return all_defined(&[content.start, content.length.unwrap_or(Value::ZERO)], *defined);
             }
             Self::BytesLeft { count, .. } => return all_defined(&[*count], *defined),
+            Self::Digest(test) => return all_defined(&[test.offset], *defined),
             Self::Base64 { then, .. } => return then.iter().all(|check| check.track_variables(defined)),
             Self::ByteTest { read, value, .. } | Self::ByteJump { read, then: value, .. } => {
                 (read, *value, 0)
@@ -314,6 +339,7 @@ impl Check {
     pub fn moves_cursor(&self) -> bool {
         match self {
             Self::Content(Content { negated, .. }) | Self::Regex { negated, .. } => !negated,
+            Self::Digest(test) => !test.negated,
             Self::ByteJump { .. } | Self::ByteExtract { .. } | Self::ByteMath { .. } | Self::Ber { .. } => {
                 true
             }
@@ -324,44 +350,4 @@ impl Check {
 
 fn all_defined(values: &[Value], defined: u64) -> bool {
     values.iter().all(|value| !matches!(value, Value::Variable(variable) if defined >> variable & 1 == 0))
-}
-
-/// A change made to a buffer before its checks see it.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Transform {
-    DotPrefix,
-    Lowercase,
-    Uppercase,
-    StripWhitespace,
-    CompressWhitespace,
-    UrlDecode,
-    Md5,
-    Sha1,
-    Sha256,
-    HeaderLowercase,
-    StripPseudoHeaders,
-    Xor(Box<[u8]>),
-    FromBase64 {
-        offset: usize,
-        length: usize,
-        skip_foreign: bool,
-        strict: bool,
-    },
-    /// Decompresses gzip, or else zlib's format, up to this many bytes.
-    Inflate {
-        is_gzip: bool,
-        most: usize,
-    },
-    /// The first capture group.
-    Capture(Arc<RegexSource>),
-    /// The registered domain, by the public suffix list.
-    Domain,
-    /// The public suffix.
-    Tld,
-    /// The values of the header lines of this lower-case name, joined by commas.
-    HeaderField(Box<[u8]>),
-    /// A URI up to its `?`.
-    UriPath,
-    /// A URI after its `?`.
-    UriQuery,
 }

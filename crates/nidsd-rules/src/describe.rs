@@ -74,6 +74,10 @@ impl Display for Check {
             Self::Dataset(test) => write!(f, "the test against the dataset `{}`", test.set.name),
             Self::Ber { tag, .. } => write!(f, "the search for the BER tag {tag:#04x}"),
             Self::Asn1(_) => f.write_str("asn1"),
+            Self::Digest(test) => {
+                write!(f, "the test of the hash of {} bytes at {}", test.length, test.offset)
+            }
+            Self::Count(test) => write!(f, "sd_pattern with a threshold of {}", test.least),
             Self::Entropy { .. } => f.write_str("entropy"),
             Self::Address(test) => test.fmt(f),
             Self::FtpBounce => f.write_str("ftpbounce"),
@@ -100,6 +104,8 @@ impl Display for Condition {
             Fact::IpVersion => compares(f, "the IP version"),
             Fact::VlanId(_) => compares(f, "a VLAN id"),
             Fact::VlanLayers => compares(f, "the number of VLAN tags"),
+            Fact::PacketNumber => compares(f, "the packet's number"),
+            Fact::IsElephant(_) => f.write_str("flow.elephant"),
             Fact::FlowAge => compares(f, "the flow's age"),
             Fact::FlowPackets(way) => compares(f, &format!("{} packet count", whose(way))),
             Fact::FlowBytes(way) => compares(f, &format!("{} byte count", whose(way))),

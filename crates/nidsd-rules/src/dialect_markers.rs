@@ -61,6 +61,7 @@ fn header_marker(header: &[&str]) -> Dialects {
         {
             Dialects::ANY
         }
+        [_, protocol, _, _, _, _, _] if protocol.contains(':') => Dialects::SURICATA,
         [_, _] => Dialects::SNORT3,
         [_, _, _, _, _, _, _] => Dialects::NOT_SNORT2,
         _ => Dialects::ANY,

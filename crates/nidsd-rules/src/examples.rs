@@ -2,7 +2,7 @@
 
 use nidsd_protocols::{Buffer, BufferKind, BufferSpec};
 
-use crate::keywords::{KeywordHelp, keywords};
+use crate::keywords::{KeywordHelp, keywords, why_unsupported};
 use crate::suggest::did_you_mean;
 use crate::syntax::RuleSyntax;
 
@@ -11,6 +11,9 @@ pub fn keyword(name: &str) -> Result<KeywordHelp, String> {
     let all = keywords();
     let found = all.iter().find(|keyword| keyword.names.iter().any(|own| own.eq_ignore_ascii_case(name)));
     found.cloned().ok_or_else(|| {
+        if let Some(reason) = why_unsupported(name) {
+            return reason;
+        }
         let names = all.iter().flat_map(|keyword| keyword.names.iter().copied());
         format!("`{name}` is no keyword that nidsd supports{}", did_you_mean(name, names))
     })

@@ -201,7 +201,7 @@ impl Rewriter<'_> {
 
     /// One keyword for each buffer that the rule's protocols fill, and for the payload.
     fn other_buffers(&self, rule: &Rule) -> impl Iterator<Item = Selector> {
-        let apps = rule.apps.or(rule.services);
+        let apps = rule.apps.map(nidsd_protocols::doh2::readable).or(rule.services);
         let fits = move |selector: &Selector| match selector.input {
             input if input == self.failed.input => false,
             Input::Buffer(buffer) => {

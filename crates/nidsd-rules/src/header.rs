@@ -8,6 +8,7 @@ use nidsd_types::{RangeSet, ip_protocol};
 
 use crate::blocking::Blocking;
 use crate::dialect::Dialect;
+use crate::hook::Hook;
 use crate::report::ParseError;
 use crate::rule::{Action, Header, Scope, Side};
 use crate::variables::{ListCache, Variables};
@@ -20,6 +21,7 @@ pub(crate) struct ParsedHeader {
     pub alerts: bool,
     pub header: Arc<Header>,
     pub apps: Option<ProtocolSet>,
+    pub hook: Option<Hook>,
     pub forced_scope: Option<Scope>,
     pub ip_version: Option<u64>,
     /// Suricata's `=>`: the rule reads both the request and the response.
@@ -98,7 +100,8 @@ impl HeaderParser {
         }
 
         let name = protocol.to_ascii_lowercase();
-        let (ip_protocols, apps) = match name.as_str() {
+        let (name, step) = name.split_once(':').unwrap_or((&name, "all"));
+        let (ip_protocols, apps) = match name {
             "ip" | "pkthdr" | "ipv4" | "ip4" | "ipv6" | "ip6" => (RangeSet::all(), None),
             "tcp" | "tcp-pkt" | "tcp-stream" => (protocols(&[ip_protocol::TCP]), None),
             "udp" => (protocols(&[ip_protocol::UDP]), None),
@@ -108,11 +111,18 @@ impl HeaderParser {
             "icmpv6" => (protocols(&[ip_protocol::ICMPV6]), None),
             "file" => (protocols(&[ip_protocol::TCP]), None),
             _ => {
-                let apps = ProtocolSet::named(&name).ok_or_else(|| {
+                let apps = ProtocolSet::named(name).ok_or_else(|| {
                     error_at(protocol, format!("the protocol `{protocol}` is not supported"))
                 })?;
                 (protocols(&[ip_protocol::TCP, ip_protocol::UDP]), Some(apps))
             }
+        };
+
+        let (hook, hook_scope) = match (step, apps) {
+            ("all", _) => (None, None),
+            ("flow_start", None) => (None, Some(Scope::FlowStart)),
+            ("pre_flow" | "pre_stream", None) => (None, Some(Scope::Packet)),
+            _ => (Some(Hook::named(apps, step).map_err(|reason| error_at(protocol, reason))?), None),
         };
 
         // Snort reads no ports in rules for protocols that have none.
@@ -140,10 +150,12 @@ impl HeaderParser {
             alerts: action != Action::PassPacket && !is_silent,
             header: Arc::new(Header { ip_protocols, source, destination, either_way: arrow == "<>" }),
             apps,
+            hook,
             forced_scope: [("tcp-pkt", Scope::Packet), ("tcp-stream", Scope::Stream)]
                 .iter()
                 .find(|row| row.0 == name)
-                .map(|row| row.1),
+                .map(|row| row.1)
+                .or(hook_scope),
             ip_version: name
                 .strip_prefix("ip")
                 .and_then(|version| version.trim_start_matches('v').parse().ok()),

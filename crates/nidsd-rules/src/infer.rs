@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use nidsd_protocols::{Buffer, HexCase, ProtocolSet, http};
+use nidsd_protocols::common::Extract;
+use nidsd_protocols::{Buffer, HexCase, ProtocolSet, doh2, http};
 use nidsd_types::{Direction, Directions};
 
 use crate::blocking::Extent;
@@ -23,9 +24,23 @@ pub(crate) fn infer(rule: &mut Rule, header: &ParsedHeader) -> Lowered {
     if rule.dialect == Dialect::Snort3 {
         apply_snort3_http(rule);
     }
+    if let Some(hook) = header.hook {
+        hook.apply(rule);
+    }
+    if rule.stops_logging && !rule.reads_transactions() {
+        return Err("`config` needs a protocol's buffer, which picks the transaction".into());
+    }
     rule.sections.iter_mut().for_each(fold_hex_digits);
     check_variable_order(&rule.sections)?;
     infer_directions(rule, header)?;
+    // Only `doh2` has buffers of both HTTP and DNS.
+    if rule.apps == ProtocolSet::named("doh2") && rule.buffer_protocols().is_empty() {
+        for section in &mut rule.sections {
+            if let Input::Buffer(buffer) = &mut section.input {
+                *buffer = doh2::beside_dns(*buffer);
+            }
+        }
+    }
     check_protocols(rule)?;
     let is_address_only = is_address_only(rule, header);
     rule.scope = header.forced_scope.unwrap_or_else(|| match is_address_only && !header.negates_address {
@@ -100,7 +115,11 @@ fn fold_hex_digits(section: &mut Section) {
 
 /// An HTTP buffer implies `service:http`, and then bare content means the message's body.
 fn apply_snort3_http(rule: &mut Rule) {
-    if !rule.sections.iter().any(|section| section.input.buffer().and_then(Buffer::owner) == Some(HTTP)) {
+    let is_of_http = |section: &Section| {
+        section.input.buffer().and_then(Buffer::owner) == Some(HTTP)
+            || matches!(section.extract(), Some(Extract::Parameter | Extract::Trailers))
+    };
+    if !rule.sections.iter().any(is_of_http) {
         return;
     }
     if rule.apps.is_none() && rule.services.is_none() {
@@ -164,7 +183,9 @@ fn infer_directions(rule: &mut Rule, header: &ParsedHeader) -> Lowered {
 
 fn check_protocols(rule: &Rule) -> Lowered {
     let protocols = rule.buffer_protocols();
-    match !rule.reads_transactions() || !protocols.intersection(rule.apps.unwrap_or(protocols)).is_empty() {
+    match !rule.reads_transactions()
+        || !protocols.intersection(rule.apps.map_or(protocols, doh2::readable)).is_empty()
+    {
         true => Ok(()),
         false => Err("the rule's protocol and buffers belong to different protocols".into()),
     }

@@ -43,8 +43,14 @@ pub(crate) fn lower_options(
 fn why_unknown(name: &str) -> String {
     static NAMES: LazyLock<Vec<&str>> =
         LazyLock::new(|| keywords::keywords().into_iter().flat_map(|keyword| keyword.names).collect());
+    if let Some(reason) = keywords::why_unsupported(name) {
+        return reason;
+    }
     match nearest(name, NAMES.iter().copied()).filter(|_| name.len() > 4) {
         Some((1, meant)) => format!("the keyword `{name}` is misspelt{}", did_you_mean(name, [meant])),
-        near => keywords::why_unsupported(name) + &did_you_mean(name, near.map(|(_, meant)| meant)),
+        near => {
+            let hint = did_you_mean(name, near.map(|(_, meant)| meant));
+            format!("the keyword `{name}` is not supported (`nidsd keywords` lists those that are){hint}")
+        }
     }
 }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use nidsd_packet::Transport;
+use nidsd_protocols::common::{EXTRACT, Extract};
 use nidsd_protocols::{Buffer, ProtocolSet};
 use nidsd_types::{Direction, Directions, Endpoint, Mark, PacketEvent, RangeSet, Signature};
 
 use crate::blocking::{Blocking, RateFilter};
-use crate::check::{Check, Comparison, Transform};
+use crate::check::{Check, Comparison};
 use crate::dialect::Dialect;
 use crate::report::Location;
+use crate::transform::Transform;
 
 #[derive(Clone, Debug)]
 pub struct Rule {
@@ -40,6 +42,8 @@ pub struct Rule {
     pub suppressions: Vec<Suppression>,
     pub tags: Vec<Tag>,
     pub captures: Vec<Capture>,
+    /// A match keeps its transaction out of the protocol's log.
+    pub stops_logging: bool,
     /// `filestore`.
     pub file_store: Option<FileStoring>,
 }
@@ -164,6 +168,7 @@ impl Eq for HeaderField {}
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
     PayloadSize,
+    PacketNumber,
     Header(&'static HeaderField),
     IpVersion,
 
@@ -186,6 +191,7 @@ pub enum Fact {
     /// With both directions, either may satisfy the condition.
     FlowPackets(Directions),
     FlowBytes(Directions),
+    IsElephant(Directions),
     /// Sequence numbers used so far, the SYN's included.
     StreamSize(Directions),
     /// The protocol's place in the registry, or one of the three constants here.
@@ -210,6 +216,7 @@ impl Fact {
                 | FlowAge
                 | FlowPackets(_)
                 | FlowBytes(_)
+                | IsElephant(_)
                 | StreamSize(_)
                 | AppProtocol
                 | FirstAppProtocol
@@ -258,6 +265,13 @@ pub struct Section {
 }
 
 impl Section {
+    /// The kind of extracted value that it reads.
+    pub fn extract(&self) -> Option<Extract> {
+        let Some(Transform::After { prefix, .. }) = self.transforms.first() else { return None };
+        let is_extracted = self.input == Input::Buffer(Buffer::common(EXTRACT));
+        Extract::ALL.into_iter().find(|&kind| is_extracted && prefix.starts_with(&[kind as u8]))
+    }
+
     pub(crate) fn new(input: Input) -> Self {
         Self { input, side: None, transforms: Vec::new(), checks: Vec::new(), passes_if_absent: false }
     }

@@ -53,6 +53,8 @@ pub struct FlowSummary {
     pub server_protocol: Option<AppProtocol>,
     /// How many transactions its protocol had.
     pub transactions: u32,
+    /// One end sent at the rate of an elephant.
+    pub is_elephant: bool,
     /// Its bytes were in no protocol that nidsd knows.
     pub is_unrecognised: bool,
     /// A `pass` rule ended its inspection.

@@ -183,6 +183,9 @@ packet_events! {
     "applayer_" {
         ProtocolsDiffer "mismatch_protocol_both_directions",
         ServerSpeaksFirst "wrong_direction_first_data",
+        OneSideUnrecognised "detect_protocol_only_one_direction",
+        NoTlsAfterStartTls "no_tls_after_starttls",
+        OtherProtocolAfterStartTls "unexpected_protocol",
     }
     "stream." {
         HandshakeAckFromServer "3whs_ack_in_wrong_dir",

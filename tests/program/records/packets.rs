@@ -88,6 +88,10 @@ fn arp_is_logged_with_its_vlan_and_without_a_flow() {
     });
     let members = ["/arp", "/vlan", "/pcap_cnt", "/flow_id", "/src_ip"];
     assert_eq!(rows(&scan(&capture, "", "--log arp"), "arp", &members), json!([[arp, [7], 7, null, null]]));
+
+    let ends = ["192.0.2.1", "192.0.2.2"].map(|it| it.parse().unwrap());
+    let in_gre = Capture::of([wire::ip(ends[0], ends[1], 47, &[&[0, 0, 8, 6], &request[..]].concat())]);
+    assert_eq!(rows(&scan(&in_gre, "", "--log arp"), "arp", &["/arp"]), json!([[arp]]));
 }
 
 #[test]

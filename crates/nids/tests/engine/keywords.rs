@@ -49,6 +49,18 @@ const ON_PAYLOADS: &[(Dialect, &str, &[u8], &[u8])] = &[
     (Snort2, "asn1:oversize_length 100, absolute_offset 0;", b"\x04\x81\x80", b"\x04\x01a"),
     (Suricata, "entropy:offset 1, bytes 4, value 1.5-2.1;", b"aabcd", b"aaabbcd"),
     (Suricata, r#"content:"|0d,0a|"; rev:1.1; priority:300;"#, b"\r\n", b"\r,\n"),
+    (Snort3, r#"content:"ab", width 16, endian little, nocase;"#, b"-A\0b\0", b"\0a\0b"),
+    (Snort3, r#"content:"ab", depth 8, width 32;"#, b"\0\0\0a\0\0\0b", b"-\0\0\0a\0\0\0b"),
+    (Snort3, r#"content:"k"; md5:"900150983cd24fb0d6963f7d28e17f72", length 3, offset 1, relative; content:"!", within 1;"#, b"k-k=abc!", b"k=abd!"),
+    (Snort3, r#"content:"k"; sha256:!"|ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad|", length 3, relative;"#, b"kabd", b"kabc"),
+    (Snort3, r#"sha512:"ddaf35a193617abacc417349ae20413112e6fa4e89a97ea20a9eeee64b55d39a2192992a274fc1a836ba3c23a3feebbd454d4423643ce80e2a9ac94fa54ca49f", length 3;"#, b"abc", b"-abc"),
+    (Snort3, r#"sd_pattern:"credit_card", threshold 2;"#, b"4111 1111 1111 1111, 378282246310005", b"4111111111111111 4111111111111112"),
+    (Snort3, r#"sd_pattern:"us_social";"#, b"n: 219-09-9999.", b"n: 666-09-9999."),
+    (Snort3, r#"sd_pattern:"us_social_nodashes";"#, b"n: 219099999.", b"n: 2190999990."),
+    (Snort3, r#"sd_pattern:"email";"#, b"to a.b@c.example;", b"to @c.example"),
+    (Snort3, r#"sd_pattern:"us_phone";"#, b"call (202) 555-0143", b"call 102-555-0143"),
+    (Snort3, r#"sd_pattern:"x\d", threshold 3;"#, b"x1x2x3", b"x1x2x"),
+    (Snort3, "cvs:invalid-entry;", b"Entry /a/1.1/=/k/\n", b"Entry /a/1.1///\nEntry /b/1/+=/k/t\n"),
     (Snort2, "ftpbounce;", b"PORT 10,0,0,2,4,1\r\n", b"PORT 10,0,0,1,4,1\r\n"),
     (Suricata, r#"requires:version >= 7; prefilter; alert; content:"a";"#, b"a", b"b"),
 ];
@@ -58,7 +70,7 @@ const REQUEST: &str = "POST /a/../b%20c.PHP?q=YWJj HTTP/1.1\r\nHost: WWW.Example
 const RESPONSE_HEADERS: &str = "Server: s1\r\nContent-Disposition: attachment; filename=Setup.exe\r\n";
 
 /// Options with `{}` in them, a value for it that matches, and one that doesn't.
-type Choice = (Dialect, &'static str, &'static str, &'static str);
+pub type Choice = (Dialect, &'static str, &'static str, &'static str);
 
 #[rustfmt::skip]
 const ON_HTTP: &[Choice] = &[
@@ -135,6 +147,8 @@ const ON_PACKETS: &[Choice] = &[
     (Suricata, "window:{};", "8192", "!8192"),
     (Suricata, "tcp.mss:{};", "1460", "536"),
     (Suricata, "tcp.wscale:{};", "7", "8"),
+    (Snort3, "mss:1460; wscale:{};", "7", "8"),
+    (Snort3, "urg:{};", "0", ">0"),
     (Suricata, "itype:8; icode:{};", "3", "0"),
     (Suricata, "icmp_id:{};", "5", "6"),
     (Suricata, "icmp_seq:{};", "6", "5"),
@@ -189,14 +203,15 @@ const TESTED_ELSEWHERE: &str = "msg sid gid rev classtype priority metadata refe
     session resp react replace filestore tls.store bypass stream_reassemble dataset flowbits flowint xbits hostbits \
     threshold detection_filter engine-event datarep iprep geoip rpc gunzip zlib_deflate \
     filemd5 filesha1 filesha256 filesize filemagic file_type ftp.reply_received frame http2.settings \
-    tls_cert_valid tls_cert_expired modbus dnp3_ind dnp3_obj cip_service cip_req cip_rsp enip_req enip_rsp";
+    mqtt.flags mqtt.connect.flags websocket.flags \
+    app-layer-state config flow.elephant nfq_set_mark vba_data tls_cert_valid tls_cert_expired modbus dnp3_ind dnp3_obj cip_service cip_req cip_rsp enip_req enip_rsp";
 
 #[track_caller]
 fn fires(dialect: Dialect, options: &str, capture: &Capture) -> bool {
     !sids_in(dialect, &rule(options), capture).is_empty()
 }
 
-fn check(choices: &[Choice], capture: &Capture) {
+pub fn check(choices: &[Choice], capture: &Capture) {
     let is_wrong = |&&(dialect, options, yes, no): &&Choice| {
         [yes, no].map(|value| fires(dialect, &options.replace("{}", value), capture)) != [true, false]
     };
@@ -233,6 +248,7 @@ fn on_packets() {
     let mut capture = Capture::of([
         wire::tcp(client(), server(80), [11, 22], SYN | PSH, b""),
         wire::tcp(client(), server(81), [11, 22], wire::RST, b""),
+        wire::tcp(client(), server(82), [11, 22], wire::ACK | 0x20, b""),
         wire::icmp(a, b, [8, 3], &[0, 5, 0, 6]),
         wire::icmp(b, b, [0, 1], &[0; 4]),
         wire::icmp(v6[0].ip(), v6[1].ip(), [2, 0], &[0, 0, 5, 0]),
@@ -318,7 +334,7 @@ fn on_other_protocols() {
 /// `nidsd-protocols` tests what each buffer holds.
 #[test]
 fn every_keyword_has_a_test_and_every_buffer_loads() {
-    let choices = [ON_HTTP, ON_PACKETS, ON_OTHER_PROTOCOLS].concat();
+    let choices = [ON_HTTP, ON_PACKETS, ON_OTHER_PROTOCOLS, crate::snort3_options::ON_MESSAGES].concat();
     let options = ON_PAYLOADS.iter().map(|row| row.1).chain(choices.iter().map(|row| row.1));
     let names =
         options.flat_map(|options| options.split(';')).filter_map(|option| option.trim().split(':').next());

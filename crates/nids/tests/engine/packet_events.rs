@@ -2,7 +2,7 @@
 //! each event that they find.
 
 use nids::Direction::{ToClient, ToServer};
-use nidsd_testkit::messages::{http_get, http_response};
+use nidsd_testkit::messages::{http_get, http_response, tls_client_hello};
 use nidsd_testkit::traffic::{Capture, end};
 use nidsd_testkit::wire::{self, ACK, FIN, PSH, RST, SYN};
 
@@ -93,6 +93,22 @@ fn ends_that_disagree_on_the_protocol() {
         &talk(&[&request[..], b"SSH-2.0-x\r\n"]),
     );
     raises("app-layer-event:applayer_wrong_direction_first_data;", &talk(&[&b""[..], &response]));
+    raises(
+        "app-layer-event:applayer_detect_protocol_only_one_direction;",
+        &talk(&[&request[..], &[0xee; 20]]),
+    );
+}
+
+#[test]
+fn starttls_must_lead_to_tls() {
+    let then = |bytes: &[u8]| {
+        talk(&[&b""[..], b"220 hi\r\n", b"EHLO a\r\n", b"250 ok\r\n", b"STARTTLS\r\n", b"220 go\r\n", bytes])
+    };
+    let options =
+        ["no_tls_after_starttls", "unexpected_protocol"].map(|it| format!("app-layer-event:applayer_{it};"));
+    let rules = numbered("tcp", &options.each_ref().map(String::as_str));
+    let openings = [vec![0xee; 20], http_get("h", "/", ""), tls_client_hello("a.example")];
+    assert_eq!(openings.map(|it| sids(&rules, &then(&it))), [vec![1], vec![2], vec![]]);
 }
 
 #[test]

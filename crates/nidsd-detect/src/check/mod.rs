@@ -5,6 +5,7 @@
 mod ber;
 mod bounds;
 mod find;
+mod http;
 mod number;
 mod program;
 mod retries;
@@ -14,7 +15,7 @@ mod transform;
 use std::ops::Range;
 use std::sync::Arc;
 
-use nidsd_rules::{Check, DatasetTest, RegexSource, Value};
+use nidsd_rules::{Check, DatasetTest, RegexSource, Transform, Value};
 use nidsd_types::{Address, Timestamp};
 
 use crate::regex::{LimitReached, Regexes};
@@ -176,9 +177,24 @@ impl Checker {
         if section.head.transforms.is_empty() {
             return self.run(section.code(), bytes, 0).ok();
         }
-        let transformed = self.transformed(section, bytes);
-        let reach = self.run(section.code(), &transformed, 0).ok();
-        self.spare_buffers.push(transformed);
+        self.transformed_section(section, bytes)
+    }
+
+    #[inline(never)]
+    fn transformed_section(&mut self, section: Routine<'_>, bytes: &[u8]) -> Option<usize> {
+        let reach = match &*section.head.transforms {
+            // These values may be long, and most lack the prefix, so they are not copied.
+            [Transform::After { prefix, nocase }] => transform::after(bytes, prefix, *nocase)
+                .and_then(|rest| self.run(section.code(), rest, 0).ok()),
+            _ => {
+                let mut buffer = self.spare_buffers.pop().unwrap_or_default();
+                let reach = self
+                    .transform(section, bytes, &mut buffer)
+                    .and_then(|()| self.run(section.code(), &buffer, 0).ok());
+                self.spare_buffers.push(buffer);
+                reach
+            }
+        };
         self.unfinished.add(Unfinished::BYTES);
         reach.map(|_| bytes.len())
     }
@@ -231,15 +247,22 @@ impl Checker {
         Ok(reach.max(span.end))
     }
 
+    /// Empty if the value lacks the part that the section picks.
     pub fn transformed(&mut self, section: Routine<'_>, bytes: &[u8]) -> Vec<u8> {
         let mut buffer = self.spare_buffers.pop().unwrap_or_default();
-        buffer.clear();
-        buffer.extend_from_slice(bytes);
-        for step in &section.head.transforms {
-            self.regex_limits_reached +=
-                u64::from(transform::apply(step, &mut buffer, &mut self.regexes).is_err());
+        if self.transform(section, bytes, &mut buffer).is_none() {
+            buffer.clear();
         }
         buffer
+    }
+
+    fn transform(&mut self, section: Routine<'_>, bytes: &[u8], buffer: &mut Vec<u8>) -> Option<()> {
+        bytes.clone_into(buffer);
+        for step in &section.head.transforms {
+            self.regex_limits_reached +=
+                u64::from(transform::apply(step, buffer, &mut self.regexes)?.is_err());
+        }
+        Some(())
     }
 
     fn value(&self, value: Value) -> i64 {

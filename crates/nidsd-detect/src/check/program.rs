@@ -323,6 +323,7 @@ fn tied_to_start(checks: &[Check]) -> impl Iterator<Item = &Check> {
             }
             Check::Regex { source, .. } => counts_from_start && is_anchored(source),
             Check::ByteJump { from: nidsd_rules::JumpFrom::Start, .. } => true,
+            Check::Count(_) => false,
             _ => counts_from_start,
         }
     };
@@ -344,8 +345,9 @@ fn needs(checks: &[Check], transforms: &[Transform]) -> u8 {
     let ties = tied_to_start(checks).fold(0, |needs, check| needs | of_tie(check));
     let negation = if checks.iter().any(negates_from_start) { known::BEFORE } else { 0 };
     let whole = if transforms.iter().any(needs_whole_value) { known::START | known::END } else { 0 };
-    let inflates = transforms.iter().any(|it| matches!(it, Transform::Inflate { .. }));
-    ties | negation | whole | if inflates { known::START } else { 0 }
+    let needs_start =
+        transforms.iter().any(|it| matches!(it, Transform::Inflate { .. } | Transform::Slice { .. }));
+    ties | negation | whole | if needs_start { known::START } else { 0 }
 }
 
 /// Whether a check that passes could be undone by bytes anywhere before the buffer.
@@ -358,6 +360,11 @@ fn negates_from_start(check: &Check) -> bool {
 fn needs_whole_value(transform: &Transform) -> bool {
     matches!(
         transform,
-        Transform::Md5 | Transform::Sha1 | Transform::Sha256 | Transform::Domain | Transform::Tld
+        Transform::Md5
+            | Transform::Sha1
+            | Transform::Sha256
+            | Transform::Domain
+            | Transform::Tld
+            | Transform::TrueClient
     )
 }

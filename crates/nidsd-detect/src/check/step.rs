@@ -3,7 +3,8 @@
 use std::net::Ipv4Addr;
 
 use nidsd_protocols::ValueInfo;
-use nidsd_rules::{ByteRead, Check, DatasetTest, JumpFrom, MathOperator};
+use nidsd_rules::{ByteRead, Check, CountTest, DatasetTest, JumpFrom, MathOperator};
+use sha2::Digest;
 
 use super::program::{Code, Op};
 use super::{Checker, DatasetValue, Unfinished, ber, number, transform};
@@ -78,6 +79,21 @@ impl Checker {
             self.dataset_contexts.push((key.clone(), context));
         }
         passes
+    }
+
+    fn occurs_often(&mut self, test: &CountTest, bytes: &[u8]) -> bool {
+        let (mut from, mut count) = (0, 0);
+        while count < test.least && from <= bytes.len() {
+            let found = match self.bounds.lacks_end() {
+                true => self.regexes.find_in_prefix(&test.source, bytes, from),
+                false => self.regexes.find(&test.source, bytes, from),
+            };
+            let Some(found) = self.unless_stopped(found).flatten() else { break };
+            let counts = !test.is_card || passes_luhn(&bytes[found.clone()]);
+            count += u32::from(counts);
+            from = if counts { found.end.max(found.start + 1) } else { found.start + 1 };
+        }
+        count >= test.least
     }
 
     #[inline(never)]
@@ -160,6 +176,17 @@ impl Checker {
             Check::Asn1(asn1) => {
                 ber::is_malformed(asn1, bytes.get(base.checked_add_signed(asn1.offset as isize)?..)?)
             }
+            Check::Digest(test) => {
+                let start = base.checked_add_signed(self.value(test.offset).try_into().ok()?)?;
+                let text = bytes.get(start..).and_then(|rest| rest.get(..test.length.into()));
+                self.retries.add_regex(text.map_or(0, <[u8]>::len));
+                match (text.map(|text| has_digest(text, &test.digest)), test.negated) {
+                    (Some(true), false) => return Some(start + usize::from(test.length)),
+                    (None, negated) => negated && !self.bounds.lacks_end(),
+                    (Some(is_same), negated) => negated && !is_same,
+                }
+            }
+            Check::Count(test) => self.occurs_often(test, bytes),
             Check::FtpBounce => {
                 port_command_address(bytes).is_some_and(|named| Some(named.to_bits()) != self.sender.as_v4())
             }
@@ -178,6 +205,20 @@ fn calculate(left: u64, operator: MathOperator, right: u64) -> Option<u64> {
         MathOperator::ShiftLeft => Some(left.checked_shl(shift).unwrap_or(0)),
         MathOperator::ShiftRight => Some(left.checked_shr(shift).unwrap_or(0)),
     }
+}
+
+fn has_digest(text: &[u8], digest: &[u8]) -> bool {
+    match digest.len() {
+        16 => md5::Md5::digest(text)[..] == *digest,
+        32 => sha2::Sha256::digest(text)[..] == *digest,
+        _ => sha2::Sha512::digest(text)[..] == *digest,
+    }
+}
+
+fn passes_luhn(text: &[u8]) -> bool {
+    let digits = text.iter().rev().filter_map(|&byte| char::from(byte).to_digit(10));
+    let products = digits.zip([1, 2].into_iter().cycle()).map(|(digit, weight)| digit * weight);
+    products.map(|product| product / 10 + product % 10).sum::<u32>().is_multiple_of(10)
 }
 
 /// In millionths of a bit for each byte.

@@ -4,18 +4,20 @@ use std::io::Read;
 use std::ops::Range;
 
 use flate2::bufread::{GzDecoder, ZlibDecoder};
+use nidsd_packet::gtp_element;
 use nidsd_rules::Transform;
 use sha2::Digest;
 
+use super::http;
 use crate::regex::{LimitReached, Regexes};
 
+/// `None` if the value lacks the part that the transform picks.
 pub(super) fn apply(
     transform: &Transform,
     bytes: &mut Vec<u8>,
     regexes: &mut Regexes,
-) -> Result<(), LimitReached> {
+) -> Option<Result<(), LimitReached>> {
     let is_space = |byte: &u8| matches!(byte, b' ' | b'\t'..=b'\r');
-    let query_start = |uri: &[u8]| memchr::memchr(b'?', uri);
     match transform {
         Transform::DotPrefix => bytes.insert(0, b'.'),
         Transform::Lowercase => bytes.make_ascii_lowercase(),
@@ -24,7 +26,7 @@ pub(super) fn apply(
         Transform::CompressWhitespace => {
             bytes.dedup_by(|later, earlier| is_space(later) && is_space(earlier))
         }
-        Transform::UrlDecode => url_decode(bytes),
+        Transform::UrlDecode => url_decode(bytes, b' '),
         Transform::Md5 => *bytes = md5::Md5::digest(&bytes).to_vec(),
         Transform::Sha1 => *bytes = sha1::Sha1::digest(&bytes).to_vec(),
         Transform::Sha256 => *bytes = sha2::Sha256::digest(&bytes).to_vec(),
@@ -56,25 +58,49 @@ pub(super) fn apply(
             *bytes = inflated;
         }
         Transform::Capture(source) => {
-            if let Some(group) = regexes.first_group(source, bytes)? {
-                keep(bytes, group);
-            }
+            return Some(
+                regexes
+                    .first_group(source, bytes)
+                    .map(|group| group.into_iter().for_each(|it| keep(bytes, it))),
+            );
         }
         Transform::Domain => keep_last(bytes, |name| psl::domain(name).map(|domain| domain.as_bytes().len())),
         Transform::Tld => keep_last(bytes, |name| psl::suffix(name).map(|suffix| suffix.as_bytes().len())),
         Transform::HeaderField(name) => {
-            let value = |line| {
-                let (found, value) = <[u8]>::split_at_checked(line, name.len())?;
-                value.strip_prefix(b":").filter(|_| found.eq_ignore_ascii_case(name)).map(<[u8]>::trim_ascii)
-            };
-            *bytes = lines(bytes).filter_map(value).collect::<Vec<_>>().join(&b',');
+            let values = Vec::from_iter(http::values(bytes, name));
+            *bytes = Some(values.join(&b',')).filter(|_| !values.is_empty())?;
         }
-        Transform::UriPath => bytes.truncate(query_start(bytes).unwrap_or(usize::MAX)),
-        Transform::UriQuery => {
-            keep_last(bytes, |uri| Some(query_start(uri).map_or(0, |at| uri.len() - at - 1)))
+        &Transform::UriPart(part) => {
+            let range = http::uri_part(bytes, part)?;
+            keep(bytes, range);
         }
+        Transform::PercentDecode => url_decode(bytes, b'+'),
+        Transform::After { prefix, nocase } => {
+            let start = bytes.len() - after(bytes, prefix, *nocase)?.len();
+            bytes.drain(..start);
+        }
+        &Transform::Slice { start, end } => {
+            let range = Some(start..end.min(bytes.len())).filter(|it| !it.is_empty())?;
+            keep(bytes, range);
+        }
+        Transform::TrueClient => *bytes = http::true_client(bytes)?.into(),
+        &Transform::GtpElement(kind) => {
+            let range = gtp_element(bytes, kind)?;
+            keep(bytes, range);
+        }
+        &Transform::Measure(measure) => *bytes = (http::measure(bytes, measure) as u64).to_be_bytes().into(),
+        Transform::Decimal => {
+            let digits = Some(&bytes[..]).filter(|it| it.iter().all(u8::is_ascii_digit))?;
+            *bytes = std::str::from_utf8(digits).ok()?.parse::<u64>().ok()?.to_be_bytes().into();
+        }
+        &Transform::Byte(at) => *bytes = u64::from(*bytes.get(at)?).to_be_bytes().into(),
     }
-    Ok(())
+    Some(Ok(()))
+}
+
+pub(super) fn after<'a>(bytes: &'a [u8], prefix: &[u8], nocase: bool) -> Option<&'a [u8]> {
+    let (start, rest) = bytes.split_at_checked(prefix.len())?;
+    (start == prefix || (nocase && start.eq_ignore_ascii_case(prefix))).then_some(rest)
 }
 
 fn lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -92,7 +118,8 @@ fn keep_last(bytes: &mut Vec<u8>, length: impl Fn(&[u8]) -> Option<usize>) {
     keep(bytes, end - length..end);
 }
 
-fn url_decode(bytes: &mut Vec<u8>) {
+/// `plus` is what a `+` becomes.
+fn url_decode(bytes: &mut Vec<u8>, plus: u8) {
     let digit = |byte: u8| char::from(byte).to_digit(16).map(|digit| digit as u8);
     let (mut read, mut written) = (0, 0);
     while read < bytes.len() {
@@ -100,7 +127,7 @@ fn url_decode(bytes: &mut Vec<u8>) {
             [b'%', high, low, ..] if let (Some(high), Some(low)) = (digit(high), digit(low)) => {
                 (high << 4 | low, 3)
             }
-            [b'+', ..] => (b' ', 1),
+            [b'+', ..] => (plus, 1),
             _ => (bytes[read], 1),
         };
         bytes[written] = byte;

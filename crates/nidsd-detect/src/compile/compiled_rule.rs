@@ -71,6 +71,7 @@ impl CompiledRule {
         let checks = || rule.sections.iter().flat_map(|section| &section.checks);
         let spans_flows = !rule.host_bits.is_empty()
             || rule.tests_changing_dataset()
+            || rule.stops_logging
             || rule.file_store.is_some()
             || !rule.tags.is_empty();
         let uses_variables = checks().any(|check| check.reads_variables() || check.leaves_values());

@@ -279,8 +279,11 @@ fn before_transforms<'a>(
             Transform::Capture(_)
             | Transform::Domain
             | Transform::Tld
-            | Transform::UriPath
-            | Transform::UriQuery => Some((bytes, Position::Anywhere)),
+            | Transform::UriPart(_)
+            | Transform::After { .. }
+            | Transform::Slice { .. }
+            | Transform::TrueClient
+            | Transform::GtpElement(_) => Some((bytes, Position::Anywhere)),
             Transform::HeaderField(_) if !bytes.contains(&b',') => Some((bytes, Position::Anywhere)),
             _ => None,
         },

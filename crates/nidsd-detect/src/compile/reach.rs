@@ -82,6 +82,7 @@ fn extent(check: &Check) -> [Distance; 2] {
         Check::ByteTest { read, .. } | Check::ByteExtract { read, .. } | Check::ByteMath { read, .. } => {
             number(read)
         }
+        Check::Digest(test) => window(test.offset.constant(), Some(test.length.into())),
         Check::BytesLeft { count, extra, .. } => {
             window(Some(0), count.constant().map(|it| it.saturating_add(i64::from(*extra) + 1)))
         }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use nidsd_automaton::{CompileError, Layout, PatternSet};
 use nidsd_packet::Packet;
+use nidsd_protocols::common::Extract;
 use nidsd_protocols::{BufferSet, ProtocolId, common};
-use nidsd_rules::{Action, Fact, Rule, Scope};
+use nidsd_rules::{Action, Fact, Rule, Scope, Section};
 use nidsd_types::{Direction, Endpoint, prefetch};
 
 use super::addresses::{ListedRules, Lists};
@@ -38,6 +39,8 @@ pub struct Ruleset {
     pub(crate) has_mixed_rules: bool,
 
     tests_checksums: bool,
+    tests_elephants: bool,
+    extracts: Vec<Extract>,
     /// The types of frame that rules read.
     pub(crate) frame_types: WordsRead,
     pub(crate) protocol_events: WordsRead,
@@ -119,6 +122,8 @@ impl Ruleset {
             tests_events: facts().any(|fact| matches!(fact, Fact::Event(_))),
             frame_types: WordsRead::new(&rules, common::FRAME_TYPE),
             protocol_events: WordsRead::new(&rules, common::EVENT),
+            tests_elephants: facts().any(|fact| matches!(fact, Fact::IsElephant(_))),
+            extracts: rules.iter().flat_map(|it| &it.rule.sections).filter_map(Section::extract).collect(),
             tests_checksums: facts()
                 .any(|fact| matches!(fact, Fact::IpChecksumIsRight | Fact::TransportChecksumIsRight)),
             watched,
@@ -142,6 +147,15 @@ impl Ruleset {
     /// Whether some rule asks for an anomaly of a packet.
     pub fn tests_events(&self) -> bool {
         self.tests_events
+    }
+
+    /// Whether some rule reads what is extracted in this way.
+    pub fn reads_extract(&self, kind: Extract) -> bool {
+        self.extracts.contains(&kind)
+    }
+
+    pub fn tests_elephants(&self) -> bool {
+        self.tests_elephants
     }
 
     pub fn tests_checksums(&self) -> bool {

@@ -33,6 +33,8 @@ pub(super) fn any_value(fact: Fact, context: &MatchContext<'_>, mut test: impl F
             return context.job.protocol == ip_protocol::TCP
                 && either(directions, flow.stream_sizes.map(u64::from));
         }
+        Fact::IsElephant(directions) => return either(directions, flow.is_elephant.map(u64::from)),
+        Fact::PacketNumber => context.packet.map(|_| context.stamp.packet_number),
         Fact::FlowAge => Some(flow.age_seconds.into()),
         Fact::AppProtocol => Some(protocol(flow.app, flow.unrecognised)),
         Fact::FirstAppProtocol => Some(protocol(flow.first_app, flow.unrecognised)),

@@ -101,9 +101,17 @@ impl<'a> DetectContext<'a, '_> {
         if !has_flow {
             self.log_arp(frame);
         }
+        let unlogged = if first_finding < self.evaluator.findings.len() {
+            self.stop_logging(first_finding)
+        } else {
+            Vec::new()
+        };
         if has_logged_message {
             let plan = self.reporting_plan;
-            for (part, record) in self.messages(steps, |part| plan.logs.protocols.contains(part.protocol)) {
+            let is_logged = |part: &Part| {
+                plan.logs.protocols.contains(part.protocol) && !unlogged.contains(&part.transaction)
+            };
+            for (part, record) in self.messages(steps, is_logged) {
                 self.log_transaction(part.protocol, part.direction, part.transaction, record);
             }
         }
@@ -122,6 +130,23 @@ impl<'a> DetectContext<'a, '_> {
             let of_packet = if has_captured { self.take_captures() } else { Vec::new() };
             self.describe_flow(first_finding, has_flow, &of_packet);
         }
+    }
+
+    /// Takes the transactions that `config` rules have matched out of the log, and returns them.
+    fn stop_logging(&mut self, first_finding: usize) -> Vec<u64> {
+        let transaction = |finding: &Finding| match (&finding.event, finding.conditional_rule()) {
+            (Event::Alert(alert), Some(rule)) if rule.stops_logging => alert.context.transaction,
+            _ => None,
+        };
+        let unlogged =
+            Vec::from_iter(self.evaluator.findings[first_finding..].iter().filter_map(transaction));
+        for transaction in &unlogged {
+            let entries = self.flow.tx_log.entries.iter_mut();
+            entries
+                .filter(|entry| entry.transaction == *transaction)
+                .for_each(|entry| entry.is_logged = true);
+        }
+        unlogged
     }
 
     /// The records of those of a job's parts that are whole messages. Flows need not keep these.

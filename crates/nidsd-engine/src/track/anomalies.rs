@@ -11,6 +11,9 @@ use super::flow_context::FlowContext;
 use super::tracker::Tracker;
 use crate::PacketMeta;
 
+/// Fewer bytes may be too few to show a protocol.
+const SHORTEST_OPENING: usize = 16;
+
 /// It lies apart from the flows, so that they are no larger while no one asks.
 #[derive(Default)]
 pub(super) struct AnomalyWatch {
@@ -24,6 +27,7 @@ struct Connection {
     monitor: TcpMonitor,
     /// By side, once it has sent its first bytes, the protocol that they show.
     openings: [Option<Option<ProtocolId>>; 2],
+    has_checked_upgrade: bool,
 }
 
 impl AnomalyWatch {
@@ -57,7 +61,36 @@ impl AnomalyWatch {
     }
 }
 
+fn is_one_of(protocol: ProtocolId, names: &[&str]) -> bool {
+    names.iter().any(|name| ProtocolSet::named(name).is_some_and(|it| it.contains(protocol)))
+}
+
 impl Connection {
+    /// What is wrong with the client's first bytes after its protocol has handed the flow over.
+    fn check_upgrade(
+        &mut self,
+        parsing: &Config,
+        packet: &Packet<'_>,
+        before: ProtocolId,
+    ) -> Option<PacketEvent> {
+        // HTTP's CONNECT may lead to any protocol.
+        if std::mem::replace(&mut self.has_checked_upgrade, true) || is_one_of(before, &["http1"]) {
+            return None;
+        }
+        match Session::protocol_of(
+            parsing,
+            nidsd_protocols::Transport::Tcp,
+            packet.transport.ports(),
+            packet.payload,
+        ) {
+            Some(next) => (!is_one_of(next, &["tls"])).then_some(PacketEvent::OtherProtocolAfterStartTls),
+            // A hello may be cut anywhere.
+            None => {
+                (!matches!(packet.payload, [0x16] | [0x16, 3, ..])).then_some(PacketEvent::NoTlsAfterStartTls)
+            }
+        }
+    }
+
     /// What is wrong with the protocol that a side's first bytes show.
     fn check_opening(
         &mut self,
@@ -71,8 +104,14 @@ impl Connection {
             return None;
         }
         let (transport, ports) = (nidsd_protocols::Transport::Tcp, packet.transport.ports());
-        let protocol =
-            (*self.openings[side].insert(Session::protocol_of(parsing, transport, ports, packet.payload)))?;
+        let Some(protocol) =
+            *self.openings[side].insert(Session::protocol_of(parsing, transport, ports, packet.payload))
+        else {
+            // Only in these is each side's start unmistakable.
+            let is_due = is_one_of(self.openings[1 - side]??, &["http1", "tls", "ssh"]);
+            return (is_due && packet.payload.len() >= SHORTEST_OPENING)
+                .then_some(PacketEvent::OneSideUnrecognised);
+        };
         match self.openings[1 - side] {
             // One greeting may fit several protocols, so the parser that the flow ended up with counts too.
             Some(other) => (other? != protocol
@@ -81,10 +120,7 @@ impl Connection {
                 .then_some(PacketEvent::ProtocolsDiffer),
             None => {
                 let has_client_spoken = flow.sides[1 - side].stream.ahead_by(tcp.acknowledgement()) != 0;
-                let is_answer = ["http1", "tls"]
-                    .iter()
-                    .any(|name| ProtocolSet::named(name).is_some_and(|it| it.contains(protocol)));
-                (is_answer
+                (is_one_of(protocol, &["http1", "tls"])
                     && !has_client_spoken
                     && !flow.has_payload
                     && flow.direction_of(side) == Direction::ToClient)
@@ -143,6 +179,13 @@ impl Tracker {
                 flow,
                 side,
             ));
+        }
+        if let Some(before) = flow.session.protocol().filter(|_| flow.session.is_undecided())
+            && side == flow.client_side()
+            && !packet.payload.is_empty()
+            && flow.sides[side].stream.ahead_by(tcp.sequence()) == 0
+        {
+            events.extend(watch.connection(slot, flow).check_upgrade(&self.parsing, &packet, before));
         }
         events
     }

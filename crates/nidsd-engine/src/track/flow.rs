@@ -30,6 +30,7 @@ pub(super) struct Side {
     /// Its segments are no longer reassembled.
     pub is_bypassed: bool,
     pub had_right_checksum: bool,
+    pub is_elephant: bool,
     /// Those of its first packet.
     pub network: Network,
     pub hop_limit: u8,
@@ -279,6 +280,7 @@ impl Flow {
             is_encrypted: self.is_encrypted,
             is_ipv6: self.is_ipv6,
             first_icmp: self.first_icmp,
+            is_elephant: sides.map(|side| side.is_elephant),
             age_seconds: self.stamp.time.seconds().saturating_sub(self.started.seconds()) as u32,
             packets: sides.map(|side| side.packets),
             bytes: sides.map(|side| side.bytes),

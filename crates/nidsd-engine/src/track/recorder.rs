@@ -1,8 +1,10 @@
-//! Notes of each packet what only logs need. It lies apart from the flows, so that they are no larger without logs.
+//! Notes of each packet what only logs and `flow.elephant` need. It lies apart from the flows, so that they are no
+//! larger without those.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use nidsd_detect::{Order, Reporting};
+use nidsd_detect::{Order, Ruleset};
 use nidsd_packet::{Packet, Transport};
 use nidsd_protocols::ProtocolId;
 use nidsd_reassembly::Slot;
@@ -13,14 +15,18 @@ use super::flow::Flow;
 use super::planner::Planner;
 use super::tcp_state;
 use super::tracker::Tracker;
+use crate::{PacketMeta, Settings};
 
 /// For each end of a flow.
 const MOST_MAC_ADDRESSES: usize = 10;
+/// While a rule asks for elephants and no setting says what one is.
+const ELEPHANT_BYTES: u64 = 1 << 30;
 const DISTANT: i64 = 256 << 10;
 
 pub(super) struct Recorder {
     logs_flows: bool,
     logs_ether: bool,
+    logs_arp: bool,
     /// `None` unless tagged packets are logged.
     tagging: Option<Tagging>,
     /// By slot.
@@ -42,22 +48,47 @@ struct Tagging {
 struct FlowRecord {
     summary: FlowSummary,
     ether: Option<Box<Ether>>,
+    rates: Option<Box<[Rate; 2]>>,
     may_be_tagged: bool,
     /// What that was last decided by: the rules' generation, the client's side and the protocol.
     judged_by: Option<(u16, u8, Option<ProtocolId>)>,
 }
 
+/// What one end has sent lately.
+#[derive(Default)]
+struct Rate {
+    /// Each recent second in which it sent, with its total before that.
+    starts: VecDeque<(u64, u64)>,
+    total: u64,
+}
+
+impl Rate {
+    /// Takes its new `total`, and gives the bytes of the last `seconds`.
+    fn update(&mut self, now: u64, total: u64, seconds: u32) -> u64 {
+        let before = std::mem::replace(&mut self.total, total);
+        if self.starts.back().is_none_or(|&(second, _)| second < now) {
+            self.starts.push_back((now, before));
+        }
+        while self.starts.front().is_some_and(|&(second, _)| second + u64::from(seconds.max(1)) <= now) {
+            self.starts.pop_front();
+        }
+        total - self.starts.front().map_or(before, |start| start.1)
+    }
+}
+
 impl Recorder {
-    pub fn new(reporting: &Reporting) -> Option<Box<Self>> {
-        let [flow, netflow, anomaly, packet] =
-            ["flow", "netflow", "anomaly", "packet"].map(|kind| reporting.logs.contains(kind));
+    pub fn new(Settings { reporting, .. }: &Settings, rules: &Ruleset) -> Option<Box<Self>> {
+        let [flow, netflow, anomaly, packet, arp] =
+            ["flow", "netflow", "anomaly", "packet", "arp"].map(|kind| reporting.logs.contains(kind));
         let recorder = Self {
             logs_flows: flow || netflow,
             logs_ether: reporting.ethernet,
+            logs_arp: arp,
             tagging: packet.then(Tagging::default),
             flows: Vec::new(),
         };
-        (recorder.logs_flows || anomaly || packet).then(|| Box::new(recorder))
+        (recorder.logs_flows || anomaly || packet || arp || rules.tests_elephants())
+            .then(|| Box::new(recorder))
     }
 }
 
@@ -118,6 +149,15 @@ impl FlowRecord {
         }
     }
 
+    #[inline(never)]
+    fn note_rate(&mut self, flow: &mut Flow, side: usize, now: u64, settings: &Settings) {
+        let rate = &mut self.rates.get_or_insert_default()[side];
+        let least = if settings.elephant_bytes == 0 { ELEPHANT_BYTES } else { settings.elephant_bytes };
+        if rate.update(now, flow.sides[side].bytes, settings.elephant_seconds) >= least {
+            (flow.sides[side].is_elephant, self.summary.is_elephant) = (true, true);
+        }
+    }
+
     #[cold]
     fn note_addresses(&mut self, frame: &[u8], side: usize) {
         let [destination, source, ..] = frame.as_chunks().0 else { return };
@@ -138,13 +178,17 @@ impl Tracker {
         &mut self,
         packet: Packet<'_>,
         frame: &[u8],
-        link: LinkType,
+        meta: PacketMeta,
         slot: Slot,
         side: usize,
         order: Order,
     ) {
         let (Some(recorder), (key, flow)) = (&mut self.recorder, self.flows.get_mut(slot)) else { return };
-        let record = record_of(&mut recorder.flows, slot);
+        let (record, link) = (record_of(&mut recorder.flows, slot), meta.link);
+        if self.settings.elephant_bytes > 0 || self.planner.rules.tests_elephants() {
+            record.note_rate(flow, side, meta.stamp.clock.seconds(), &self.settings);
+        }
+        let logs_arp = recorder.logs_arp && order == meta.order(0);
         if recorder.logs_flows {
             record.note_packet(&packet, flow, side);
             if recorder.logs_ether && link == LinkType::ETHERNET {
@@ -158,6 +202,15 @@ impl Tracker {
             }
         }
         self.log_limits(slot, order);
+        if logs_arp && let Some(message) = packet.inner_arp(&self.tunnels) {
+            // GRE may carry it with no link header.
+            let bare = || (LinkType::ETHERNET, [&[0; 12][..], &[8, 6], message].concat());
+            let (link, frame) =
+                packet.inner_frame(&self.tunnels).map_or_else(bare, |(link, it)| (link, it.into()));
+            let mut meta = meta;
+            meta.link = link;
+            self.track_undecoded(&frame, meta);
+        }
     }
 
     /// Call it before the flow ends.
@@ -182,5 +235,18 @@ impl Tracker {
             self.anomaly_watch.as_ref().and_then(|watch| watch.other_protocol_of_server(slot, flow));
         summary.server_protocol = of_server.map(Into::into);
         self.jobs.add_summary(summary, ether);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn old_seconds_stop_counting() {
+        let mut rate = Rate::default();
+        let sent =
+            [(5, 10), (5, 30), (6, 60), (7, 61), (99, 63)].map(|(now, total)| rate.update(now, total, 2));
+        assert_eq!(sent, [10, 30, 60, 31, 2]);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use nidsd_detect::{Jobs, Order, Place, Ruleset, reported_buffers};
 use nidsd_packet::{Checksum, Packet, Transport, Tunnels};
+use nidsd_protocols::common::Extract;
 use nidsd_protocols::{Config, Expectation, FileService};
 use nidsd_reassembly::{FlowTable, Slot};
 use nidsd_rules::RangeSet;
@@ -74,6 +75,8 @@ fn parsing(rules: &Ruleset, settings: &Settings, allowances: &Allowances, files:
     config.body_limit = if settings.body_limit == 0 { usize::MAX } else { settings.body_limit };
     (config.large_batch, config.limits) = (allowances.large_batch.clone(), settings.protocol_limits);
     config.files = files;
+    config.files.skips_scripts = !rules.reads_extract(Extract::Scripts);
+    config.files.skips_macros = !rules.reads_extract(Extract::Macros);
     config.set_parsers(&settings.parsers);
     config
 }
@@ -111,7 +114,7 @@ impl Tracker {
             parsing: parsing(&rules, &settings, &allowances, settings.file_service()),
             tunnels: Tunnels::new(&settings.tunnel_ports),
             limit_watch: settings.reporting.logs.contains("anomaly").then(Box::default),
-            recorder: Recorder::new(&settings.reporting),
+            recorder: Recorder::new(&settings, &rules),
             anomaly_watch: AnomalyWatch::is_wanted(&rules, &settings.reporting).then(AnomalyWatch::default),
             guard: Guard::new(&settings),
             bad_checksums: Vec::new(),
@@ -138,6 +141,7 @@ impl Tracker {
     /// Goes on with other rules. No job may be waiting.
     pub fn reload(&mut self, rules: Arc<Ruleset>, home_net: RangeSet<u128>) {
         self.parsing = parsing(&rules, &self.settings, &self.allowances, self.parsing.files.clone());
+        self.recorder = self.recorder.take().or_else(|| Recorder::new(&self.settings, &rules));
         self.anomaly_watch = AnomalyWatch::is_wanted(&rules, &self.settings.reporting)
             .then(|| self.anomaly_watch.take().unwrap_or_default());
         self.planner =
@@ -385,7 +389,7 @@ impl Tracker {
         }
         self.flows.set_deadline(slot, deadline);
         if self.recorder.is_some() {
-            self.record(copy_of(packet), frame, meta.link, slot, side, order);
+            self.record(copy_of(packet), frame, copy_of(meta), slot, side, order);
         }
         if IS_INLINE {
             self.review(&layer(), slot);

@@ -72,6 +72,9 @@ pub(super) fn add_flow(event: &mut Object<'_>, context: &Context, end: &FlowEnd)
         };
         flow.text("reason", reason);
         flow.flag("alerted", end.has_alerted);
+        if summary.is_elephant {
+            flow.flag("elephant", true);
+        }
         if summary.is_dropped || summary.is_passed {
             flow.text("action", if summary.is_dropped { "drop" } else { "pass" });
         }

@@ -9,6 +9,9 @@ use foldhash::HashMap;
 use nidsd_types::grammar::{Parsed, choice};
 use serde_json::Value;
 
+/// Room is made at once for this many entries at most, since a file's lines may be alike or invalid.
+const MOST_RESERVED: usize = 1 << 20;
+
 /// How a set's values are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Kind {
@@ -87,12 +90,12 @@ pub(super) fn parse(
     kind: Kind,
     json: Option<&JsonFormat>,
 ) -> Parsed<(List, Option<String>)> {
-    let lines = lines(text);
+    let (count, lines) = (|| lines(text).count(), lines(text));
     match json {
-        None => gather(lines.map(|(line, number)| (of_line(line, kind), number)), "line", file),
+        None => gather(lines.map(|(line, number)| (of_line(line, kind), number)), count(), "line", file),
         Some(json) if json.has_lines => {
             let entry = |line| of_object(serde_json::from_str(line).ok()?, kind, json);
-            gather(lines.map(|(line, number)| (entry(line), number)), "line", file)
+            gather(lines.map(|(line, number)| (entry(line), number)), count(), "line", file)
         }
         Some(json) => {
             let mut whole =
@@ -102,11 +105,15 @@ pub(super) fn parse(
                 None => Some(whole),
             };
             match array {
-                Some(Value::Array(objects)) => gather(
-                    objects.into_iter().map(|object| of_object(object, kind, json)).zip(1..),
-                    "entry",
-                    file,
-                ),
+                Some(Value::Array(objects)) => {
+                    let count = objects.len();
+                    gather(
+                        objects.into_iter().map(|object| of_object(object, kind, json)).zip(1..),
+                        count,
+                        "entry",
+                        file,
+                    )
+                }
                 _ => Err(format!("{file} has no array where `array_key` says")),
             }
         }
@@ -121,16 +128,20 @@ pub(super) fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
 
 fn gather(
     entries: impl Iterator<Item = (Option<(Vec<u8>, Entry)>, usize)>,
+    count: usize,
     unit: &str,
     file: &str,
 ) -> Parsed<(List, Option<String>)> {
     let (mut list, mut bad, mut first_bad) = (List::default(), 0, None);
+    // A table that grows hashes its values again, each with a cache miss.
+    list.reserve(count.min(MOST_RESERVED));
     for (entry, number) in entries {
         match entry {
             Some((value, entry)) => drop(list.insert(value.into(), entry)),
             None => (bad, first_bad) = (bad + 1, first_bad.or(Some(number))),
         }
     }
+    list.shrink_to_fit();
     let problem = first_bad.map(|number| format!("{unit} {number} of {file} is no valid entry of its type"));
     match problem {
         // Most likely the type is wrong, and `isnotset` would then pass everything.

@@ -1,7 +1,7 @@
 //! `content` and its modifiers.
 
 use nidsd_types::RangeSet;
-use nidsd_types::grammar::{Settings, comparison, list, negation, size, split_string, word_and_rest};
+use nidsd_types::grammar::{Settings, choice, comparison, list, negation, size, split_string, word_and_rest};
 
 use super::keyword::{Keyword, Role};
 use crate::builder::{Builder, Lowered};
@@ -16,11 +16,14 @@ pub(super) fn keywords() -> Vec<Keyword> {
     vec![
         Keyword::new(
             &["content"],
-            "Bytes to find, or with `!` not to find. Snort 3 puts the modifiers after commas.",
+            "Bytes to find, or with `!` not to find. Snort 3 puts the modifiers after commas, and with `width` 16 or 32 and `endian` writes each byte as a wide character.",
             |rule, value| {
-                let (content, options) = parse(rule, value)?;
+                let (mut content, options) = parse(rule, value)?;
+                let (of_width, others): (Vec<_>, _) =
+                    list(options).partition(|it| matches!(word_and_rest(it).0, "width" | "endian"));
+                widen(&mut content, Settings::new(of_width.into_iter()))?;
                 rule.push(Check::Content(content))?;
-                list(options).map(word_and_rest).try_for_each(|(name, value)| modify(rule, name, value))
+                others.into_iter().map(word_and_rest).try_for_each(|(name, value)| modify(rule, name, value))
             },
         )
         .role(Role::Content),
@@ -147,6 +150,18 @@ fn escape(text: &[u8], dialect: Dialect) -> Lowered<(u8, &[u8])> {
         }
         _ => Err("a backslash may only come before \" ; : or \\; a plain one is written |5c|".into()),
     }
+}
+
+fn widen(content: &mut Content, mut settings: Settings<'_>) -> Lowered {
+    let width = settings.take("width").map_or(Ok(1), |it| choice(it, &[("8", 1), ("16", 2), ("32", 4)]))?;
+    let place = settings
+        .take("endian")
+        .map_or(Ok(width - 1), |it| choice(it, &[("big", width - 1), ("little", 0)]))?;
+    if width > 1 {
+        let wide = |&byte| (0..width).map(move |at| if at == place { byte } else { 0 });
+        content.bytes = content.bytes.iter().flat_map(wide).collect();
+    }
+    settings.finish()
 }
 
 fn modify(rule: &mut Builder<'_>, name: &str, value: &str) -> Lowered {

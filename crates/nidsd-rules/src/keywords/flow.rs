@@ -7,6 +7,7 @@ use nidsd_types::{Directions, RangeSet};
 use super::keyword::Keyword;
 use crate::builder::{Builder, Lowered};
 use crate::dialect::{Dialect, Dialects};
+use crate::hook::Hook;
 use crate::rule::{Fact, Scope};
 
 const SIDES: [(&str, Directions); 3] =
@@ -34,6 +35,11 @@ pub(super) fn keywords() -> Vec<Keyword> {
             rule.require(Fact::TcpPhase, value.split(',').map(phase).collect::<Lowered<_>>()?)
         }),
         Keyword::number(&["flow.age"], "the flow's age in seconds", Fact::FlowAge),
+        Keyword::new(
+            &["flow.elephant"],
+            "`toserver`, `toclient`, `either` or `both` has sent `flow.elephant-bytes` within `flow.elephant-seconds`.",
+            |rule, value| require_on(rule, value, &SIDES, Fact::IsElephant, RangeSet::one(1)),
+        ),
         by_side(&["flow.pkts"], "packet count", Fact::FlowPackets),
         by_side(&["flow.bytes"], "byte count", Fact::FlowBytes),
         Keyword::number(
@@ -61,6 +67,15 @@ pub(super) fn keywords() -> Vec<Keyword> {
             &["app-layer-protocol"],
             "The flow's protocol is one of these, `failed` or `unknown`; with `!` it is not. `original` asks for that before a change.",
             app_protocol,
+        )
+        .only(Dialects::SURICATA),
+        Keyword::new(
+            &["app-layer-state"],
+            "The transaction has reached this [step](rules.md#steps-of-a-transaction), or is before (`<`) or past (`>`) it.",
+            |rule, value| {
+                let name = value.trim_start_matches(['<', '>']);
+                Hook::named(rule.rule.apps, name.trim())?.require(&mut rule.rule, &value[..value.len() - name.len()])
+            },
         )
         .only(Dialects::SURICATA),
         Keyword::new(

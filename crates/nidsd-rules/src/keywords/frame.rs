@@ -1,6 +1,6 @@
 //! `frame`, which selects a named stretch of a protocol's stream.
 
-use nidsd_protocols::{Buffer, ProtocolId, ProtocolSet, common};
+use nidsd_protocols::{Buffer, ProtocolId, ProtocolSet, common, doh2};
 
 use super::buffers::one_of;
 use super::keyword::Keyword;
@@ -10,16 +10,16 @@ use crate::rule::Input;
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let help = "Selects each frame of a type, such as `tls.pdu`, or just `pdu` in a rule for that protocol.";
-    vec![Keyword::new(&["frame"], help, frame).only(Dialects::SURICATA)]
+    vec![Keyword::new(&["frame"], help, select).only(Dialects::SURICATA)]
 }
 
-fn frame(rule: &mut Builder<'_>, value: &str) -> Lowered {
+pub(super) fn select(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let has = |(protocols, name): &(ProtocolSet, &str)| protocols.iter().any(|it| it.frames().contains(name));
-    let allowed = rule.rule.apps.unwrap_or_else(ProtocolSet::all);
+    let apps = rule.rule.apps.map(doh2::readable);
+    let allowed = apps.unwrap_or_else(ProtocolSet::all);
     let qualified =
         value.split_once('.').and_then(|(protocol, name)| Some((ProtocolSet::named(protocol)?, name)));
-    let readings =
-        [qualified.map(|(own, name)| (own.intersection(allowed), name)), rule.rule.apps.zip(Some(value))];
+    let readings = [qualified.map(|(own, name)| (own.intersection(allowed), name)), apps.zip(Some(value))];
     let Some((protocols, name)) = readings.into_iter().flatten().find(has) else {
         let types_of =
             |protocol: ProtocolId| protocol.frames().into_iter().map(move |name| protocol.frame_type(name));

@@ -1,5 +1,6 @@
 //! Keywords that compare one number of a packet's headers. Each is one row here.
 
+use nidsd_packet::tcp_flag::URG;
 use nidsd_packet::{Icmp, Ip, Tcp, Transport};
 
 use super::keyword::Keyword;
@@ -18,8 +19,13 @@ const COMPARED: &[HeaderField] = &[
         Some(tcp(it)?.acknowledgement().into())
     }),
     field(&["window", "tcp.window"], "the TCP window", |_, it| Some(tcp(it)?.window().into())),
-    field(&["tcp.mss"], "the TCP maximum segment size option", |_, it| big_endian(tcp(it)?.option(2)?)),
-    field(&["tcp.wscale"], "the TCP window scale option", |_, it| big_endian(tcp(it)?.option(3)?)),
+    field(&["tcp.mss", "mss"], "the TCP maximum segment size option", |_, it| {
+        big_endian(tcp(it)?.option(2)?)
+    }),
+    field(&["tcp.wscale", "wscale"], "the TCP window scale option", |_, it| big_endian(tcp(it)?.option(3)?)),
+    field(&["urg"], "the TCP urgent pointer, if its flag is set", |_, it| {
+        big_endian(it.header().get(18..20).filter(|_| tcp(it).is_some_and(|tcp| tcp.flags() & URG != 0))?)
+    }),
     field(&["itype"], "the ICMP type", |_, it| Some(icmp(it)?.kind().into())),
     field(&["icode"], "the ICMP code", |_, it| Some(icmp(it)?.code().into())),
     field(&["icmp_id"], "the ICMP identifier", |_, it| Some(icmp(it)?.id_and_sequence()?.0.into())),
@@ -38,6 +44,12 @@ pub(super) const TYPE_OF_SERVICE: HeaderField =
     field(&["tos"], "the IPv4 type of service", |ip, _| Some(v4(ip)?[1].into()));
 pub(super) const FRAGMENT_BITS: HeaderField =
     field(&["fragbits"], "the IPv4 bits R, D and M", |ip, _| Some((v4(ip)?[6] >> 5).into()));
+
+/// For the keywords in `gtp.rs`.
+pub(super) const IS_GTP: HeaderField = field(&["gtp"], "a UDP port of GTP", |_, it| {
+    let is_gtp = <[u16; 2]>::from(it.ports()).iter().any(|port| matches!(port, 2123 | 2152 | 3386));
+    matches!(it, Transport::Udp(_)).then_some(is_gtp.into())
+});
 
 pub(super) fn keywords() -> Vec<Keyword> {
     COMPARED.iter().map(|field| Keyword::number(field.names, field.what, Fact::Header(field))).collect()

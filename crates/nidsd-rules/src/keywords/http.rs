@@ -1,14 +1,15 @@
 //! The HTTP keywords that all dialects spell alike and read differently.
 
 use nidsd_protocols::{Buffer, ProtocolId, ProtocolSet, common, http};
-use nidsd_types::grammar::{choice, list, word_and_rest};
-use nidsd_types::{Direction, Directions};
+use nidsd_types::Directions;
+use nidsd_types::grammar::choice;
 
 use super::content;
 use super::content::lengths;
+use super::http_parts::select_narrowed;
 use super::keyword::{Keyword, Role};
 use crate::builder::{Builder, Lowered};
-use crate::check::{Check, Transform};
+use crate::check::Check;
 use crate::dialect::{Dialect, Dialects};
 use crate::rule::Input;
 
@@ -16,7 +17,7 @@ pub(crate) const HTTP: ProtocolId = ProtocolId::named("http").expect("it is regi
 const FILE_DATA: Buffer = Buffer::common(common::FILE_DATA);
 
 macro_rules! of_http {
-    ($($name:ident)*) => { $(const $name: Buffer = HTTP.buffer(http::buffers::$name);)* };
+    ($($name:ident)*) => { $(pub(super) const $name: Buffer = HTTP.buffer(http::buffers::$name);)* };
 }
 of_http! {
     SNORT2_URI SNORT3_URI URI RAW_URI METHOD SNORT2_HEADER SNORT3_HEADER HEADER RAW_HEADER
@@ -53,7 +54,7 @@ pub(super) fn keywords() -> Vec<Keyword> {
         let keyword = Keyword::new(names, help, move |rule, value| {
             let buffer = for_dialect(rule, buffers);
             match rule.dialect() {
-                Dialect::Snort3 => select(rule, buffer, value),
+                Dialect::Snort3 => select_narrowed(rule, buffer, value),
                 _ if value.is_empty() => rule.move_last_content(Input::Buffer(buffer)),
                 _ => Err("it takes no value".into()),
             }
@@ -61,7 +62,8 @@ pub(super) fn keywords() -> Vec<Keyword> {
         if dialects == Dialects::SURICATA { keyword.only(dialects) } else { keyword.role(Role::HttpSelector) }
     };
     let snort3 = |names, help, buffer| {
-        Keyword::new(names, help, move |rule, value| select(rule, buffer, value)).only(Dialects::SNORT3)
+        Keyword::new(names, help, move |rule, value| select_narrowed(rule, buffer, value))
+            .only(Dialects::SNORT3)
     };
     let mut keywords: Vec<_> = SELECTORS.into_iter().map(selector).collect();
     keywords.extend([
@@ -101,28 +103,6 @@ fn for_dialect(rule: &mut Builder<'_>, buffers: [Buffer; 3]) -> Buffer {
 
 pub(super) fn by_regex_flag(rule: &mut Builder<'_>, flag: char) -> Option<Buffer> {
     SELECTORS.iter().find(|selector| selector.1 == flag).map(|selector| for_dialect(rule, selector.3))
-}
-
-/// Snort 3's form, whose arguments narrow the buffer.
-fn select(rule: &mut Builder<'_>, mut buffer: Buffer, arguments: &str) -> Lowered {
-    let (mut transform, mut side) = (None, None);
-    for argument in list(arguments) {
-        match (word_and_rest(argument), buffer) {
-            (("field", name), SNORT3_HEADER | RAW_HEADER) if !name.is_empty() => {
-                (buffer, transform) =
-                    (RAW_HEADER, Some(Transform::HeaderField(name.to_ascii_lowercase().into_bytes().into())));
-            }
-            (("path", ""), SNORT3_URI | RAW_URI) => transform = Some(Transform::UriPath),
-            (("query", ""), SNORT3_URI | RAW_URI) => transform = Some(Transform::UriQuery),
-            (("request", ""), _) => side = Some(Direction::ToServer),
-            // These only say when Snort should evaluate the rule.
-            (("with_header" | "with_body" | "with_trailer", ""), _) => {}
-            _ => return Err(format!("`{argument}` is not supported")),
-        }
-    }
-    let section = rule.select(Input::Buffer(buffer));
-    (section.side, section.transforms) = (side, Vec::from_iter(transform));
-    Ok(())
 }
 
 fn uri_length(rule: &mut Builder<'_>, value: &str) -> Lowered {

@@ -5,12 +5,15 @@ mod bytes;
 mod content;
 mod dataset;
 mod description;
+mod digests;
 mod events;
 mod files;
 mod flow;
 mod frame;
+mod gtp;
 mod header_fields;
 mod http;
+mod http_parts;
 mod keyword;
 mod packet;
 mod protocols;
@@ -20,6 +23,7 @@ mod requires;
 mod state;
 mod tag;
 mod transforms;
+mod unsupported;
 
 use std::sync::LazyLock;
 
@@ -41,6 +45,7 @@ const GROUPS: &[Group] = &[
     ("Content", content::keywords),
     ("Regexes", regex::keywords),
     ("Numbers and structure", bytes::keywords),
+    ("Hashes and sensitive data", digests::keywords),
     ("Datasets", dataset::keywords),
     ("Packets", packet::keywords),
     ("Anomalies", events::keywords),
@@ -51,6 +56,8 @@ const GROUPS: &[Group] = &[
     ("Rates", rate::keywords),
     ("Transforms", transforms::keywords),
     ("HTTP by dialect", http::keywords),
+    ("Parts of messages, in Snort 3", http_parts::keywords),
+    ("GTP", gtp::keywords),
     ("Files", files::keywords),
     ("Protocol tests", protocols::keywords),
     ("Frames", frame::keywords),
@@ -73,16 +80,24 @@ pub(crate) fn find(name: &str) -> Option<&'static Keyword> {
     BY_NAME.get(name).or_else(|| BY_NAME.get(name.to_ascii_lowercase().as_str())).copied()
 }
 
-/// Why a rule with this unknown keyword is skipped.
-pub(crate) fn why_unsupported(name: &str) -> String {
-    match name {
-        "lua" | "luajit" | "luaxform" => format!("`{name}` needs Lua, which nidsd doesn't run"),
-        "so" | "soid" => "this is a stub for a compiled (.so) rule, which only Snort can run".into(),
-        _ => format!("the keyword `{name}` is not supported (`nidsd keywords` lists those that are)"),
-    }
+/// Why a rule with this keyword is skipped, if it is one of the peers' that nidsd lacks.
+pub(crate) fn why_unsupported(name: &str) -> Option<String> {
+    let (.., reason) = unsupported::ALL.iter().find(|row| row.0.contains(&name))?;
+    Some(reason.replacen("It", &format!("`{name}`"), 1))
 }
 
-/// One row of the list of supported keywords.
+/// The keywords of Suricata and Snort that nidsd lacks. Their `help` gives the reason.
+pub fn unsupported_keywords() -> Vec<KeywordHelp> {
+    let describe = |&(names, dialects, help): &(&[&'static str], Dialects, _)| KeywordHelp {
+        group: "Not supported",
+        names: names.into(),
+        help,
+        dialects: dialects.iter().collect(),
+    };
+    unsupported::ALL.iter().map(describe).collect()
+}
+
+/// One row of a list of keywords.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KeywordHelp {

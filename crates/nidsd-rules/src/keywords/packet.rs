@@ -90,6 +90,8 @@ pub(super) fn keywords() -> Vec<Keyword> {
             restrict(rule, Some(choice(value, &[("ipv4", 4), ("ip4", 4), ("ipv6", 6), ("ip6", 6)])?), None)
         })
         .only(Dialects::SURICATA),
+        Keyword::number(&["pkt_num"], "the packet's number in its input", Fact::PacketNumber)
+            .only(Dialects::SNORT3),
         Keyword::new(
             &["rpc"],
             "The packet is a Sun RPC call of this program, version and procedure; `*` is any.",

@@ -6,8 +6,9 @@ use super::buffers::{in_dialect, one_of};
 use super::content;
 use super::keyword::Keyword;
 use crate::builder::{Builder, Lowered};
-use crate::check::{ByteRead, Check, Comparison, Content, Encoding, Transform, Value};
+use crate::check::{ByteRead, Check, Comparison, Content, Encoding, Value};
 use crate::dialect::Dialects;
+use crate::transform::Transform;
 
 const TLS: ProtocolId = ProtocolId::named("tls").expect("it is registered");
 

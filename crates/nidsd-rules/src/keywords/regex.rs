@@ -1,8 +1,8 @@
-//! `pcre`, and Snort 3's `regex`.
+//! `pcre`, Snort 3's `regex`, and `cvs`, which is one fixed regex.
 
 use std::sync::Arc;
 
-use nidsd_types::grammar::{Settings, negation, split_string, unquoted};
+use nidsd_types::grammar::{Settings, choice, negation, split_string, unquoted};
 
 use super::keyword::{Keyword, Role};
 use super::{content, http};
@@ -18,6 +18,15 @@ pub(super) fn keywords() -> Vec<Keyword> {
         Keyword::new(&["regex"], "A regex with its flags written as words.", regex)
             .only(Dialects::SNORT3)
             .role(Role::OtherTest),
+        Keyword::new(&["cvs"], "With `invalid-entry`: a CVS `Entry` command is malformed.", |rule, value| {
+            choice(value, &[("invalid-entry", ())])?;
+            // Its fields are a name, a version, a conflict that starts with `+`, options and a tag.
+            let pattern = r"(?m)^Entry (?!(/[^/\n]*){2}/(\+[^/\n]*)?(/[^/\n]*){2}\n).*\n";
+            let source = validated(rule, pattern, RegexSource::default())?;
+            rule.add_payload_section(Check::Regex { source, relative: false, negated: false });
+            Ok(())
+        })
+        .only(Dialects::SNORT),
     ]
 }
 

@@ -30,6 +30,19 @@ pub(super) fn keywords() -> Vec<Keyword> {
         .only(Dialects::SURICATA),
         Keyword::new(&["hostbits"], "Sets or tests a bit of the source or destination host.", host_bits)
             .only(Dialects::SURICATA),
+        Keyword::new(
+            &["config"],
+            "With `logging disable, type tx, scope tx`: a match keeps its transaction out of the protocol's log.",
+            |rule, value| {
+                let mut settings = Settings::parse(value);
+                if ["logging", "type", "scope"].map(|it| settings.take(it)) != ["disable", "tx", "tx"].map(Some) {
+                    return Err("any form but `logging disable, type tx, scope tx` is not supported".into());
+                }
+                rule.rule.stops_logging = true;
+                settings.finish()
+            },
+        )
+        .only(Dialects::SURICATA),
     ]
 }
 

@@ -5,8 +5,9 @@ use nidsd_types::grammar::{Settings, choice, size, unquoted};
 use super::keyword::Keyword;
 use super::regex;
 use crate::builder::{Builder, Lowered};
-use crate::check::{RegexSource, Transform};
+use crate::check::RegexSource;
 use crate::dialect::Dialects;
+use crate::transform::Transform;
 
 const DEFAULT_INFLATED: u64 = 1024;
 const MOST_INFLATED: u64 = 16 << 20;

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 
-use crate::check::{Check, Content, Transform};
+use crate::check::{Check, Content};
 use crate::code::Code;
 use crate::datasets::Dataset;
 use crate::keywords::Role;
 use crate::report::ParseError;
 use crate::rule::Section;
 use crate::syntax::RuleSyntax;
+use crate::transform::Transform;
 
 /// The buffers that their parsers put in one case.
 const CASES: [(&str, Case); 3] =
