@@ -18,7 +18,7 @@ fn query(method: &str, arguments: impl AsRef<[u8]>) -> Vec<u8> {
 }
 
 fn response(members: impl AsRef<[u8]>) -> Vec<u8> {
-    bytes!["d2:ip6:\0\0\0\0\0\01:rd2:id", string([2; 20]), members, "e1:t1:\x071:y1:re"]
+    bytes!["d2:ip", string([0; 6]), "1:rd2:id", string([2; 20]), members, "e1:t1:\x071:y1:re"]
 }
 
 pub fn cases() -> Vec<Case> {
