@@ -1,6 +1,7 @@
 //! Runs a conversation through a session.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use nidsd_protocols::common::OF_WHOLE_FILES;
 use nidsd_protocols::sample::{Case, Step};
@@ -91,6 +92,15 @@ fn shown(values: &[Vec<u8>]) -> Vec<String> {
     values.iter().map(|value| value.escape_ascii().to_string()).collect()
 }
 
+fn wanting(is_wanted: impl Fn(&Buffer) -> bool) -> Config {
+    Config::new(|protocol| protocol.buffers().filter(&is_wanted).map(Buffer::id).collect())
+}
+
+// Made once, since that takes longer than most conversations do.
+static ALL_BUFFERS: LazyLock<Config> = LazyLock::new(|| wanting(|_| true));
+static WITHIN_BODY_LIMIT: LazyLock<Config> =
+    LazyLock::new(|| wanting(|buffer| !OF_WHOLE_FILES.contains(buffer.id())));
+
 const OTHER_FLOWS: &[u8] = b"other flows";
 
 pub fn apply(step: &Step, session: &mut Session, out: &mut Output<'_>) {
@@ -110,6 +120,8 @@ pub trait Run {
     fn session(&self) -> Session;
     /// Its limits, with the buffers that `is_wanted` picks.
     fn config(&self, is_wanted: impl Fn(&Buffer) -> bool) -> Config;
+    /// `config`, with its limits.
+    fn limit(&self, config: Config) -> Config;
     /// Calls `watch` after each step. Both directions are closed twice at the end.
     fn run_with(&self, config: &Config, watch: impl FnMut(&Session)) -> Outcome;
     /// Panics unless it gives what it states.
@@ -131,10 +143,14 @@ impl Run for Case {
     }
 
     fn config(&self, is_wanted: impl Fn(&Buffer) -> bool) -> Config {
-        let mut config =
-            Config::new(|protocol| protocol.buffers().filter(&is_wanted).map(Buffer::id).collect());
+        self.limit(wanting(is_wanted))
+    }
+
+    fn limit(&self, mut config: Config) -> Config {
         (config.body_limit, config.limits) = (self.body_limit, self.limits);
         config.set_parsers(&self.parsers);
+        // A copy shares the ranges of files that it has seen.
+        config.files = Default::default();
         config
     }
 
@@ -159,7 +175,7 @@ impl Run for Case {
 
     fn run_watching(&self, watch: impl FnMut(&Session)) -> Outcome {
         let is_examined = self.expected.iter().any(|&(_, id, _)| OF_WHOLE_FILES.contains(id));
-        self.run_with(&self.config(|buffer| is_examined || !OF_WHOLE_FILES.contains(buffer.id())), watch)
+        self.run_with(&self.limit(Config::clone(if is_examined { &ALL_BUFFERS } else { &WITHIN_BODY_LIMIT })), watch)
     }
 
     fn check(&self) {
@@ -183,6 +199,9 @@ impl Run for Case {
         let whole = self.run();
         if self.transport == Transport::Tcp {
             let (cut, name) = (self.cut(next_length).run(), self.name);
+            if cut == whole {
+                return;
+            }
             for buffer in Buffer::all().filter(|&buffer| cut.values(buffer) != whole.values(buffer)) {
                 let [cut, whole] = [&cut, &whole].map(|outcome| shown(outcome.values(buffer)));
                 assert_eq!(cut, whole, "{name}: {} in pieces, then whole", buffer.name());
@@ -193,7 +212,7 @@ impl Run for Case {
             for (cut, whole) in cut.messages.iter().zip(&whole.messages) {
                 assert_eq!(cut, whole, "{name}: in pieces, then whole");
             }
-            assert!(cut == whole, "{name}");
+            panic!("{name}: the outcomes differ");
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Writes the records of a conversation, since some protocols read most of a message only then.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use nidsd_conversations::{Case, Run, apply};
-use nidsd_protocols::{Parsed, RecordSpan};
+use nidsd_protocols::{Buffer, Config, Parsed, RecordSpan};
 use nidsd_types::{Direction, RecordKind, RecordValues, RecordWriter};
 
 /// The engine keeps only the start of a long value.
@@ -62,8 +63,12 @@ fn write(kind: &RecordKind, values: &RecordValues) {
 
 /// Runs it with every buffer and frame wanted, and writes each record as it stands after each part.
 pub fn check(case: &Case) {
-    let (mut config, mut session, mut parsed) = (case.config(|_| true), case.session(), Parsed::default());
-    config.want_frames(|_| true);
+    static EVERYTHING: LazyLock<Config> = LazyLock::new(|| {
+        let mut config = Config::new(|protocol| protocol.buffers().map(Buffer::id).collect());
+        config.want_frames(|_| true);
+        config
+    });
+    let (config, mut session, mut parsed) = (case.limit(EVERYTHING.clone()), case.session(), Parsed::default());
     let out = &mut parsed.output(&config);
     case.steps.iter().for_each(|step| apply(step, &mut session, out));
     Direction::BOTH.into_iter().for_each(|direction| session.close(direction, false, out));
