@@ -27,6 +27,8 @@ pub const ROWS: &[Row<Settings>] = rows! {
     "flow.timeout.tcp-unestablished" timeouts.tcp_unestablished "Seconds of silence that end a TCP flow before its handshake is complete, or after it has closed.";
     "flow.timeout.answered" timeouts.answered "Seconds of silence that end a flow other than TCP, once both sides have sent.";
     "flow.timeout.unanswered" timeouts.unanswered "Seconds of silence that end a flow other than TCP, while only one side has sent.";
+    "flow.elephant-bytes" elephant_bytes "An end that sends this much within flow.elephant-seconds makes its flow an elephant, for flow.elephant and flow events. With 0 it is 1GiB, and only while a rule asks.";
+    "flow.elephant-seconds" elephant_seconds "The time over which that is counted.";
     "decoder.max-tunnel-depth" max_tunnel_depth "How many nested tunnels are decoded, up to 15.";
     "decoder.ports.vxlan" tunnel_ports.vxlan "The UDP destination ports of VXLAN.";
     "decoder.ports.geneve" tunnel_ports.geneve "The UDP destination ports of Geneve.";

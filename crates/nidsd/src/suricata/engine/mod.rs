@@ -19,6 +19,8 @@ const SAME: &[(&str, Kind, &str)] = &[
     ("flow-timeouts.tcp.established", Text, "flow.timeout.tcp-established"),
     ("flow-timeouts.tcp.new", Text, "flow.timeout.tcp-unestablished"),
     ("app-layer.protocols.ftp.max-line-length", Text, "ftp.line-limit"),
+    ("flow.rate-tracking.bytes", Text, "flow.elephant-bytes"),
+    ("flow.rate-tracking.interval", Text, "flow.elephant-seconds"),
     ("decoder.max-layers", Text, "decoder.max-tunnel-depth"),
     ("detect.inspection-recursion-limit", Text, "detect.retry-limit"),
 ];
