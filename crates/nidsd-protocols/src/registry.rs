@@ -56,7 +56,7 @@ registry! {
     ike: SPEC;
     snmp: SPEC;
     ntp: SPEC;
-    tftp: SPEC;
+    tftp: SPEC, DATA_SPEC;
     dns: SPEC;
     quic: SPEC;
     dhcp: SPEC;

@@ -1,6 +1,6 @@
 //! Walks ASN.1 values, even in a message whose end is missing.
 //!
-//! RFC 4120 prescribes DER, but KDCs have accepted BER's other forms of length, so those are read too.
+//! Kerberos prescribes DER, and LDAP and SNMP definite lengths. Servers accept BER's other forms, so those are read too.
 
 use asn1_rs::{Any, Class, FromBer, Header, Tag};
 
@@ -31,6 +31,34 @@ impl<'a> Element<'a> {
         (self.class, self.tag) == (Class::Universal, Tag::Sequence)
     }
 
+    pub fn is_boolean(&self) -> bool {
+        (self.class, self.tag) == (Class::Universal, Tag::Boolean)
+    }
+
+    /// The number of its tag, if that is of the APPLICATION class.
+    pub fn application_tag(&self) -> Option<u32> {
+        (self.class == Class::Application).then_some(self.tag.0)
+    }
+
+    /// The number of its tag, if that is context-specific.
+    pub fn context_tag(&self) -> Option<u32> {
+        (self.class == Class::ContextSpecific).then_some(self.tag.0)
+    }
+
+    /// As much of its contents as is there.
+    pub fn contents(self) -> &'a [u8] {
+        self.contents
+    }
+
+    pub fn child(self, place: usize) -> Option<Self> {
+        self.children().nth(place)
+    }
+
+    /// The child whose implicit tag is `[number]`.
+    pub fn tagged(self, number: u32) -> Option<Self> {
+        self.children().find(|child| child.context_tag() == Some(number))
+    }
+
     pub fn children(mut self) -> impl Iterator<Item = Self> {
         std::iter::from_fn(move || Self::take(&mut self.contents))
     }
@@ -42,7 +70,7 @@ impl<'a> Element<'a> {
 
     /// The value of a SEQUENCE's field `[number]`.
     pub fn field(self, number: u32) -> Option<Self> {
-        self.children().find(|child| child.class == Class::ContextSpecific && child.tag.0 == number)?.inner()
+        self.tagged(number)?.inner()
     }
 
     pub fn string(self) -> Option<&'a [u8]> {
@@ -50,15 +78,19 @@ impl<'a> Element<'a> {
     }
 
     pub fn integer(self) -> Option<i32> {
-        let bytes = self.string().filter(|_| self.tag == Tag::Integer)?;
-        let (first, rest) = bytes.split_first()?;
+        self.number().filter(|_| self.tag == Tag::Integer)
+    }
+
+    /// Its contents as an integer, whatever its tag.
+    pub fn number(self) -> Option<i32> {
+        let (first, rest) = self.string()?.split_first()?;
         let append = |value: i32, &byte| Some(value.checked_mul(256)? | i32::from(byte));
         rest.iter().try_fold(first.cast_signed().into(), append)
     }
 }
 
 /// For a probe: passes over the tag and length at the front of `bytes`, if the tag is one that is expected.
-pub(super) fn enter(bytes: &mut &[u8], is_expected: impl Fn(u8) -> bool) -> Verdict {
+pub(crate) fn enter(bytes: &mut &[u8], is_expected: impl Fn(u8) -> bool) -> Verdict {
     if bytes.first().is_some_and(|&tag| !is_expected(tag)) {
         return Verdict::No;
     }
@@ -73,7 +105,7 @@ pub(super) fn enter(bytes: &mut &[u8], is_expected: impl Fn(u8) -> bool) -> Verd
 }
 
 /// The size that the value at the front of `bytes` claims, with its tag and length.
-pub(super) fn claimed_size(bytes: &[u8]) -> Option<usize> {
+pub(crate) fn claimed_size(bytes: &[u8]) -> Option<usize> {
     let (rest, header) = Header::from_ber(bytes).ok()?;
     header.length().definite().ok()?.checked_add(bytes.len() - rest.len())
 }

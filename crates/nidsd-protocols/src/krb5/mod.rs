@@ -5,7 +5,7 @@ pub mod buffers;
 mod encryption;
 mod exchange;
 mod message;
-mod record;
+pub(crate) mod record;
 #[cfg(feature = "samples")]
 pub mod samples;
 mod stream;

@@ -42,6 +42,6 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
     }
 }
 
-fn name_of(number: Option<u64>, names: &[(&'static str, u64)]) -> Option<&'static str> {
+pub(crate) fn name_of(number: Option<u64>, names: &[(&'static str, u64)]) -> Option<&'static str> {
     names.iter().find(|&&(_, known)| Some(known) == number).map(|&(name, _)| name)
 }

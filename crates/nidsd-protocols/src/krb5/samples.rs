@@ -12,7 +12,8 @@ use crate::sample::{Case, Step, prefixed};
 const AES: u8 = 18;
 const RC4: u8 = 23;
 
-fn tagged(tag: u8, contents: impl AsRef<[u8]>) -> Vec<u8> {
+/// A value in BER.
+pub fn tagged(tag: u8, contents: impl AsRef<[u8]>) -> Vec<u8> {
     match contents.as_ref().len() {
         ..0x80 => bytes![[tag], prefixed(1, contents)],
         0x80..0x1_0000 => bytes![[tag, 0x82], prefixed(2, contents)],
@@ -20,7 +21,7 @@ fn tagged(tag: u8, contents: impl AsRef<[u8]>) -> Vec<u8> {
     }
 }
 
-fn integer(value: u8) -> Vec<u8> {
+pub fn integer(value: u8) -> Vec<u8> {
     tagged(2, [value])
 }
 

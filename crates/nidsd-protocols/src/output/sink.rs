@@ -135,6 +135,11 @@ impl<'a> Sink<'a> {
         self.flow.map(|flow| [0, 1].map(|side| flow.endpoint(side).address))
     }
 
+    /// The flow's two ports.
+    pub fn ports(&self) -> Option<[u16; 2]> {
+        self.flow.map(|flow| [0, 1].map(|side| flow.endpoint(side).port))
+    }
+
     /// Adds a note to the part being written.
     pub fn note_file(&mut self, change: FileChange) {
         self.has_file_notes = true;
