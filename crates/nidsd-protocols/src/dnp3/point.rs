@@ -91,6 +91,8 @@ impl<'a> Points<'a> {
                 add("size", Value::Unsigned(prefix));
                 self.read_fields(fields, &mut Reader(reader.bytes(usize::try_from(prefix).ok()?)?), add)
             }
+            // Or else a few bytes could stand for thousands of empty points.
+            (Layout::Fields(_), None) if reader.0.is_empty() => None,
             (Layout::Fields(fields), _) => self.read_fields(fields, reader, add),
         }
     }

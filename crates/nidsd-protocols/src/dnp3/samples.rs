@@ -89,6 +89,9 @@ pub fn cases() -> Vec<Case> {
             .client(frames(MASTER, [0xc0, 2, 1, 1, 1, 0, 0, 0, 0x40]))
             .client(&asked)
             .gives(EVENT, [UNKNOWN_OBJECT, TOO_MANY_POINTS, TOO_MANY_OBJECTS]),
+        case("points that take no bytes")
+            .client(frames(MASTER, [0xc0, 2, 70, 8, 8, 0, 0x40]))
+            .gives(EVENT, [UNKNOWN_OBJECT]),
         case("a long fragment")
             .client(frames(MASTER, bytes![[0xc0, 2], [0; 16100]]))
             .gives(EVENT, [TOO_LONG_REASSEMBLY]),

@@ -21,6 +21,8 @@ const BUNDLED: Frames = 1 << 5;
 
 /// The command and the length.
 const START_SIZE: usize = 4;
+/// This many items and bundled messages of one message are frames. The largest connection has room for fewer.
+const MOST_INNER: usize = 1024;
 
 #[derive(Default)]
 enum Stage {
@@ -82,13 +84,15 @@ fn cuts_of(bytes: &[u8]) -> Option<Vec<Cut>> {
         _ => cuts.push(Cut::of(to - std::mem::replace(&mut at, to), PDU | inside, ends)),
     };
     let start_of = |piece: &[u8]| piece.as_ptr().addr() - bytes.as_ptr().addr();
+    let mut room = 0..MOST_INNER;
     advance(HEADER_SIZE, HEADER, HEADER);
     Message::parse(bytes)?.read_items(|item, data| {
-        let Some(data) = data else { return };
+        let Some((data, _)) = data.zip(room.next()) else { return };
         advance(start_of(data) - ITEM_HEADER_SIZE, DATA, 0);
         if let Item::Cip(cip) = item {
             advance(start_of(cip), DATA | ITEM, 0);
-            for inner in Cip::parse(cip).iter().flat_map(Cip::bundled).filter(|inner| !inner.is_empty()) {
+            let bundled = Cip::parse(cip).into_iter().flat_map(|cip| cip.bundled());
+            for (inner, _) in bundled.filter(|inner| !inner.is_empty()).zip(&mut room) {
                 advance(start_of(inner), DATA | ITEM | CIP, 0);
                 advance(start_of(inner) + inner.len(), DATA | ITEM | CIP | BUNDLED, BUNDLED);
             }

@@ -38,15 +38,10 @@ pub(super) fn find_messages(bytes: &[u8], mut found: impl FnMut(&[u8])) -> Optio
 const SINGLE_VALUE: &[u8] = &[0xa0, 0x81];
 
 /// The service of a confirmed request or response.
-pub(super) fn service(message: &[u8]) -> Option<u32> {
-    let (0xa0 | 0xa1, contents) = children(message).next().map(|(tag, contents)| (tag[0], contents))? else {
-        return None;
-    };
+pub(super) fn service(mut message: &[u8]) -> Option<u32> {
+    let confirmed = Element::take(&mut message).filter(|it| matches!(it.context_tag(), Some(0 | 1)))?;
     // It is the first field with a tag of MMS's own.
-    match children(contents).map(|(tag, _)| tag).find(|tag| tag[0] & 0xc0 == 0x80)? {
-        [first, number, ..] if first & 0x1f == 0x1f => Some((*number).into()),
-        tag => Some((tag[0] & 0x1f).into()),
-    }
+    confirmed.children().find_map(|field| field.context_tag())
 }
 
 /// A session unit's or parameter's code and contents.
@@ -59,11 +54,11 @@ fn unit<'a>(reader: &mut Reader<'a>) -> Option<(u8, &'a [u8])> {
     Some((code, reader.bytes(reader.0.len().min(length.into()))?))
 }
 
-/// Each value from its tag on, and its contents.
-fn children(mut bytes: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    std::iter::from_fn(move || Some((bytes, Element::take(&mut bytes)?.string()?)))
+/// Each value's first byte, and its contents.
+fn children(mut bytes: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
+    std::iter::from_fn(move || Some((*bytes.first()?, Element::take(&mut bytes)?.contents())))
 }
 
 fn child<'a>(bytes: &'a [u8], tags: &[u8]) -> Option<&'a [u8]> {
-    children(bytes).find(|(tag, _)| tags.contains(&tag[0])).map(|(_, contents)| contents)
+    children(bytes).find(|(tag, _)| tags.contains(tag)).map(|(_, contents)| contents)
 }

@@ -48,6 +48,6 @@ pub fn cases() -> Vec<Case> {
             .client(&data(true, transfer(&delete))[..30])
             .step(Step::Gap(ToServer, 100))
             .client(data(true, transfer(&names)))
-            .gives_numbers(SERVICE, [1]),
+            .gives_numbers(SERVICE, [76, 1]),
     ]
 }
