@@ -37,6 +37,8 @@ pub mod sensor;
 #[cfg(feature = "settings")]
 pub mod settings;
 #[cfg(feature = "sensor")]
+pub mod split;
+#[cfg(feature = "sensor")]
 pub mod summary;
 mod types;
 
@@ -49,6 +51,7 @@ pub use nidsd_automaton::Layout;
 pub use nidsd_detect::{NearMiss, RuleCost};
 pub use nidsd_rules::{
     Diagnostic, Dialect, KeywordHelp, LoadError, Location, Report, RuleLimits, RuleSource, keywords,
+    unsupported_keywords,
 };
 pub use rules::*;
 pub use scanner::Scanner;

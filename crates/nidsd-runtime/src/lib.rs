@@ -34,7 +34,7 @@ mod worker;
 
 pub use blindness::Blindness;
 pub use error::SensorError;
-pub use file::{AlertPcapFile, Captures, FileScan, Grouping, ScanSettings};
+pub use file::{AlertPcapFile, Captures, FileScan, Grouping, ScanSettings, split};
 pub use live::{
     Checkup, InterfaceProblem, LiveCapture, LiveControl, LiveSettings, Reorder, Severity, TunedCard,
     check_interface,

@@ -1,6 +1,5 @@
 use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read};
 use std::path::Path;
 
 use super::format::Format;
@@ -75,14 +74,20 @@ impl CaptureFile {
         Ok(more)
     }
 
-    /// Fills `chunk` with the last frames of `file`, from which it has read a chunk already, without reading
-    /// those in between. False if that can't be done, as when the file is short, compressed or cut off.
-    pub fn read_tail(&self, file: &File, chunk: &mut Chunk) -> bool {
-        let start = file.metadata().ok().and_then(|metadata| metadata.len().checked_sub(TAIL_BYTES as u64));
+    /// Fills `chunk` with the file's last frames, without reading those in between. It must have read a chunk
+    /// already. `open_at` opens the same file, of `size` bytes, at an offset. False if that can't be done, as when
+    /// the file is short, compressed or cut off.
+    pub fn read_tail<R: Read>(
+        &self,
+        size: u64,
+        open_at: impl FnOnce(u64) -> io::Result<R>,
+        chunk: &mut Chunk,
+    ) -> bool {
+        let start = size.checked_sub(TAIL_BYTES as u64);
         let start = start.filter(|&start| start > self.offset && !self.is_compressed());
         let Some((format, start)) = self.format.as_ref().zip(start) else { return false };
         chunk.bytes.resize(chunk.bytes.len().max(TAIL_BYTES), 0);
-        if file.read_exact_at(&mut chunk.bytes[..TAIL_BYTES], start).is_err() {
+        if open_at(start).and_then(|mut tail| tail.read_exact(&mut chunk.bytes[..TAIL_BYTES])).is_err() {
             return false;
         }
         // Records have no marker, but only from a true start do their lengths lead exactly to the end.

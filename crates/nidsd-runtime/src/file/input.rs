@@ -178,6 +178,10 @@ impl<'a> Input<'a> {
     /// With the file in which a pipe's bytes will be kept.
     fn reader_of(&mut self, listed: &Listed) -> Result<(Box<dyn Read + Send>, Option<File>), String> {
         listed.fault.clone().map_or(Ok(()), Err)?;
+        if listed.store.is_some() {
+            let reader = listed.open_at(0).map_err(|error| FileError::Open(error).to_string())?;
+            return Ok((Box::new(self.options.counting(reader)), None));
+        }
         let file = match is_standard_input(&listed.path) {
             true => io::stdin().as_fd().try_clone_to_owned().map(File::from),
             false => File::open(&listed.path),

@@ -1,6 +1,10 @@
 //! The files behind the paths that a scan is given.
 
+use std::fmt::Debug;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use nidsd_capture::file::{CaptureFile, Chunk, capture_files};
 use nidsd_types::Timestamp;
@@ -9,6 +13,12 @@ use nidsd_types::Timestamp;
 #[derive(Clone, Debug)]
 pub struct Captures(pub(super) Vec<Listed>);
 
+/// Holds captures that a path can't reach, as an object store does.
+pub trait CaptureStore: Debug + Send + Sync {
+    /// The bytes of the capture with this name, from `offset` on. It may be called several times for one capture.
+    fn open(&self, name: &Path, offset: u64) -> io::Result<Box<dyn Read + Send>>;
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Listed {
     pub path: PathBuf,
@@ -16,6 +26,8 @@ pub(super) struct Listed {
     pub size: Option<u64>,
     /// Why this folder yields no files. It is reported in its turn.
     pub fault: Option<String>,
+    /// With one, `path` is only a name.
+    pub store: Option<Arc<dyn CaptureStore>>,
 }
 
 impl Listed {
@@ -25,7 +37,18 @@ impl Listed {
             Ok(metadata) => metadata.is_file().then_some(metadata.len()),
             Err(_) => Some(0),
         };
-        Self { path, size, fault: None }
+        Self { path, size, fault: None, store: None }
+    }
+
+    /// Not for a pipe, whose bytes would be used up.
+    pub fn open_at(&self, offset: u64) -> io::Result<Box<dyn Read + Send>> {
+        let size = self.size.ok_or(io::ErrorKind::NotSeekable)?;
+        if let Some(store) = &self.store {
+            return Ok(Box::new(store.open(&self.path, offset)?.take(size.saturating_sub(offset))));
+        }
+        let mut file = File::open(&self.path)?;
+        file.seek(SeekFrom::Start(offset))?;
+        Ok(Box::new(file))
     }
 }
 
@@ -43,9 +66,17 @@ impl Captures {
                 Ok(files) => return files.into_iter().map(Listed::new).collect(),
                 Err(error) => format!("cannot list it: {error}"),
             };
-            vec![Listed { path: path.into(), size: Some(0), fault: Some(fault) }]
+            vec![Listed { path: path.into(), size: Some(0), fault: Some(fault), store: None }]
         };
         Self(paths.into_iter().flat_map(|path| behind(path.as_ref())).collect())
+    }
+
+    /// The captures of these names and sizes in `store`. No more than its size is read of each, so all who scan a
+    /// growing one see the same frames. An alert pcap can't be made of them.
+    pub fn in_store(store: Arc<dyn CaptureStore>, files: impl IntoIterator<Item = (PathBuf, u64)>) -> Self {
+        let listed =
+            |(path, size)| Listed { path, size: Some(size), fault: None, store: Some(store.clone()) };
+        Self(files.into_iter().map(listed).collect())
     }
 
     /// Each file's path. Standard input, which may be a file too, is `/dev/stdin`.
@@ -70,7 +101,11 @@ pub(super) fn total_bytes(files: &[Listed]) -> Option<u64> {
 pub(super) fn sort_by_time(files: &mut [Listed]) {
     let mut chunk = Chunk::default();
     let first_time = |file: &Listed| -> Option<Timestamp> {
-        CaptureFile::open(&file.path).ok()?.read(&mut chunk).ok()?.then(|| chunk.frame(0).time)
+        CaptureFile::from_reader(file.open_at(0).ok()?)
+            .ok()?
+            .read(&mut chunk)
+            .ok()?
+            .then(|| chunk.frame(0).time)
     };
     if files.iter().all(|file| file.size.is_some()) {
         files.sort_by_cached_key(first_time);

@@ -21,6 +21,7 @@ mod per_file;
 mod rotation;
 mod shard;
 mod shared_read;
+pub mod split;
 
 use std::fmt;
 use std::sync::atomic::AtomicBool;
@@ -33,6 +34,7 @@ use nidsd_packet::Tunnels;
 use crate::error::SensorError;
 use crate::events::EventWriter;
 use crate::memory::ProcessBudget;
+use crate::observer::Observer;
 use crate::output::{Output, Outputs};
 use crate::setup::{Detection, Setup, default_workers, new_workers};
 use crate::stats::RunStats;
@@ -156,37 +158,41 @@ impl FileScan {
     pub fn run(self) -> RunStats {
         let Self { mut files, grouping, max_record, alert_pcap, settings, mut workers, setup, is_stopping } =
             self;
-        let Setup { filter, outputs, handlers, observer, .. } = setup;
-        let tunnels = Tunnels::new(&settings.tunnel_ports);
-        let lengths = match grouping {
-            Grouping::Auto => rotation::join_pieces(
-                &mut files,
-                Reading { max_record, tunnels: &tunnels },
-                workers.len(),
-                &*observer,
-            ),
-            Grouping::Separate => vec![1; files.len()],
-            Grouping::OneStream => {
-                listing::sort_by_time(&mut files);
-                vec![files.len()]
-            }
-        };
-        let mut rest = &files[..];
-        let inputs: Vec<_> = lengths.into_iter().filter_map(|length| rest.split_off(..length)).collect();
+        let reading = Reading { max_record, tunnels: &Tunnels::new(&settings.tunnel_ports) };
+        let inputs = into_streams(&mut files, grouping, reading, workers.len(), &*setup.observer);
+        let ordered = OrderedStage::new(&settings).sharing_with(&workers[0]);
+        let run =
+            Run { setup, settings: &settings, max_record, ordered, alert_pcap, is_stopping: &is_stopping };
+        run.drive(|options, outbox| scan(&mut workers, &inputs, options, outbox))
+    }
+}
 
+/// What lies around the workers of a scan: how files are read, and where findings go.
+struct Run<'a> {
+    setup: Setup,
+    settings: &'a Settings,
+    max_record: u32,
+    ordered: OrderedStage,
+    alert_pcap: Option<AlertPcap>,
+    is_stopping: &'a Arc<AtomicBool>,
+}
+
+impl Run<'_> {
+    fn drive(self, scan: impl FnOnce(&ReadOptions<'_>, Outbox<'_>) -> Result<(), SensorError>) -> RunStats {
+        let Self { setup, settings, max_record, ordered, alert_pcap, is_stopping } = self;
+        let Setup { filter, outputs, handlers, observer, .. } = setup;
         let options = ReadOptions {
             max_record,
             keeps_pipes: alert_pcap.is_some(),
-            settings: &settings,
+            settings,
             filter,
             observer: &observer,
-            is_stopping: &is_stopping,
+            is_stopping,
         };
         let writer = EventWriter::new(Outputs::for_scan(outputs, observer.clone()), handlers);
-        let ordered = OrderedStage::new(&settings).sharing_with(&workers[0]);
-        let merger = Mutex::new(EventMerger::new(ordered, writer, &*observer, &is_stopping, alert_pcap));
+        let merger = Mutex::new(EventMerger::new(ordered, writer, &*observer, is_stopping, alert_pcap));
         let send = |message| merger.lock().unwrap_or_else(PoisonError::into_inner).take(message);
-        let outcome = scan(&mut workers, &inputs, &options, Outbox(&send));
+        let outcome = scan(&options, Outbox(&send));
         let mut merger = merger.into_inner().unwrap_or_else(PoisonError::into_inner);
         outcome.unwrap_or_else(|error| merger.abort(error));
         merger.finish()
@@ -200,6 +206,26 @@ impl fmt::Debug for FileScan {
             .field("setup", &self.setup)
             .finish_non_exhaustive()
     }
+}
+
+/// Sorts the files into inputs. Looking at them takes up to this many `threads`.
+fn into_streams<'a>(
+    files: &'a mut Vec<Listed>,
+    grouping: Grouping,
+    reading: Reading<'_>,
+    threads: usize,
+    observer: &dyn Observer,
+) -> Vec<&'a [Listed]> {
+    let lengths = match grouping {
+        Grouping::Auto => rotation::join_pieces(files, reading, threads, observer),
+        Grouping::Separate => vec![1; files.len()],
+        Grouping::OneStream => {
+            listing::sort_by_time(files);
+            vec![files.len()]
+        }
+    };
+    let mut rest = &files[..];
+    lengths.into_iter().filter_map(|length| rest.split_off(..length)).collect()
 }
 
 /// How many captures can be open at once, each on a worker of its own.

@@ -3,7 +3,6 @@
 //! One file follows another if it starts where that ends, and either a conversation runs on across the cut or
 //! their names differ only in numbers. Only the files' first and last frames are looked at.
 
-use std::fs::File;
 use std::net::{IpAddr, Ipv4Addr};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -153,11 +152,10 @@ fn in_parallel<T: Send>(
 }
 
 /// Reads a file's first frames. A pipe can't be read twice, and the scan reports whatever else is wrong.
-fn open(listed: &Listed, reading: Reading<'_>, chunk: &mut Chunk) -> Option<(CaptureFile, File)> {
-    let file = listed.size.and_then(|_| File::open(&listed.path).ok())?;
+fn open(listed: &Listed, reading: Reading<'_>, chunk: &mut Chunk) -> Option<CaptureFile> {
     let mut capture =
-        CaptureFile::from_reader(file.try_clone().ok()?).ok()?.with_max_record(reading.max_record);
-    capture.read(chunk).ok()?.then_some((capture, file))
+        CaptureFile::from_reader(listed.open_at(0).ok()?).ok()?.with_max_record(reading.max_record);
+    capture.read(chunk).ok()?.then_some(capture)
 }
 
 /// The first frame's time, unless the next two show it to be wrong.
@@ -215,9 +213,9 @@ impl Edge {
     }
 
     fn last_of(listed: &Listed, reading: Reading<'_>, chunk: &mut Chunk) -> Option<Self> {
-        let (mut capture, file) = open(listed, reading, chunk)?;
+        let mut capture = open(listed, reading, chunk)?;
         let (mut before, mut spare) = (Chunk::default(), Chunk::default());
-        if capture.read_tail(&file, &mut spare) {
+        if capture.read_tail(listed.size?, |offset| listed.open_at(offset), &mut spare) {
             std::mem::swap(chunk, &mut spare);
         } else {
             // The last chunk may have a single frame, so the one before it is kept too.

@@ -8,7 +8,8 @@ use nidsd_engine::{Admitted, Order, PacketMeta, Worker};
 use nidsd_types::{Address, Frame, LinkType, prefetch};
 
 use super::input::Input;
-use crate::worker::look_ahead;
+use super::pace::Pacer;
+use crate::worker::{Source, Turn, look_ahead};
 
 const HEADER_BYTES: usize = 128;
 
@@ -83,6 +84,49 @@ impl Shard {
             worker.inspect_bytes(packets[at].0, frame(at).bytes);
         });
         self.0.clear();
+    }
+}
+
+/// Reads all of an input, and feeds its worker one shard of each chunk.
+pub(super) struct ShardSource<'a, 'input> {
+    input: &'a mut Input<'input>,
+    index: usize,
+    workers: usize,
+    /// `None` if the other workers are in other processes.
+    pacer: Option<Pacer<'a>>,
+    chunk: Chunk,
+    shard: Shard,
+}
+
+impl<'a, 'input> ShardSource<'a, 'input> {
+    pub fn new(input: &'a mut Input<'input>, index: usize, workers: usize, pacer: Option<Pacer<'a>>) -> Self {
+        Self { input, index, workers, pacer, chunk: Chunk::default(), shard: Shard::with_capacity(0) }
+    }
+}
+
+impl Source for ShardSource<'_, '_> {
+    fn feed(&mut self, worker: &mut Worker) -> Option<Turn> {
+        let Self { input, index, workers, chunk, shard, .. } = self;
+        input.read(chunk).then(|| {
+            split(
+                input,
+                chunk,
+                *workers,
+                #[inline(always)]
+                |owner, packet, number| {
+                    if owner == *index {
+                        shard.add(packet, number);
+                    }
+                },
+            );
+            let turn = input.turn();
+            shard.inspect(worker, chunk, turn.position);
+            turn
+        })
+    }
+
+    fn pause(&mut self, findings: usize) {
+        self.pacer.iter_mut().for_each(|pacer| pacer.step(findings));
     }
 }
 

@@ -9,18 +9,18 @@ use std::os::unix::fs::FileExt;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::{slice, thread};
 
-use nidsd_capture::file::{CaptureFile, Chunk};
+use nidsd_capture::file::CaptureFile;
 use nidsd_engine::Worker;
 
 use super::input::{Input, ReadOptions};
 use super::listing::Listed;
 use super::message::{Message, Outbox};
 use super::pace::{Pace, Pacer};
-use super::shard::{self, Shard};
+use super::shard::ShardSource;
 use crate::error::SensorError;
 use crate::observer::Notice;
 use crate::setup::{join, spawn};
-use crate::worker::{Source, Turn, WorkerLoop};
+use crate::worker::WorkerLoop;
 
 /// With more, reading would be most of each one's work.
 pub(super) const MOST_WORKERS: usize = 4;
@@ -39,7 +39,8 @@ pub(super) struct SharedFile {
 impl SharedFile {
     /// `None` unless it is a capture in an uncompressed regular file.
     pub fn of(listed: &Listed) -> Option<Self> {
-        let file = listed.size.and_then(|_| File::open(&listed.path).ok())?;
+        let file =
+            listed.size.filter(|_| listed.store.is_none()).and_then(|_| File::open(&listed.path).ok())?;
         let shared = Self {
             size: file.metadata().ok()?.len(),
             file: Arc::new(file),
@@ -67,42 +68,6 @@ impl Read for SharedFile {
     }
 }
 
-/// Reads all of an input, and feeds its worker one shard of each chunk.
-struct ShardSource<'a, 'input> {
-    input: &'a mut Input<'input>,
-    index: usize,
-    workers: usize,
-    pacer: Pacer<'a>,
-    chunk: Chunk,
-    shard: Shard,
-}
-
-impl Source for ShardSource<'_, '_> {
-    fn feed(&mut self, worker: &mut Worker) -> Option<Turn> {
-        let Self { input, index, workers, chunk, shard, .. } = self;
-        input.read(chunk).then(|| {
-            shard::split(
-                input,
-                chunk,
-                *workers,
-                #[inline(always)]
-                |owner, packet, number| {
-                    if owner == *index {
-                        shard.add(packet, number);
-                    }
-                },
-            );
-            let turn = input.turn();
-            shard.inspect(worker, chunk, turn.position);
-            turn
-        })
-    }
-
-    fn pause(&mut self, findings: usize) {
-        self.pacer.step(findings);
-    }
-}
-
 pub(super) fn scan(
     workers: &mut [Worker],
     listed: &Listed,
@@ -126,15 +91,8 @@ pub(super) fn scan(
     };
     let input = |outbox| Input::new(slice::from_ref(listed), options, count, outbox);
     let work = |index, worker: &mut Worker, input: &mut Input<'_>, pacer: Pacer<'_>| {
-        let (outbox, chunk, shard) = (input.outbox, Chunk::default(), Shard::with_capacity(0));
-        WorkerLoop::new(index, worker, &outbox).run(&mut ShardSource {
-            input,
-            index,
-            workers: count,
-            pacer,
-            chunk,
-            shard,
-        })
+        let outbox = input.outbox;
+        WorkerLoop::new(index, worker, &outbox).run(&mut ShardSource::new(input, index, count, Some(pacer)))
     };
     let (leader, followers) = workers.split_first_mut().expect("there are several");
     thread::scope(|scope| {
