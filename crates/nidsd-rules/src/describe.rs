@@ -104,6 +104,7 @@ impl Display for Condition {
             Fact::IpVersion => compares(f, "the IP version"),
             Fact::VlanId(_) => compares(f, "a VLAN id"),
             Fact::VlanLayers => compares(f, "the number of VLAN tags"),
+            Fact::UdpPort => compares(f, "a UDP port"),
             Fact::PacketNumber => compares(f, "the packet's number"),
             Fact::IsElephant(_) => f.write_str("flow.elephant"),
             Fact::FlowAge => compares(f, "the flow's age"),

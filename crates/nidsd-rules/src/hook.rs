@@ -14,13 +14,13 @@ use crate::rule::{Input, Rule, Section};
 type Steps = &'static [(&'static [&'static str], Option<BufferId>)];
 
 /// By direction.
-fn steps_of(protocol: ProtocolId) -> [Steps; 2] {
+fn steps_of(protocol: Option<&str>) -> [Steps; 2] {
     const HELLO: Option<BufferId> = Some(tls::buffers::VERSION);
     const BANNER: Option<BufferId> = Some(ssh::buffers::PROTOCOL);
     const REQUEST: Option<BufferId> = Some(http::buffers::METHOD);
     const RESPONSE: Option<BufferId> = Some(http::buffers::STATUS_CODE);
-    match protocol.name() {
-        "http" => [
+    match protocol {
+        Some("http") => [
             &[
                 (&["request_started"], REQUEST),
                 (&["request_line"], REQUEST),
@@ -38,7 +38,7 @@ fn steps_of(protocol: ProtocolId) -> [Steps; 2] {
                 (&["response_complete"], None),
             ],
         ],
-        "tls" => [
+        Some("tls") => [
             &[
                 (&["request_started", "client_in_progress"], HELLO),
                 (&["client_hello_done"], HELLO),
@@ -55,7 +55,7 @@ fn steps_of(protocol: ProtocolId) -> [Steps; 2] {
                 (&["response_complete", "server_finished"], None),
             ],
         ],
-        "ssh" => [
+        Some("ssh") => [
             &[
                 (&["request_started", "request_in_progress"], BANNER),
                 (&["request_banner_wait_eol"], BANNER),
@@ -69,7 +69,7 @@ fn steps_of(protocol: ProtocolId) -> [Steps; 2] {
                 (&["response_complete", "response_finished"], None),
             ],
         ],
-        "smtp" => [
+        Some("smtp") => [
             &[
                 (&["request_started"], Some(smtp::buffers::MAIL_FROM)),
                 (&["request_data"], None),
@@ -89,26 +89,25 @@ fn steps_of(protocol: ProtocolId) -> [Steps; 2] {
 pub(crate) struct Hook {
     protocol: ProtocolId,
     direction: Direction,
+    steps: Steps,
     place: usize,
 }
 
 impl Hook {
     /// `protocols` are those of the rule's header.
     pub fn named(protocols: Option<ProtocolSet>, name: &str) -> Lowered<Self> {
-        let protocols = Vec::from_iter(protocols.into_iter().flat_map(ProtocolSet::iter));
-        let [protocol] = protocols[..] else {
-            return Err(
-                "the rule's header must name one application protocol, such as `tls` or `http1`".into()
-            );
-        };
-        let steps = steps_of(protocol);
+        let mut protocols = protocols.into_iter().flat_map(ProtocolSet::iter);
+        let protocol = protocols.next().ok_or("the rule's header must name an application protocol")?;
+        // A name that stands for several, as `http` does, has only the steps that all protocols have.
+        let steps = steps_of(protocols.next().is_none().then(|| protocol.name()));
         let find = |direction: Direction| {
-            let place = steps[direction.index()].iter().position(|step| step.0.contains(&name))?;
-            Some(Self { protocol, direction, place })
+            let steps = steps[direction.index()];
+            let place = steps.iter().position(|step| step.0.contains(&name))?;
+            Some(Self { protocol, direction, steps, place })
         };
         Direction::BOTH.into_iter().find_map(find).ok_or_else(|| {
             let known = Vec::from_iter(steps.into_iter().flatten().flat_map(|step| step.0).copied());
-            format!("`{name}` is no step of {}, which has {}", protocol.name(), known.join(", "))
+            format!("`{name}` is no step of the rule's protocol, which has {}", known.join(", "))
         })
     }
 
@@ -120,7 +119,7 @@ impl Hook {
 
     /// For `app-layer-state`, whose `sign` is `<`, `>` or none.
     pub fn require(self, rule: &mut Rule, sign: &str) -> Lowered {
-        let steps = self.steps();
+        let steps = self.steps;
         let section = match sign {
             ">" if self.place + 1 < steps.len() => self.section(self.place + 1),
             // The first step comes together with this one, so only a message that ends without both is before it.
@@ -136,17 +135,13 @@ impl Hook {
         Ok(())
     }
 
-    fn steps(self) -> Steps {
-        steps_of(self.protocol)[self.direction.index()]
-    }
-
     fn restrict(self, rule: &mut Rule, section: Option<Section>) {
         rule.directions = rule.directions.intersection(Directions::NONE.with(self.direction));
         rule.sections.extend(section);
     }
 
     fn section(self, place: usize) -> Section {
-        let marker = self.steps()[place].1;
+        let marker = self.steps[place].1;
         // A section that passes whether or not its buffer is there is settled at the end.
         let buffer = marker.map_or(Buffer::common(common::EVENT), |id| self.protocol.buffer(id));
         let checks = vec![Check::Length { lengths: RangeSet::all(), relative: false }];

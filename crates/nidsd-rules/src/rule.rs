@@ -169,6 +169,8 @@ impl Eq for HeaderField {}
 pub enum Fact {
     PayloadSize,
     PacketNumber,
+    /// Either of a datagram's.
+    UdpPort,
     Header(&'static HeaderField),
     IpVersion,
 

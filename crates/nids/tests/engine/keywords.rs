@@ -204,6 +204,7 @@ const TESTED_ELSEWHERE: &str = "msg sid gid rev classtype priority metadata refe
     threshold detection_filter engine-event datarep iprep geoip rpc gunzip zlib_deflate \
     filemd5 filesha1 filesha256 filesize filemagic file_type ftp.reply_received frame http2.settings \
     mqtt.flags mqtt.connect.flags websocket.flags \
+    ldap.responses.operation ldap.responses.result_code ike.chosen_sa_attribute nfs.version nfs_version nfs_procedure \
     app-layer-state config flow.elephant nfq_set_mark vba_data tls_cert_valid tls_cert_expired modbus dnp3_ind dnp3_obj cip_service cip_req cip_rsp enip_req enip_rsp";
 
 #[track_caller]

@@ -21,7 +21,7 @@ pub const ON_MESSAGES: &[Choice] = &[
     (Snort3, r#"http_param:"q"; content:"x"; http_param:"user"; content:"{}", depth 5;"#, "admin", "user"),
     (Snort3, r#"http_param:"{}"; content:!"zzz";"#, "user", "other"),
     (Snort3, r#"http_param:"{}";"#, "user", "use"),
-    (Snort3, r#"http_uri; content:"/b"; js_data; content:"{}";"#, "var var_0000='bad'|3b|eval(var_0000)", "eval(2)"),
+    (Snort3, r#"flow:to_client; http_uri; content:"/b"; js_data; content:"{}";"#, "var var_0000='bad'|3b|eval(var_0000)", "eval(2)"),
     (Snort3, r#"http_decoded_uri; content:"{}";"#, "/a/../b c", "%20"),
     (Snort3, r#"http_uri:scheme; content:"{}";"#, "http", "test"),
     (Snort3, r#"http_uri:host; content:"{}"; bufferlen:10;"#, "Www.a.test", "81"),

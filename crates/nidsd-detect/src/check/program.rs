@@ -324,6 +324,7 @@ fn tied_to_start(checks: &[Check]) -> impl Iterator<Item = &Check> {
             Check::Regex { source, .. } => counts_from_start && is_anchored(source),
             Check::ByteJump { from: nidsd_rules::JumpFrom::Start, .. } => true,
             Check::Count(_) => false,
+            Check::Length { lengths, .. } if lengths.is_all() => false,
             _ => counts_from_start,
         }
     };

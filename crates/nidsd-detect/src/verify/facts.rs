@@ -34,6 +34,10 @@ pub(super) fn any_value(fact: Fact, context: &MatchContext<'_>, mut test: impl F
                 && either(directions, flow.stream_sizes.map(u64::from));
         }
         Fact::IsElephant(directions) => return either(directions, flow.is_elephant.map(u64::from)),
+        Fact::UdpPort => {
+            return context.job.protocol == ip_protocol::UDP
+                && either(Directions::BOTH, context.job.senders.map(|end| end.port.into()));
+        }
         Fact::PacketNumber => context.packet.map(|_| context.stamp.packet_number),
         Fact::FlowAge => Some(flow.age_seconds.into()),
         Fact::AppProtocol => Some(protocol(flow.app, flow.unrecognised)),

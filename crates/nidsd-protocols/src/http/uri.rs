@@ -54,7 +54,7 @@ impl<'a> Target<'a> {
         if sink.wants(EXTRACT)
             && let [b'?', query @ ..] = &self.local[self.path_length..]
         {
-            parameters::emit(query, ValueInfo::WHOLE, sink);
+            parameters::emit(split_once(query, b'#').map_or(query, |it| it.0), ValueInfo::WHOLE, sink);
         }
         let is_plain = is_plain_path(&self.local[..self.path_length]) && memchr(b'%', self.local).is_none();
         for (buffer, style) in

@@ -19,7 +19,10 @@ pub(super) fn select(rule: &mut Builder<'_>, value: &str) -> Lowered {
     let allowed = apps.unwrap_or_else(ProtocolSet::all);
     let qualified =
         value.split_once('.').and_then(|(protocol, name)| Some((ProtocolSet::named(protocol)?, name)));
-    let readings = [qualified.map(|(own, name)| (own.intersection(allowed), name)), apps.zip(Some(value))];
+    let readings = [
+        qualified.map(|(own, name)| (doh2::readable(own).intersection(allowed), name)),
+        apps.zip(Some(value)),
+    ];
     let Some((protocols, name)) = readings.into_iter().flatten().find(has) else {
         let types_of =
             |protocol: ProtocolId| protocol.frames().into_iter().map(move |name| protocol.frame_type(name));

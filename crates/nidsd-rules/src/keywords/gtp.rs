@@ -3,13 +3,14 @@
 use nidsd_types::RangeSet;
 use nidsd_types::grammar::{unquoted, unsigned};
 
-use super::header_fields::IS_GTP;
 use super::keyword::Keyword;
 use crate::builder::{Builder, Lowered};
 use crate::check::Check;
 use crate::dialect::Dialects;
 use crate::rule::{Fact, Input, Section};
 use crate::transform::Transform;
+
+const PORTS: [u64; 3] = [2123, 2152, 3386];
 
 pub(super) fn keywords() -> Vec<Keyword> {
     let keywords = [
@@ -41,7 +42,7 @@ fn number(text: &str) -> Lowered<u8> {
 }
 
 fn require_gtp(rule: &mut Builder<'_>) -> Lowered {
-    rule.require(Fact::Header(&IS_GTP), RangeSet::one(1))
+    rule.require(Fact::UdpPort, PORTS.into_iter().map(|port| (port, port)).collect())
 }
 
 fn test_byte(rule: &mut Builder<'_>, offset: usize, values: RangeSet<u64>) -> Lowered {

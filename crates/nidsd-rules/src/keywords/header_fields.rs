@@ -45,12 +45,6 @@ pub(super) const TYPE_OF_SERVICE: HeaderField =
 pub(super) const FRAGMENT_BITS: HeaderField =
     field(&["fragbits"], "the IPv4 bits R, D and M", |ip, _| Some((v4(ip)?[6] >> 5).into()));
 
-/// For the keywords in `gtp.rs`.
-pub(super) const IS_GTP: HeaderField = field(&["gtp"], "a UDP port of GTP", |_, it| {
-    let is_gtp = <[u16; 2]>::from(it.ports()).iter().any(|port| matches!(port, 2123 | 2152 | 3386));
-    matches!(it, Transport::Udp(_)).then_some(is_gtp.into())
-});
-
 pub(super) fn keywords() -> Vec<Keyword> {
     COMPARED.iter().map(|field| Keyword::number(field.names, field.what, Fact::Header(field))).collect()
 }

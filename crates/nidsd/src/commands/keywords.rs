@@ -35,9 +35,10 @@ fn describe(keyword @ KeywordHelp { group, names, help, .. }: &KeywordHelp) -> R
 fn list(as_markdown: bool) -> Result<(), Failure> {
     let mut text = String::new();
     if as_markdown {
-        text += "# Rule keywords\n\nMade by `nidsd keywords --markdown`. A rule with any other keyword is skipped.\n";
+        text += "# Rule keywords\n\nMade by `nidsd keywords --markdown`. A rule with any other keyword, or one that is [not supported](#not-supported), is skipped.\n";
     }
-    for group in nids::keywords().chunk_by(|a, b| a.group == b.group) {
+    for group in [nids::keywords(), nids::unsupported_keywords()].concat().chunk_by(|a, b| a.group == b.group)
+    {
         let _ = match as_markdown {
             true => {
                 write!(text, "\n## {}\n\n| Keyword | Dialects | Meaning |\n|---|---|---|\n", group[0].group)
