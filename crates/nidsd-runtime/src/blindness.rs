@@ -37,7 +37,9 @@ impl Blindness {
     /// What is wrong, and what to do about it.
     pub fn advice(self) -> &'static str {
         match self {
-            Self::Drops => "over 1% of the frames are being dropped; `nidsd doctor` may show why",
+            Self::Drops => {
+                "over 1% of the frames are being dropped or, inline, let by; `nidsd doctor` may show why"
+            }
             Self::BadChecksums => {
                 "over 10% of the frames have a wrong checksum; --checksums ignore inspects them"
             }

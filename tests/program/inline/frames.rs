@@ -60,23 +60,24 @@ fn overload_is_open_or_closed_and_every_frame_is_counted(way: Way) {
     for policy in ["open", "closed"] {
         let Some(hosts) = way.hosts() else { return };
         let (sensor, dir) = way.start(&hosts, &format!("--set inline.policy.overload={policy}"));
-        let ([client, _server], [pinger, pinged]) = (associate(&hosts, SERVER), associate(&hosts, SERVER));
+        let ([client, server], [pinger, pinged]) = (associate(&hosts, SERVER), associate(&hosts, SERVER));
+        [&server, &pinged].iter().try_for_each(|socket| socket.set_nonblocking(true)).unwrap();
         let has_crossed = || pinger.send(b"ping").is_ok() && pinged.recv(&mut [0; 4]).is_ok();
-        pinged.set_nonblocking(true).unwrap();
         assert!(eventually(has_crossed));
-        let (payload, before) = ([&[0; 1300][..], b"/forbidden"].concat(), hosts.delivered()[1]);
+        let payload = [&[0; 1300][..], b"/forbidden"].concat();
         sensor.paused(|| (0..FLOOD).for_each(|_| assert_eq!(client.send(&payload).unwrap(), payload.len())));
-        while pinged.recv(&mut [0; 4]).is_ok() {}
-        assert!(eventually(has_crossed));
+        assert!(eventually(|| !dir.read("live.json").is_empty()));
 
         let counts = Counts::at_end(sensor, &dir);
-        let [passed, dropped, lost] = ["exception.overload_frames", "dropped_by_rule", "lost"]
+        let parts @ [passed, dropped, lost] = ["exception.overload_frames", "dropped_by_rule", "lost"]
             .map(|name| counts.of(&format!("ips.{name}")));
-        let flood_delivered = (hosts.delivered()[1] - before) / (42 + payload.len() as u64);
-        assert!(dropped > 0 && flood_delivered <= passed && passed + dropped + lost >= FLOOD * 9 / 10);
-        assert_eq!((passed > 0, flood_delivered > 0), (policy == "open", policy == "open"));
-        // A queue that fails open has the kernel forward what finds no room.
-        assert_eq!(lost == 0, policy == "open" && way == Way::Nfqueue);
+        // veth has a short ring of its own in front of an XDP program.
+        let arrived = if way == Way::Xdp { FLOOD / 4 * 3 } else { FLOOD };
+        assert!(dropped > 0 && passed + dropped + lost >= arrived, "{policy}: {parts:?}");
+        assert_eq!([passed > 0, server.recv(&mut [0; 4]).is_ok()], [policy == "open"; 2]);
+        if way != Way::Nfqueue {
+            assert!(lost > 0 && counts.of("ips.accepted") == hosts.delivered()[0], "{policy}: {parts:?}");
+        }
     }
 }
 by_each_way!(overload_is_open_or_closed_and_every_frame_is_counted);

@@ -20,6 +20,7 @@ drop tcp any any -> any any (msg:"forbidden"; flow:to_server; content:"/forbidde
 rejectboth tcp any any -> any any (msg:"unwelcome"; content:"/unwelcome"; sid:2;)
 reject udp any any -> any any (msg:"unwelcome"; content:"/unwelcome"; sid:3;)
 drop udp any any -> any any (msg:"forbidden"; content:"/forbidden"; sid:4;)
+alert udp any any -> any any (msg:"marked"; content:"/marked"; nfq_set_mark:0x10/0xf0; sid:5;)
 "#;
 /// Only a test that fails waits this long.
 const PATIENCE: Option<Duration> = Some(Duration::from_secs(60));

@@ -71,6 +71,32 @@ fn what_a_filter_leaves_out_is_forwarded() {
 }
 
 #[test]
+fn a_rule_changes_its_part_of_a_packets_mark() {
+    let Some(hosts) = Way::Nfqueue.hosts() else { return };
+    hosts.middle.execute("iptables -t mangle -A PREROUTING -j MARK --set-mark 0x23");
+    hosts.middle.execute("iptables -t mangle -A POSTROUTING -m mark ! --mark 0x13 -j DROP");
+    let (_running, [client, server]) = (Way::Nfqueue.start(&hosts, ""), associate(&hosts, SERVER));
+    for text in ["/plain", "/marked"] {
+        client.send(text.as_bytes()).unwrap();
+    }
+    assert_eq!(server.recv(&mut [0; 100]).unwrap(), "/marked".len());
+}
+
+#[test]
+fn auto_takes_af_xdp_once_the_cards_keep_tags() {
+    let Some(hosts) = Way::Xdp.hosts() else { return };
+    let dir = Workdir::new();
+    dir.write("test.rules", RULES);
+    for (option, method) in
+        [("", "not AF_XDP: left strips VLAN tags"), ("--set=card.disable-offloads=true", "(AF_XDP")]
+    {
+        let sensor = start(&hosts, &dir, &format!("--inline left:right -S test.rules -o live.json {option}"));
+        assert!(sensor.banner.contains(method) && !lets_forbidden_through(&hosts), "{}", sensor.banner);
+        sensor.stop("TERM");
+    }
+}
+
+#[test]
 fn a_queue_that_another_program_has_is_refused() {
     let Some(hosts) = Way::Nfqueue.hosts() else { return };
     let _running = Way::Nfqueue.start(&hosts, "");

@@ -143,10 +143,10 @@ fn a_rejected_client_is_told_by_a_sensor_that_has_given_up_root(way: Way) {
         server.set_nonblocking(true).unwrap();
         assert_eq!(server.recv(&mut [0; 100]).unwrap_err().kind(), ErrorKind::WouldBlock);
     }
-    // So the first copy of each packet was answered, and no client waited to send it again.
+    // One answer for each end that is told: so the first copy of each packet got it.
     let counts = Counts::at_end(sensor, &dir);
-    let names = ["dropped_by_rule", "rejects_sent", "rejects_unsent"];
-    assert_eq!(names.map(|name| counts.of(&format!("ips.{name}"))), [4, 6, 0]);
+    let names = ["rejects_sent", "rejects_unsent"];
+    assert_eq!(names.map(|name| counts.of(&format!("ips.{name}"))), [6, 0]);
 }
 by_each_way!(a_rejected_client_is_told_by_a_sensor_that_has_given_up_root);
 

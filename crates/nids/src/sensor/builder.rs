@@ -80,9 +80,23 @@ impl SensorBuilder {
         Ok(Sensor { input: Input::Files(Box::new(scan)), control })
     }
 
-    /// A sensor that watches interfaces. Its engine must be [live](crate::EngineBuilder::live).
+    /// A sensor that watches interfaces, or stands inline on a [bridge](LiveSettings::bridge) or on
+    /// [netfilter's queues](LiveSettings::nfqueue). Its engine must be [live](crate::EngineBuilder::live), and to
+    /// block it needs [`Settings::inline`](crate::Settings::inline).
     ///
-    /// This does all that needs privileges and starts no thread, so they can be dropped before [`Sensor::run`].
+    /// ```no_run
+    /// use nids::sensor::LiveSettings;
+    /// use nids::{Engine, Inline, RulesBuilder, Sensor, Settings};
+    ///
+    /// let mut settings = Settings::default();
+    /// settings.inline = Some(Inline::default());
+    /// let engine = Engine::builder().settings(settings).live().build(RulesBuilder::new().path("rules").load()?)?;
+    /// let stats = Sensor::builder(engine).open_interfaces(&LiveSettings::bridge("eth1", "eth2"))?.run();
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// This does all that needs privileges and starts no thread, so they can be dropped before [`Sensor::run`],
+    /// except that verdicts on a queue take `CAP_NET_ADMIN`.
     /// Frames gather in the rings from here on.
     pub fn open_interfaces(self, settings: &LiveSettings) -> Result<Sensor, Error> {
         if !self.engine.settings().is_live() {

@@ -73,7 +73,7 @@ pub trait Forwarder: Send {
         false
     }
 
-    /// Counts those as unsent. Nothing may be forwarded after it.
+    /// Settles the counts, in which those frames are unsent. Nothing may be forwarded after it.
     fn close(&mut self) {}
 
     /// One is readable when frames are waiting.

@@ -3,6 +3,7 @@
 //! The `nfq` crate makes a system call for each packet and another for its verdict, so this speaks the protocol
 //! itself: two calls a batch.
 
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 
@@ -22,6 +23,7 @@ const MESSAGE_BYTES: usize = (65 << 10) + 64;
 const MOST_QUEUED: u32 = 1 << 20;
 /// Its index, in every namespace.
 const LOOPBACK: u32 = 1;
+const LISTING: &str = "/proc/thread-self/net/netfilter/nfnetlink_queue";
 const NETLINK_HEADER_BYTES: usize = 16;
 const NETFILTER_HEADER_BYTES: usize = 4;
 
@@ -30,8 +32,25 @@ struct Nfqueue {
     number: u16,
     fails_open: bool,
     room: Vec<u8>,
-    last_id: u32,
+    ids: Ids,
+    /// The kernel's list of queues. Opening it takes privileges, but reading it doesn't.
+    listing: Option<File>,
     counts: PortCounts,
+}
+
+/// Follows the packets' ids. The kernel skips one for each packet that overflows the socket.
+#[derive(Default)]
+struct Ids {
+    last: u32,
+    skipped: u64,
+}
+
+impl Ids {
+    /// `count` packets have come, up to the id `last`.
+    fn advance(&mut self, last: u32, count: u32) {
+        self.skipped += u64::from(last.wrapping_sub(self.last).saturating_sub(count));
+        self.last = last;
+    }
 }
 
 struct QueuedPacket<'a> {
@@ -55,7 +74,15 @@ pub fn open_nfqueue(number: u16, fails_open: bool) -> Result<Box<dyn Forwarder>,
         LiveError { interface: format!("netfilter queue {number}"), problem }
     })?;
     let (room, counts) = (vec![0; BATCH * MESSAGE_BYTES], PortCounts::default());
-    Ok(Box::new(Nfqueue { socket, number, fails_open, room, last_id: 0, counts }))
+    Ok(Box::new(Nfqueue {
+        socket,
+        number,
+        fails_open,
+        room,
+        ids: Ids::default(),
+        listing: File::open(LISTING).ok(),
+        counts,
+    }))
 }
 
 fn bind(number: u16, fails_open: bool) -> io::Result<Socket> {
@@ -169,10 +196,7 @@ impl Forwarder for Nfqueue {
             }
         }
         let Some(last) = packets.last() else { return Ok(0) };
-        let skipped = last.id.wrapping_sub(self.last_id).saturating_sub(packets.len() as u32);
-        *if self.fails_open { &mut self.counts.overflowed } else { &mut self.counts.missed } +=
-            u64::from(skipped);
-        self.last_id = last.id;
+        self.ids.advance(last.id, packets.len() as u32);
 
         let frames = Vec::from_iter(packets.iter().filter_map(|packet| packet.frame));
         let backlog = if messages.len() == BATCH { self.socket.backlog()? } else { 0.0 };
@@ -187,7 +211,22 @@ impl Forwarder for Nfqueue {
     }
 
     fn counts(&mut self) -> Vec<PortCounts> {
-        vec![self.counts]
+        let (missed, overflowed) =
+            if self.fails_open { (0, self.ids.skipped) } else { (self.ids.skipped, 0) };
+        vec![PortCounts { missed, overflowed, ..self.counts }]
+    }
+
+    /// No later packet will show the ids that were skipped last.
+    fn close(&mut self) {
+        let listing = self.listing.take().and_then(|file| io::read_to_string(file).ok()).unwrap_or_default();
+        for line in listing.lines() {
+            let fields = Vec::from_iter(line.split_whitespace().map_while(|field| field.parse::<u32>().ok()));
+            if let [number, _, waiting, _, _, _, _, last_id, ..] = fields[..]
+                && number == self.number.into()
+            {
+                self.ids.advance(last_id, waiting);
+            }
+        }
     }
 
     fn sockets(&self) -> Vec<BorrowedFd<'_>> {
