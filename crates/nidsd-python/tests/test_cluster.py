@@ -12,7 +12,10 @@ import pytest
 
 import rig
 import traffic
+from nidsd import RulesError, _native
 from nidsd.arrow import SCHEMA
+from nidsd.cluster.job import Recipe, digest_of
+from nidsd.rules import RuleSource
 
 RULES = ("--rules", "test.rules")
 
@@ -165,6 +168,23 @@ def test_a_dataset_that_rules_change_lasts_through_all_captures(cluster):
     assert "one worker scans them all" in cluster.scan(*RULES, "-r", "days", "rotated", "-o", "out")
     assert rig.lines_in("out") == expected_lines("-r", "days", "rotated")
     assert len(rig.lines_in("out")) == 2
+
+
+def test_a_capture_is_not_divided_while_hosts_are_tagged(cluster):
+    Path("test.rules").write_text(
+        'alert udp any any -> any 7 (content:"mark"; tag:host,5,packets,src; sid:1;)'
+    )
+    assert "sid 1 tags hosts" in cluster.scan(*RULES, "-r", "rotated", "--log", "packet", "-o", "out")
+    assert rig.lines_in("out") == expected_lines("-r", "rotated", "--log", "packet")
+    assert len(stamps()) == 1
+
+
+def test_a_worker_refuses_rules_that_differ_from_the_commands():
+    source = RuleSource(paths=("test.rules",))
+    recipe = Recipe(source, digest_of(_native.Rules(source)), (), ())
+    Path("test.rules").write_text(traffic.RULES.replace("/secret", "/hidden"))
+    with pytest.raises(RulesError, match="other rules"):
+        recipe.engine()
 
 
 def test_duckdb_and_pandas_read_the_parquet_as_it_is(cluster):

@@ -55,7 +55,7 @@ class Run:
         if names is None:
             # A worker is likely to be nearer to the files than this process is.
             arguments = (self.job.recipe, tuple(self.captures), self.one_stream)
-            names, remarks = self.scheduler.client.submit(find_streams, *arguments, pure=False).result()
+            names, remarks = self.scheduler.call("looking for rotated captures", find_streams, *arguments)
             for remark in remarks:
                 say(remark)
         by_name = {capture.name: capture for capture in self.captures}

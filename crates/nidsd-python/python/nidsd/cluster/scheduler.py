@@ -5,8 +5,8 @@ import logging
 import queue
 import time
 import uuid
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import dask.config
 import distributed
@@ -20,6 +20,10 @@ from nidsd.errors import Error, SettingError
 
 _LOOPBACK = "127.0.0.1"
 _REDRAW_SECONDS = 0.25
+# Ctrl-C reaches local workers too, but it is for this process to end them.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)"
+
+T = TypeVar("T")
 
 
 class Scheduler:
@@ -48,6 +52,8 @@ class Scheduler:
         self._cleanup.close()
 
     def _connect(self) -> distributed.Client:
+        # Its failures reach us as exceptions too, and are told in a line.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         if self._address is None:
             return distributed.Client(self._cleanup.enter_context(self._local_cluster()))
         name = without_passwords(self._address)
@@ -77,7 +83,15 @@ class Scheduler:
             # nidsd keeps to a budget of its own, and Dask could only pause or kill a scan.
             memory_limit=0,
             silence_logs=logging.CRITICAL,
+            preload=[_IGNORE_CTRL_C],
         )
+
+    def call(self, title: str, function: Callable[..., T], *arguments: object) -> T:
+        """Has one worker call the function, and waits for that."""
+        result = _result(self.client.submit(function, *arguments, pure=False), title)
+        if isinstance(result, str):
+            raise Error(result)
+        return result
 
     def run(self, job: Job, tasks: Sequence[Task], *, shows_progress: bool) -> Iterator[Outcome | str]:
         """Gives each task's outcome as it ends, or else why it has none."""
@@ -138,12 +152,12 @@ def _title(scan: ScanTask | None, name: str) -> str:
     return f"{first.name} and {counted(len(rest), 'more file')}" if rest else first.name
 
 
-def _result(future: "distributed.Future[Outcome]", title: str) -> Outcome | str:
+def _result(future: "distributed.Future[T]", title: str) -> T | str:
     """Raises the errors that every other task would meet too."""
     try:
         return future.result()
     except distributed.KilledWorker:
-        return f"{title}: it was not scanned, since several workers died with it in hand"
+        return f"{title}: it was given up, since several workers died while they ran it"
     except Error:
         raise
     except Exception as error:
