@@ -23,3 +23,16 @@ fn an_exchange_is_one_dns_event() {
         ["192.0.2.7", "dns.example"]
     );
 }
+
+#[test]
+fn a_rule_for_doh2_reads_http_alone_or_with_dns() {
+    let rules = numbered(
+        "doh2",
+        &[
+            r#"http.uri; content:"/q";"#,
+            r#"dns.query; content:"evil"; http.host; content:"dns.example";"#,
+            r#"dns.query; content:"evil"; http.method; content:"GET";"#,
+        ],
+    );
+    assert_eq!(scan(&rules, &[], &sample(cases(), "a POST")).sids(), [1, 2]);
+}

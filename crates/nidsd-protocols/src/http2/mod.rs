@@ -155,7 +155,7 @@ impl Http2 {
                     self.sides[direction.index()].data =
                         Some(OpenData { stream, remaining: length as u64, is_end });
                 } else if kind == RESET {
-                    self.streams.reset(stream, sink);
+                    self.streams.reset(stream, direction, sink);
                 }
                 return Some(());
             }

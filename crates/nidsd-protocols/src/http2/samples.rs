@@ -60,6 +60,11 @@ pub fn cases() -> Vec<Case> {
             .gives(http::buffers::URI, ["/b"])
             .gives(http::buffers::REQUEST_BODY, ["data"])
             .gives(common::EVENT, ["http2.authority_host_mismatch", "http2.invalid_frame_data"]),
+        Case::tcp("a response that crosses its reset", 80, "http2")
+            .client(bytes![PREFACE, frame(1, 5, 1, bytes![[0x82], literal(":path", "/a.exe")])])
+            .client(frame(3, 0, 1, [0, 0, 0, 8]))
+            .server(bytes![frame(1, 4, 1, [0x88]), frame(0, 1, 1, "MZ")])
+            .gives(common::FILE_NAME, ["/a.exe"]),
         Case::tcp("control frames", 80, "http2")
             .client(bytes![
                 PREFACE,

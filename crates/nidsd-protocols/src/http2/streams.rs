@@ -17,6 +17,8 @@ struct Stream {
     request: Request,
     bodies: [Option<Body>; 2],
     has_ended: [bool; 2],
+    /// The client has reset it, but a response may be on its way.
+    is_cancelled: bool,
     dns: Option<Box<Exchange>>,
 }
 
@@ -58,8 +60,9 @@ impl Streams {
     fn update(&mut self, id: usize, sink: &mut Sink<'_>, change: impl FnOnce(&mut Stream, &mut Sink<'_>)) {
         let place = self.open.iter().rposition(|stream| stream.id == id).unwrap_or_else(|| {
             if self.open.len() == STREAM_LIMIT {
-                sink.count(Counter::TransactionsEvicted, 1);
-                self.reset(self.open[0].id, sink);
+                let cancelled = self.open.iter().position(|stream| stream.is_cancelled);
+                sink.count(Counter::TransactionsEvicted, cancelled.is_none().into());
+                self.reset(self.open[cancelled.unwrap_or(0)].id, Direction::ToClient, sink);
             }
             let transaction = self.transactions.open(sink);
             self.open.push(Stream {
@@ -68,6 +71,7 @@ impl Streams {
                 request: Request::default(),
                 bodies: [None, None],
                 has_ended: [false; 2],
+                is_cancelled: false,
                 dns: None,
             });
             self.open.len() - 1
@@ -112,6 +116,7 @@ impl Streams {
         self.update(head.frame.stream, sink, |stream, sink| {
             // Nothing may follow trailers.
             let is_end = is_end || stream.bodies[direction.index()].is_some();
+            stream.is_cancelled &= direction == Direction::ToServer;
             is_taken = !stream.has_ended[direction.index()];
             match &mut stream.bodies[direction.index()] {
                 _ if !is_taken => {}
@@ -165,10 +170,15 @@ impl Streams {
         });
     }
 
-    pub fn reset(&mut self, id: usize, sink: &mut Sink<'_>) {
+    pub fn reset(&mut self, id: usize, sender: Direction, sink: &mut Sink<'_>) {
         if self.open.iter().any(|stream| stream.id == id) {
             self.update(id, sink, |stream, sink| {
-                Direction::BOTH.into_iter().for_each(|direction| stream.abort(direction, sink))
+                let has_no_response = stream.bodies[Direction::ToClient.index()].is_none();
+                stream.is_cancelled = sender == Direction::ToServer && has_no_response;
+                stream.abort(Direction::ToServer, sink);
+                if !stream.is_cancelled {
+                    stream.abort(Direction::ToClient, sink);
+                }
             });
         }
     }

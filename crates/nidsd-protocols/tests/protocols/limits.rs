@@ -176,3 +176,15 @@ fn brotli_gives_all_that_comes_before_corrupt_data() {
     case.check();
     case.assert_same_when_cut(|| 100);
 }
+
+#[test]
+fn cancelled_streams_make_room_without_counting_as_evicted() {
+    use nidsd_protocols::http2::samples::{PREFACE, frame};
+    let cancelled = |id: u16| {
+        let mut frames = [frame(1, 5, 0, [0x82]), frame(3, 0, 0, [0, 0, 0, 8])];
+        frames.iter_mut().for_each(|frame| frame[7..9].copy_from_slice(&(2 * id + 1).to_be_bytes()));
+        frames.concat()
+    };
+    let case = Case::tcp("cancelled", 80, "http2").client(PREFACE);
+    case.client(Vec::from_iter((0..300).flat_map(cancelled))).counts(Counter::TransactionsEvicted, 0).check();
+}
