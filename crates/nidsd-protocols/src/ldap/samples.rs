@@ -121,6 +121,12 @@ pub fn cases() -> Vec<Case> {
             .server(result(1, 24, 0, ""))
             .client(tls::samples::client_hello_record())
             .gives(tls::buffers::SNI, ["shop.example"]),
+        Case::tcp("StartTLS in the midst of a request", 389, "tls")
+            .client(bytes![start_tls, &search(2)[..20]])
+            .server(result(1, 24, 0, ""))
+            .client(tls::samples::client_hello_record())
+            .gives_in("ldap", common::EVENT, [INVALID_DATA])
+            .gives(tls::buffers::SNI, ["shop.example"]),
         Case::tcp("StartTLS refused", 389, "ldap")
             .client(&start_tls)
             .server(result(1, 24, 2, ""))

@@ -131,6 +131,8 @@ impl Parser for Ldap {
         }
         while let Some(starts_tls) = self.read_next(direction, &mut bytes, sink) {
             if starts_tls {
+                // What is held may take transactions, whose numbers the next protocol must not use again.
+                Direction::BOTH.into_iter().for_each(|direction| self.close(direction, sink));
                 return Some(Handover::to_unknown(bytes.len(), self.exchanges.transactions));
             }
         }

@@ -103,6 +103,8 @@ impl Nfs {
     fn call(&mut self, call: Call<'_>, sink: &mut Sink<'_>) -> Option<()> {
         let Call { id, version, procedure, protection, .. } = call;
         if !(2..=4).contains(&version) || (call.program != NFS_PROGRAM && procedure != procedures::NULL) {
+            // It takes a number, so that later ones are the same as Suricata's.
+            self.transactions.open(sink);
             sink.unparsed(call.body.0.len());
             return Some(());
         }

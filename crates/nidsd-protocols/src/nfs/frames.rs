@@ -65,11 +65,12 @@ impl Messages {
         self.sides[direction.index()].fragment.or(datagram)
     }
 
-    /// The stretches at the start of `head`, the frames that end with them, and the stage after them.
-    fn step(&mut self, side: &mut Side, head: &[u8]) -> Option<([(u64, Frames); 2], Frames, Stage)> {
+    /// What lies at the start of `head`, and the stage after that.
+    fn step(&mut self, side: &mut Side, head: &[u8]) -> Option<(Cut, Stage)> {
         let mut xdr = Xdr(head);
         let padded = |xdr: &mut Xdr<'_>| Some(u64::from(xdr.word()?).next_multiple_of(4));
-        let one = |length, inside, ends, next| Some(([(length, inside), (0, 0)], ends, next));
+        let one =
+            |length, inside, ends, next| Some((Cut { stretches: [(length, inside), (0, 0)], ends }, next));
         match (side.stage, self.version) {
             (Stage::Kind, _) => {
                 let kind =
@@ -83,7 +84,8 @@ impl Messages {
             (Stage::Program, _) => {
                 self.version = xdr.skip("ww").and_then(|()| xdr.word())?;
                 xdr.skip("ww")?;
-                Some(([(16, 0), (8 + padded(&mut xdr)?, CREDENTIALS)], CREDENTIALS, Stage::Verifier))
+                let stretches = [(16, 0), (8 + padded(&mut xdr)?, CREDENTIALS)];
+                Some((Cut { stretches, ends: CREDENTIALS }, Stage::Verifier))
             }
             (Stage::Verifier, version) => {
                 xdr.skip("w")?;
@@ -134,15 +136,14 @@ impl Cutter for Messages {
                 (Cut::of(MARK_SIZE, if is_in_header { RPC_HEADER } else { 0 }, 0), Mark::parse(head)?)
             }
             Some(mut left) => {
-                let unknown = |side: Side| ([(u64::MAX, side.outer()), (0, 0)], 0, Stage::Rest(0));
-                let (mut stretches, ends, stage) =
-                    self.step(&mut side, head).unwrap_or_else(|| unknown(side));
-                for (length, _) in &mut stretches {
+                let unknown = |side: Side| (Cut::of(REST, side.outer(), 0), Stage::Rest(0));
+                let (mut cut, stage) = self.step(&mut side, head).unwrap_or_else(|| unknown(side));
+                for (length, _) in &mut cut.stretches {
                     *length = (*length).min(left.length as u64);
                     left.length -= *length as usize;
                 }
                 side.stage = stage;
-                (Cut { stretches, ends }, left)
+                (cut, left)
             }
         };
         side.fragment = Some(left).filter(|left| left.length > 0);
@@ -151,6 +152,10 @@ impl Cutter for Messages {
         }
         self.sides[direction.index()] = side;
         Some(cut.within(RPC))
+    }
+
+    fn outside_transactions(&self) -> Frames {
+        ALL
     }
 
     fn restart(&mut self, direction: Direction) {

@@ -20,6 +20,7 @@ mod xdr;
 use nidsd_types::{Direction, ProtocolNames};
 
 use self::exchange::Nfs;
+use self::rpc::Message;
 use self::stream::{MARK_SIZE, NfsStream};
 use crate::common;
 use crate::parser::{Opening, Verdict};
@@ -28,7 +29,7 @@ use crate::spec::{ProtocolSpec, Recognizer};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "NFS",
-    recognised_by: "On port 2049, an RPC call or reply. Over TCP, a call to NFS on any port",
+    recognised_by: "On port 2049, an RPC call or reply, which over UDP must have a body. Over TCP, a call to NFS on any port",
     notes: "Files that are read or written go to `file.data`, under the name that the flow last showed for their \
         handle. As in Suricata, the writes of version 2 are not files, `GETATTR` is not logged, and in version 4 \
         only reads, writes and the changes to a folder are transactions.",
@@ -45,7 +46,7 @@ pub const SPEC: ProtocolSpec = ProtocolSpec {
         Recognizer::new(probe_stream, |transactions| Box::new(NfsStream::new(transactions))).ports(&[PORT]),
     ),
     over_udp: Some(
-        Recognizer::new(probe_message, |transactions| Box::new(Nfs::new(transactions)))
+        Recognizer::new(probe_datagram, |transactions| Box::new(Nfs::new(transactions)))
             .ports(&[PORT])
             .starting_with(|_| false),
     ),
@@ -70,6 +71,16 @@ fn probe_stream(opening @ Opening { bytes, direction, server_port }: Opening<'_>
         return Verdict::No;
     }
     probe_message(Opening { bytes: bytes.get(MARK_SIZE..).unwrap_or_default(), ..opening })
+}
+
+/// As in Suricata, a flow that only pings the server is not recognised.
+fn probe_datagram(opening: Opening<'_>) -> Verdict {
+    let has_body = match Message::parse(opening.bytes) {
+        Some(Message::Call(call)) => !call.body.0.is_empty(),
+        Some(Message::Reply(reply)) => reply.body.is_some_and(|body| !body.0.is_empty()),
+        None => false,
+    };
+    Verdict::from_bool(has_body).and_then(|| probe_message(opening))
 }
 
 fn probe_message(Opening { bytes, direction, server_port }: Opening<'_>) -> Verdict {

@@ -168,6 +168,7 @@ pub fn cases() -> Vec<Case> {
             .gives(FILE_NAME, ["old"])
             .gives(FILE_DATA, ["abc"])
             .gives(PROGRESS, [progress(false, 2, 0), progress(true, 2, 0)]),
+        Case::udp("a ping alone", 2049, None).client(call(1, 3, 0, Vec::new())).server(reply(1, Vec::new())),
         version_4(),
         Case::tcp("fragments, signed by Kerberos", 2049, "nfs")
             .client(bytes![prefixed(4, &first[..30]), prefixed(4, []), marked(&first[30..])])
