@@ -42,7 +42,7 @@ impl Scanner {
     #[inline]
     pub fn push(&mut self, frame: Frame<'_>) {
         match self.worker.is_inline() {
-            true => _ = self.judge(frame),
+            true => _ = self.verdict(frame),
             false => self.intake.admit(frame, |packet| self.worker.inspect(packet)),
         }
     }
@@ -58,22 +58,22 @@ impl Scanner {
     /// settings.inline = Some(Inline::default());
     /// let mut scanner = Engine::builder().settings(settings).build(rules.load()?)?.scanner()?;
     /// let packet = udp(end("10.0.0.1:1024"), end("10.0.0.2:69"), b"/etc/passwd");
-    /// assert!(!scanner.judge(Frame::new(LinkType::RAW, Timestamp::default(), &packet)).forwards());
+    /// assert!(!scanner.verdict(Frame::new(LinkType::RAW, Timestamp::default(), &packet)).forwards());
     /// # Ok::<(), nids::Error>(())
     /// ```
-    pub fn judge(&mut self, frame: Frame<'_>) -> Verdict {
-        self.judge_all([frame]).next().unwrap_or_default()
+    pub fn verdict(&mut self, frame: Frame<'_>) -> Verdict {
+        self.verdicts([frame]).next().unwrap_or_default()
     }
 
-    /// As [`Self::judge`] for each frame in turn, but faster.
-    pub fn judge_all<'a, F: IntoIterator<Item = Frame<'a>>>(
+    /// As [`Self::verdict`] for each frame in turn, but faster.
+    pub fn verdicts<'a, F: IntoIterator<Item = Frame<'a>>>(
         &mut self,
         frames: F,
     ) -> impl Iterator<Item = Verdict> + use<'_, F> {
         let mut passive = 0;
         for frame in frames {
             if self.worker.is_inline() {
-                self.worker.judge(&mut self.intake, frame);
+                self.worker.inspect_inline(&mut self.intake, frame);
             } else {
                 self.push(frame);
                 passive += 1;

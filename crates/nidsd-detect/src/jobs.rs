@@ -111,6 +111,11 @@ impl Jobs {
         self.jobs.first().map(|job| job.order)
     }
 
+    /// The latest job, if it has this order.
+    pub fn last_of(&mut self, order: Order) -> Option<&mut Job> {
+        self.jobs.last_mut().filter(|job| job.order == order)
+    }
+
     /// Whether steps were added since the last job.
     #[inline]
     pub fn has_loose_steps(&self) -> bool {

@@ -54,5 +54,6 @@ pub use regex::{LimitReached, Regexes, relax as regular_part, validate as valida
 pub use reporting::{Reporting, reported_buffers};
 pub use rule_id::RuleId;
 pub use verify::{
-    BufferTap, Clock, Finding, FinishedFlow, NearMiss, RuleCost, Stance, TappedMessage, TappedValue, Verifier,
+    BufferTap, Clock, Finding, FinishedFlow, NearMiss, RuleAction, RuleCost, TappedMessage, TappedValue,
+    Verifier,
 };

@@ -16,7 +16,7 @@ use crate::ordered::SharedConditions;
 use crate::profile::Stopwatch;
 use crate::track::Tracker;
 use crate::{Admitted, Allowances, PacketMeta, Profile, Settings};
-use verdicts::Judging;
+use verdicts::InlineWork;
 
 /// A job that carries no bytes still takes room.
 const JOB_BYTES: usize = 256;
@@ -47,7 +47,7 @@ pub struct Worker {
     findings: Vec<Finding>,
     stopwatch: Stopwatch,
     /// `None` unless it is inline.
-    judging: Option<Box<Judging>>,
+    inline: Option<Box<InlineWork>>,
 }
 
 /// All of a worker that comes from its rules, and so is replaced at a reload.
@@ -82,9 +82,9 @@ impl Worker {
             spare: Vec::new(),
             matches: Vec::new(),
             findings: Vec::new(),
-            judging: None,
+            inline: None,
         };
-        worker.start_judging();
+        worker.start_inline();
         worker.size_batches();
         worker
     }
@@ -210,7 +210,7 @@ impl Worker {
     pub fn flush(&mut self) {
         self.verify_all();
         if self.is_inline() {
-            self.judge_waiting();
+            self.decide_waiting();
         }
     }
 
@@ -226,14 +226,14 @@ impl Worker {
         self.advance(Timestamp::MAX);
         self.flush();
         if self.is_inline() {
-            self.forget_rulings();
+            self.forget_blocked_flows();
         }
         self.tracker.reset()
     }
 
     pub fn take_findings(&mut self) -> Vec<Finding> {
         if self.is_inline() {
-            self.weigh_findings();
+            self.decide_findings();
         }
         // Findings are large, so the next ones get room for as many again.
         let room = Vec::with_capacity(2 * self.findings.len());

@@ -23,7 +23,7 @@ impl Text for Protocol {
         let name = match self.0 {
             ICMP => "ICMP",
             2 => "IGMP",
-            IPV4 => "IPv4",
+            IPV4 => "IP-in-IP",
             TCP => "TCP",
             UDP => "UDP",
             IPV6 => "IPv6",

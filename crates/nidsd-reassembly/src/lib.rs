@@ -17,15 +17,15 @@
 mod flow_index;
 mod flow_table;
 mod fragments;
-mod ledger;
 mod monitor;
 mod pieces;
+mod sent_bytes;
 mod stream;
 
 pub use flow_index::FlowHash;
 pub use flow_table::{FlowTable, Slot};
 pub use fragments::{DatagramKey, Defragmenter};
-pub use ledger::Ledger;
 pub use monitor::TcpMonitor;
 pub use pieces::OverlapPolicy;
+pub use sent_bytes::SentBytes;
 pub use stream::{Arrival, Delivery, FURTHEST_AHEAD, Stream};

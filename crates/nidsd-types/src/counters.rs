@@ -134,6 +134,7 @@ counters! {
     DropsForRules "ips.drop_reason.rules";
     DropsForRateFilter "ips.drop_reason.threshold_detection_filter";
     DropsForFlow "ips.drop_reason.flow_drop";
+    DropsForClosedFlow "ips.drop_reason.exception_policy_flow_drop";
     DropsForChecksum "ips.drop_reason.decode_error";
     DropsForStream "ips.drop_reason.stream_error";
     DropsForFragment "ips.drop_reason.defrag_error";

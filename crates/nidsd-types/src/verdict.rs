@@ -110,7 +110,7 @@ drop_reasons! {
     Rule "rules" DropsForRules "A rule matched it, or an earlier copy of its bytes.";
     RateFilter "threshold detection_filter" DropsForRateFilter "A `rate_filter` made a rule drop it.";
     BlockedFlow "flow drop" DropsForFlow "A rule has blocked its flow.";
-    ClosedFlow "flow drop" DropsForFlow "A policy has closed its flow.";
+    ClosedFlow "exception policy flow drop" DropsForClosedFlow "A policy has closed its flow.";
     Checksum "decode error" DropsForChecksum "Its checksum is wrong, so it was not inspected.";
     Stream "stream error" DropsForStream "Its bytes differ from those inspected, or lie outside its stream.";
     Fragment "defrag error" DropsForFragment "Its receiver could join it into a datagram that was not inspected.";

@@ -42,11 +42,11 @@ pub fn inline_settings() -> Settings {
     settings
 }
 
-/// Judges `batch` frames at a time, and checks that every frame is accounted for.
-pub fn judge(engine: &Engine, capture: &Capture, batch: usize) -> Run {
+/// Takes `batch` frames at a time, and checks that every frame is accounted for.
+pub fn run_in_batches(engine: &Engine, capture: &Capture, batch: usize) -> Run {
     let (mut scanner, mut verdicts) = (engine.scanner().unwrap(), Vec::new());
     for frames in Vec::from_iter(capture.frames()).chunks(batch) {
-        verdicts.extend(scanner.judge_all(frames.iter().copied()));
+        verdicts.extend(scanner.verdicts(frames.iter().copied()));
     }
     let run = Run { verdicts, counters: scanner.finish(), events: scanner.events().collect() };
     let (reasons, all) = (run.reasons(), capture.frames.len());
@@ -60,15 +60,15 @@ pub fn judge(engine: &Engine, capture: &Capture, batch: usize) -> Run {
     run
 }
 
-/// The verdicts are the same live and on a file, and however many frames are judged at once.
+/// The verdicts are the same live and on a file, and however many frames are taken at once.
 #[track_caller]
 fn run_with(change: impl Fn(&mut Settings), rules: impl Fn() -> RulesBuilder, capture: &Capture) -> Run {
     let mut settings = inline_settings();
     change(&mut settings);
     let builder = Engine::builder().settings(settings);
     let [on_file, live] = [builder.clone(), builder.live()].map(|it| it.build(load(rules())).unwrap());
-    let run = judge(&on_file, capture, 1);
-    for other in [judge(&on_file, capture, 1000), judge(&live, capture, 1000)] {
+    let run = run_in_batches(&on_file, capture, 1);
+    for other in [run_in_batches(&on_file, capture, 1000), run_in_batches(&live, capture, 1000)] {
         assert_eq!((other.picture(), other.alerts()), (run.picture(), run.alerts()));
     }
     run
@@ -238,7 +238,7 @@ fn a_blocked_connection_outlasts_its_timeout_but_its_ports_can_be_used_again() {
     let mut capture = segments(&[(0, "evil")]);
     capture.add(connection().starting_at([77, 88]).talk(&["fine"]));
     let engine = Engine::builder().settings(inline_settings()).build(load(text(EVIL))).unwrap();
-    assert_eq!(judge(&engine, &capture, 100).picture(), "...x.......");
+    assert_eq!(run_in_batches(&engine, &capture, 100).picture(), "...x.......");
 }
 
 #[test]
@@ -350,9 +350,29 @@ fn a_flow_that_is_shed_for_its_memory_stays_closed() {
     capture.add(ends.send(ToServer, &vec![b'a'; 3 << 20]));
     let mut settings = inline_settings();
     settings.memory = 4 << 20;
-    let run = judge(&Engine::builder().settings(settings).build(load(text(EVIL))).unwrap(), &capture, 64);
+    let run =
+        run_in_batches(&Engine::builder().settings(settings).build(load(text(EVIL))).unwrap(), &capture, 64);
     assert!(
         run.picture().trim_start_matches('.').bytes().all(|it| it == b'x') && run.picture().ends_with('x')
     );
     assert_eq!([Counter::MemoryExceptions, Counter::DroppedByRule].map(|it| run.counters[it]), [1, 0]);
+}
+
+#[test]
+fn an_icmp_error_is_dropped_with_its_flow_and_each_hosts_pings_are_a_flow() {
+    let (a, b, datagram) = (client().ip(), server(9).ip(), wire::udp(client(), server(9), b"x"));
+    let error = wire::icmp(b, a, [3, 3], &[&[0; 4], &datagram[..]].concat());
+    let ping = |from, to, kind| wire::icmp(from, to, [kind, 0], &[0; 4]);
+    let capture = Capture::of([datagram, error, ping(a, b, 8), ping(b, a, 0), ping(b, a, 8)]);
+    assert_eq!(run("drop ip 10.0.0.1 any -> any any (sid:1;)", &capture).picture(), "xxxx.");
+}
+
+#[test]
+fn an_allow_list_lets_the_handshake_through() {
+    let rules = r#"pass http any any -> any any (http.host; content:"good.example"; sid:1;)
+        drop tcp any any -> any any (flow:established,to_server; sid:2;)"#;
+    for (host, picture) in [("good", "....."), ("other", "...xx")] {
+        let capture = segments(&[(0, &format!("GET / HTTP/1.1\r\nHost: {host}.example\r\n\r\n")), (99, "")]);
+        assert_eq!(run(rules, &capture).picture(), picture);
+    }
 }

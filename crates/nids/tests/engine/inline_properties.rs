@@ -8,7 +8,7 @@ use nids::Engine;
 use nidsd_testkit::traffic::Capture;
 use nidsd_testkit::wire::{self, ACK, PSH};
 
-use crate::inline::{inline_settings, judge};
+use crate::inline::{inline_settings, run_in_batches};
 use crate::rig::{connection, load, text};
 
 /// A request with a slot for each kind of rule.
@@ -89,12 +89,12 @@ fn forwarded_packets_never_hold_a_match_and_clean_ones_all_pass() {
             let (engine, batch) = (&engines[random.usize(..2)], [1, 7, 1000][random.usize(..3)]);
             let (capture, _) = send(clean.as_bytes(), None, random);
             assert!(
-                judge(engine, &capture, batch).verdicts.iter().all(|it| it.forwards()),
+                run_in_batches(engine, &capture, batch).verdicts.iter().all(|it| it.forwards()),
                 "{options}, seed {seed}"
             );
 
             let (capture, sent) = send(evil.as_bytes(), random.bool().then_some(clean.as_bytes()), random);
-            let verdicts = judge(engine, &capture, batch).verdicts;
+            let verdicts = run_in_batches(engine, &capture, batch).verdicts;
             // The receiver may keep whichever copy of a byte suits the sender.
             let mut has_byte = vec![false; evil.len()];
             for Sent { place, bytes, frames } in sent {

@@ -38,7 +38,7 @@ pub(super) struct BodyHost<'a, 'b> {
     /// The rules that got a verdict, and at a value's end those that may yet get one on later parts.
     pub verdicts: Vec<(RuleId, Verdict)>,
     pub provisional: Vec<(RuleId, u64)>,
-    pub is_hastened: bool,
+    pub is_urgent_only: bool,
 }
 
 /// A provisional match is tested against this many new bytes at a time, and as many before them.
@@ -139,7 +139,7 @@ impl<'a> Host<'a> for BodyHost<'a, '_> {
     #[inline]
     fn pattern(&self, rule: RuleId) -> Option<Pattern<'a>> {
         let compiled = &self.evaluator.rules.rules[rule as usize];
-        (!self.is_hastened || compiled.is_urgent()).then(|| pattern(rule, compiled))
+        (!self.is_urgent_only || compiled.is_urgent()).then(|| pattern(rule, compiled))
     }
 
     #[inline]

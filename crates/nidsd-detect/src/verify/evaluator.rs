@@ -383,7 +383,7 @@ impl<'a> RuleEvaluator<'a> {
         if self.rules.watched.is_some() {
             self.note_match(id, context, detect_state);
         }
-        // Inline, the worker weighs all of a packet's matches together.
+        // Inline, the worker applies the actions of all of a packet's matches together.
         let is_inline = self.mode != Mode::Passive;
         if action <= Action::PassPacket && !is_inline {
             let early = if action == Action::PassFlow { self.stream_start } else { 0 };

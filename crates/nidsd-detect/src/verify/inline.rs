@@ -39,6 +39,10 @@ impl CompiledRule {
         self.action != Action::Alert || self.is_conditional || self.flow.changes_state() || self.can_drop()
     }
 
+    pub(super) fn follows_stream_rules(&self) -> bool {
+        self.scope == Scope::Packet && self.flow.tests_state()
+    }
+
     /// Whether it would drop any stream that has the bytes which it matches, whatever lies around them.
     fn drops_anywhere(&self) -> bool {
         self.rule.blocking.is_some()
@@ -52,7 +56,7 @@ impl CompiledRule {
 
 /// What a matching rule does inline, before the tests that span flows.
 #[derive(Clone, Copy, Debug)]
-pub struct Stance {
+pub struct RuleAction {
     pub action: Action,
     pub blocking: Option<Blocking>,
     pub alerts: bool,
@@ -61,7 +65,7 @@ pub struct Stance {
     is_about_flow: bool,
 }
 
-impl Stance {
+impl RuleAction {
     /// Whether an action of this extent covers the rest of the flow.
     pub fn covers_flow(&self, extent: Extent) -> bool {
         extent == Extent::Flow || (extent == Extent::Connection && self.is_about_flow)
@@ -70,10 +74,10 @@ impl Stance {
 
 impl Finding {
     /// For an alert that has not been dismissed.
-    pub fn stance(&self) -> Option<Stance> {
+    pub fn rule_action(&self) -> Option<RuleAction> {
         let (rules, id) = self.rule.as_ref()?;
         let compiled = &rules.rules[*id as usize];
-        Some(Stance {
+        Some(RuleAction {
             action: compiled.action,
             blocking: compiled.rule.blocking,
             alerts: if compiled.is_conditional { compiled.rule.alerts } else { !compiled.is_silent },
@@ -82,7 +86,7 @@ impl Finding {
         })
     }
 
-    /// Makes an alert count for nothing.
+    /// Makes it count for nothing.
     pub fn dismiss(&mut self) {
         (self.rule, self.is_raised) = (None, Some(false));
     }
@@ -96,10 +100,24 @@ impl Finding {
 impl DetectContext<'_, '_> {
     /// Decides the rules that a verdict may depend on, on the bytes so far.
     #[inline(never)]
-    pub(super) fn hasten(&mut self) {
+    pub(super) fn check_urgent_rules(&mut self) {
         if let Some(packet) = self.job.packet.as_ref().filter(|packet| packet.size > 0) {
             self.check_pending(packet.direction, CompiledRule::is_urgent);
-            self.settle_bodies(Phase::Hastened);
+            self.settle_bodies(Phase::Urgent);
+        }
+    }
+
+    /// Checks the packet rules that test flow bits, after the stream rules that may set those.
+    #[inline(never)]
+    pub(super) fn check_after_stream(&mut self, packet: &PacketJob, candidates: &[Candidate]) {
+        let (rules, version) = (self.evaluator.rules, self.flow.detect_state.state.version);
+        let late = candidates
+            .iter()
+            .map(|it| it.rule())
+            .filter(|&id| rules.rules[id as usize].follows_stream_rules());
+        late.for_each(|id| self.check_packet(id, packet));
+        if self.flow.detect_state.state.version != version {
+            self.run_matcher(packet.direction, Phase::Open, |_| true);
         }
     }
 

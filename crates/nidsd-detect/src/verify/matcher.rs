@@ -89,7 +89,7 @@ pub(super) enum Phase {
     /// It may go on, but its candidates must be decided on the bytes so far.
     Paused,
     /// The same, for only the rules that a verdict may depend on.
-    Hastened,
+    Urgent,
     /// Candidates whose anchors are after this place stay, for a stream that resumes.
     Ended {
         keep_after: u64,

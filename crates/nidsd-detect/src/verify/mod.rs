@@ -37,7 +37,7 @@ mod window;
 
 pub use buffer_tap::{BufferTap, TappedMessage, TappedValue};
 pub use finding::Finding;
-pub use inline::Stance;
+pub use inline::RuleAction;
 pub use near_miss::NearMiss;
 pub use profile::{Clock, RuleCost};
 pub use verifier::{FinishedFlow, Verifier};

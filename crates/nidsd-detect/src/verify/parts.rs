@@ -300,7 +300,7 @@ impl DetectContext<'_, '_> {
             body,
             verdicts: Vec::new(),
             provisional,
-            is_hastened: phase == Phase::Hastened,
+            is_urgent_only: phase == Phase::Urgent,
         };
         host.run(&mut matcher, &mut followed, phase);
         let BodyHost { verdicts, provisional, .. } = host;

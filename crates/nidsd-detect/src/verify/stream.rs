@@ -13,6 +13,7 @@ use nidsd_types::Direction;
 use super::candidates::Candidate;
 use super::detect_context::{DetectContext, FlowMemory};
 use super::evaluator::{FlowDetectState, RuleEvaluator};
+use super::inline::Mode;
 use super::match_context::MatchContext;
 use super::matcher::{Attempt, Beyond, Host, Pattern, Phase, Text};
 use super::window::{self, Notes, Turn, Window};
@@ -234,9 +235,14 @@ impl DetectContext<'_, '_> {
                 window.history.from(window.turn.start)[..QUIET[direction.index()] as usize].into();
         }
         let is_split = !window.turn.is_one_packet;
-        // The peers check a segment before the stream that it adds to, and flow bits show the order.
+        let is_inline = self.evaluator.mode != Mode::Passive;
+        // Unless they are inline, the peers check a segment before the stream that it adds to. Flow bits show that.
         if let Some(packet) = packet {
-            candidates.iter().for_each(|candidate| self.check_packet(candidate.rule(), packet));
+            for id in candidates.iter().map(|candidate| candidate.rule()) {
+                if !(is_inline && rules.rules[id as usize].follows_stream_rules()) {
+                    self.check_packet(id, packet);
+                }
+            }
             self.evaluator.begin_stream();
         }
         self.follow_armed_rules(direction, from);
@@ -245,6 +251,9 @@ impl DetectContext<'_, '_> {
             self.look_up_opening(direction);
         }
         self.run_matcher(direction, Phase::Open, |_| true);
+        if let Some(packet) = packet.filter(|_| is_inline) {
+            self.check_after_stream(packet, candidates);
+        }
         self.flow.windows.get_mut(direction).trim(rules);
         self.flow.is_past_opening |= into_turn + bytes.len() as u64 > QUIET[direction.index()];
     }
@@ -315,7 +324,12 @@ impl DetectContext<'_, '_> {
     }
 
     #[inline]
-    fn run_matcher(&mut self, direction: Direction, phase: Phase, is_wanted: impl Fn(&CompiledRule) -> bool) {
+    pub(super) fn run_matcher(
+        &mut self,
+        direction: Direction,
+        phase: Phase,
+        is_wanted: impl Fn(&CompiledRule) -> bool,
+    ) {
         if self.flow.windows.with_new_bytes(direction).is_none_or(|window| window.matcher.is_empty()) {
             return;
         }

@@ -333,7 +333,7 @@ impl DetectContext<'_, '_> {
             }
         }
         if self.evaluator.mode == Mode::Blocking {
-            self.hasten();
+            self.check_urgent_rules();
         }
         self.report(steps, first_finding);
     }

@@ -22,13 +22,13 @@ struct Datagram {
     is_spoilt: bool,
 }
 
-pub(super) struct FragmentGuard {
+pub(super) struct FragmentPolicy {
     datagrams: Table<DatagramKey, Datagram>,
     /// Receivers may hold fragments that have been forgotten here until then.
     blind_until: Timestamp,
 }
 
-impl FragmentGuard {
+impl FragmentPolicy {
     pub fn new(capacity: usize) -> Self {
         Self { datagrams: Table::new(capacity), blind_until: Timestamp::default() }
     }

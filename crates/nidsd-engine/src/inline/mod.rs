@@ -1,16 +1,16 @@
 //! Verdicts: which frames may go on.
 //!
-//! Tracking leaves a [`Passage`] for each layer of each frame, with what a policy has against it. Once the batch is
-//! verified, the [`Judge`] goes through the frames in order, weighs their matches, and keeps a [`Ruling`] for each
+//! Tracking leaves a [`PacketNote`] for each layer of each frame, with what a policy has against it. Once the batch is
+//! verified, the [`VerdictStage`] goes through the frames in order, applies their matches' actions, and keeps a [`FlowAction`] for each
 //! flow that is blocked or passed.
 
 mod fragments;
-mod judge;
 mod matches;
-mod passage;
 mod policy;
+mod stage;
+mod state;
 
-pub(crate) use judge::Judge;
-pub(crate) use passage::{Docket, FragmentNote, Passage, Penalty, Scope, Sighting};
 pub(crate) use policy::Exception;
 pub use policy::{ActionKind, Inline, Policy};
+pub(crate) use stage::{IntakeLimits, VerdictStage};
+pub(crate) use state::{DropContext, FlowAction, FragmentNote, InlineState, PacketAction, PacketNote, Scope};

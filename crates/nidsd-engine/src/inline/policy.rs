@@ -2,7 +2,7 @@
 
 use nidsd_types::{Counter, Counters, DropReason, Reject, Verdict};
 
-use super::{Penalty, Scope};
+use super::{PacketAction, Scope};
 
 /// What becomes of traffic that can't be fully inspected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +59,8 @@ pub struct Inline {
     pub urgent: Policy,
     /// The order in which the rules that match one packet act. Those after a `pass` don't.
     pub action_order: [ActionKind; 4],
+    /// Treat the same endpoints at different depths of tunnels as different flows.
+    pub tunnel_tracking: bool,
 }
 
 impl Default for Inline {
@@ -72,6 +74,7 @@ impl Default for Inline {
             midstream: Policy::Open,
             unparsed: Policy::Open,
             urgent: Policy::Open,
+            tunnel_tracking: false,
             action_order: [ActionKind::Pass, ActionKind::Drop, ActionKind::Reject, ActionKind::Alert],
         }
     }
@@ -91,7 +94,7 @@ pub(crate) enum Exception {
 
 impl Inline {
     /// Counts the case, and gives what its policy makes of it.
-    pub(crate) fn meet(&self, exception: Exception, counters: &mut Counters) -> Option<Penalty> {
+    pub(crate) fn apply(&self, exception: Exception, counters: &mut Counters) -> Option<PacketAction> {
         let (policy, reason, counter) = match exception {
             Exception::FlowTable => (self.flow_table, DropReason::FlowTable, Counter::FlowTableExceptions),
             Exception::Memory => (self.memory, DropReason::Memory, Counter::MemoryExceptions),
@@ -106,8 +109,10 @@ impl Inline {
         let verdict = Verdict { drop: policy.drops().then_some(reason), reject, mark: None };
         match policy {
             Policy::Open => None,
-            Policy::DropPacket => Some(Penalty { verdict, scope: Scope::Bytes }),
-            Policy::Pass | Policy::Closed | Policy::Reject => Some(Penalty { verdict, scope: Scope::Flow }),
+            Policy::DropPacket => Some(PacketAction { verdict, scope: Scope::Bytes }),
+            Policy::Pass | Policy::Closed | Policy::Reject => {
+                Some(PacketAction { verdict, scope: Scope::Flow })
+            }
         }
     }
 }

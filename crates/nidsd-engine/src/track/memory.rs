@@ -35,9 +35,10 @@ impl Tracker {
     /// The flows that hold the most for the longest, enough of them to free an eighth of the allowance. So the
     /// cost of looking at every flow is spread over that much growth.
     pub fn least_valuable(&self, verifier: &Verifier, now: Timestamp) -> Vec<Slot> {
-        let guarded = |slot| self.guard.as_ref().map_or(0, |guard| guard.memory_of(slot));
+        let unacknowledged =
+            |slot| self.normalizer.as_ref().map_or(0, |normalizer| normalizer.memory_of(slot));
         let held = |slot: Slot, flow: &Flow| {
-            flow.charged as usize + verifier.memory_of(slot.index()) + guarded(slot)
+            flow.charged as usize + verifier.memory_of(slot.index()) + unacknowledged(slot)
         };
         let mut holders: Vec<_> = (self.flows.iter())
             .map(|(slot, flow)| (held(slot, flow), flow.idle_seconds(now) + 1, slot))

@@ -8,7 +8,7 @@ use nidsd_detect::{Jobs, Order, Place, Ruleset, reported_buffers};
 use nidsd_packet::{Checksum, Packet, Transport, Tunnels};
 use nidsd_protocols::common::Extract;
 use nidsd_protocols::{Config, Expectation, FileService};
-use nidsd_reassembly::{FlowTable, Slot};
+use nidsd_reassembly::{FlowTable, OverlapPolicy, Slot};
 use nidsd_rules::RangeSet;
 use nidsd_types::{
     Address, Counter, Counters, DropReason, EndReason, FlowKey, Frame, PacketEvents, Timestamp, Tunnel,
@@ -16,19 +16,19 @@ use nidsd_types::{
 };
 
 use super::anomalies::AnomalyWatch;
+use super::drop_context::socket;
 use super::expectations::Expectations;
 use super::flow::{Flow, is_syn_ack};
 use super::flow_context::FlowContext;
-use super::guard::{Guard, Layer};
 use super::hash::{mix, scope_of};
 use super::limits::LimitWatch;
 use super::network::Network;
+use super::normalizer::{Layer, Normalizer};
 use super::planner::Planner;
 use super::prefetcher::FlowPrefetcher;
 use super::recorder::Recorder;
-use super::sighting::socket;
 use super::tenants::{Segment, Tenants};
-use crate::inline::{Penalty, Scope};
+use crate::inline::{PacketAction, Scope};
 use crate::intake::copy_of;
 use crate::{Admitted, Allowances, Checksums, PacketMeta, Settings};
 
@@ -45,7 +45,7 @@ pub(crate) struct Tracker {
     /// `None` unless a rule or a log wants the anomalies of packets.
     pub(super) anomaly_watch: Option<AnomalyWatch>,
     /// `None` unless it is inline.
-    pub guard: Option<Box<Guard>>,
+    pub normalizer: Option<Box<Normalizer>>,
     /// By input, the packets that were dropped for their checksums.
     pub bad_checksums: Vec<u64>,
     /// Its queue is filling up, so it gives up the deep bytes of long flows.
@@ -107,6 +107,10 @@ impl Tracker {
         if settings.stream_depth == 0 {
             settings.stream_depth = u64::MAX;
         }
+        if settings.inline.is_some() {
+            // No later copy that differs reaches the receiver.
+            (settings.overlap_policy, settings.host_policies) = (OverlapPolicy::First, Vec::new());
+        }
         Self {
             is_behind: false,
             tenants: Tenants::default(),
@@ -116,7 +120,7 @@ impl Tracker {
             limit_watch: settings.reporting.logs.contains("anomaly").then(Box::default),
             recorder: Recorder::new(&settings, &rules),
             anomaly_watch: AnomalyWatch::is_wanted(&rules, &settings.reporting).then(AnomalyWatch::default),
-            guard: Guard::new(&settings),
+            normalizer: Normalizer::new(&settings),
             bad_checksums: Vec::new(),
             planner: Planner {
                 rules,
@@ -274,6 +278,7 @@ impl Tracker {
             by_router.map_or(tunnel, |(_, client, server)| pair_scope(client.address, server.address));
         // Each of ESP's security associations is a flow of its own.
         let (tunnel, vlans) = (tunnel ^ packet.spi().unwrap_or(0), meta.stamp.vlans);
+        let tunnel = if IS_INLINE { tunnel ^ self.normalizer().scope_of(packet, depth) } else { tunnel };
         let scope = scope_of(&self.settings, tunnel, vlans.ids(), packet.ip.is_v6());
         let (key, side) = FlowKey::new(packet.ip.protocol, source, destination, scope);
         let order = meta.order(depth);
@@ -306,25 +311,50 @@ impl Tracker {
         let layer = || Layer { packet, frame, meta, side, order };
         if is_corrupt {
             if IS_INLINE {
-                self.file(&layer(), found, 0..0, Some(Penalty::new(DropReason::Checksum, Scope::Frame)));
+                self.add_note(
+                    &layer(),
+                    found,
+                    0..0,
+                    Some(PacketAction::new(DropReason::Checksum, Scope::Frame)),
+                );
             }
             return self.count_bad_checksum(meta.stamp.input.into());
         }
         if let (Some(flow), Transport::Tcp(tcp)) = (flow, packet.transport)
             && (flow.is_replaced_by(tcp, side)
-                || (IS_INLINE && self.guard.as_ref().is_some_and(|guard| guard.reopens(flow, tcp, side))))
+                || (IS_INLINE
+                    && self
+                        .normalizer
+                        .as_ref()
+                        .is_some_and(|normalizer| normalizer.reopens(flow, tcp, side))))
             && let Some(slot) = found.take()
         {
-            if IS_INLINE && let Some(guard) = &mut self.guard {
-                guard.is_successor = flow.sides[1 - side].packets > 0;
+            if IS_INLINE && let Some(normalizer) = &mut self.normalizer {
+                normalizer.is_successor = flow.sides[1 - side].packets > 0;
             }
             new_key = *self.flows.get_mut(slot).0;
             self.end_flow(slot, order, EndReason::Reused);
         }
 
+        let of_depth = if IS_INLINE { self.normalizer().scope_at(depth) } else { 0 };
+        let key_of = |settings: &Settings, (protocol, client, server)| {
+            FlowKey::new(
+                protocol,
+                client,
+                server,
+                scope_of(settings, of_depth, vlans.ids(), packet.ip.is_v6()),
+            )
+            .0
+        };
+        if IS_INLINE
+            && let Some(key) = quoted.map(|quoted| key_of(&self.settings, quoted))
+            && self.drops_with(&layer(), &key)
+        {
+            return;
+        }
         let slot = match found {
             Some(slot) => slot,
-            None if IS_INLINE && self.turns_away(&layer()) => return,
+            None if IS_INLINE && self.refuses_new_flow(&layer()) => return,
             None => {
                 let is_answer = matches!(&packet.transport, Transport::Tcp(tcp) if is_syn_ack(tcp));
                 let slot = self.start_flow(
@@ -344,15 +374,14 @@ impl Tracker {
             }
         };
         self.last_slot = Some(slot);
-        if IS_INLINE && !self.screen(&layer(), slot) {
+        if IS_INLINE && !self.before_packet(&layer(), slot) {
             let flow = self.flows.get_mut(slot).1;
             flow.note_packet(packet, meta, side, network, order, outer_bytes);
             let timeout = flow.timeout(key.protocol(), &self.settings.timeouts);
             return self.flows.set_deadline(slot, meta.stamp.clock.seconds() + 1 + u64::from(timeout));
         }
-        if let Some((protocol, client, server)) = quoted {
-            let scope = scope_of(&self.settings, 0, vlans.ids(), packet.ip.is_v6());
-            let quoted = self.flows.find(&FlowKey::new(protocol, client, server, scope).0);
+        if let Some(quoted) = quoted {
+            let quoted = self.flows.find(&key_of(&self.settings, quoted));
             quoted.into_iter().for_each(|quoted| self.jobs.add_quote(quoted.index()));
         }
         let events = match self.anomaly_watch {
@@ -392,7 +421,7 @@ impl Tracker {
             self.record(copy_of(packet), frame, copy_of(meta), slot, side, order);
         }
         if IS_INLINE {
-            self.review(&layer(), slot);
+            self.after_packet(&layer(), slot);
         }
     }
 
@@ -480,7 +509,7 @@ impl Tracker {
 
     pub(super) fn end_flow(&mut self, slot: Slot, order: Order, reason: EndReason) {
         self.summarise(slot);
-        if self.guard.is_some() {
+        if self.normalizer.is_some() {
             self.release(slot, reason);
         }
         let mut limit_watch = self.limit_watch.take();

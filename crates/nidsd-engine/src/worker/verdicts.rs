@@ -5,16 +5,16 @@ use std::vec::Drain;
 use nidsd_types::{Address, Counter, Frame, Verdict};
 
 use super::Worker;
-use crate::inline::Judge;
+use crate::inline::{IntakeLimits, VerdictStage};
 use crate::{Admitted, Intake};
 
-/// With this many frames waiting, they are judged without being asked for.
+/// With this many frames waiting, they get their verdicts without being asked for.
 const MOST_WAITING: usize = 512;
 
-pub(super) struct Judging {
-    judge: Judge,
-    /// How many of the worker's findings have been weighed.
-    weighed: usize,
+pub(super) struct InlineWork {
+    stage: VerdictStage,
+    /// How many of the worker's findings have been through the verdict stage.
+    decided: usize,
     /// On files, a bit for each address pair whose next packet must wait for the verdicts so far. What a flow logs
     /// after it was blocked then doesn't depend on where batches end.
     undecided: Option<u128>,
@@ -26,99 +26,108 @@ fn bit_of((a, b): (Address, Address)) -> u128 {
 }
 
 impl Worker {
-    pub(super) fn start_judging(&mut self) {
+    pub(super) fn start_inline(&mut self) {
         let (settings, conditions) = (&self.tracker.settings, self.shared_conditions());
-        self.judging = settings.inline.zip(conditions).map(|(policies, conditions)| {
+        self.inline = settings.inline.zip(conditions).map(|(policies, conditions)| {
             let undecided = (!settings.is_live()).then_some(0);
-            Box::new(Judging { judge: Judge::new(policies, settings, conditions), weighed: 0, undecided })
+            Box::new(InlineWork {
+                stage: VerdictStage::new(policies, settings, conditions),
+                decided: 0,
+                undecided,
+            })
         });
     }
 
     /// Whether it gives verdicts.
     pub fn is_inline(&self) -> bool {
-        self.judging.is_some()
+        self.inline.is_some()
     }
 
-    fn judging(&mut self) -> &mut Judging {
-        self.judging.as_mut().expect("the settings are for inline")
+    fn inline(&mut self) -> &mut InlineWork {
+        self.inline.as_mut().expect("the settings are for inline")
     }
 
     /// Inspects a frame, whose verdict is then among the next [`Self::verdicts`].
     ///
     /// # Panics
     /// Unless it [is inline](Self::is_inline).
-    pub fn judge(&mut self, intake: &mut Intake, frame: Frame<'_>) {
-        let signs = |intake: &Intake| {
+    pub fn inspect_inline(&mut self, intake: &mut Intake, frame: Frame<'_>) {
+        let counts = |intake: &Intake| {
             [Counter::TunnelTooDeep, Counter::FragmentsEvicted].map(|it| intake.counters()[it])
         };
-        let before = signs(intake);
-        let mut examine = |packet: &Admitted<'_>| self.examine(packet);
-        intake.admit(frame, &mut examine);
+        let before = counts(intake);
+        let mut inspect_packet_inline = |packet: &Admitted<'_>| self.inspect_packet_inline(packet);
+        intake.admit(frame, &mut inspect_packet_inline);
         // No frame can wait for later ones to bear its time out.
-        intake.flush(&mut examine);
-        let after = signs(intake);
-        self.add_waiting(intake, [after[0] > before[0], after[1] > before[1]]);
+        intake.flush(&mut inspect_packet_inline);
+        let after = counts(intake);
+        self.add_waiting(
+            intake,
+            IntakeLimits { is_too_deep: after[0] > before[0], evicted_fragments: after[1] > before[1] },
+        );
     }
 
-    /// As [`Self::judge`], for a frame that a filter leaves out. It is forwarded.
-    pub fn exempt(&mut self, intake: &mut Intake, frame: Frame<'_>) {
+    /// As [`Self::inspect_inline`], for a frame that a filter leaves out. It is forwarded.
+    pub fn skip_inline(&mut self, intake: &mut Intake, frame: Frame<'_>) {
         intake.skip(frame, |_| {});
         intake.flush(|_| {});
-        self.add_waiting(intake, [false; 2]);
+        self.add_waiting(intake, IntakeLimits::default());
     }
 
     /// One for each frame since the last call, in order.
     pub fn verdicts(&mut self) -> Drain<'_, Verdict> {
         self.flush();
-        self.judging().judge.verdicts.drain(..)
+        self.inline().stage.verdicts.drain(..)
     }
 
     #[inline(never)]
-    fn examine(&mut self, packet: &Admitted<'_>) {
-        let bit = self.judging().undecided.map(|undecided| (bit_of(packet.addresses()), undecided));
+    fn inspect_packet_inline(&mut self, packet: &Admitted<'_>) {
+        let bit = self.inline().undecided.map(|undecided| (bit_of(packet.addresses()), undecided));
         if !packet.meta.is_rebuilt() && bit.is_some_and(|(bit, undecided)| bit & undecided != 0) {
             self.flush();
         }
         let can_drop = self.verifier.can_drop();
-        self.tracker.guard().can_drop = can_drop;
+        self.tracker.normalizer().can_drop = can_drop;
         self.inspect_as::<true>(packet);
-        let has_penalty = self.tracker.guard().docket.passages.last().is_some_and(|it| it.penalty.is_some());
-        if let Some(((bit, _), undecided)) = bit.zip(self.judging().undecided.as_mut())
-            && (can_drop || has_penalty)
+        let has_action = self.tracker.normalizer().state.notes.last().is_some_and(|it| it.action.is_some());
+        if let Some(((bit, _), undecided)) = bit.zip(self.inline().undecided.as_mut())
+            && (can_drop || has_action)
         {
             *undecided |= bit;
         }
     }
 
-    fn add_waiting(&mut self, intake: &Intake, signs: [bool; 2]) {
-        let (Some(judging), Some(guard)) = (&mut self.judging, &self.tracker.guard) else { return };
-        judging.judge.add(intake.last_number(), &guard.docket, signs, &mut self.tracker.counters);
-        if judging.judge.waiting() >= MOST_WAITING {
+    fn add_waiting(&mut self, intake: &Intake, limits: IntakeLimits) {
+        let (Some(inline), Some(normalizer)) = (&mut self.inline, &self.tracker.normalizer) else { return };
+        inline.stage.add(intake.last_number(), &normalizer.state, limits, &mut self.tracker.counters);
+        if inline.stage.waiting() >= MOST_WAITING {
             self.flush();
         }
     }
 
     /// Call it between frames, when every batch has been verified.
     #[inline(never)]
-    pub(super) fn judge_waiting(&mut self) {
-        let (Some(judging), Some(guard)) = (&mut self.judging, &mut self.tracker.guard) else { return };
-        let Judging { judge, weighed, undecided } = &mut **judging;
-        judge.run(&mut self.findings, *weighed, &mut guard.docket, &mut self.tracker.counters);
-        (*weighed, *undecided) = (self.findings.len(), undecided.map(|_| 0));
-        for (_, slot) in judge.passed.drain(..).filter(|&(id, slot)| self.tracker.has_flow(id, slot)) {
+    pub(super) fn decide_waiting(&mut self) {
+        let (Some(inline), Some(normalizer)) = (&mut self.inline, &mut self.tracker.normalizer) else {
+            return;
+        };
+        let InlineWork { stage, decided, undecided } = &mut **inline;
+        stage.run(&mut self.findings, *decided, &mut normalizer.state, &mut self.tracker.counters);
+        (*decided, *undecided) = (self.findings.len(), undecided.map(|_| 0));
+        for (_, slot) in stage.passed.drain(..).filter(|&(id, slot)| self.tracker.has_flow(id, slot)) {
             self.verifier.pass_flow(slot.index());
         }
     }
 
     /// Call it before the findings are taken.
-    pub(super) fn weigh_findings(&mut self) {
+    pub(super) fn decide_findings(&mut self) {
         self.flush();
-        self.judging().weighed = 0;
+        self.inline().decided = 0;
     }
 
     /// For a new input.
-    pub(super) fn forget_rulings(&mut self) {
-        self.judging().judge.forget();
-        self.tracker.guard().docket.forget();
+    pub(super) fn forget_blocked_flows(&mut self) {
+        self.inline().stage.forget();
+        self.tracker.normalizer().state.forget();
     }
 }

@@ -14,7 +14,7 @@ struct FileSource<'a, 'input> {
 
 impl Source for FileSource<'_, '_> {
     fn feed(&mut self, worker: &mut Worker) -> Option<Turn> {
-        let take = if worker.is_inline() { judge_chunk } else { inspect_chunk };
+        let take = if worker.is_inline() { inspect_chunk_inline } else { inspect_chunk };
         self.input.read(self.chunk).then(|| take(self.input, self.chunk, worker))
     }
 }
@@ -41,9 +41,9 @@ fn inspect_chunk(input: &mut Input<'_>, chunk: &Chunk, worker: &mut Worker) -> T
 }
 
 /// The verdicts show only in the events and the counters.
-fn judge_chunk(input: &mut Input<'_>, chunk: &Chunk, worker: &mut Worker) -> Turn {
+fn inspect_chunk_inline(input: &mut Input<'_>, chunk: &Chunk, worker: &mut Worker) -> Turn {
     let frame = |number| chunk.frame(number);
-    look_ahead(worker, chunk.len(), frame, |worker, number| input.judge(frame(number), worker));
+    look_ahead(worker, chunk.len(), frame, |worker, number| input.admit_inline(frame(number), worker));
     worker.verdicts();
     input.turn()
 }

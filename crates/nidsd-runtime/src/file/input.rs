@@ -141,10 +141,10 @@ impl<'a> Input<'a> {
     }
 
     /// As [`Self::admit`], for a worker that is inline.
-    pub fn judge(&mut self, frame: Frame<'_>, worker: &mut Worker) {
+    pub fn admit_inline(&mut self, frame: Frame<'_>, worker: &mut Worker) {
         match self.filter.as_mut().map(|filter| filter.matches(&frame)) {
-            None | Some(Ok(true)) => worker.judge(&mut self.intake, frame),
-            Some(Ok(false)) => worker.exempt(&mut self.intake, frame),
+            None | Some(Ok(true)) => worker.inspect_inline(&mut self.intake, frame),
+            Some(Ok(false)) => worker.skip_inline(&mut self.intake, frame),
             Some(Err(error)) => self.filter_error = Some(error.to_string()),
         }
     }

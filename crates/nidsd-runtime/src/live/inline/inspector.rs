@@ -46,8 +46,8 @@ impl Inspector {
             frames.len(),
             |at| frames[at].0,
             |worker, at| match (frames[at], worker.is_inline()) {
-                ((frame, true), true) => worker.judge(intake, frame),
-                ((frame, false), true) => worker.exempt(intake, frame),
+                ((frame, true), true) => worker.inspect_inline(intake, frame),
+                ((frame, false), true) => worker.skip_inline(intake, frame),
                 ((frame, true), false) => intake.admit(frame, |packet| worker.inspect(packet)),
                 ((frame, false), false) => intake.skip(frame, |_| {}),
             },

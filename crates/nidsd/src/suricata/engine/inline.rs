@@ -12,6 +12,7 @@ const MEMORY: [&str; 3] = ["stream.memcap-policy", "stream.reassembly.memcap-pol
 const MIDSTREAM: &str = "stream.midstream-policy";
 const UNPARSED: &str = "app-layer.error-policy";
 const URGENT: &str = "stream.reassembly.urgent.policy";
+const TUNNELS: &str = "decoder.recursion-level.use-for-tracking";
 const ORDER: &str = "action-order";
 
 /// `None` is `auto`. A later one is stricter.
@@ -49,7 +50,12 @@ impl Translation<'_> {
         inline.flow_table = or_master(FLOW_TABLE)?;
         let memory = MEMORY.into_iter().map(or_master).collect::<Result<Vec<_>, _>>()?;
         inline.memory = memory.into_iter().max_by_key(strictness).unwrap_or(inline.memory);
-        inline.midstream = policy_at(root, MIDSTREAM)?.or(master).unwrap_or(Policy::Open);
+        let picks_up = root.flag_at("stream.midstream")? == Some(true);
+        let by_default = if picks_up { Policy::Open } else { Policy::Closed };
+        inline.midstream = policy_at(root, MIDSTREAM)?
+            .or(master.filter(|it| !picks_up || !it.drops()))
+            .unwrap_or(by_default);
+        inline.tunnel_tracking = root.flag_at(TUNNELS)? != Some(false);
         inline.unparsed = policy_at(root, UNPARSED)?.unwrap_or(Policy::Open);
         if root.find(URGENT).is_some_and(|node| node.value.as_deref() == Some("drop")) {
             inline.urgent = Policy::DropPacket;
@@ -64,8 +70,10 @@ impl Translation<'_> {
     pub fn accept_policies(&self) {
         if self.config.engine_settings().inline.is_some() {
             let urgent = (self.config.inline.urgent != Policy::Open).then_some(URGENT);
-            let keys =
-                [MASTER, FLOW_TABLE, MIDSTREAM, UNPARSED, ORDER].into_iter().chain(MEMORY).chain(urgent);
+            let keys = [MASTER, FLOW_TABLE, MIDSTREAM, UNPARSED, TUNNELS, ORDER]
+                .into_iter()
+                .chain(MEMORY)
+                .chain(urgent);
             keys.filter_map(|key| self.root.find(key)).for_each(Node::mark_all_read);
         }
     }

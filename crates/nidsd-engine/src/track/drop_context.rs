@@ -5,9 +5,9 @@ use std::net::{Ipv6Addr, SocketAddr};
 use nidsd_packet::{Packet, Transport};
 use nidsd_types::{Context, Endpoint, Ether, LinkType, Origin};
 
-use super::guard::Layer;
+use super::normalizer::Layer;
 use super::tracker::Tracker;
-use crate::inline::Sighting;
+use crate::inline::DropContext;
 
 pub(super) fn socket(end: Endpoint, packet: &Packet<'_>) -> SocketAddr {
     match packet.ip.is_v6() {
@@ -23,7 +23,11 @@ fn start_of(header: &[u8]) -> ([u8; 20], usize) {
 }
 
 impl Tracker {
-    pub(super) fn sighting(&self, layer: &Layer<'_>, slot: Option<nidsd_reassembly::Slot>) -> Sighting {
+    pub(super) fn drop_context(
+        &self,
+        layer: &Layer<'_>,
+        slot: Option<nidsd_reassembly::Slot>,
+    ) -> DropContext {
         let &Layer { packet, frame, meta, side, .. } = layer;
         let (source, destination) = packet.endpoints();
         let mut context =
@@ -48,6 +52,6 @@ impl Tracker {
             ether.ether_type = Some(u16::from_be_bytes([high, low]));
             context.ether = Some(ether.into());
         }
-        Sighting { context, headers: [packet.ip.header(), packet.transport.header()].map(start_of) }
+        DropContext { context, headers: [packet.ip.header(), packet.transport.header()].map(start_of) }
     }
 }

@@ -1,4 +1,4 @@
-//! What tracking and judging tell each other.
+//! What tracking and the verdict stage tell each other.
 
 use std::ops::Range;
 
@@ -25,12 +25,12 @@ pub(crate) enum Scope {
 
 /// What rules or a policy make of a packet.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Penalty {
+pub(crate) struct PacketAction {
     pub verdict: Verdict,
     pub scope: Scope,
 }
 
-impl Penalty {
+impl PacketAction {
     pub fn new(reason: DropReason, scope: Scope) -> Self {
         Self { verdict: reason.into(), scope }
     }
@@ -44,27 +44,27 @@ pub(crate) struct FragmentNote {
 }
 
 /// What a `drop` event would say of a packet.
-pub(crate) struct Sighting {
+pub(crate) struct DropContext {
     pub context: Context,
     /// The start of its IP header and of its transport header, each with its length.
     pub headers: [([u8; 20], usize); 2],
 }
 
 /// One layer of a frame, once it has been tracked.
-pub(crate) struct Passage {
+pub(crate) struct PacketNote {
     pub order: Order,
     /// Its flow's id and slot, unless it was turned away before it had one.
     pub flow: Option<(u64, Slot)>,
     pub side: usize,
     /// The offsets of its payload, if that is in a stream.
     pub bytes: Range<i64>,
-    pub penalty: Option<Penalty>,
+    pub action: Option<PacketAction>,
     pub fragment: Option<FragmentNote>,
 }
 
 /// What has been decided about a flow. The arrays are by side.
 #[derive(Default)]
-pub(crate) struct Ruling {
+pub(crate) struct FlowAction {
     pub blocked: Option<DropReason>,
     pub is_passed: bool,
     /// Bytes that were dropped. The receiver can't get past the first, so one range covers them all.
@@ -72,17 +72,22 @@ pub(crate) struct Ruling {
     pub has_logged_drop: [bool; 2],
 }
 
-impl Ruling {
-    /// Records what a penalty means for later packets.
-    pub fn apply(&mut self, Penalty { verdict, scope }: Penalty, passage: Option<&Passage>) {
-        match (scope, verdict.drop, passage) {
+impl FlowAction {
+    /// Whether rules still apply to the flow.
+    pub fn is_inspected(&self) -> bool {
+        self.blocked.is_none() && !self.is_passed
+    }
+
+    /// Records what an action means for later packets.
+    pub fn apply(&mut self, PacketAction { verdict, scope }: PacketAction, note: Option<&PacketNote>) {
+        match (scope, verdict.drop, note) {
             (Scope::Flow, None, _) => self.is_passed = true,
             (Scope::Flow, Some(reason), _) => {
                 let reason =
                     if reason.is_by_rule() { DropReason::BlockedFlow } else { DropReason::ClosedFlow };
                 self.blocked.get_or_insert(reason);
             }
-            (Scope::Bytes, Some(reason), Some(Passage { bytes, side, .. })) if !bytes.is_empty() => {
+            (Scope::Bytes, Some(reason), Some(PacketNote { bytes, side, .. })) if !bytes.is_empty() => {
                 let (range, _) = self.dropped[*side].get_or_insert((bytes.clone(), reason));
                 *range = range.start.min(bytes.start)..range.end.max(bytes.end);
             }
@@ -91,34 +96,38 @@ impl Ruling {
     }
 
     /// Why this packet repeats bytes that were dropped, if it does.
-    pub fn repeats(&self, Passage { bytes, side, .. }: &Passage) -> Option<DropReason> {
+    pub fn repeats(&self, PacketNote { bytes, side, .. }: &PacketNote) -> Option<DropReason> {
         let (range, reason) = self.dropped[*side].as_ref()?;
         (bytes.start.max(range.start) < bytes.end.min(range.end)).then_some(*reason)
     }
 }
 
-/// The packets that wait for their verdicts, and the rulings so far.
-pub(crate) struct Docket {
-    pub passages: Vec<Passage>,
-    /// One for each passage, if drops are logged.
-    pub sightings: Vec<Sighting>,
+/// The packets that wait for their verdicts, and the flows that are blocked or passed.
+pub(crate) struct InlineState {
+    pub notes: Vec<PacketNote>,
+    /// One for each note, if drops are logged.
+    pub drop_contexts: Vec<DropContext>,
     /// By flow id. Most flows have none.
-    pub rulings: HashMap<u64, Ruling>,
+    pub flow_actions: HashMap<u64, FlowAction>,
     /// The flows that have ended since the last verdicts: each id, and for TCP the key and its last packet's time.
     ended: Vec<(u64, Option<(FlowKey, Timestamp)>)>,
     /// The blocked connections that are in the flow table no more.
     closed: Table<FlowKey, Option<DropReason>>,
 }
 
-impl Docket {
+impl InlineState {
     pub fn new(capacity: usize) -> Self {
         Self {
-            passages: Vec::new(),
-            sightings: Vec::new(),
-            rulings: HashMap::default(),
+            notes: Vec::new(),
+            drop_contexts: Vec::new(),
+            flow_actions: HashMap::default(),
             ended: Vec::new(),
             closed: Table::new(capacity),
         }
+    }
+
+    pub fn flow_action_of(&self, note: &PacketNote) -> Option<&FlowAction> {
+        self.flow_actions.get(&note.flow?.0)
     }
 
     pub fn remember(&mut self, key: FlowKey, reason: DropReason, now: Timestamp) {
@@ -132,13 +141,13 @@ impl Docket {
         reason
     }
 
-    /// Call it once every passage has been judged.
+    /// Call it once every note has its verdict.
     pub fn clear(&mut self) {
-        self.passages.clear();
-        self.sightings.clear();
+        self.notes.clear();
+        self.drop_contexts.clear();
         while let Some((id, connection)) = self.ended.pop() {
             self.remember_if_blocked(id, connection);
-            self.rulings.remove(&id);
+            self.flow_actions.remove(&id);
         }
     }
 
@@ -150,8 +159,8 @@ impl Docket {
     }
 
     fn remember_if_blocked(&mut self, id: u64, connection: Option<(FlowKey, Timestamp)>) -> bool {
-        let reason = |it: &Ruling| it.blocked.or_else(|| Some(it.dropped.iter().flatten().next()?.1));
-        let blocked = self.rulings.get(&id).and_then(reason).zip(connection);
+        let reason = |it: &FlowAction| it.blocked.or_else(|| Some(it.dropped.iter().flatten().next()?.1));
+        let blocked = self.flow_actions.get(&id).and_then(reason).zip(connection);
         blocked.inspect(|&(reason, (key, now))| self.remember(key, reason, now)).is_some()
     }
 

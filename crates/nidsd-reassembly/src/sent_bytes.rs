@@ -11,14 +11,14 @@ const FIRST_OFFSET: u64 = 1 << 32;
 
 /// Segments by their place, whatever their order. The first copy of a byte stands.
 #[derive(Default)]
-pub struct Ledger {
+pub struct SentBytes {
     pieces: Pieces,
     /// The furthest end of a segment, as a sequence number and as an offset.
     end: Option<(u32, u64)>,
     acknowledged: u64,
 }
 
-impl Ledger {
+impl SentBytes {
     fn offset(&self, sequence: u32) -> u64 {
         self.end.map_or(FIRST_OFFSET, |(known, offset)| {
             offset.saturating_add_signed(sequence.wrapping_sub(known).cast_signed().into())
@@ -108,14 +108,18 @@ mod tests {
 
     #[test]
     fn bytes_are_compared_and_joined_across_wrap_around_until_they_are_acknowledged() {
-        let (mut ledger, at) = (Ledger::default(), |offset: u32| offset.wrapping_sub(4));
+        let (mut sent_bytes, at) = (SentBytes::default(), |offset: u32| offset.wrapping_sub(4));
         for (offset, bytes) in [(5, &b"fgh"[..]), (0, b"ab"), (3, b"de")] {
-            ledger.add(at(offset), bytes);
+            sent_bytes.add(at(offset), bytes);
         }
-        assert!(!ledger.differs(at(1), b"b?defghi") && ledger.differs(at(1), b"b?deFghi"));
-        assert_eq!([9, 1].map(|reach| ledger.run_around(at(3), 2, reach)), [&b"defgh"[..], b"def"]);
-        assert!(ledger.holds(at(3), 5) && !ledger.accounts_for(at(0), 5));
-        ledger.acknowledge(at(5), false);
-        assert!(ledger.accounts_for(at(0), 8) && !ledger.holds(at(3), 1) && !ledger.is_acknowledged(at(5)));
+        assert!(!sent_bytes.differs(at(1), b"b?defghi") && sent_bytes.differs(at(1), b"b?deFghi"));
+        assert_eq!([9, 1].map(|reach| sent_bytes.run_around(at(3), 2, reach)), [&b"defgh"[..], b"def"]);
+        assert!(sent_bytes.holds(at(3), 5) && !sent_bytes.accounts_for(at(0), 5));
+        sent_bytes.acknowledge(at(5), false);
+        assert!(
+            sent_bytes.accounts_for(at(0), 8)
+                && !sent_bytes.holds(at(3), 1)
+                && !sent_bytes.is_acknowledged(at(5))
+        );
     }
 }
