@@ -65,6 +65,7 @@ fn request(Cli { mut command, mut options }: Cli, may_use_gpu: &mut bool) -> Res
     if let Some(Command::Explain(arguments)) = &mut command {
         arguments.complete(&mut options);
     }
+    command.as_ref().map_or(Ok(()), |command| options.check_results(command))?;
     let config = options.into_config()?;
     *may_use_gpu = matches!(command, Some(Command::BenchGpu(_)));
     prepare(&config, may_use_gpu)?;

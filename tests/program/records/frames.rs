@@ -90,7 +90,10 @@ fn a_rule_alerts_once_for_each_frame_of_its_type_and_shows_it() {
         alert sip any any -> any any (sip.method; absent; flow:to_server; sid:4;)"#;
     let members = ["/alert/signature_id", "/frame/type", "/frame/stream_offset", "/frame/length", "/tx_id"];
     let row = |transaction| {
-        [json!([1, "request.headers", 24, 27, transaction]), json!([2, "request.body", 53, 3, transaction])]
+        [
+            json!([1, "request.headers", null, 27, transaction]),
+            json!([2, "request.body", null, 3, transaction]),
+        ]
     };
     assert_eq!(
         rows(&scan(&Capture::of([datagram.clone(), datagram]), rules, ""), "alert", &members),

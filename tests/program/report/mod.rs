@@ -107,3 +107,18 @@ fn a_failure_is_named_and_overwrites_nothing() {
     let run = dir.run("report --eve absent eve.json --output old.html");
     assert!(run.status == 1 && dir.read("old.html").contains("absent"), "{}", run.err);
 }
+
+#[test]
+fn a_report_stores_files_and_counters_and_other_commands_refuse_to() {
+    let dir = dir();
+    dir.succeed("report -r office.pcap -o a.html --extract reported --stats stats.json");
+    dir.succeed("-r office.pcap -o eve.json --extract scanned");
+    let files = |folder| dir.path(folder).read_dir().unwrap().count();
+    assert!(files("reported") > 0 && files("reported") == files("scanned"));
+    assert!(dir.json("stats.json")["decoder"]["pkts"].as_u64().unwrap() > 0);
+    for line in ["report --eve eve.json -o b.html --stats b.json", "buffers -r office.pcap --stats b.json"] {
+        let run = dir.run(line);
+        assert_eq!(run.status, 2, "{line}");
+        assert!(run.err.contains("--stats needs a plain scan"), "{}", run.err);
+    }
+}

@@ -79,6 +79,13 @@ fn log_help() -> String {
 }
 
 impl EventOptions {
+    /// The options that were given and ask for a file besides the events.
+    pub fn further_files(&self) -> impl Iterator<Item = &'static str> {
+        let all =
+            [("--extract", &self.extract), ("--stats", &self.stats), ("--rule-stats", &self.rule_stats)];
+        all.into_iter().filter(|(_, path)| path.is_some()).map(|(name, _)| name)
+    }
+
     pub fn apply(self, config: &mut Config) -> Result<(), Failure> {
         if !self.output.is_empty() {
             (config.output, config.outputs) = (self.output, Vec::new());

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use clap::Args;
 
+use super::Command;
 use super::groups::{CaptureOptions, EventOptions, ScanOptions, SelectionOptions, ServiceOptions};
 use super::inline::InlineOptions;
 use crate::config::Config;
@@ -89,6 +90,23 @@ impl Options {
     }
 
     /// The defaults, overridden by the file, then by `--set`, then by the other options.
+    /// Fails if an option asks for a result that the command doesn't give. A settings file may serve a sensor too, so
+    /// its keys are let be.
+    pub fn check_results(&self, command: &Command) -> Result<(), Failure> {
+        let given: &[&str] = match command {
+            Command::Report(arguments) if arguments.scans() => &["--extract", "--stats"],
+            Command::Report(_)
+            | Command::Explain(_)
+            | Command::Buffers(_)
+            | Command::Test(_)
+            | Command::Compare(_) => &[],
+            _ => return Ok(()),
+        };
+        let mut asked = self.events.further_files().chain(self.profile_rules.then_some("--profile-rules"));
+        let refused = asked.find(|name| !given.contains(name));
+        refused.map_or(Ok(()), |name| Err(Failure::Usage(format!("{name} needs a plain scan or a sensor"))))
+    }
+
     pub fn into_config(self) -> Result<Config, Failure> {
         let mut config = Config::default();
         // All that counts in a snort.lua belongs to the rules, so their loader reads it.

@@ -4,23 +4,31 @@ use std::io::BufWriter;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use nids::output::{Format, Formatter, Source, Style};
 use nids::sensor::{Captures, Destination, counted};
 use nids::{Counter, Logs, Rules, summary};
 use nidsd_report::{IsInside, Report};
 
+use super::run::write_stats;
 use crate::config::Config;
 use crate::failure::Failure;
 use crate::overlap::RuleFiles;
-use crate::replacement::{PACKET_MODE, Replacement};
-use crate::{console, eve_file, overlap, rules, sensor};
+use crate::replacement::{LOG_MODE, PACKET_MODE, Replacement};
+use crate::{console, eve_file, output, overlap, rules, sensor};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Read these eve.json files, nidsd's or Suricata's (plain or gzip), instead of scanning; - is standard input
     #[arg(long, value_name = "PATH", num_args = 1..)]
     eve: Vec<PathBuf>,
+}
+
+impl Arguments {
+    pub fn scans(&self) -> bool {
+        self.eve.is_empty()
+    }
 }
 
 /// What the page shows beyond the logs' defaults: a kind of event, an option, and its values.
@@ -48,7 +56,7 @@ pub fn run(config: &Config, Arguments { eve }: &Arguments) -> Result<(), Failure
     let mut report = Report::new(is_inside(&loaded));
     let failures;
     (report, failures) = match eve.is_empty() {
-        true => scan(&config, style, loaded, captures, report)?,
+        true => scan(&mut config, style, loaded, captures, report)?,
         false => read(eve, report)?,
     };
     failures.iter().for_each(|failure| report.warn(&failure.to_string(), std::iter::empty()));
@@ -93,12 +101,14 @@ fn title<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {
 
 /// With what could not be read. It fails if that is everything.
 fn scan(
-    config: &Config,
+    config: &mut Config,
     style: Style,
     loaded: Rules,
     captures: Captures,
     mut report: Report,
 ) -> Result<(Report, Vec<Failure>), Failure> {
+    let new_folders = output::open_store(config)?;
+    let stats_file = config.stats.as_deref().map(|path| Replacement::prepare(path, LOG_MODE)).transpose()?;
     rules::announce(config, loaded.report())?;
     if let skipped @ [_, ..] = &loaded.report().skipped[..] {
         report.warn(
@@ -124,13 +134,18 @@ fn scan(
             lines.split(|&byte| byte == b'\n').for_each(|line| report.add(line));
         }
     });
-    let stats = sensor::open_files(config, builder, captures, None)?.run();
+    let (sensor, started) = (sensor::open_files(config, builder, captures, None)?, Instant::now());
+    new_folders.keep();
+    let stats = sensor.run();
     let mut report = shared.lock().ok().and_then(|mut report| report.take()).expect("only this takes it");
     report.set_counters(&stats.counters);
     summary::warnings(&stats.counters).iter().for_each(|warning| report.warn(warning, std::iter::empty()));
     match stats.failure.map(Failure::from) {
         Some(failure) if stats.counters[Counter::Frames] == 0 => Err(failure),
-        failure => Ok((report, Vec::from_iter(failure))),
+        failure => {
+            write_stats(stats_file, &stats.counters, started)?;
+            Ok((report, Vec::from_iter(failure)))
+        }
     }
 }
 

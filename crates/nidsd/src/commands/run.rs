@@ -108,7 +108,11 @@ fn check_input(config: &Config) -> Result<(), Failure> {
     Err(Failure::Usage(refusal.into()))
 }
 
-fn write_stats(file: Option<Replacement>, counters: &Counters, started: Instant) -> Result<(), Failure> {
+pub(super) fn write_stats(
+    file: Option<Replacement>,
+    counters: &Counters,
+    started: Instant,
+) -> Result<(), Failure> {
     let json = || nids::output::stats_json(counters, started.elapsed().as_secs());
     file.map_or(Ok(()), |file| file.replace_with(&format!("{}\n", json())))
 }
