@@ -4,6 +4,7 @@ use nidsd_protocols::{FrameNote, Part, is_frame};
 use nidsd_types::{AppProtocol, Direction, Event, FlowVariable, LinkType, VariableValue};
 
 use super::detect_context::DetectContext;
+use super::inline::Mode;
 use super::packet_log::FrameBytes;
 use crate::jobs::Step;
 
@@ -23,7 +24,12 @@ impl<'a> DetectContext<'a, '_> {
                 alert.context.transaction = note.and_then(|note| note.transaction);
                 alert.evidence.get_or_insert_default().frame = note.map(|note| note.record());
             }
-            if reporting.context {
+            // Inline, a rule that forbids a whole flow matches bare acknowledgements, which are in no transaction.
+            let is_bare = self.evaluator.mode != Mode::Passive
+                && !alert.is_reassembled
+                && alert.transaction.is_none()
+                && self.job.packet.as_ref().is_some_and(|packet| packet.size == 0);
+            if reporting.context && !is_bare {
                 let fits = |part: &Part| {
                     part.direction == alert.direction
                         && alert.transaction.is_none_or(|id| id == part.transaction)

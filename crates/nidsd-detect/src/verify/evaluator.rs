@@ -4,6 +4,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use nidsd_packet::Transport;
+use nidsd_packet::tcp_flag::SYN;
 use nidsd_protocols::ValueInfo;
 use nidsd_rules::{Action, Input, Rule, Scope};
 use nidsd_types::{Alert, Anomaly, Counter, Counters, Direction, Endpoint, Event, ip_protocol};
@@ -405,6 +406,11 @@ impl<'a> RuleEvaluator<'a> {
         if is_silent && !(is_inline && acts()) {
             return;
         }
+        // A server may discard what a SYN carries, so that says nothing of its connection.
+        let is_in_syn = is_inline
+            && self.rules.rules[id as usize].reads_payload
+            && matches!(context.transport(), Transport::Tcp(tcp) if tcp.flags() & SYN != 0);
+        let is_about_flow = is_about_flow && !is_in_syn;
         let mut alert = Alert::new(signature.clone(), context.context(transaction));
         alert.evidence = self.recorder.as_mut().map(|recorder| recorder.evidence(payload));
         if !self.checker.dataset_contexts.is_empty() {

@@ -104,6 +104,12 @@ impl DetectContext<'_, '_> {
         if let Some(packet) = self.job.packet.as_ref().filter(|packet| packet.size > 0) {
             self.check_pending(packet.direction, CompiledRule::is_urgent);
             self.settle_bodies(Phase::Urgent);
+            // No more of the flow may be inspected, so the rules that wait for more bytes get their turn too.
+            let mut of_packet =
+                self.evaluator.findings.iter().rev().take_while(|it| it.order == self.job.order);
+            if of_packet.any(|it| it.rule_action().is_some_and(|it| it.blocking.is_some())) {
+                self.check_pending(packet.direction, |_| true);
+            }
         }
     }
 

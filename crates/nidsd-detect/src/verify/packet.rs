@@ -1,12 +1,9 @@
 //! Raw rules on one packet by itself.
 
-use nidsd_packet::Transport;
-use nidsd_packet::tcp_flag::SYN;
 use nidsd_rules::Scope;
 
 use super::candidates::Candidate;
 use super::detect_context::DetectContext;
-use super::inline::Mode;
 use super::stream;
 use crate::{PacketJob, Place, RuleId};
 
@@ -48,11 +45,7 @@ impl DetectContext<'_, '_> {
         if self.evaluator.attempt(id, &context, &self.flow.detect_state, |evaluator| {
             evaluator.packet_sections(compiled, &context)
         }) {
-            // A server may discard what a SYN carries.
-            let is_in_doubt = self.evaluator.mode != Mode::Passive
-                && matches!(context.transport(), Transport::Tcp(tcp) if tcp.flags() & SYN != 0);
-            let is_about_flow =
-                !compiled.reads_payload || (offset.is_some() && !is_in_doubt) || compiled.rule.apps.is_some();
+            let is_about_flow = !compiled.reads_payload || offset.is_some() || compiled.rule.apps.is_some();
             if let Place::Stream(start) = packet.place {
                 self.evaluator.place_match(start);
             }

@@ -522,6 +522,10 @@ impl Tracker {
         self.flows.remove(slot);
     }
 
+    pub fn may_end_flows(&self, now: Timestamp) -> bool {
+        self.flows.may_have_due(now.seconds())
+    }
+
     #[inline(always)]
     pub fn may_have_timers(&self, now: Timestamp) -> bool {
         self.flows.may_have_due(now.seconds())

@@ -83,7 +83,11 @@ impl Worker {
     #[inline(never)]
     fn inspect_packet_inline(&mut self, packet: &Admitted<'_>) {
         let bit = self.inline().undecided.map(|undecided| (bit_of(packet.addresses()), undecided));
-        if !packet.meta.is_rebuilt() && bit.is_some_and(|(bit, undecided)| bit & undecided != 0) {
+        // A flow that times out, or that an ICMP error is about, must be known to be blocked if it is.
+        let needs_verdicts = bit.is_some_and(|(bit, undecided)| bit & undecided != 0)
+            || self.tracker.may_end_flows(packet.meta.stamp.clock)
+            || packet.packet.quoted().is_some();
+        if needs_verdicts && !packet.meta.is_rebuilt() {
             self.flush();
         }
         let can_drop = self.verifier.can_drop();
