@@ -22,6 +22,7 @@ mod memory;
 mod new_queues;
 mod outputs;
 mod overload;
+mod parsers;
 mod records;
 mod report;
 mod rig;

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fmt;
 use std::net::IpAddr;
 use std::path::PathBuf;
@@ -9,6 +10,7 @@ use nidsd_rules::{Dialect, LoadOptions, Loaded, Loader, Report, RuleLimits, Tag,
 use nidsd_types::{Address, Signature};
 
 use crate::error::Error;
+use crate::{Parsers, Transport};
 
 #[derive(Clone, Debug)]
 enum Source {
@@ -223,6 +225,23 @@ impl Rules {
     /// Every file that they were read from, includes and datasets too.
     pub fn files(&self) -> &[PathBuf] {
         &self.0.files
+    }
+
+    /// The protocols that `parsers` turns off, each with the number of rules that therefore can't match.
+    pub fn lacking_parsers(&self, parsers: &Parsers) -> BTreeMap<&'static str, usize> {
+        let is_off = |name| Transport::BOTH.iter().all(|&over| !parsers.is_enabled(name, over));
+        let off = Vec::from_iter(crate::protocols().filter(|&name| is_off(name)));
+        let mut counts = BTreeMap::new();
+        for rule in self.0.rules.iter().take_while(|_| !off.is_empty()) {
+            let needed = if rule.reads_transactions() { Some(rule.buffer_protocols()) } else { rule.apps };
+            let mut names = needed.unwrap_or_default().iter().map(|protocol| protocol.name());
+            if let Some(first) = names.next().filter(|first| off.contains(first))
+                && names.all(|other| off.contains(&other))
+            {
+                *counts.entry(first).or_default() += 1;
+            }
+        }
+        counts
     }
 
     /// How many of them have `filestore`.

@@ -20,6 +20,7 @@
 //! A protocol is a folder with a [`ProtocolSpec`], and a row in `registry.rs`.
 
 mod assembler;
+mod ber;
 mod buffer;
 pub mod common;
 mod cotp;
@@ -46,7 +47,6 @@ mod session;
 mod spec;
 mod text;
 mod unanswered;
-mod unparsed;
 mod value_stream;
 
 pub mod bittorrent_dht;

@@ -10,7 +10,6 @@ use crate::output::{Config, Output, ProtocolId, Sink};
 use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
 use crate::preamble::{self, Due, Preamble};
 use crate::recognition::{OPENING_LIMIT, Recognition, recognizer};
-use crate::unparsed;
 
 /// The commonest parsers are about this large.
 const PREFETCHED_BYTES: usize = 320;
@@ -31,8 +30,6 @@ pub enum Unrecognised {
     /// Its next bytes may show one.
     #[default]
     Undecided,
-    /// It has a well-known one, for which there is no parser.
-    Unparsed,
     Failed,
 }
 
@@ -47,7 +44,6 @@ pub struct Session {
     transport: Transport,
     /// The directions whose opening no probe took.
     failed: Directions,
-    is_unparsed: bool,
 }
 
 impl Session {
@@ -132,7 +128,6 @@ impl Session {
             protocol: None,
             transport,
             failed: Directions::NONE,
-            is_unparsed: false,
         }
     }
 
@@ -191,11 +186,7 @@ impl Session {
     /// It means something only while there is no [`Self::protocol`].
     #[inline]
     pub fn unrecognised(&self) -> Unrecognised {
-        match self.is_unparsed {
-            true => Unrecognised::Unparsed,
-            false if self.is_undecided() => Unrecognised::Undecided,
-            false => Unrecognised::Failed,
-        }
+        if self.is_undecided() { Unrecognised::Undecided } else { Unrecognised::Failed }
     }
 
     /// False once the protocol is recognised or given up on. One unrecognised datagram settles that, since many
@@ -308,13 +299,6 @@ impl Session {
             Preamble::NeedMore if !is_complete => Recognition::Pending,
             _ => self.recognise(sink.config, direction, opening, is_complete),
         };
-        if !matches!(recognition, Recognition::Found(_)) {
-            let bytes = if held > 0 { self.held(direction) } else { head };
-            self.is_unparsed |= unparsed::has_shape(
-                self.transport,
-                Opening { bytes, direction, server_port: self.server_port },
-            );
-        }
         match recognition {
             Recognition::Found(protocol) => {
                 self.start(protocol, direction, sink);
@@ -400,9 +384,8 @@ impl Session {
         self.openings =
             Some(Box::new(Openings { transactions: handover.transactions, ..Openings::default() }));
         let is_enabled = |&protocol: &ProtocolId| sink.config.parsers.allows(protocol, self.transport);
-        match handover.next.map(|name| ProtocolId::named(name).filter(is_enabled)) {
-            Some(Some(protocol)) => self.start(protocol, direction, sink),
-            named => self.is_unparsed = named.is_some(),
+        if let Some(protocol) = handover.next.and_then(ProtocolId::named).filter(is_enabled) {
+            self.start(protocol, direction, sink);
         }
         if let Some((parser, request)) = self.parser.as_mut().zip(handover.request) {
             parser.inherit_request(&request, sink);

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use nidsd_types::{counted, grouped};
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -11,7 +12,7 @@ use crate::Report;
 use crate::archive::pack;
 use crate::hosts::{Assessment, Host};
 use crate::table::Table;
-use crate::text::{counted, grouped, shown};
+use crate::text::shown;
 use crate::unseen::Remark;
 use crate::verdict::Verdict;
 

@@ -1,6 +1,4 @@
-//! Text and numbers as the page shows them.
-
-use std::borrow::Borrow;
+//! Text as the page shows it.
 
 const MOST_CHARACTERS: usize = 300;
 
@@ -18,18 +16,4 @@ pub fn shown(text: &str) -> String {
     }
     out.extend(characters.next().map(|_| '…'));
     out
-}
-
-/// With commas between the thousands.
-pub fn grouped(number: impl Borrow<u64>) -> String {
-    let number = *number.borrow();
-    match number {
-        ..1000 => number.to_string(),
-        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
-    }
-}
-
-pub fn counted(number: impl Borrow<u64>, noun: &str) -> String {
-    let number = *number.borrow();
-    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }

@@ -1,10 +1,10 @@
 //! What the scan could not see.
 
-use nidsd_types::{Counter, Counters};
+use nidsd_types::{Counter, Counters, counted, grouped};
 
 use crate::event::Event;
 use crate::files;
-use crate::text::{counted, grouped, shown};
+use crate::text::shown;
 
 const MOST_DETAILS: usize = 200;
 

@@ -204,9 +204,7 @@ pub enum Fact {
 
 impl Fact {
     pub const UNRECOGNISED: u64 = u64::MAX;
-    /// A well-known protocol that is not in the registry.
-    pub const UNPARSED: u64 = u64::MAX - 1;
-    pub const UNDECIDED: u64 = u64::MAX - 2;
+    pub const UNDECIDED: u64 = u64::MAX - 1;
 
     /// Whether it describes one packet rather than the flow.
     pub fn is_of_packet(self) -> bool {

@@ -29,7 +29,6 @@ mod observer;
 mod output;
 mod setup;
 mod stats;
-mod text;
 mod worker;
 
 pub use blindness::Blindness;
@@ -39,8 +38,8 @@ pub use live::{
     Checkup, InterfaceProblem, LiveCapture, LiveControl, LiveSettings, Reorder, Severity, TunedCard,
     check_interface,
 };
+pub use nidsd_types::{counted, grouped};
 pub use observer::{Notice, Observer};
 pub use output::{BrokerUrl, Destination, Output, OutputSettings, Syslog};
 pub use setup::{Detection, EventHandler, Setup, default_workers};
 pub use stats::{InterfaceCounts, RuleAlerts, RunStats, Snapshot};
-pub use text::{counted, grouped};

@@ -25,6 +25,7 @@ mod range_set;
 mod record;
 mod signature;
 mod slots;
+mod text;
 mod time;
 mod verdict;
 
@@ -45,5 +46,6 @@ pub use range_set::{Element, RangeSet};
 pub use record::{Record, RecordKind, RecordValues, RecordWriter};
 pub use signature::{Signature, Target};
 pub use slots::reserve_slots;
+pub use text::{counted, grouped};
 pub use time::Timestamp;
 pub use verdict::{DropReason, Dropped, Mark, Reject, Verdict};

@@ -100,7 +100,7 @@ impl Summary {
             lines.push(format!("{:>13}  [{gid}:{sid}] {message}", grouped(*count)));
         }
         if let Some(rest @ [_, ..]) = rules.get(MOST_RULES_SHOWN..) {
-            let count = rest.iter().map(|rule| rule.count).sum();
+            let count: u64 = rest.iter().map(|rule| rule.count).sum();
             lines.push(format!("{:>13}  from {}", grouped(count), counted(rest.len(), "other rule")));
         }
         lines

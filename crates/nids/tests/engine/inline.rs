@@ -267,7 +267,8 @@ fn each_policy_is_counted_and_has_its_default() {
     let long_head = format!("GET / HTTP/1.1\r\nCookie: {}\r\n\r\n", "a".repeat(1200));
     let mut two_flows = segments(&[]);
     two_flows.add(Connection::new(end("10.0.0.7:999"), server(80)).handshake().into_iter().take(1));
-    let cases: [(Choose, fn(&mut Settings), _, _, _, _); 6] = [
+    type Change = fn(&mut Settings);
+    let cases: [(Choose, Change, _, _, _, _); 6] = [
         (
             |it| &mut it.memory,
             |it| it.max_holes = 1,

@@ -175,7 +175,7 @@ fn a_datagram_has_failed_by_itself_unless_it_may_be_quic() {
 }
 
 #[test]
-fn a_well_known_protocol_without_a_parser_has_not_failed() {
+fn a_protocol_that_no_rule_reads_has_not_failed() {
     let rules = numbered("ip", &["app-layer-protocol:failed;", "app-layer-protocol:!http;"]);
     let ntp = |first| Capture::of([wire::udp(client(), server(123), &[first; 48])]);
     assert_eq!([0x23, 0x3b].map(|first| sid_set(scan(&rules, &ntp(first)))), [vec![2], vec![1, 2]]);

@@ -58,7 +58,6 @@ fn protocol(app: Option<ProtocolId>, unrecognised: Unrecognised) -> u64 {
     match (app, unrecognised) {
         (Some(app), _) => app.index() as u64,
         (None, Unrecognised::Undecided) => Fact::UNDECIDED,
-        (None, Unrecognised::Unparsed) => Fact::UNPARSED,
         (None, Unrecognised::Failed) => Fact::UNRECOGNISED,
     }
 }

@@ -2,8 +2,8 @@
 
 use nidsd_types::Direction;
 
-use super::ber::Element;
 use super::{buffers, encryption};
+use crate::ber::Element;
 use crate::output::Sink;
 
 pub(super) const AS_REQ: u8 = 10;

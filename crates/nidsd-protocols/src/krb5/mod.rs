@@ -1,6 +1,5 @@
 //! Kerberos 5 over UDP and TCP (RFC 4120). Each message is a transaction of its own, as in Suricata.
 
-pub(crate) mod ber;
 pub mod buffers;
 mod encryption;
 mod exchange;
@@ -15,6 +14,7 @@ use nidsd_types::ProtocolNames;
 use self::exchange::Kerberos;
 use self::message::{AS_REP, AS_REQ, ERROR, TGS_REP, TGS_REQ};
 use self::stream::{KerberosStream, MARK_SIZE};
+use crate::ber;
 use crate::parser::{Opening, Verdict, by_direction};
 use crate::spec::{ProtocolSpec, Recognizer};
 

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use nidsd_types::Direction;
 
 use super::exchange::Kerberos;
-use super::{ber, message};
+use super::message;
+use crate::ber;
 use crate::output::Sink;
 use crate::parser::{Handover, Parser, Transactions, UNKNOWN_GAP};
 use crate::reader::big_endian;

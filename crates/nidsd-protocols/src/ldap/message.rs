@@ -1,6 +1,6 @@
 //! One message (RFC 4511, section 4).
 
-use crate::krb5::ber::{self, Element};
+use crate::ber::{self, Element};
 
 pub(super) mod operation {
     pub const BIND: u32 = 0;

@@ -5,7 +5,7 @@ use nidsd_types::Direction;
 use super::buffers::{INVALID_DATA, MESSAGE_TOO_LARGE};
 use super::exchange::Exchanges;
 use super::message::{self, Message, START_SIZE};
-use crate::krb5::ber;
+use crate::ber;
 use crate::output::Sink;
 use crate::parser::{Handover, Parser, Transactions, UNKNOWN_GAP};
 use crate::records::Records;

@@ -1,6 +1,6 @@
 //! Finds MMS's messages under OSI's session (X.225), presentation (X.226) and association (X.227) layers.
 
-use crate::krb5::ber::Element;
+use crate::ber::Element;
 use crate::reader::Reader;
 
 /// The type of the session layer's units that give tokens and that carry data. One of each come together.

@@ -7,7 +7,7 @@ use memchr::memmem;
 use super::buffers::{MALFORMED_NTLM, NTLM_DOMAIN, NTLM_USER};
 use super::members::{Members, Name};
 use super::record::Member;
-use crate::krb5::ber::Element;
+use crate::ber::Element;
 use crate::reader::{data_at, little_endian};
 
 const NTLM_AUTHENTICATE: &[u8] = b"NTLMSSP\0\x03\0\0\0";

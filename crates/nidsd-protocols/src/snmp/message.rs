@@ -1,6 +1,6 @@
 //! One message: RFC 1157 for version 1, RFC 1901 and 3416 for 2c, and RFC 3412 and 3414 for 3.
 
-use crate::krb5::ber::Element;
+use crate::ber::Element;
 
 const RESPONSE: u32 = 2;
 const TRAP_V1: u32 = 4;

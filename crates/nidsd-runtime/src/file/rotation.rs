@@ -17,7 +17,7 @@ use nidsd_types::{FlowKey, Frame, Timestamp};
 
 use super::listing::Listed;
 use crate::observer::{Notice, Observer};
-use crate::text::counted;
+use nidsd_types::counted;
 
 /// The longest gaps across which a TCP connection, another flow, and the names alone show that two files belong
 /// together.

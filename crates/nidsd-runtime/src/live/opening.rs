@@ -11,7 +11,7 @@ use super::affinity::node_of;
 use super::settings::LiveSettings;
 use crate::error::SensorError;
 use crate::observer::{Notice, Observer};
-use crate::text::counted;
+use nidsd_types::counted;
 
 /// How an interface's frames are spread over its queues.
 #[derive(Clone, Copy)]

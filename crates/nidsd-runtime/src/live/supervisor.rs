@@ -7,7 +7,7 @@ use super::output_thread::OutputRequest;
 use crate::blindness::BlindnessWatch;
 use crate::observer::{Notice, Observer};
 use crate::output::Health;
-use crate::text::counted;
+use nidsd_types::counted;
 
 /// How often the counters are judged when there are no `stats` events.
 const JUDGE_EVERY: Duration = Duration::from_secs(8);

@@ -5,7 +5,7 @@ use nidsd_pinner::with_memory_on;
 
 use super::interfaces::Interfaces;
 use crate::observer::Notice;
-use crate::text::counted;
+use nidsd_types::counted;
 
 pub(super) struct Watcher {
     /// The interface's place in the settings.

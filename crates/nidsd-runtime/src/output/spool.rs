@@ -13,7 +13,7 @@ use super::broker::BATCH_BYTES;
 use super::destination::{Connection, count_lines};
 use crate::error::SensorError;
 use crate::observer::{Notice, Observer};
-use crate::text::counted;
+use nidsd_types::counted;
 
 /// Lines wait for the output to recover until there are this many bytes of them. Later ones are dropped.
 pub(crate) const QUEUED_BYTES: usize = 32 << 20;

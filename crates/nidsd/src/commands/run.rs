@@ -38,6 +38,9 @@ pub fn run(config: &Config) -> Result<(), Failure> {
     // Each capture that is sent names the folder for its own.
     let outputs = if config.service.takes_captures { Vec::new() } else { output::open_all(&config)? };
     rules::announce(&config, loaded.report())?;
+    for (protocol, count) in loaded.lacking_parsers(&config.engine.parsers) {
+        console::warn(format_args!("{} can't match, since {protocol} is turned off", counted(count, "rule")));
+    }
     if let (None, count @ 1..) = (&config.extract.folder, loaded.storing_files()) {
         console::warn(format_args!(
             "{} with filestore, but no folder to store in; give --extract",

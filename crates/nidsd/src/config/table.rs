@@ -67,6 +67,7 @@ pub(super) const ROWS: &[Row<Config>] = rows! {
     "inline.tap" capture.tap "Forward every frame and only alert, whatever the rules' actions.";
     "inline.simulate" simulates_inline "On files, report what inline would have dropped.";
     "inline.action-order" inline.action_order "The order in which the rules that match one packet act. Those after a pass don't.";
+    "inline.tunnel-tracking" inline.tunnel_tracking "Treat the same endpoints at different depths of tunnels as different flows.";
     "inline.policy.overload" inline.overload "When frames come faster than they can be inspected. Each policy is open, closed, pass, drop-packet or reject; inline.md explains them.";
     "inline.policy.flow-table" inline.flow_table "For a new flow while the flow table is full.";
     "inline.policy.memory" inline.memory "For a flow that holds too many bytes or holes, and for fragments past their limit.";

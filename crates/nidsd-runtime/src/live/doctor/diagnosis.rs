@@ -5,7 +5,7 @@ use nidsd_pinner::SYMMETRIC_KEY;
 use nidsd_pinner::card::{Effect, Steering, Tuning};
 
 use super::facts::{Facts, IPC_LOCK, NET_RAW};
-use crate::text::counted;
+use nidsd_types::counted;
 
 /// Longer rings only push frames out of the cache.
 const AMPLE_RING: u32 = 4096;

@@ -6,7 +6,7 @@ use nidsd_pinner::{Interrupt, Topology};
 
 use crate::error::SensorError;
 use crate::live::affinity::{CpuAffinity, node_of};
-use crate::text::counted;
+use nidsd_types::counted;
 
 pub const NET_ADMIN: u64 = 1 << 12;
 pub const NET_RAW: u64 = 1 << 13;

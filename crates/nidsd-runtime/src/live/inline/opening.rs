@@ -20,7 +20,7 @@ use crate::live::settings::LiveSettings;
 use crate::live::stop::StopSignal;
 use crate::observer::{Notice, Observer};
 use crate::setup::Setup;
-use crate::text::counted;
+use nidsd_types::counted;
 
 /// What is open so far.
 #[derive(Default)]

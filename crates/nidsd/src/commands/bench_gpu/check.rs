@@ -66,7 +66,7 @@ pub fn run(options: &CudaOptions) -> Result<(), Failure> {
             workers.into_iter().try_for_each(|worker| worker.join().expect("comparing doesn't panic"))
         })?;
         let name: String = gpu.device_names().collect();
-        let count = grouped(inputs.iter().map(|(.., expected)| expected.len() as u64).sum());
+        let count = grouped(inputs.iter().map(|(.., expected)| expected.len()).sum::<usize>());
         console::print(&format!(
             "GPU {device} ({name}), {layout_name} layout: the same {count} matches as the CPU"
         ))?;

@@ -1,7 +1,8 @@
 //! Numbers in messages.
 
 /// A number with its thousands set apart, as in `12,345`.
-pub fn grouped(number: u64) -> String {
+pub fn grouped(number: impl TryInto<u64>) -> String {
+    let number = number.try_into().unwrap_or(u64::MAX);
     match number {
         ..1000 => number.to_string(),
         _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
