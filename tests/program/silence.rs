@@ -30,9 +30,9 @@ fn the_summary_names_unopened_frames_and_a_family_outside_the_home_net() {
 fn an_anomaly_event_has_its_flow_and_its_counter() {
     let dir = Workdir::new();
     dir.write("a.pcap", talk(&[http_get("h", "/", ""), vec![b'.'; 5000]]));
-    let event = &events(&dir.succeed("-r a.pcap --log anomaly --set stream.depth=2000").out)[0];
+    let all = events(&dir.succeed("-r a.pcap --log anomaly --set stream.depth=2000").out);
+    let event = all.iter().find(|event| event["anomaly"]["event"] == "tcp.past_depth_bytes").unwrap();
     assert_eq!((&event["event_type"], &event["src_port"]), (&"anomaly".into(), &40_000.into()));
-    assert_eq!(event["anomaly"]["event"], "tcp.past_depth_bytes");
 }
 
 #[test]

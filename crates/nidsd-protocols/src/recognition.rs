@@ -67,7 +67,9 @@ impl Recognizers {
         }
         // A datagram has fewer marks than a stream's opening, so there the port's own protocols come first.
         let mut protocols = Protocols::from_iter(by_port.iter().map(|row| row.protocol));
-        for id in by_byte {
+        let is_exclusive =
+            |row: &OwnPort| recognizer(row.protocol, transport).is_some_and(|it| it.is_exclusive);
+        for id in if by_port.iter().any(is_exclusive) { &[] } else { &by_byte[..] } {
             if !protocols.contains(id) {
                 protocols.push(*id);
             }

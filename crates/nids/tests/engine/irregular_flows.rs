@@ -180,7 +180,7 @@ fn a_protocol_that_no_rule_reads_has_not_failed() {
     let ntp = |first| Capture::of([wire::udp(client(), server(123), &[first; 48])]);
     assert_eq!([0x23, 0x3b].map(|first| sid_set(scan(&rules, &ntp(first)))), [vec![2], vec![1, 2]]);
     let upgrade = [&http_get("h", "/", "")[..], b"HTTP/1.1 101 OK\r\nUpgrade: WebSocket\r\n\r\n"];
-    for opening in [&[&b"\x03\0\0\x0b\x06\xe0\0\0\0\0\0"[..], &[0xee; 40]], &upgrade] {
+    for opening in [&[&b"\x03\0\0\x13\x0e\xe0\0\0\0\0\0\x01\0\x08\0\x03\0\0\0"[..], &[0xee; 40]], &upgrade] {
         let turns = [opening[0], opening[1], &[0xee; 5000], &[0xee; 5000], &[0xee; 40]];
         assert_eq!(sid_set(scan(&rules, &Capture::of(connection().talk(&turns)))), [2]);
     }

@@ -70,6 +70,9 @@ pub fn cases() -> Vec<Case> {
             .gives(QUERY, ["WwW.example"]),
         Case::udp("mDNS", 5353, "mdns").client(&query),
         Case::tcp("a stream on mDNS's port", 5353, "dns").client(prefixed(2, &query)),
+        Case::udp("after a datagram of another protocol", 53, "dns")
+            .client(b"\x30\x18\x02\x01\x01\x04\x06public\xa0\x0b\x02\x01\x01\x02\x01\0\x02\x01\0\x30\0")
+            .client(&query),
         Case::udp("LLMNR", 5355, None).client(&query),
         Case::udp("NetBIOS off its port", 1137, None).client(netbios),
         Case::udp("anomalies", 53, "dns")

@@ -19,13 +19,21 @@ fn a_session_is_small_and_can_move_between_threads() {
 #[test]
 fn endless_input_holds_bounded_memory() {
     for case in all_cases().into_iter().filter(|case| case.transport == Transport::Tcp) {
+        // These hold one whole message each way, of up to this many MiB.
+        let longest = match case.protocol {
+            Some("ldap" | "mqtt" | "pgsql") => 1,
+            Some("nfs") => 4,
+            _ => 0,
+        };
+        let (most, rounds) = ((1 + 3 * longest) << 20, 16 + 64 * longest);
         let fillers = [vec![b'a'; 1 << 16], b"a: b\r\n".repeat(10_000), vec![0xff; 1 << 16]];
         for (filler, kept) in fillers.into_iter().zip([1, case.steps.len() / 2, case.steps.len()]) {
             let mut case = case.clone();
             case.steps.truncate(kept);
-            case.steps
-                .extend(Direction::BOTH.repeat(16).into_iter().map(|way| Step::Bytes(way, filler.clone())));
-            case.run_watching(|session| assert!(session.memory() < 1 << 20, "{}", case.name));
+            case.steps.extend(
+                Direction::BOTH.repeat(rounds).into_iter().map(|way| Step::Bytes(way, filler.clone())),
+            );
+            case.run_watching(|session| assert!(session.memory() < most, "{}", case.name));
         }
     }
 }
@@ -56,7 +64,9 @@ fn a_body_is_never_held() {
         .server([b'x'; 40_000])
         .server([b'x'; 40_000]);
     let mut held = Vec::new();
-    case.run_watching(|session| held.push(session.memory()));
+    // Scripts and whole files are gathered, but only for the rules that ask for them.
+    let config = case.config(|it| it.id() != common::EXTRACT && !common::OF_WHOLE_FILES.contains(it.id()));
+    case.run_with(&config, |session| held.push(session.memory()));
     assert!(held.iter().all(|&bytes| bytes < 1024), "{held:?}");
 }
 

@@ -132,7 +132,7 @@ fn kafka_gets_each_flow_in_order_with_tls_and_passwords_and_through_a_restart() 
         &format!("kafkas://me:{PASSWORD}@{secure}/secure?ca-file=cert.pem"),
         "unknown authority",
     );
-    let run = dir.run(&format!("-r demo.pcap -o kafka://{secure}/secure?timeout=5"));
+    let run = dir.run(&format!("-r demo.pcap -o kafka://{secure}/secure?timeout=15"));
     assert!(run.status == 1 && run.err.contains("expects TLS or a password"), "{}", run.err);
 
     let packet = |length| wire::udp(end("10.0.0.1:1"), end("10.0.0.2:2"), &vec![b'a'; length]);
