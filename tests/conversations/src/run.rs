@@ -175,7 +175,10 @@ impl Run for Case {
 
     fn run_watching(&self, watch: impl FnMut(&Session)) -> Outcome {
         let is_examined = self.expected.iter().any(|&(_, id, _)| OF_WHOLE_FILES.contains(id));
-        self.run_with(&self.limit(Config::clone(if is_examined { &ALL_BUFFERS } else { &WITHIN_BODY_LIMIT })), watch)
+        self.run_with(
+            &self.limit(Config::clone(if is_examined { &ALL_BUFFERS } else { &WITHIN_BODY_LIMIT })),
+            watch,
+        )
     }
 
     fn check(&self) {

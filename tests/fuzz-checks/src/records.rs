@@ -68,7 +68,8 @@ pub fn check(case: &Case) {
         config.want_frames(|_| true);
         config
     });
-    let (config, mut session, mut parsed) = (case.limit(EVERYTHING.clone()), case.session(), Parsed::default());
+    let (config, mut session, mut parsed) =
+        (case.limit(EVERYTHING.clone()), case.session(), Parsed::default());
     let out = &mut parsed.output(&config);
     case.steps.iter().for_each(|step| apply(step, &mut session, out));
     Direction::BOTH.into_iter().for_each(|direction| session.close(direction, false, out));
@@ -84,7 +85,10 @@ pub fn check(case: &Case) {
         let fields = &parsed.fields[part.fields.start as usize..part.fields.end as usize];
         for field in fields.iter().filter(|it| record.buffers[part.direction.index()].contains(it.buffer)) {
             let bytes = &parsed.bytes[field.range()];
-            values.push(field.buffer.into(), if is_message { bytes } else { &bytes[..bytes.len().min(LONGEST_VALUE)] });
+            values.push(
+                field.buffer.into(),
+                if is_message { bytes } else { &bytes[..bytes.len().min(LONGEST_VALUE)] },
+            );
         }
         if values.memory() > 0 {
             write(&record.kind, values);
