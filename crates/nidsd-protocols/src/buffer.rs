@@ -238,6 +238,12 @@ macro_rules! buffers {
 }
 pub(crate) use buffers;
 
+/// The name of a number among a buffer's named values.
+pub(crate) fn name_of<'a>(names: &[(&'a str, u64)], number: impl Into<u64>) -> Option<&'a str> {
+    let number = number.into();
+    names.iter().find(|&&(_, known)| known == number).map(|&(name, _)| name)
+}
+
 /// The id of the buffer that has this keyword.
 pub(crate) fn find(buffers: &[BufferSpec], keyword: &str) -> Option<u8> {
     buffers.iter().find(|buffer| buffer.names.contains(&keyword)).map(|buffer| buffer.id.0)

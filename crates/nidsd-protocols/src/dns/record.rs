@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::buffers::{ALL, MESSAGE, RCODES, RECORD_TYPES};
 use super::data::{Data, Names, OPT};
 use super::message::{Header, Record};
-use crate::buffer::{self, BufferSet};
+use crate::buffer::{self, BufferSet, name_of};
 use crate::log_option::LogOption;
 use crate::reader::Reader;
 use crate::spec::{RecordSpan, RecordSpec};
@@ -167,10 +167,6 @@ fn add_grouped(answers: &[Record<'_>], names: &mut Names<'_>, event: &mut dyn Re
             });
         }
     });
-}
-
-pub(crate) fn name_of(names: &[(&'static str, u64)], number: u16) -> Option<&'static str> {
-    names.iter().find(|(_, known)| *known == u64::from(number)).map(|(name, _)| *name)
 }
 
 fn add_named(object: &mut dyn RecordWriter, key: &'static str, names: &[(&'static str, u64)], number: u16) {

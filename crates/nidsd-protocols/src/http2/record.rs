@@ -4,7 +4,7 @@ use nidsd_types::{Direction, RecordKind, RecordValues, RecordWriter};
 
 use super::buffers::{ALL, CONTROL_FRAME, ERROR_CODES, HEADERS_FRAME, SETTINGS};
 use super::frame::{self, Frame};
-use crate::buffer::{self, BufferSet};
+use crate::buffer::{self, BufferSet, name_of};
 use crate::http::buffers::{REQUEST_HEADER_LIST, RESPONSE_HEADER_LIST};
 use crate::http::{self, header_list};
 use crate::reader::big_endian;
@@ -86,8 +86,8 @@ fn add_detail(kind: u8, detail: &[u8], side: &mut dyn RecordWriter) {
 
 /// EVE writes these names without their underscores.
 fn add_name(object: &mut dyn RecordWriter, key: &'static str, names: &[(&str, u64)], number: u64) {
-    match names.iter().find(|(_, known)| *known == number) {
-        Some((name, _)) => object.text(key, name.replace('_', "")),
+    match name_of(names, number) {
+        Some(name) => object.text(key, name.replace('_', "")),
         None => object.text(key, number),
     }
 }

@@ -4,7 +4,7 @@ pub mod buffers;
 mod encryption;
 mod exchange;
 mod message;
-pub(crate) mod record;
+mod record;
 #[cfg(feature = "samples")]
 pub mod samples;
 mod stream;

@@ -4,7 +4,7 @@ use nidsd_types::{RecordKind, RecordValues, RecordWriter};
 
 use super::buffers::{self, ALL, CLIENT_NAME, ERROR_CODES, MESSAGE_TYPES, SERVER_NAME};
 use super::encryption;
-use crate::buffer::{self, BufferSet};
+use crate::buffer::{self, BufferSet, name_of};
 use crate::spec::{RecordSpan, RecordSpec};
 
 pub(super) const SPEC: RecordSpec = RecordSpec {
@@ -17,11 +17,13 @@ pub(super) const SPEC: RecordSpec = RecordSpec {
 };
 
 fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
-    let type_in = |buffer| name_of(values.number(buffer), MESSAGE_TYPES).unwrap_or("UNKNOWN").as_bytes();
+    let type_in = |buffer| {
+        values.number(buffer).and_then(|it| name_of(MESSAGE_TYPES, it)).unwrap_or("UNKNOWN").as_bytes()
+    };
     event.bytes("msg_type", type_in(buffers::MESSAGE_TYPE));
     if let Some(code) = values.number(buffers::ERROR_CODE) {
         event.bytes("failed_request", type_in(buffers::FAILED_REQUEST));
-        match name_of(Some(code), ERROR_CODES) {
+        match name_of(ERROR_CODES, code) {
             Some(name) => event.bytes("error_code", name.as_bytes()),
             None => event.text("error_code", format_args!("ErrorCode({})", code as i32)),
         }
@@ -40,8 +42,4 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
         event.bytes("ticket_encryption", encryption::name(kind).as_bytes());
         event.flag("ticket_weak_encryption", encryption::is_weak(kind));
     }
-}
-
-pub(crate) fn name_of(number: Option<u64>, names: &[(&'static str, u64)]) -> Option<&'static str> {
-    names.iter().find(|&&(_, known)| Some(known) == number).map(|&(name, _)| name)
 }

@@ -7,8 +7,7 @@ use super::message::Message;
 use super::message::operation::*;
 use super::names::{OPERATIONS, RESULT_CODES};
 use crate::ber::Element;
-use crate::buffer::{self, BufferSet};
-use crate::krb5::record::name_of;
+use crate::buffer::{self, BufferSet, name_of};
 use crate::log_option::LogOption;
 use crate::spec::{RecordSpan, RecordSpec};
 use crate::text::{is, split_once};
@@ -62,7 +61,7 @@ struct Shown {
 
 impl Shown {
     fn message(self, message: Message<'_>, has_id: bool, event: &mut Writer<'_>) {
-        let operation = name_of(Some(message.operation.into()), OPERATIONS).unwrap_or_default();
+        let operation = name_of(OPERATIONS, message.operation).unwrap_or_default();
         if has_id {
             event.signed("message_id", message.id.into());
         }
@@ -126,7 +125,7 @@ impl Shown {
 
     fn response(self, message: Message<'_>, event: &mut Writer<'_>) {
         if let Some(outcome) = message.outcome() {
-            match name_of(Some(outcome.code.into()), RESULT_CODES) {
+            match name_of(RESULT_CODES, outcome.code) {
                 Some(name) => event.bytes("result_code", name.as_bytes()),
                 None => event.text("result_code", format_args!("unknown-{}", outcome.code)),
             }

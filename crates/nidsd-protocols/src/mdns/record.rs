@@ -3,11 +3,11 @@
 use nidsd_types::{Direction, RecordKind, RecordValues, RecordWriter};
 
 use super::buffers::{ALL, MESSAGE};
-use crate::buffer::{self, BufferSet};
+use crate::buffer::{self, BufferSet, name_of};
 use crate::dns::buffers::RECORD_TYPES;
 use crate::dns::data::{Data, Names, OPT, TXT, texts};
 use crate::dns::message::{Header, Record};
-use crate::dns::record::{name_of, sections};
+use crate::dns::record::sections;
 use crate::spec::{RecordSpan, RecordSpec};
 
 pub(super) const SPEC: RecordSpec = RecordSpec {

@@ -8,8 +8,7 @@ use super::rpc::AUTH_UNIX;
 use super::transfer::Progress;
 use super::xdr::Xdr;
 use super::{handles, procedures};
-use crate::buffer::{self, BufferSet};
-use crate::krb5::record::name_of;
+use crate::buffer::{self, BufferSet, name_of};
 use crate::reader::Reader;
 use crate::spec::{RecordSpan, RecordSpec};
 
@@ -47,7 +46,7 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
     event.flag("file_tx", progress.is_some());
     event.bytes("type", b"response");
     result(STATUS).inspect(|&status| write_name("status", status, STATUSES, event));
-    match (name_of(Some(procedure), names), values.get(NEW_NAME)) {
+    match (name_of(names, procedure), values.get(NEW_NAME)) {
         // Suricata counts the first call too, but only here.
         (Some("READ"), _) => write_progress("read", progress, (version == 3).into(), event),
         (Some("WRITE"), _) => write_progress("write", progress, 0, event),
@@ -66,7 +65,7 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
 }
 
 fn write_name(key: &'static str, number: u64, names: &[(&'static str, u64)], event: &mut dyn RecordWriter) {
-    match name_of(Some(number), names) {
+    match name_of(names, number) {
         Some(name) => event.bytes(key, name.as_bytes()),
         None => event.text(key, number),
     }

@@ -5,7 +5,7 @@ use nidsd_types::{RecordKind, RecordValues, RecordWriter};
 
 use super::buffers::{ALL, FLAGS, MASK, OPCODE, OPCODES, PAYLOAD};
 use super::header::FINAL;
-use crate::buffer::{self, BufferSet};
+use crate::buffer::{self, BufferSet, name_of};
 use crate::header_text::BASE64;
 use crate::log_option::LogOption;
 use crate::spec::{RecordSpan, RecordSpec};
@@ -31,8 +31,8 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
     let (Some(flags), Some(opcode)) = (values.number(FLAGS), values.number(OPCODE)) else { return };
     event.flag("fin", flags & u64::from(FINAL) != 0);
     values.number(MASK).inspect(|&mask| event.number("mask", mask));
-    match OPCODES.iter().find(|&&(_, known)| known == opcode) {
-        Some((name, _)) => event.text("opcode", name),
+    match name_of(OPCODES, opcode) {
+        Some(name) => event.text("opcode", name),
         None => event.text("opcode", format_args!("unknown-{opcode}")),
     }
     let Some(payload) = values.first(PAYLOAD) else { return };
