@@ -27,7 +27,8 @@ fn with_files(rules: &str, set: impl FnOnce(&mut IndicatorFiles)) -> RulesBuilde
 fn iprep_takes_the_score_of_the_smallest_network() {
     let root = folder(&[
         ("categories.txt", b"\xef\xbb\xbf1,Bad,Known bad, or worse\r\n2,Good,\r\n"),
-        ("a.list", b"# A feed\n10.0.0.0/8,1,20\n10.0.0.1,1,100\n2001:db8::/32,1,100\n\n192.0.2.1,2,0\n"),
+        ("a.list", b"# A feed\nip, category, score\n10.0.0.0/8,1,20\n,,\n10.0.0.1,1,100\n2001:db8::/32,1,100\n\n192.0.2.1,2,0\n"),
+        ("twice.txt", b"1,Bad,\n1,Bad,Again\n2,Bad,\n"),
         ("bad.list", b"10.0.0.1,1,5\n10.0.0.1,3,5\n"),
     ]);
     let rules = numbered(
@@ -52,6 +53,12 @@ fn iprep_takes_the_score_of_the_smallest_network() {
 
     let with_another = with_list("bad.list").text("other.rules", "alert ip any any -> any any (sid:9;)");
     assert!(with_another.load().unwrap().report().skipped[0].reason.contains("bad.list:2: expected"));
+    let named_twice = with_files(&rules, |files| {
+        files.reputation_categories = Some(root.path().join("twice.txt"));
+        files.reputations = vec![root.path().join("a.list")];
+    });
+    let named_twice = named_twice.text("other.rules", "alert ip any any -> any any (sid:9;)");
+    assert!(named_twice.load().unwrap().report().skipped[0].reason.contains("twice.txt:3: expected"));
 }
 
 /// A MaxMind database of IPv4 that puts 0.0.0.0/1 in the Netherlands, and the rest nowhere.

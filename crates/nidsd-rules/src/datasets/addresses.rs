@@ -49,10 +49,10 @@ impl Networks {
 /// Categories are lines of `id,name,description`, and reputations lines of `address or network,id,score`.
 pub(super) fn read_reputations(categories: &Path, files: &[PathBuf]) -> Parsed<Reputations> {
     let mut by_id = HashMap::<u8, (Box<str>, Networks)>::default();
-    for_each_row(categories, "id,name,description", |fields| {
+    for_each_row(categories, "an id and a name, each of one category only", |fields| {
         let (id, name) = (fields.next()?.parse().ok()?, fields.next()?);
-        by_id.insert(id, (name.into(), Networks::default()));
-        Some(())
+        let agrees = by_id.iter().all(|(&known, (known_name, _))| (known == id) == (**known_name == *name));
+        agrees.then(|| drop(by_id.insert(id, (name.into(), Networks::default()))))
     })?;
     for file in files {
         for_each_row(file, "an address, a known category's id, and a score up to 127", |fields| {
@@ -72,9 +72,14 @@ fn for_each_row(
     expected: &str,
     mut take: impl FnMut(&mut dyn Iterator<Item = &str>) -> Option<()>,
 ) -> Parsed {
-    lines(&read_named(file)?).try_for_each(|(line, number)| {
+    let text = read_named(file)?;
+    let mut rows = lines(&text).peekable();
+    // Every row has a number, so a first line with no digit names the columns.
+    rows.next_if(|(line, _)| !line.bytes().any(|byte| byte.is_ascii_digit()));
+    rows.try_for_each(|(line, number)| {
         let mut fields = line.split(',').map(|field| field.trim().trim_matches('"'));
-        take(&mut fields).ok_or_else(|| format!("{}:{number}: expected {expected}", file.display()))
+        let problem = || format!("{}:{number}: expected {expected}, with commas between", file.display());
+        take(&mut fields).ok_or_else(problem)
     })
 }
 

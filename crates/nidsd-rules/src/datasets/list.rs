@@ -120,10 +120,10 @@ pub(super) fn parse(
     }
 }
 
-/// The lines that are neither blank nor comments, each with its number.
+/// The lines that are neither blank nor comments, each with its number. A spreadsheet's blank row has commas.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = (&str, usize)> {
     let numbered = text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..);
-    numbered.filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
+    numbered.filter(|(line, _)| line.bytes().any(|byte| byte != b',') && !line.starts_with('#'))
 }
 
 fn gather(
