@@ -188,6 +188,8 @@ def test_a_scan_that_is_left_early_stops_and_cannot_be_read_again():
 
 def interrupt_when(condition):
     """From another thread, which can't run while the GIL is held."""
+    # A shell starts a background job with SIGINT ignored, and Python leaves it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def interrupt():
         rig.wait_until(condition)
