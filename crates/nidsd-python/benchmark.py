@@ -1,11 +1,13 @@
 """Times one and two Dask workers against `nidsd --workers 1`, on a capture that it cuts into 20 files.
 
 Run it with the Python that has nidsd[cluster]. The scheduler and workers are processes of their own on
-loopback, started beforehand, and a first run that isn't timed has the workers compile the rules.
+loopback, started beforehand, and a first run that isn't timed has the workers compile the rules. The three
+take turns, so that a busy spell of the machine falls on all of them.
 """
 
 import argparse
 import contextlib
+import os
 import re
 import shutil
 import statistics
@@ -14,14 +16,16 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 import distributed
 
 FILES = 20
 MODES = {"Separate files": "--separate", "One rotated capture": "--one-stream"}
+ROWS = ["`nidsd --workers 1`", "1 Dask worker", "2 Dask workers"]
 LITTLE_ENDIAN_PCAP = (b"\xd4\xc3\xb2\xa1", b"\x4d\x3c\xb2\xa1")
 
 
@@ -52,20 +56,37 @@ def dask(folder: Path, *arguments: str) -> Iterator[None]:
             process.kill()
 
 
-def measure(command: list[str], output: Path, runs: int) -> tuple[float, float, Counter[bytes]]:
-    """The median seconds of the scan, by its summary, and of the whole command; and its events."""
-    scans, wholes = [], []
-    for _ in range(1 + runs):
-        shutil.rmtree(output, ignore_errors=True)
-        output.mkdir()
-        started = time.monotonic()
-        done = subprocess.run(command, capture_output=True, text=True)
-        wholes.append(time.monotonic() - started)
-        if done.returncode or not (read := re.search(r"^read .* in ([\d.]+) s$", done.stderr, re.MULTILINE)):
-            sys.exit(done.stderr)
-        scans.append(max(float(read[1]), 0.01))
+@dataclass
+class Run:
+    scan_seconds: float
+    """By its summary."""
+    whole_seconds: float
+    events: Counter[bytes]
+
+
+def measure(command: list[str], output: Path) -> Run:
+    shutil.rmtree(output, ignore_errors=True)
+    output.mkdir()
+    started = time.monotonic()
+    done = subprocess.run(command, capture_output=True, text=True)
+    whole = time.monotonic() - started
+    if done.returncode or not (read := re.search(r"^read .* in ([\d.]+) s$", done.stderr, re.MULTILINE)):
+        sys.exit(done.stderr)
     events = Counter(line for path in output.glob("*.json") for line in path.read_bytes().splitlines())
-    return statistics.median(scans[1:]), statistics.median(wholes[1:]), events
+    return Run(max(float(read[1]), 0.01), whole, events)
+
+
+def print_table(results: dict[tuple[str, int], list[Run]], megabytes: float) -> None:
+    print("| Files | Scanned by | Scan, s | MB/s | Rate against the row above | Whole command, s |")
+    print("|---|---|--:|--:|--:|--:|")
+    for mode in MODES:
+        scans = [statistics.median(it.scan_seconds for it in results[mode, row]) for row in range(len(ROWS))]
+        for row, (name, scan) in enumerate(zip(ROWS, scans, strict=True)):
+            whole = statistics.median(it.whole_seconds for it in results[mode, row])
+            ratio = f"{scans[row - 1] / scan:.2f}" if row else ""
+            print(f"| {mode} | {name} | {scan:.2f} | {megabytes / scan:.0f} | {ratio} | {whole:.2f} |")
+            if any(it.events != results[mode, 0][0].events for it in results[mode, row]):
+                sys.exit("those events differ from nidsd's")
 
 
 def main() -> None:
@@ -75,35 +96,38 @@ def main() -> None:
     parser.add_argument("--nidsd", default="target/release/nidsd")
     parser.add_argument("--runs", type=int, default=5)
     options = parser.parse_args()
-    megabytes = options.capture.stat().st_size / 1e6
+    results = defaultdict[tuple[str, int], list[Run]](list)
 
     with contextlib.ExitStack() as running:
         folder = Path(running.enter_context(tempfile.TemporaryDirectory()))
         cut(options.capture, folder / "pieces")
+        # A task syncs its files, and would otherwise wait for the pieces too.
+        os.sync()
         inputs, output = ["--rules", options.rules, "--pcap", str(folder / "pieces")], folder / "out"
         nidsd = [options.nidsd, "--workers", "1", "--output", str(output / "eve.json"), *inputs]
-        results = {mode: [measure([*nidsd, flag], output, options.runs)] for mode, flag in MODES.items()}
-
         running.enter_context(dask(folder, "scheduler", "--port", "0"))
-        client = running.enter_context(distributed.Client(scheduler_file=str(folder / "scheduler.json")))
+        client = distributed.Client(scheduler_file=str(folder / "scheduler.json"))
+        running.callback(client.close)
         cluster = [str(Path(sys.executable).with_name("nidsd-cluster")), "--output", str(output), *inputs]
         cluster += ["--scheduler", client.scheduler_info()["address"]]
-        for workers in (1, 2):
-            running.enter_context(dask(folder, "worker", "--nthreads", "1", "--no-nanny"))
-            client.wait_for_workers(workers, timeout=120)
-            for mode, flag in MODES.items():
-                results[mode].append(measure([*cluster, flag], output, options.runs))
-        client.close()
 
-    print("| Files | Scanned by | Scan, s | MB/s | Rate against the row above | Whole command, s |")
-    print("|---|---|--:|--:|--:|--:|")
-    for mode, rows in results.items():
-        for place, name in enumerate(["`nidsd --workers 1`", "1 Dask worker", "2 Dask workers"]):
-            scan, whole, events = rows[place]
-            ratio = f"{rows[place - 1][0] / scan:.2f}" if place else ""
-            print(f"| {mode} | {name} | {scan:.2f} | {megabytes / scan:.0f} | {ratio} | {whole:.2f} |")
-            if events != rows[0][2]:
-                sys.exit("those events differ from nidsd's")
+        @contextlib.contextmanager
+        def worker(count: int) -> Iterator[None]:
+            with dask(folder, "worker", "--nthreads", "1", "--no-nanny"):
+                client.wait_for_workers(count, timeout=120)
+                measure([*cluster, "--separate"], output)
+                yield
+
+        running.enter_context(worker(1))
+        for _ in range(options.runs):
+            for mode, flag in MODES.items():
+                results[mode, 0].append(measure([*nidsd, flag], output))
+                results[mode, 1].append(measure([*cluster, flag], output))
+            with worker(2):
+                for mode, flag in MODES.items():
+                    results[mode, 2].append(measure([*cluster, flag], output))
+
+    print_table(results, options.capture.stat().st_size / 1e6)
 
 
 if __name__ == "__main__":
