@@ -1,7 +1,7 @@
 """Times one and two Dask workers against `nidsd --workers 1`, on a capture that it cuts into 20 files.
 
 Run it with the Python that has nidsd[cluster]. The scheduler and workers are processes of their own on
-loopback, started beforehand, and a first run that isn't timed has the workers compile the rules. The three
+loopback, started beforehand, and runs that aren't timed have the workers compile the rules. They all
 take turns, so that a busy spell of the machine falls on all of them.
 """
 
@@ -25,7 +25,8 @@ import distributed
 
 FILES = 20
 MODES = {"Separate files": "--separate", "One rotated capture": "--one-stream"}
-ROWS = ["`nidsd --workers 1`", "1 Dask worker", "2 Dask workers"]
+# Two of nidsd's own workers show what the machine's second core is worth.
+ROWS = ["`nidsd --workers 1`", "`nidsd --workers 2`", "1 Dask worker", "2 Dask workers"]
 LITTLE_ENDIAN_PCAP = (b"\xd4\xc3\xb2\xa1", b"\x4d\x3c\xb2\xa1")
 
 
@@ -49,7 +50,9 @@ def cut(capture: Path, folder: Path) -> None:
 def dask(folder: Path, *arguments: str) -> Iterator[None]:
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", "scheduler.json", *loopback]
-    with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process:
+    # As in the cluster that nidsd-cluster starts.
+    variables = {**os.environ, "DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": "False"}
+    with subprocess.Popen(command, cwd=folder, env=variables, stderr=subprocess.DEVNULL) as process:
         try:
             yield
         finally:
@@ -77,14 +80,17 @@ def measure(command: list[str], output: Path) -> Run:
 
 
 def print_table(results: dict[tuple[str, int], list[Run]], megabytes: float) -> None:
-    print("| Files | Scanned by | Scan, s | MB/s | Rate against the row above | Whole command, s |")
-    print("|---|---|--:|--:|--:|--:|")
+    print(
+        "| Files | Scanned by | Scan, s | MB/s | Against `nidsd --workers 1` | Two against one | Whole command, s |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|")
     for mode in MODES:
         scans = [statistics.median(it.scan_seconds for it in results[mode, row]) for row in range(len(ROWS))]
         for row, (name, scan) in enumerate(zip(ROWS, scans, strict=True)):
             whole = statistics.median(it.whole_seconds for it in results[mode, row])
-            ratio = f"{scans[row - 1] / scan:.2f}" if row else ""
-            print(f"| {mode} | {name} | {scan:.2f} | {megabytes / scan:.0f} | {ratio} | {whole:.2f} |")
+            gain = f"{scans[row - 1] / scan:.2f}" if row % 2 else ""
+            rates = f"{megabytes / scan:.0f} | {scans[0] / scan:.2f} | {gain}"
+            print(f"| {mode} | {name} | {scan:.2f} | {rates} | {whole:.2f} |")
             if any(it.events != results[mode, 0][0].events for it in results[mode, row]):
                 sys.exit("those events differ from nidsd's")
 
@@ -104,7 +110,7 @@ def main() -> None:
         # A task syncs its files, and would otherwise wait for the pieces too.
         os.sync()
         inputs, output = ["--rules", options.rules, "--pcap", str(folder / "pieces")], folder / "out"
-        nidsd = [options.nidsd, "--workers", "1", "--output", str(output / "eve.json"), *inputs]
+        nidsd = [options.nidsd, "--output", str(output / "eve.json"), *inputs]
         running.enter_context(dask(folder, "scheduler", "--port", "0"))
         client = distributed.Client(scheduler_file=str(folder / "scheduler.json"))
         running.callback(client.close)
@@ -115,17 +121,18 @@ def main() -> None:
         def worker(count: int) -> Iterator[None]:
             with dask(folder, "worker", "--nthreads", "1", "--no-nanny"):
                 client.wait_for_workers(count, timeout=120)
-                measure([*cluster, "--separate"], output)
+                for flag in MODES.values():
+                    measure([*cluster, flag], output)
                 yield
 
         running.enter_context(worker(1))
         for _ in range(options.runs):
             for mode, flag in MODES.items():
-                results[mode, 0].append(measure([*nidsd, flag], output))
-                results[mode, 1].append(measure([*cluster, flag], output))
+                for row, command in enumerate([[*nidsd, "--workers=1"], [*nidsd, "--workers=2"], cluster]):
+                    results[mode, row].append(measure([*command, flag], output))
             with worker(2):
                 for mode, flag in MODES.items():
-                    results[mode, 2].append(measure([*cluster, flag], output))
+                    results[mode, 3].append(measure([*cluster, flag], output))
 
     print_table(results, options.capture.stat().st_size / 1e6)
 

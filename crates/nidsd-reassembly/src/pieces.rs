@@ -126,6 +126,14 @@ impl Pieces {
         new_wins: impl Fn(&Range<u64>, &Range<u64>) -> bool,
     ) -> usize {
         let start = arrival.end - bytes.len() as u64;
+        let last_end = self.by_offset.last_key_value().map(|(at, piece)| at + piece.bytes.len() as u64);
+        // Most arrive in order, and need no search.
+        if !bytes.is_empty() && last_end.is_none_or(|end| end <= start) {
+            self.runs += usize::from(last_end != Some(start));
+            self.bytes += bytes.len();
+            self.by_offset.insert(start, Piece { bytes: bytes.into(), arrival });
+            return 0;
+        }
         let part = |from: u64, to: u64| &bytes[(from - start) as usize..(to - start) as usize];
         let first = self.by_offset.range(..=start).next_back().map_or(start, |(&offset, _)| offset);
         let (mut holes, mut covered_to, mut overlap) = (Vec::new(), start, 0);

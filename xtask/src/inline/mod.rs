@@ -14,7 +14,7 @@ use load::Pages;
 use path::{Engine, Path, Setup};
 
 /// The engines take turns, so that a busy spell of the machine falls on all of them.
-const ROUNDS: u32 = 3;
+const ROUNDS: u32 = 15;
 
 #[derive(clap::Args)]
 pub struct Inline {
@@ -25,7 +25,7 @@ pub struct Inline {
     #[arg(long)]
     nfqueue: bool,
     /// How long each engine forwards at top speed, and again while delay is measured
-    #[arg(long, default_value_t = 4.5)]
+    #[arg(long, default_value_t = 12.0)]
     seconds: f64,
     /// The load under which delay is measured
     #[arg(long, default_value_t = 100.0)]

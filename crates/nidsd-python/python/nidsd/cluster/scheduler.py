@@ -69,7 +69,10 @@ class Scheduler:
         no_pages: dict[str, list[str]] = {
             f"distributed.{it}.http.routes": [] for it in ("scheduler", "worker")
         }
-        self._cleanup.enter_context(dask.config.set(no_pages))
+        # With no pages nobody sees Dask's profiles, and it takes 100 samples a second for them.
+        self._cleanup.enter_context(
+            dask.config.set({**no_pages, "distributed.worker.profile.enabled": False})
+        )
         say(f"starting {counted(self._local_workers, 'worker')} on this machine")
         return distributed.LocalCluster(
             n_workers=self._local_workers,

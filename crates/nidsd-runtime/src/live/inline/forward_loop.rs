@@ -34,7 +34,11 @@ struct Decider<'a> {
     homes: Homes<'a>,
     filters: Vec<LiveFilter>,
     tunnels: Tunnels,
+    /// Of the batch at hand: each frame's worker and its index.
+    places: Vec<(usize, usize)>,
     verdicts: Vec<Verdict>,
+    /// The workers that have inspected frames, each with the backlog then. Their turns end after the frames leave.
+    open_turns: Vec<(usize, f32)>,
     /// Resets and ICMP errors, each with the interface that it leaves by. They follow their batch.
     rejections: Vec<(usize, Vec<u8>)>,
     counters: Counters,
@@ -55,7 +59,9 @@ impl<'a> ForwardLoop<'a> {
             homes: Homes::new(path.inspectors.len(), path.pair_table.as_ref()),
             filters: path.filters.clone(),
             tunnels: Tunnels::new(&settings.tunnel_ports),
+            places: Vec::new(),
             verdicts: Vec::new(),
+            open_turns: Vec::new(),
             rejections: Vec::new(),
             counters: Counters::default(),
         };
@@ -109,6 +115,7 @@ impl<'a> ForwardLoop<'a> {
                 lane.forwarder.forward(&mut |batch| self.decider.decide(batch, lane.first_interface));
             frames += forwarded.map_err(|error| lane.blame(error))?;
             self.decider.send_rejections();
+            self.decider.end_turns();
         }
         Ok(frames)
     }
@@ -199,8 +206,9 @@ impl Decider<'_> {
         if self.path.pair_table.is_some() {
             self.homes.keep_time(steady_now().1);
         }
-        let mut places =
-            Vec::from_iter(frames.iter().enumerate().map(|(at, frame)| (self.home_of(frame), at)));
+        let mut places = std::mem::take(&mut self.places);
+        places.clear();
+        places.extend(frames.iter().enumerate().map(|(at, frame)| (self.home_of(frame), at)));
         // The end of a packet that netfilter has cut could hold anything.
         places
             .retain(|&(_, at)| self.path.is_tap || frames[at].wire_length as usize <= frames[at].bytes.len());
@@ -215,7 +223,8 @@ impl Decider<'_> {
             let (own, home) = (Vec::from_iter(own.map(|frame| (frame, self.is_kept(frame)))), group[0].0);
             self.counters[Counter::HandedOver] += if home == self.index { 0 } else { own.len() as u64 };
             self.verdicts.clear();
-            self.path.inspectors[home].inspect(&own, backlog, &mut self.verdicts, self.sink);
+            self.path.inspectors[home].inspect(&own, &mut self.verdicts);
+            self.open_turns.push((home, backlog));
             for (nth, (&(_, at), (frame, _))) in group.iter().zip(&own).enumerate() {
                 let verdict = self.verdicts[nth];
                 (decisions[at].forwards, decisions[at].mark) = (verdict.forwards(), verdict.mark);
@@ -228,6 +237,13 @@ impl Decider<'_> {
                         .for_each(|(_, party)| self.reject(frame, party));
                 }
             }
+        }
+        self.places = places;
+    }
+
+    fn end_turns(&mut self) {
+        for (home, backlog) in self.open_turns.drain(..) {
+            self.path.inspectors[home].end_turn(backlog, self.sink);
         }
     }
 

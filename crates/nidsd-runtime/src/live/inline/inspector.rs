@@ -30,14 +30,8 @@ impl Inspector {
         Self { index, state: Mutex::new(state) }
     }
 
-    /// Adds a verdict for each frame to `verdicts`.
-    pub fn inspect(
-        &self,
-        frames: &[Filtered<'_>],
-        backlog: f32,
-        verdicts: &mut Vec<Verdict>,
-        sink: &dyn Sink,
-    ) {
+    /// Adds a verdict for each frame to `verdicts`. Call [`Self::end_turn`] once the frames have left.
+    pub fn inspect(&self, frames: &[Filtered<'_>], verdicts: &mut Vec<Verdict>) {
         let state = &mut *self.lock();
         self.keep_time(state);
         let State { intake, worker, .. } = state;
@@ -56,6 +50,11 @@ impl Inspector {
             true => verdicts.extend(worker.verdicts()),
             false => verdicts.extend(frames.iter().map(|_| Verdict::default())),
         }
+    }
+
+    /// Hands the events over.
+    pub fn end_turn(&self, backlog: f32, sink: &dyn Sink) {
+        let State { intake, worker, .. } = &mut *self.lock();
         let turn = Turn { position: intake.position(), must_flush: false, backlog: Some(backlog) };
         WorkerLoop::new(self.index, worker, sink).end_turn(turn);
     }
