@@ -80,9 +80,7 @@ def measure(command: list[str], output: Path) -> Run:
 
 
 def print_table(results: dict[tuple[str, int], list[Run]], megabytes: float) -> None:
-    print(
-        "| Files | Scanned by | Scan, s | MB/s | Against `nidsd --workers 1` | Two against one | Whole command, s |"
-    )
+    print("| Files | Scanned by | Scan, s | MB/s | Against the first | Two against one | Whole command, s |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for mode in MODES:
         scans = [statistics.median(it.scan_seconds for it in results[mode, row]) for row in range(len(ROWS))]
