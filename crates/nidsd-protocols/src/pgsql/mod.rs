@@ -131,7 +131,8 @@ impl Parser for Pgsql {
             return None;
         }
         while !self.uses_gss_encryption {
-            if self.exchanges.awaits_encryption() && self.records[way].is_between_records() {
+            let is_lost = self.is_lost[way];
+            if self.exchanges.awaits_encryption() && !is_lost && self.records[way].is_between_records() {
                 match (direction, *bytes.first()?) {
                     (Direction::ToClient, answer @ (b'S' | b'G' | b'N')) => {
                         self.exchanges.answer_encryption(take(&mut bytes, 1), sink);
@@ -148,7 +149,6 @@ impl Parser for Pgsql {
                     _ => {}
                 }
             }
-            let is_lost = self.is_lost[way];
             let measure = |header: &[u8; HEADER_SIZE]| {
                 // A bad header is read as a message, to be reported.
                 let length = message::length(direction, header).unwrap_or(HEADER_SIZE);

@@ -106,6 +106,10 @@ pub fn cases() -> Vec<Case> {
             .gives_in("pgsql", RESPONSE, ["S"])
             .gives(tls::buffers::SNI, ["shop.example"]),
         asking("TLS, from the client alone").client(tls::samples::client_hello_record()),
+        Case::tcp("junk that starts as TLS does, after a bad header", 5432, "pgsql")
+            .client(bytes![message("", ASK_FOR_TLS), "\0\x16\x03\x03\0"])
+            .client(bytes!["\x16", message("Q", "hidden\0")])
+            .gives(QUERY, ["hidden"]),
         Case::tcp("GSS encryption", 5432, "pgsql")
             .client(message("", ASK_FOR_GSS))
             .server("G")
