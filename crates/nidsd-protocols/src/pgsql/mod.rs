@@ -132,6 +132,7 @@ impl Parser for Pgsql {
         }
         while !self.uses_gss_encryption {
             let is_lost = self.is_lost[way];
+            self.records[way].rest(&mut bytes);
             if self.exchanges.awaits_encryption() && !is_lost && self.records[way].is_between_records() {
                 match (direction, *bytes.first()?) {
                     (Direction::ToClient, answer @ (b'S' | b'G' | b'N')) => {

@@ -110,6 +110,9 @@ pub fn cases() -> Vec<Case> {
             .client(bytes![message("", ASK_FOR_TLS), "\0\x16\x03\x03\0"])
             .client(bytes!["\x16", message("Q", "hidden\0")])
             .gives(QUERY, ["hidden"]),
+        asking("TLS, after a message that is only counted")
+            .client(bytes![message("D", [0; 20]), tls::samples::client_hello_record()])
+            .gives(tls::buffers::SNI, ["shop.example"]),
         Case::tcp("GSS encryption", 5432, "pgsql")
             .client(message("", ASK_FOR_GSS))
             .server("G")
