@@ -78,6 +78,10 @@ impl Http {
                     Cow::Borrowed(_) => *input = &before[start..],
                     Cow::Owned(line) => self.sides[direction.index()].assembler.hold(&line[start..]),
                 }
+                // That line alone may have reached the limit on a head.
+                if input.is_empty() {
+                    return self.step(direction, input, sink);
+                }
             }
             State::Head => {
                 let head = side.assembler.head(input, sink.header_limit())?;

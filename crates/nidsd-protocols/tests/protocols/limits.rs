@@ -79,6 +79,16 @@ fn an_unknown_flow_is_given_up_without_allocating() {
 }
 
 #[test]
+fn an_http_line_that_reaches_the_limit_is_read_at_once() {
+    let mut case = Case::tcp("a status line", 80, "http")
+        .client("GET / HTTP/1.1\r\n\r\n")
+        .server(format!("{:x<300}", "HTTP/1.1 "))
+        .client("stray\r\n");
+    case.limits.header = 300;
+    case.assert_same_when_cut(|| 7);
+}
+
+#[test]
 fn headers_past_the_limit_are_counted_once_a_message() {
     let headers = "X-Filler: abcdefghij\r\n".repeat(20);
     let block = b"\x00\x01a\x0aabcdefghij".repeat(30);
