@@ -26,6 +26,7 @@ pub mod common;
 mod cotp;
 mod expectation;
 mod file;
+mod foreign;
 mod frames;
 mod header_text;
 mod keyword;

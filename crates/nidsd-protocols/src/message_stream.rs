@@ -88,7 +88,7 @@ impl<M: Messages<N>, const N: usize> Parser for MessageStream<M, N> {
     fn feed(&mut self, direction: Direction, mut bytes: &[u8], sink: &mut Sink<'_>) -> Option<Handover> {
         if !sink.wants_anything() {
             // A reload may bring a rule that wants the next message.
-            self.sides[direction.index()] = Side { is_lost: true, ..Side::default() };
+            self.sides[direction.index()] = Side { is_lost: !self.has_datagrams, ..Side::default() };
             return None;
         }
         while self.read_next(direction, &mut bytes, sink).is_some() {}

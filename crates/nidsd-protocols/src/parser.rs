@@ -68,6 +68,11 @@ impl Transactions {
         self.next - 1
     }
 
+    /// Passes over numbers that a copy has handed out.
+    pub fn skip(&mut self, count: u64) {
+        self.next += count;
+    }
+
     /// Makes the fields added so far a transaction of their own.
     pub fn emit(&mut self, direction: Direction, sink: &mut Sink<'_>) {
         let transaction = self.open(sink);

@@ -60,16 +60,13 @@ impl Recognizers {
         let (index, port) = (&self.0[transport as usize], opening.server_port);
         let Some(&first) = opening.bytes.first() else { return Recognition::Failed };
         let by_byte = &index.by_first_byte[opening.direction.index()][usize::from(first)];
-        let by_port = &index.by_port[index.by_port.partition_point(|row| row.port < port)..];
-        let by_port = &by_port[..by_port.iter().take_while(|row| row.port == port).count()];
+        let by_port = index.owners(port);
         if by_port.is_empty() {
             return index.ask(by_byte, by_port, opening, is_complete);
         }
         // A datagram has fewer marks than a stream's opening, so there the port's own protocols come first.
         let mut protocols = Protocols::from_iter(by_port.iter().map(|row| row.protocol));
-        let is_exclusive =
-            |row: &OwnPort| recognizer(row.protocol, transport).is_some_and(|it| it.is_exclusive);
-        for id in if by_port.iter().any(is_exclusive) { &[] } else { &by_byte[..] } {
+        for id in by_byte {
             if !protocols.contains(id) {
                 protocols.push(*id);
             }
@@ -78,6 +75,21 @@ impl Recognizers {
             protocols.sort_unstable();
         }
         index.ask(&protocols, by_port, opening, is_complete)
+    }
+
+    /// Whether a UDP port belongs to some protocol, but not to `protocol`.
+    pub fn belongs_to_others(&self, port: u16, protocol: Option<ProtocolId>) -> bool {
+        let owners = self.0[Transport::Udp as usize].owners(port);
+        !owners.is_empty() && owners.iter().all(|row| Some(row.protocol) != protocol)
+    }
+
+    /// Which of a UDP port's own protocols a datagram to it is in.
+    pub fn own_request(&self, server_port: u16, bytes: &[u8]) -> Option<ProtocolId> {
+        let index = &self.0[Transport::Udp as usize];
+        let owners = index.owners(server_port);
+        let opening = Opening { bytes, direction: Direction::ToServer, server_port };
+        let fits = |&id: &ProtocolId| index.ask(&[id], owners, opening, true) == Recognition::Found(id);
+        owners.iter().map(|row| row.protocol).find(fits)
     }
 }
 
@@ -106,6 +118,12 @@ impl Index {
         let by_first_byte =
             Direction::BOTH.map(|way| std::array::from_fn(|byte| starting_with(byte as u8, way)));
         Self { transport, by_first_byte, by_port }
+    }
+
+    #[inline]
+    fn owners(&self, port: u16) -> &[OwnPort] {
+        let rest = &self.by_port[self.by_port.partition_point(|row| row.port < port)..];
+        &rest[..rest.iter().take_while(|row| row.port == port).count()]
     }
 
     fn ask(

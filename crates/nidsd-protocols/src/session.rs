@@ -5,6 +5,7 @@ use std::mem;
 use nidsd_types::{Direction, Directions, prefetch};
 
 use crate::expectation::{Expectation, Transport};
+use crate::foreign::Foreign;
 use crate::frames;
 use crate::output::{Config, Output, ProtocolId, Sink};
 use crate::parser::{Handover, Opening, Parser, Transactions, UNKNOWN_GAP};
@@ -13,7 +14,8 @@ use crate::recognition::{OPENING_LIMIT, Recognition, recognizer};
 
 /// The commonest parsers are about this large.
 const PREFETCHED_BYTES: usize = 320;
-/// A datagram stands alone, so later ones are probed after one that no probe took, up to this many bytes.
+/// A datagram stands alone, so later ones are probed after one that no probe took, up to this many bytes. On a
+/// protocol's own port they always are.
 const LATER_DATAGRAM_BYTES: u16 = 4096;
 
 /// What is kept between calls while the protocol is undecided.
@@ -70,8 +72,8 @@ impl Session {
             Self::new(transport, if direction == Some(Direction::ToClient) { ports.0 } else { ports.1 });
         if transport == Transport::Udp {
             session.protocol = found.map(|(protocol, _)| protocol);
-            let row = session.protocol.and_then(|protocol| recognizer(protocol, transport));
-            session.parser = row.map(|row| (row.start)(Transactions::default()));
+            session.parser =
+                session.protocol.map(|it| session.new_parser(config, it, Transactions::default()));
         }
         (session, direction)
     }
@@ -268,7 +270,7 @@ impl Session {
                 self.start(protocol, direction, sink);
                 return bytes;
             }
-            return self.pass_over(direction, bytes);
+            return self.pass_over(sink.config, direction, bytes);
         }
         let is_datagram = self.transport == Transport::Udp;
         let held = self.held(direction).len();
@@ -312,12 +314,15 @@ impl Session {
             }
             Recognition::Pending | Recognition::Failed => {
                 self.fail(direction);
-                self.pass_over(direction, bytes)
+                self.pass_over(sink.config, direction, bytes)
             }
         }
     }
 
-    fn pass_over(&mut self, direction: Direction, bytes: &[u8]) -> &'static [u8] {
+    fn pass_over(&mut self, config: &Config, direction: Direction, bytes: &[u8]) -> &'static [u8] {
+        if self.is_on_port_of_others(config, None) {
+            return &[];
+        }
         self.patience = self.patience.saturating_sub(u16::try_from(bytes.len()).unwrap_or(u16::MAX));
         if self.patience == 0 {
             self.fail(direction.reverse());
@@ -363,13 +368,33 @@ impl Session {
         }
     }
 
+    fn new_parser(
+        &self,
+        config: &Config,
+        protocol: ProtocolId,
+        transactions: Transactions,
+    ) -> Box<dyn Parser> {
+        let row = recognizer(protocol, self.transport).expect("it has a parser for the transport");
+        let (parser, server_port) = ((row.start)(transactions), self.server_port);
+        match self.is_on_port_of_others(config, Some(protocol)) {
+            true => Box::new(Foreign { parser, server_port, transactions }),
+            false => parser,
+        }
+    }
+
+    fn is_on_port_of_others(&self, config: &Config, protocol: Option<ProtocolId>) -> bool {
+        self.transport == Transport::Udp && config.recognizers.belongs_to_others(self.server_port, protocol)
+    }
+
     /// Replays what is held, with the direction that showed the protocol last, since it spoke last.
     fn start(&mut self, protocol: ProtocolId, shown_by: Direction, sink: &mut Sink<'_>) {
         let openings = self.openings.take().map_or_else(Openings::default, |openings| *openings);
-        let row = recognizer(protocol, self.transport).expect("it has a parser for the transport");
-        let (mut parser, sink) = ((row.start)(openings.transactions), sink.enter(protocol));
-        for direction in mem::replace(&mut self.failed, Directions::NONE).iter() {
-            parser.gap(direction, UNKNOWN_GAP, sink);
+        let mut parser = self.new_parser(sink.config, protocol, openings.transactions);
+        let sink = sink.enter(protocol);
+        let failed = mem::replace(&mut self.failed, Directions::NONE);
+        // A datagram starts with a message, whatever came before it.
+        if self.transport == Transport::Tcp {
+            failed.iter().for_each(|direction| parser.gap(direction, UNKNOWN_GAP, sink));
         }
         (self.parser, self.protocol) = (Some(parser), Some(protocol));
         for direction in [shown_by.reverse(), shown_by] {

@@ -99,21 +99,15 @@ pub(crate) struct Recognizer {
     /// On other ports, whether a datagram that it accepts can start with this byte. For a stream the probe
     /// itself says so.
     pub may_start_with: fn(u8) -> bool,
-    /// No other protocol is recognised on its ports, where one datagram of another would hide the rest of a flow.
-    pub is_exclusive: bool,
 }
 
 impl Recognizer {
     pub const fn new(probe: fn(Opening<'_>) -> Verdict, start: fn(Transactions) -> Box<dyn Parser>) -> Self {
-        Self { probe, start, ports: &[], may_start_with: |_| true, is_exclusive: false }
+        Self { probe, start, ports: &[], may_start_with: |_| true }
     }
 
     pub const fn ports(self, ports: &'static [u16]) -> Self {
         Self { ports, ..self }
-    }
-
-    pub const fn exclusive(self) -> Self {
-        Self { is_exclusive: true, ..self }
     }
 
     pub const fn starting_with(self, may_start_with: fn(u8) -> bool) -> Self {

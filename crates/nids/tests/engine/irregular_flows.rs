@@ -175,6 +175,14 @@ fn a_datagram_has_failed_by_itself_unless_it_may_be_quic() {
 }
 
 #[test]
+fn a_datagram_of_another_protocol_hides_no_later_request() {
+    let rules = numbered("ip", &[r#"sip.method; content:"BYE";"#, r#"snmp.community; content:"public";"#]);
+    let get = b"\x30\x18\x02\x01\x01\x04\x06public\xa0\x0b\x02\x01\x01\x02\x01\0\x02\x01\0\x30\0";
+    let datagrams = [&b"BYE sip:a SIP/2.0\r\n\r\n"[..], get].map(|it| wire::udp(client(), server(161), it));
+    assert_eq!(sids(&rules, &Capture::of(datagrams)), [1, 2]);
+}
+
+#[test]
 fn a_protocol_that_no_rule_reads_has_not_failed() {
     let rules = numbered("ip", &["app-layer-protocol:failed;", "app-layer-protocol:!http;"]);
     let ntp = |first| Capture::of([wire::udp(client(), server(123), &[first; 48])]);

@@ -19,8 +19,8 @@ use crate::spec::{ProtocolSpec, Recognizer};
 
 pub const SPEC: ProtocolSpec = ProtocolSpec {
     title: "DNS",
-    recognised_by: "On port 53, a plausible header, and over UDP nothing else is recognised there. Elsewhere, a \
-        message with one ordinary question and no bytes left over",
+    recognised_by: "On port 53, a plausible header. Elsewhere, a message with one ordinary question and no \
+        bytes left over",
     notes: "NetBIOS, mDNS and LLMNR share DNS's format, but their ports (137, 138, 5355 and UDP's 5353) \
         are never taken for DNS. Nor is DNSCrypt's opening query, except on port 53.",
     buffers: buffers::ALL,
@@ -33,8 +33,7 @@ pub const SPEC: ProtocolSpec = ProtocolSpec {
     ),
     over_udp: Some(
         Recognizer::new(probe_datagram, |transactions| Box::new(DnsDatagrams::new(transactions)))
-            .ports(&[PORT])
-            .exclusive(),
+            .ports(&[PORT]),
     ),
     ..ProtocolSpec::new("dns")
 };

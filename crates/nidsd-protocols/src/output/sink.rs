@@ -348,6 +348,10 @@ impl<'a> Sink<'a> {
         self.counters[counter] += amount as u64;
     }
 
+    pub fn counted(&self, counter: Counter) -> u64 {
+        self.counters[counter]
+    }
+
     #[inline]
     pub fn unparsed(&mut self, length: usize) {
         self.count(Counter::UnparsedBytes, length);

@@ -1,6 +1,6 @@
 //! What a session tells of its flow, besides the buffers' values.
 
-use nidsd_conversations::{Case, Run};
+use nidsd_conversations::{Case, Run, all_cases};
 use nidsd_protocols::Transport::{Tcp, Udp};
 use nidsd_protocols::{BufferSet, Config, Session, dns, ftp, tls};
 use nidsd_types::Direction::{ToClient, ToServer};
@@ -28,6 +28,27 @@ fn a_request_and_its_response_share_a_transaction() {
         .run();
     let messages = Vec::from_iter(outcome.messages.into_keys());
     assert_eq!(messages, [(0, ToServer), (0, ToClient), (1, ToServer), (1, ToClient)]);
+}
+
+#[test]
+fn no_earlier_datagrams_hide_a_request_on_its_own_port() {
+    let datagrams = Vec::from_iter(all_cases().into_iter().filter(|case| case.transport == Udp));
+    let first_of = |name| datagrams.iter().find(|case| case.protocol == Some(name)).unwrap();
+    let junk = Case::udp("junk", 1, None).client([0; 3]).server([0; 3]).steps;
+    let mut before =
+        Vec::from(["sip", "bittorrent-dht", "dnp3", "dcerpc"].map(|it| first_of(it).steps.clone()));
+    before.push(Vec::from_iter(junk.iter().cycle().take(2000).cloned()));
+    for own in ["dns", "mdns", "ntp", "snmp", "tftp", "ike", "krb5", "dhcp", "enip", "nfs"].map(first_of) {
+        let alone = own.run();
+        for before in &before {
+            let outcome = Case { steps: [&before[..], &own.steps].concat(), ..own.clone() }.run();
+            assert_eq!(outcome.protocol, alone.protocol, "{}", own.name);
+            for buffer in alone.buffers() {
+                let is_found = |value| outcome.values(buffer).contains(value);
+                assert!(alone.values(buffer).iter().all(is_found), "{}: {}", own.name, buffer.name());
+            }
+        }
+    }
 }
 
 #[test]
