@@ -17,7 +17,8 @@ use self::buffers::{COMMAND, INVALID_PDU, IS_RESPONSE, REQUEST, RESPONSE, STATUS
 use self::message::{
     HEADER_SIZE, Message, NOP, REGISTER_SESSION, SEND_RR_DATA, SEND_UNIT_DATA, UNREGISTER_SESSION,
 };
-use self::names::{COMMANDS, STATUSES, name_in};
+use self::names::{COMMANDS, STATUSES};
+use crate::buffer::name_of;
 use crate::message_stream::Messages;
 use crate::output::Sink;
 use crate::parser::{Opening, Transactions, Verdict, by_direction};
@@ -68,7 +69,7 @@ fn probe_datagram(opening: Opening<'_>) -> Verdict {
 }
 
 fn is_known(message: &Message<'_>) -> bool {
-    name_in(COMMANDS, message.command).is_some() && name_in(STATUSES, message.status).is_some()
+    name_of(COMMANDS, message.command).is_some() && name_of(STATUSES, message.status).is_some()
 }
 
 struct Enip {

@@ -2,11 +2,6 @@
 
 pub(super) type Names = &'static [(&'static str, u64)];
 
-pub(super) fn name_in(names: Names, code: impl Into<u64>) -> Option<&'static str> {
-    let code = code.into();
-    names.iter().find(|row| row.1 == code).map(|row| row.0)
-}
-
 #[rustfmt::skip]
 pub(super) const COMMANDS: Names = &[
     ("nop", 0), ("list_services", 4), ("list_identity", 0x63), ("list_interfaces", 0x64),

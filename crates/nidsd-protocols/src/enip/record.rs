@@ -5,8 +5,8 @@ use nidsd_types::{RecordKind, RecordValues, RecordWriter};
 use super::buffers::{ALL, REQUEST, RESPONSE};
 use super::cip::{Cip, Head};
 use super::message::{Identity, Item, Message};
-use super::names::{self, Names, name_in};
-use crate::buffer::{self, BufferSet};
+use super::names::{self, Names};
+use crate::buffer::{self, BufferSet, name_of};
 use crate::spec::{RecordSpan, RecordSpec};
 
 pub(super) const SPEC: RecordSpec = RecordSpec {
@@ -30,7 +30,7 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
 
 fn add_name(event: &mut dyn RecordWriter, key: &'static str, names: Names, code: impl Into<u64>) {
     let code = code.into();
-    match name_in(names, code) {
+    match name_of(names, code) {
         Some(name) => event.text(key, name),
         None => event.text(key, format_args!("unknown-{code}")),
     }
@@ -94,7 +94,7 @@ fn add_cip(event: &mut dyn RecordWriter, cip: &Cip<'_>) {
             add_name(event, "status", names::CIP_STATUSES, status);
             let Some(&first) = extended.first_chunk() else { return };
             event.text("status_extended", hex::encode(extended));
-            let meaning = name_in(names::CONNECTION_FAILURES, u16::from_le_bytes(first));
+            let meaning = name_of(names::CONNECTION_FAILURES, u16::from_le_bytes(first));
             meaning
                 .filter(|_| status == CONNECTION_FAILURE)
                 .inspect(|it| event.text("status_extended_meaning", it));
