@@ -159,7 +159,13 @@ impl ProtocolSet {
     }
 
     pub fn iter(self) -> impl Iterator<Item = ProtocolId> {
-        ProtocolId::all().filter(move |&id| self.contains(id))
+        let mut words = self.0;
+        std::iter::from_fn(move || {
+            let (nth, word) = words.iter_mut().enumerate().find(|(_, word)| **word != 0)?;
+            let bit = word.trailing_zeros() as usize;
+            *word &= *word - 1;
+            Some(ProtocolId::at(64 * nth + bit))
+        })
     }
 }
 

@@ -53,7 +53,8 @@ struct Step {
 pub(crate) struct Builder<'a> {
     pub rule: Rule,
     pub signature: Signature,
-    pub metadata: Vec<String>,
+    /// The values of all `metadata` options, with commas between them.
+    pub metadata: String,
     pub header: ParsedHeader,
     pub context: LoadContext<'a>,
     pub warnings: Warnings,
@@ -108,7 +109,7 @@ impl<'a> Builder<'a> {
         Self {
             rule,
             signature,
-            metadata: Vec::new(),
+            metadata: String::new(),
             header,
             context,
             warnings: Warnings::default(),
@@ -129,6 +130,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn require(&mut self, fact: Fact, values: RangeSet<u64>) -> Lowered {
+        // Most rules have one.
+        self.rule.conditions.reserve_exact(usize::from(self.rule.conditions.is_empty()));
         self.rule.conditions.push(Condition { fact, values });
         Ok(())
     }
@@ -278,7 +281,7 @@ impl<'a> Builder<'a> {
         self.check_selections()?;
         self.assemble_sections()?;
         self.signature.severity = self.priority.unwrap_or(self.signature.severity);
-        self.signature.add_metadata(&self.metadata.join(","));
+        self.signature.add_metadata(&self.metadata);
         self.rule.signature = Arc::new(self.signature);
         Ok(BuiltRule {
             rule: self.rule,

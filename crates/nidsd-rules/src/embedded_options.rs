@@ -7,7 +7,7 @@ use nidsd_types::grammar::split_string;
 pub(crate) fn embedded_options(value: &str) -> impl Iterator<Item = (&str, &str)> {
     let after_string = split_string(value.trim_start_matches('!')).map_or(value, |(_, rest)| rest);
     let follows_string = after_string.len() < value.len();
-    after_string.match_indices(':').filter_map(move |(colon, _)| {
+    memchr::memchr_iter(b':', after_string.as_bytes()).filter_map(move |colon| {
         let before = after_string[..colon]
             .trim_end_matches(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'));
         let name = &after_string[before.len()..colon];

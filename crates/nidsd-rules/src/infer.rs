@@ -34,7 +34,7 @@ pub(crate) fn infer(rule: &mut Rule, header: &ParsedHeader) -> Lowered {
     check_variable_order(&rule.sections)?;
     infer_directions(rule, header)?;
     // Only `doh2` has buffers of both HTTP and DNS.
-    if rule.apps == ProtocolSet::named("doh2") && rule.buffer_protocols().is_empty() {
+    if rule.apps.is_some_and(doh2::is_alone_in) && rule.buffer_protocols().is_empty() {
         for section in &mut rule.sections {
             if let Input::Buffer(buffer) = &mut section.input {
                 *buffer = doh2::beside_dns(*buffer);

@@ -51,6 +51,7 @@ mod references;
 mod report;
 mod rule;
 mod rule_states;
+mod saved_syntax;
 mod selection;
 mod selectors;
 mod snort_lua;

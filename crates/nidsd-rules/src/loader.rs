@@ -13,7 +13,7 @@ use crate::check::RegexValidator;
 use crate::code::Code;
 use crate::datasets::{Datasets, IndicatorFiles, Indicators};
 use crate::definitions::Definitions;
-use crate::dialect::Dialect;
+use crate::dialect::{Dialect, Dialects};
 use crate::dialect_markers::possible_dialects;
 use crate::evidence::Evidence;
 use crate::limits::RuleLimits;
@@ -22,12 +22,16 @@ use crate::lowering::{FileContext, Lowering};
 use crate::report::{Diagnostic, Report, RuleSource};
 use crate::rule::Rule;
 use crate::rule_states::RuleStates;
+use crate::saved_syntax::SavedSyntax;
 use crate::selection::{Catalog, Chosen, Selection, selection_files};
 use crate::snort_lua;
 use crate::source::{self, Origin, SourceFile};
 use crate::statement_kind::{SNORT_DIRECTIVES, first_word, starts_rule};
 use crate::syntax::RuleSyntax;
 use crate::variables::Variables;
+
+/// Memory is spent ahead on no more rules than this, since a junk feed's lines may all begin as rules do.
+const MOST_EXPECTED_RULES: usize = 1 << 17;
 
 #[derive(Clone)]
 pub struct LoadOptions {
@@ -94,11 +98,13 @@ struct File {
     /// Its dialect, if that need not be told from the evidence.
     dialect: Option<Dialect>,
     evidence: Evidence,
+    /// In the order of its rules, though some may lack one.
+    saved: Vec<SavedSyntax>,
 }
 
 impl File {
     fn context(&self, feeds: &[Evidence]) -> FileContext<'_> {
-        let &Self { source: ref file, feed, dialect, evidence } = self;
+        let &Self { source: ref file, feed, dialect, evidence, .. } = self;
         FileContext { file, feed, dialect, evidence: [evidence, feeds[feed]] }
     }
 }
@@ -121,6 +127,8 @@ pub struct Loader {
     dataset_folder: Option<PathBuf>,
     indicator_files: IndicatorFiles,
     reads_files_beside: bool,
+    /// How many statements begin as rules do.
+    rule_count: usize,
     report: Report,
 }
 
@@ -141,6 +149,7 @@ impl Loader {
             dataset_folder: None,
             indicator_files: IndicatorFiles::default(),
             reads_files_beside: true,
+            rule_count: 0,
             report: Report::default(),
         }
     }
@@ -284,7 +293,7 @@ impl Loader {
 
     /// Follows a file's directives and gathers the evidence of its dialect.
     fn first_pass(&mut self, source: SourceFile) {
-        let (feed, mut evidence) = (self.feeds.len() - 1, Evidence::default());
+        let (feed, mut evidence, mut saved) = (self.feeds.len() - 1, Evidence::default(), Vec::new());
         // The second pass reports the statements that are too long.
         let longest = self.definitions.variables.limits.size;
         for statement in source::statements(&source.bytes).filter(|statement| statement.text.len() <= longest)
@@ -305,12 +314,18 @@ impl Loader {
                     let location = statement.locate(&source.name, 0);
                     self.report.warn(Diagnostic::new(Code::DirectiveLeftOut, location, None, reason));
                 }
-            } else if self.dialect.is_none() {
-                add_evidence(&mut evidence, &statement.text);
+            } else {
+                self.rule_count += 1;
+                if self.dialect.is_none()
+                    && let Some((syntax, possible)) = add_evidence(&mut evidence, &statement.text)
+                    && self.rule_count <= MOST_EXPECTED_RULES
+                {
+                    saved.extend(SavedSyntax::new(statement.line, &syntax, possible));
+                }
             }
         }
         self.feeds[feed].add_file(&evidence);
-        self.files.push(File { source, feed, dialect: self.dialect, evidence });
+        self.files.push(File { source, feed, dialect: self.dialect, evidence, saved });
     }
 
     fn include(&mut self, path: &str, source: &SourceFile) -> Result<(), String> {
@@ -333,6 +348,7 @@ impl Loader {
 
         let datasets = Datasets::new(self.dataset_folder).with_files(self.indicator_files);
         let mut lowering = Lowering::new(&options, &definitions, datasets, report);
+        lowering.reserve(self.rule_count.min(MOST_EXPECTED_RULES));
         lowering.keeps_text = self.keeps_text || options.lint;
         if selection.is_given || options.lint {
             let comments =
@@ -356,11 +372,13 @@ impl Loader {
                 lowering.add_file(&context, statements.into_iter());
             }
         } else {
-            for file in files {
-                lowering.add_file(
-                    &file.context(&feeds),
-                    source::statements(&file.source.bytes).map(Chosen::as_written),
-                );
+            for mut file in files {
+                let mut saved = std::mem::take(&mut file.saved).into_iter().peekable();
+                let statements = source::statements(&file.source.bytes).map(|statement| Chosen {
+                    saved: saved.next_if(|saved| saved.line == statement.line),
+                    ..Chosen::as_written(statement)
+                });
+                lowering.add_file(&file.context(&feeds), statements);
             }
         }
         let (rules, mut report, datasets) = lowering.finish();
@@ -385,10 +403,10 @@ impl Loader {
     }
 }
 
-fn add_evidence(evidence: &mut Evidence, rule: &str) {
-    if let Ok(rule) = RuleSyntax::parse(rule)
-        && let Ok(possible) = possible_dialects(&rule)
-    {
-        evidence.add_rule(&rule, possible);
-    }
+/// Returns the rule's syntax, and the dialects that it allows.
+fn add_evidence<'a>(evidence: &mut Evidence, rule: &'a str) -> Option<(RuleSyntax<'a>, Dialects)> {
+    let rule = RuleSyntax::parse(rule).ok()?;
+    let possible = possible_dialects(&rule).ok()?;
+    evidence.add_rule(&rule, possible);
+    Some((rule, possible))
 }

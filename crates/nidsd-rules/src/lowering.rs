@@ -21,6 +21,7 @@ use crate::options::lower_options;
 use crate::report::{Diagnostic, Location, ParseError, Report};
 use crate::rule::{Action, Rule};
 use crate::rule_states::{RuleStates, own_state};
+use crate::saved_syntax::SavedSyntax;
 use crate::selection::{Chosen, Purpose};
 use crate::source::{SourceFile, Statement};
 use crate::statement_kind::{SNORT_DIRECTIVES, first_word, starts_rule};
@@ -93,15 +94,21 @@ impl<'a> Lowering<'a> {
         lowering
     }
 
+    /// Rules are large, so a list of them that grew step by step would take three times the memory.
+    pub fn reserve(&mut self, rules: usize) {
+        self.rules.reserve(rules);
+        self.by_id.reserve(rules);
+    }
+
     pub fn add_file<'f>(&mut self, context: &FileContext<'_>, statements: impl Iterator<Item = Chosen<'f>>) {
         let (&FileContext { file, feed, .. }, longest) = (context, self.definitions.variables.limits.size);
-        for Chosen { statement, purpose, modified_by, .. } in statements {
+        for Chosen { statement, purpose, modified_by, saved, .. } in statements {
             let outcome = match starts_rule(&statement.text) {
                 _ if statement.text.len() > longest => Err(ParseError {
                     offset: 0,
                     reason: format!("it is longer than {longest} bytes (rule.max-size)"),
                 }),
-                true => self.add_rule(&statement, purpose, context).map(|choice| {
+                true => self.add_rule(&statement, saved, purpose, context).map(|choice| {
                     choice.inspect(|choice| {
                         self.report.sources[feed].count(choice.dialect, choice.is_ambiguous)
                     });
@@ -203,17 +210,21 @@ impl<'a> Lowering<'a> {
     fn add_rule(
         &mut self,
         statement: &Statement<'_>,
+        saved: Option<SavedSyntax>,
         purpose: Purpose,
         &FileContext { file, dialect, evidence: [ref of_file, ref of_feed], .. }: &FileContext<'_>,
     ) -> Result<Option<Choice>, ParseError> {
-        let syntax = RuleSyntax::parse(&statement.text)?;
+        let (syntax, possible) = match saved {
+            Some(saved) => (saved.restore(&statement.text), Some(saved.dialects)),
+            None => (RuleSyntax::parse(&statement.text)?, None),
+        };
         if self.states.add(&syntax)? {
             return Ok(None);
         }
         let (choice, alternatives) = match dialect {
             Some(dialect) => (Choice { dialect, is_ambiguous: false }, None),
             None => {
-                let possible = possible_dialects(&syntax)?;
+                let possible = possible.map_or_else(|| possible_dialects(&syntax), Ok)?;
                 let choice = evidence::choose(&syntax, possible, of_file, of_feed);
                 (choice, choice.is_ambiguous.then(|| of_file.narrow(possible)))
             }

@@ -3,7 +3,7 @@
 use crate::embedded_options::embedded_options;
 use crate::keywords::{self, Keyword};
 use crate::report::ParseError;
-use crate::text::{split_outside_brackets, trim};
+use crate::text::{find_nearby, split_outside_brackets, trim};
 
 /// Suricata ignores any text after these options' values, so a missing `;` after one goes unnoticed in feeds.
 const REPAIRABLE: [&str; 7] = ["sid", "rev", "gid", "priority", "classtype", "threshold", "detection_filter"];
@@ -99,7 +99,7 @@ pub(crate) fn find_sid(text: &str) -> Option<u32> {
 fn option_length(option: &str) -> Option<usize> {
     let (bytes, mut at, mut quotes) = (option.as_bytes(), 0, 0);
     loop {
-        at += memchr::memchr3(b';', b'\\', b'"', bytes.get(at..)?)?;
+        at += find_nearby(*b";\\\"", bytes.get(at..)?)?;
         match bytes[at] {
             b'\\' => at += 1,
             b'"' if quotes > 0 || option[..at].trim_end().ends_with([':', '!']) => quotes += 1,

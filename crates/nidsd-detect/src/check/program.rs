@@ -14,6 +14,9 @@ use super::bounds::known;
 use super::find::{Needle, find};
 use crate::regex;
 
+/// Room for the literals of nearly every rule.
+const USUAL_TEXT: usize = 256;
+
 pub(crate) struct Program {
     heads: Box<[Head]>,
     /// Those of all sections, end to end, and then the second pattern if there is one.
@@ -121,8 +124,8 @@ const _: () = assert!(size_of::<Op>() <= 24);
 impl Program {
     pub fn new(sections: &[Section], second_pattern: Option<(BufferId, &Content)>) -> Self {
         let checks = sections.iter().map(|section| section.checks.len()).sum::<usize>();
-        let (mut ops, mut text) =
-            (Vec::with_capacity(checks + usize::from(second_pattern.is_some())), Vec::new());
+        let mut ops = Vec::with_capacity(checks + usize::from(second_pattern.is_some()));
+        let mut text = Vec::with_capacity(USUAL_TEXT);
         let head = |&Section { input, side, passes_if_absent, ref transforms, ref checks }| {
             let first = ops.len() as u32;
             ops.extend(checks.iter().map(|check| Op::new(check, &mut text)));

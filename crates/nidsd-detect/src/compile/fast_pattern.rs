@@ -90,7 +90,8 @@ fn can_be_found_by_payload(rule: &Rule) -> bool {
 
 /// The best of the wanted sections' contents, and how many bits a hit tells.
 fn best(rule: &Rule, model: &Model, is_wanted: impl Fn(&Section) -> bool) -> Option<(f32, FastPattern)> {
-    let (mut best, mut surprises) = (None::<(f32, Input, &[u8], Position)>, Vec::new());
+    let (mut best, mut surprises) =
+        (None::<(f32, Input, &[u8], Position)>, Vec::with_capacity(LONGEST_IN_BUFFER));
     let mut best_rank = f32::MIN;
     for section in rule.sections.iter().filter(|section| is_wanted(section)) {
         for (content, position) in placed_contents(rule, section) {

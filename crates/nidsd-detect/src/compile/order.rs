@@ -7,7 +7,7 @@ use nidsd_rules::{Action, Bits, FlowTest, FlowUpdate, HostBitOperation, Rule};
 const LONGEST_CHAIN: usize = 16;
 
 /// `pass` rules first, then each rule after those that change what it tests, then by action and priority.
-pub(super) fn sorted(rules: Vec<Rule>) -> Vec<Rule> {
+pub(super) fn sorted(mut rules: Vec<Rule>) -> Vec<Rule> {
     let stateful: Vec<_> = rules
         .iter()
         .enumerate()
@@ -30,11 +30,26 @@ pub(super) fn sorted(rules: Vec<Rule>) -> Vec<Rule> {
             }
         }
     }
-    let mut ranked: Vec<_> = rules.into_iter().zip(depths).collect();
-    ranked.sort_by_cached_key(|(rule, depth)| {
-        (rule.action > Action::PassPacket, *depth, rule.action, rule.signature.severity)
-    });
-    ranked.into_iter().map(|(rule, _)| rule).collect()
+    let rank = |(rule, depth): (&Rule, usize)| {
+        (rule.action > Action::PassPacket, depth, rule.action, rule.signature.severity)
+    };
+    let mut ranked = Vec::from_iter(rules.iter().zip(depths).map(rank).zip(0..));
+    ranked.sort_by_key(|&(rank, _)| rank);
+    permute(&mut rules, ranked.into_iter().map(|(_, source)| source).collect());
+    rules
+}
+
+/// Puts at each place the rule that was at its source. Rules are large, so it makes no second list of them.
+fn permute(rules: &mut [Rule], mut sources: Vec<usize>) {
+    for start in 0..rules.len() {
+        let mut at = start;
+        while let source = std::mem::replace(&mut sources[at], at)
+            && source != start
+        {
+            rules.swap(at, source);
+            at = source;
+        }
+    }
 }
 
 fn names(bits: &Bits) -> &[Box<str>] {

@@ -64,10 +64,14 @@ fn write(values: &RecordValues, event: &mut dyn RecordWriter) {
 
 /// The protocols whose buffers and frames a rule for `apps` can read. Those of a `doh2` flow are HTTP/2's too.
 pub fn readable(apps: ProtocolSet) -> ProtocolSet {
-    match apps.iter().eq([ID]) {
+    match is_alone_in(apps) {
         true => ProtocolSet::from_iter([ID, HTTP2]),
         false => apps.iter().filter(|&app| app != ID).collect(),
     }
+}
+
+pub fn is_alone_in(apps: ProtocolSet) -> bool {
+    apps.iter().eq([ID])
 }
 
 /// What a rule that also reads DNS's buffers reads in place of this one.

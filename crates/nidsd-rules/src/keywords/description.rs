@@ -36,7 +36,7 @@ pub(super) fn keywords(find: FindKeyword) -> Vec<Keyword> {
             Ok(())
         }),
         Keyword::new(&["metadata"], "Keys and values, copied into EVE alerts.", move |rule, value| {
-            rule.metadata.push(value.to_owned());
+            rule.metadata.extend([if rule.metadata.is_empty() { "" } else { "," }, value]);
             free_text(rule, value, find)
         }),
         Keyword::new(&["reference"], "Where to read more.", move |rule, value| free_text(rule, value, find)),

@@ -10,6 +10,7 @@ use super::lines::{Line, Stage};
 use super::selector::tag;
 use crate::report::{InactiveRule, Location, Report};
 use crate::rule_states::{RuleStates, own_state};
+use crate::saved_syntax::SavedSyntax;
 use crate::source::{self, SourceFile, Statement};
 use crate::statement_kind::starts_rule;
 use crate::syntax::{RuleSyntax, find_sid};
@@ -118,11 +119,12 @@ pub(crate) struct Chosen<'a> {
     pub is_revived: bool,
     /// The last line that changed its text.
     pub modified_by: Option<Location>,
+    pub saved: Option<SavedSyntax>,
 }
 
 impl<'a> Chosen<'a> {
     pub fn as_written(statement: Statement<'a>) -> Self {
-        Self { statement, purpose: Purpose::AsWritten, is_revived: false, modified_by: None }
+        Self { statement, purpose: Purpose::AsWritten, is_revived: false, modified_by: None, saved: None }
     }
 }
 
@@ -222,7 +224,13 @@ impl<'a> Catalog<'a> {
                 Some(_) => continue,
             };
             let modified_by = modified_by.map(|line| line.location.clone());
-            files[file].push(Chosen { statement, purpose, is_revived: is_commented, modified_by });
+            files[file].push(Chosen {
+                statement,
+                purpose,
+                is_revived: is_commented,
+                modified_by,
+                saved: None,
+            });
         }
         files.iter_mut().for_each(|file| file.sort_by_key(|chosen| chosen.statement.line));
         files
