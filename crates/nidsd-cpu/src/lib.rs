@@ -22,6 +22,8 @@
 
 #![warn(missing_docs, missing_debug_implementations)]
 
+mod joint;
+mod lookahead;
 mod matcher;
 mod pack;
 pub mod pipeline;

@@ -7,15 +7,15 @@ use std::sync::Arc;
 use nidsd_automaton::parts::{Selective, Sorter};
 use nidsd_automaton::{Backend, BackendError, Batch, Layout, Match, PatternSet, Search};
 
-use crate::pack::{LONGEST_PACKED, Pack, prefetch_search};
-use crate::prefilter::{Prefilter, Scratch};
+use crate::joint::{Joiner, Joint, SharedJoints};
+use crate::lookahead::Lookahead;
+use crate::pack::{LONGEST_PACKED, Pack};
+use crate::prefilter::{PIECE_LEN, Prefilter, Scratch};
 use crate::vector::{InstructionSet, Task, Vector};
 use crate::walk;
 
 /// Small enough for a live sensor's delay, and for a tight memory budget.
 const BATCH_BYTES: usize = 128 << 10;
-/// Past a packet's length, the processor's own prefetching has caught up.
-const LONGEST_PREFETCHED: usize = 1536;
 
 /// Patterns prepared for the CPU. Clones share them.
 #[derive(Clone)]
@@ -23,7 +23,9 @@ pub struct CpuMatcher {
     patterns: Arc<PatternSet>,
     /// One for each group, or none at all when a layout was asked for.
     prefilters: Arc<[Prefilter]>,
+    joints: SharedJoints,
     instruction_set: InstructionSet,
+    has_permutes: bool,
 }
 
 /// Searches batches on the calling thread.
@@ -31,6 +33,7 @@ pub struct CpuBackend {
     matcher: CpuMatcher,
     scratch: Scratch,
     pack: Pack,
+    pub(crate) joiner: Joiner,
     /// For each search, what it is sorted by.
     bins: Vec<u16>,
     order: Vec<u32>,
@@ -59,7 +62,7 @@ impl CpuMatcher {
             }
             _ => Arc::default(),
         };
-        Self { patterns, prefilters, instruction_set }
+        Self { patterns, prefilters, joints: SharedJoints::default(), instruction_set, has_permutes }
     }
 
     /// A back end for one thread.
@@ -68,6 +71,7 @@ impl CpuMatcher {
             matcher: self.clone(),
             scratch: Scratch::new(&self.prefilters),
             pack: Pack::new(),
+            joiner: Joiner::new(self.joints.clone(), self.has_permutes),
             bins: Vec::new(),
             order: Vec::new(),
             unsorted: Vec::new(),
@@ -107,13 +111,27 @@ impl Backend for CpuBackend {
     fn collect(&mut self, batch: &Batch, matches: &mut Vec<Match>) -> Result<(), BackendError> {
         matches.clear();
         let lengths = self.in_flight.take().ok_or(BackendError::NothingInFlight)?;
-        let Self { matcher, scratch, pack, bins, order, unsorted, sorter, .. } = self;
+        let Self { matcher, scratch, pack, joiner, bins, order, unsorted, sorter, .. } = self;
         batch.validate(&matcher.patterns)?;
-        order_by_group(batch, &matcher.patterns, lengths, bins, order);
+        order_by_group(batch, matcher, lengths, joiner, bins, order);
         unsorted.clear();
-        let needs_sorting = order.len() > 1;
+        let needs_sorting = batch.searches().len() > 1;
         let found = if needs_sorting { &mut *unsorted } else { &mut *matches };
-        matcher.instruction_set.run(SearchBatch { matcher, scratch, pack, batch, order, matches: found });
+        for (joint, order) in
+            [(None, &order[..])].into_iter().chain(joiner.planned().map(|it| (Some(it.0), it.1)))
+        {
+            let first = found.len();
+            matcher.instruction_set.run(SearchBatch {
+                matcher,
+                joint,
+                scratch,
+                pack,
+                batch,
+                order,
+                matches: found,
+            });
+            joint.inspect(|joint| joint.share_out(batch.searches(), found, first));
+        }
         if needs_sorting {
             sorter.sort(unsorted.iter().copied(), batch.searches().len(), matches);
         }
@@ -122,12 +140,13 @@ impl Backend for CpuBackend {
     }
 }
 
-/// Lists the searches of these lengths that could find anything. Those of one group come together, so that its
-/// tables stay in the cache, and so do its short ones, which are packed.
+/// Lists the searches of these lengths that could find anything, but for those that `joiner` takes. Those of one
+/// group come together, so that its tables stay in the cache, and so do its short ones, which are packed.
 fn order_by_group(
     batch: &Batch,
-    patterns: &PatternSet,
+    CpuMatcher { patterns, prefilters, .. }: &CpuMatcher,
     lengths: Range<usize>,
+    joiner: &mut Joiner,
     bins: &mut Vec<u16>,
     order: &mut Vec<u32>,
 ) {
@@ -138,13 +157,16 @@ fn order_by_group(
             lengths.contains(&len) && len >= patterns.groups()[search.group as usize].shortest_pattern();
         if is_wanted { (2 * search.group as usize + usize::from(len > LONGEST_PACKED)) % BINS } else { BINS }
     };
-    if let [only] = batch.searches() {
-        order.clear();
-        return order.extend((bin(only) < BINS).then_some(0));
-    }
-    let mut starts = [0u32; BINS + 1];
     bins.clear();
     bins.extend(batch.searches().iter().map(|search| bin(search) as u16));
+    if !prefilters.is_empty() {
+        joiner.plan(batch.searches(), patterns, &lengths, |run| bins[run].fill(BINS as u16));
+    }
+    if let [only] = bins[..] {
+        order.clear();
+        return order.extend((usize::from(only) < BINS).then_some(0));
+    }
+    let mut starts = [0u32; BINS + 1];
     bins.iter().for_each(|&bin| starts[usize::from(bin)] += 1);
     starts.iter_mut().fold(0, |before, start| before + std::mem::replace(start, before));
     let wanted = starts[BINS] as usize;
@@ -159,6 +181,8 @@ fn order_by_group(
 
 struct SearchBatch<'a> {
     matcher: &'a CpuMatcher,
+    /// It stands for the groups of all these searches.
+    joint: Option<&'a Joint>,
     scratch: &'a mut Scratch,
     pack: &'a mut Pack,
     batch: &'a Batch,
@@ -169,25 +193,23 @@ struct SearchBatch<'a> {
 impl Task for SearchBatch<'_> {
     #[inline(always)]
     fn run(self, vector: impl Vector) {
-        let Self { matcher, scratch, pack, batch, mut order, matches } = self;
+        let Self { matcher, joint, scratch, pack, batch, mut order, matches } = self;
         while let Some(&index) = order.first() {
             let search = &batch.searches()[index as usize];
-            let (group, prefilter) = (
-                &matcher.patterns.groups()[search.group as usize],
-                matcher.prefilters.get(search.group as usize),
-            );
+            let (group, prefilter) = match (joint, search.group as usize) {
+                (Some(joint), _) => (joint.group(), Some(&joint.prefilter)),
+                (None, own) => (&matcher.patterns.groups()[own], matcher.prefilters.get(own)),
+            };
             let packed = if order.len() > 1 { pack.fill(batch, order) } else { 0 };
             let (arena, range) = if packed > 1 { pack.text() } else { (batch.bytes(), search.range.clone()) };
-            if let Some(&next) = order.get(packed.max(1)) {
-                prefetch_search(batch, next, LONGEST_PREFETCHED);
-            }
+            let ahead = &mut Lookahead::new(batch, &order[packed.max(1)..], PIECE_LEN);
             let (mut from, earlier_matches) = (0, matches.len());
             while from < range.len() {
                 let to =
                     prefilter.map_or(range.len(), |prefilter| range.len().min(from + prefilter.piece_len()));
                 let is_settled = match prefilter {
                     Some(prefilter) => prefilter
-                        .search(vector, scratch, (arena, range.start), from..to, index, matches)
+                        .search(vector, scratch, ahead, (arena, range.start), from..to, (index, matches))
                         .is_ok(),
                     None => false,
                 };

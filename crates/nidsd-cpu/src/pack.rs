@@ -2,7 +2,6 @@
 
 use nidsd_automaton::parts::Group;
 use nidsd_automaton::{Batch, Match};
-use nidsd_types::prefetch;
 
 use crate::prefilter::{BACK_PAD, FRONT_PAD, PIECE_LEN};
 
@@ -11,16 +10,6 @@ pub(crate) const LONGEST_PACKED: usize = 1600;
 const MOST_RANGES: usize = 256;
 /// A copy of a known length needs no call.
 const SHORT_COPY: usize = 32;
-/// Ranges by which fetching runs ahead of copying.
-const RANGES_AHEAD: usize = 8;
-const PREFETCHED_BYTES: usize = 512;
-
-/// Starts loading up to `most` of a search's bytes. Searches are taken by group, so they lie far apart.
-#[inline(always)]
-pub(crate) fn prefetch_search(batch: &Batch, search: u32, most: usize) {
-    let range = &batch.searches()[search as usize].range;
-    prefetch(batch.bytes().as_ptr().wrapping_add(range.start), range.len().min(most));
-}
 
 pub(crate) struct Pack {
     /// Padded on both sides, so that the filter reads it in place.
@@ -40,14 +29,11 @@ impl Pack {
         let (group, mut end) = (batch.searches()[searches[0] as usize].group, 0);
         self.bounds.clear();
         self.bounds.push(0);
-        for (nth, &index) in searches.iter().enumerate().take(MOST_RANGES) {
+        for &index in searches.iter().take(MOST_RANGES) {
             let search = &batch.searches()[index as usize];
             let len = search.range.len();
             if search.group != group || len > LONGEST_PACKED || end + len > PIECE_LEN {
                 break;
-            }
-            if let Some(&coming) = searches.get(nth + RANGES_AHEAD) {
-                prefetch_search(batch, coming, PREFETCHED_BYTES);
             }
             let (from, to) = (&batch.bytes()[search.range.start..], &mut self.text[FRONT_PAD + end..]);
             match from.first_chunk::<SHORT_COPY>().filter(|_| len <= SHORT_COPY) {
@@ -69,10 +55,13 @@ impl Pack {
     /// Gives the matches from `first` on back to their `searches`, and drops those that span two.
     #[inline(always)]
     pub fn share_out(&self, group: &Group, searches: &[u32], matches: &mut Vec<Match>, first: usize) {
-        let mut kept = first;
+        let (mut kept, mut nth) = (first, 0);
         for at in first..matches.len() {
             let Match { pattern, end, .. } = matches[at];
-            let nth = self.bounds[1..].partition_point(|&bound| bound < end);
+            // Where there are many, most are in the same range as the one before.
+            if end <= self.bounds[nth] || end > self.bounds[nth + 1] {
+                nth = self.bounds[1..].partition_point(|&bound| bound < end);
+            }
             let end = end - self.bounds[nth];
             matches[kept] = Match { search: searches[nth], pattern, end };
             kept += usize::from(group.pattern_len(pattern) <= end as usize);

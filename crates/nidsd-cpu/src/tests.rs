@@ -6,9 +6,10 @@ mod cases;
 use std::sync::Arc;
 
 use cases::Case;
-use nidsd_automaton::{Backend, BackendError, Layout, PatternSet};
+use nidsd_automaton::{Backend, BackendError, Batch, Layout, PatternSet};
 
 use crate::CpuMatcher;
+use crate::joint::BYTES_BEFORE_BUILDING;
 use crate::vector::InstructionSet;
 
 /// Returns whether an automaton had to be built after compiling.
@@ -97,6 +98,39 @@ fn short_ranges_that_are_searched_together_share_no_match() {
         }
         check(&case, Layout::Auto, "packed");
     }
+}
+
+#[test]
+fn groups_that_share_one_pass_each_get_their_own_matches() {
+    let (mut random, mut joined) = (fastrand::Rng::with_seed(1), 0);
+    for seed in 0..120 {
+        let mut case = Case::random(seed);
+        let (len, groups) = (case.batch.bytes().len(), case.groups.len() as u32);
+        if len < 700 {
+            continue;
+        }
+        let members = Vec::from_iter((0..random.usize(2..4)).map(|_| random.u32(..groups)));
+        case.batch.add_search(0, 0..0);
+        for size in [400, 700, len] {
+            let start = random.usize(..=len - size);
+            case.batch.add_search(members[0], start..start + size);
+            for &group in &members[1..] {
+                case.batch.add_search(group, start + random.usize(..30)..start + size - random.usize(..30));
+            }
+            case.batch.add_search(0, 0..0);
+        }
+        let mut earlier = Batch::default();
+        earlier.bytes_mut().resize(BYTES_BEFORE_BUILDING, b'~');
+        for len in [1000, BYTES_BEFORE_BUILDING] {
+            members.iter().for_each(|&group| _ = earlier.add_search(group, 0..len));
+            earlier.add_search(0, 0..0);
+        }
+        let mut backend = CpuMatcher::new(PatternSet::compile(&case.groups, Layout::Auto).unwrap()).backend();
+        backend.submit(&earlier).and_then(|()| backend.collect(&earlier, &mut Vec::new())).unwrap();
+        case.check(&mut backend, &format!("seed {seed}"));
+        joined += backend.joiner.planned().map(|(_, leaders)| leaders.len()).sum::<usize>();
+    }
+    assert!(joined > 120, "{joined}");
 }
 
 #[test]

@@ -14,12 +14,15 @@ use super::marks::{Blocks, Marks};
 use super::piece::{Pattern, Piece, bytes_at};
 use super::rarity::{Rarity, is_run};
 use super::window_index::{Window, WindowIndex};
+use crate::lookahead::{Lookahead, STEP};
 use crate::vector::{Aligned, BLOCK, GramTable, Vector};
 
 pub(super) const STRIDE: usize = 2;
 const LONGEST_CHAIN: usize = 3;
+/// With more patterns of three bytes, their false marks cost as much as a second pass.
+const MOST_SHORT_PATTERNS: usize = 12;
 /// Rows of grams that are hashed at a time. More would only take up cache.
-const STRIP_ROWS: usize = 32;
+const STRIP_ROWS: usize = STEP / BLOCK;
 
 #[derive(Clone, Copy)]
 struct Bucket {
@@ -63,7 +66,7 @@ impl GramFilter {
     pub fn takes_all(patterns: &[Pattern<'_>]) -> bool {
         let mut short =
             patterns.iter().map(|(_, bytes)| bytes).filter(|bytes| bytes.len() < Self::SHORTEST_PATTERN);
-        short.clone().count() <= 4 && short.all(|bytes| bytes.len() == 3 && !is_run(bytes))
+        short.clone().count() <= MOST_SHORT_PATTERNS && short.all(|bytes| bytes.len() == 3 && !is_run(bytes))
     }
 
     pub const SHORTEST_PATTERN: usize = 4;
@@ -98,11 +101,13 @@ impl GramFilter {
         piece: Piece<'_>,
         scratch: &mut GramScratch,
         marks: &mut Marks,
+        ahead: &mut Lookahead<'_>,
     ) -> bool {
         // Grams start one byte before the piece, and the last may end one byte after it.
         let count = piece.len / STRIDE;
         let (GramScratch { slots, entries }, rows) = (scratch, count.div_ceil(32));
         for (strip, entries) in entries[..rows].chunks_mut(STRIP_ROWS).enumerate() {
+            ahead.advance();
             let text = &piece.text[strip * STRIP_ROWS * BLOCK..];
             vector.look_up_grams(&self.table, text, &mut slots[..entries.len()], entries);
         }
@@ -124,7 +129,7 @@ struct Chains<'a>(&'a [u8]);
 impl Blocks for Chains<'_> {
     /// Shift-and, from each chain's last gram back to its first. The compiler vectorises this.
     #[inline(always)]
-    fn block_at(&self, _: impl Vector, first: usize) -> [u8; BLOCK] {
+    fn block_at(&mut self, _: impl Vector, first: usize) -> [u8; BLOCK] {
         let mut matched = [0u8; BLOCK];
         for link in (0..LONGEST_CHAIN).rev() {
             for (matched, entry) in matched.iter_mut().zip(bytes_at::<BLOCK>(self.0, first + link)) {

@@ -22,11 +22,13 @@ impl Marks {
 
     /// Takes the marks of `count` places from `filter`. Returns whether any is set.
     #[inline(always)]
-    pub fn fill(&mut self, vector: impl Vector, count: usize, filter: impl Blocks) -> bool {
-        for (block, Aligned(buckets)) in self.blocks_for(count).iter_mut().enumerate() {
-            *buckets = filter.block_at(vector, block * BLOCK);
+    pub fn fill(&mut self, vector: impl Vector, count: usize, mut filter: impl Blocks) -> bool {
+        let blocks = self.buckets[..count.div_ceil(BLOCK)].iter_mut().zip(&mut self.marked);
+        for (block, (Aligned(buckets), marked)) in blocks.enumerate() {
+            let made = filter.block_at(vector, block * BLOCK);
+            (*buckets, *marked) = (made, vector.nonzero(&made));
         }
-        self.note_marked(vector, count)
+        self.end_at(count)
     }
 
     /// Room for the marks of `count` places. Call [`Self::note_marked`] once it is filled.
@@ -38,18 +40,19 @@ impl Marks {
     /// Returns whether any of `count` places is marked.
     #[inline(always)]
     pub fn note_marked(&mut self, vector: impl Vector, count: usize) -> bool {
+        for (Aligned(buckets), marked) in self.buckets[..count.div_ceil(BLOCK)].iter().zip(&mut self.marked) {
+            *marked = vector.nonzero(buckets);
+        }
+        self.end_at(count)
+    }
+
+    #[inline(always)]
+    fn end_at(&mut self, count: usize) -> bool {
         self.block_count = count.div_ceil(BLOCK);
-        let (mut any, mut latest) = (0, 0);
-        for (Aligned(buckets), marked) in self.buckets.iter().zip(&mut self.marked[..self.block_count]) {
-            any |= latest;
-            latest = vector.nonzero(buckets);
-            *marked = latest;
-        }
         if let Some(last) = self.marked[..self.block_count].last_mut() {
-            latest &= u64::MAX >> (self.block_count * BLOCK - count);
-            *last = latest;
+            *last &= u64::MAX >> (self.block_count * BLOCK - count);
         }
-        any | latest != 0
+        self.marked().iter().fold(0, |any, marked| any | marked) != 0
     }
 
     #[inline(always)]
@@ -66,7 +69,7 @@ impl Marks {
 /// Makes marks. A closure would not be sure to be inlined, and so to get the vector instructions.
 pub(super) trait Blocks {
     /// The marks of the places from `first`.
-    fn block_at(&self, vector: impl Vector, first: usize) -> [u8; BLOCK];
+    fn block_at(&mut self, vector: impl Vector, first: usize) -> [u8; BLOCK];
 }
 
 /// The positions of the ones in `bits`, from the lowest.

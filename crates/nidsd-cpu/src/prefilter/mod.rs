@@ -32,6 +32,7 @@ use self::permute_filter::PermuteFilter;
 pub(crate) use self::piece::{BACK_PAD, FRONT_PAD, PIECE_LEN};
 use self::piece::{Pattern, Piece};
 use self::rarity::Rarity;
+use crate::lookahead::Lookahead;
 use crate::vector::Vector;
 
 /// Up to this many patterns, the nibble filter alone is faster than the gram filter, and than the permute filter.
@@ -109,10 +110,10 @@ impl Prefilter {
         &self,
         vector: impl Vector,
         scratch: &mut Scratch,
+        ahead: &mut Lookahead<'_>,
         (arena, range_start): (&[u8], usize),
         piece: Range<usize>,
-        search: u32,
-        matches: &mut Vec<Match>,
+        (search, matches): (u32, &mut Vec<Match>),
     ) -> Result<(), Flooded> {
         let Scratch { padded, grams, marks, lists } = scratch;
         let origin = piece.start.saturating_sub(self.lead_in);
@@ -122,17 +123,17 @@ impl Prefilter {
         let earlier_matches = matches.len();
         let mut outcome = Ok(());
         if let Some(filter) = &self.nibbles
-            && filter.mark(vector, piece, marks)
+            && filter.mark(vector, piece, marks, ahead)
         {
             outcome = lists.confirm::<1>(marks, Comparer::new(&filter.index, piece, matches));
         }
         if let (Some(filter), Ok(())) = (&self.permutes, outcome)
-            && filter.mark(vector, piece, marks)
+            && filter.mark(vector, piece, marks, ahead)
         {
             outcome = lists.confirm::<1>(marks, Comparer::new(&filter.index, piece, matches));
         }
         if let (Some(filter), Ok(())) = (&self.grams, outcome)
-            && filter.mark(vector, piece, grams, marks)
+            && filter.mark(vector, piece, grams, marks, ahead)
         {
             outcome =
                 lists.confirm::<{ gram_filter::STRIDE }>(marks, Comparer::new(&filter.index, piece, matches));

@@ -9,6 +9,7 @@ use super::marks::{Blocks, Marks};
 use super::piece::{FRONT_PAD, Pattern, Piece, bytes_at};
 use super::rarity::Rarity;
 use super::window_index::{Window, WindowIndex};
+use crate::lookahead::{Lookahead, STEP};
 use crate::vector::{BLOCK, BUCKETS, NibbleTables, Vector, WIDEST_WINDOW};
 
 pub(super) struct NibbleFilter {
@@ -41,21 +42,30 @@ impl NibbleFilter {
 
     /// Returns whether any place is marked.
     #[inline(always)]
-    pub fn mark(&self, vector: impl Vector, piece: Piece<'_>, marks: &mut Marks) -> bool {
+    pub fn mark(
+        &self,
+        vector: impl Vector,
+        piece: Piece<'_>,
+        marks: &mut Marks,
+        ahead: &mut Lookahead<'_>,
+    ) -> bool {
         let count = FRONT_PAD + piece.len;
         match self.width {
-            1 | 2 => marks.fill(vector, count, Shuffles::<2>(&self.tables, piece.text)),
-            3 => marks.fill(vector, count, Shuffles::<3>(&self.tables, piece.text)),
-            _ => marks.fill(vector, count, Shuffles::<WIDEST_WINDOW>(&self.tables, piece.text)),
+            1 | 2 => marks.fill(vector, count, Shuffles::<2>(&self.tables, piece.text, ahead)),
+            3 => marks.fill(vector, count, Shuffles::<3>(&self.tables, piece.text, ahead)),
+            _ => marks.fill(vector, count, Shuffles::<WIDEST_WINDOW>(&self.tables, piece.text, ahead)),
         }
     }
 }
 
-struct Shuffles<'a, const WIDTH: usize>(&'a NibbleTables, &'a [u8]);
+struct Shuffles<'a, 'b, const WIDTH: usize>(&'a NibbleTables, &'a [u8], &'a mut Lookahead<'b>);
 
-impl<const WIDTH: usize> Blocks for Shuffles<'_, WIDTH> {
+impl<const WIDTH: usize> Blocks for Shuffles<'_, '_, WIDTH> {
     #[inline(always)]
-    fn block_at(&self, vector: impl Vector, first: usize) -> [u8; BLOCK] {
+    fn block_at(&mut self, vector: impl Vector, first: usize) -> [u8; BLOCK] {
+        if first.is_multiple_of(STEP) {
+            self.2.advance();
+        }
         vector.look_up_nibbles::<WIDTH>(self.0, bytes_at(self.1, first))
     }
 }

@@ -9,8 +9,9 @@ use super::marks::Marks;
 use super::piece::{FRONT_PAD, Pattern, Piece};
 use super::rarity::Rarity;
 use super::window_index::{Window, WindowIndex};
+use crate::lookahead::{Lookahead, STEP};
 use crate::vector::{
-    Aligned, BUCKETS, PERMUTE_SLOTS, PERMUTE_WIDTH, PROBES, PermuteTables, Vector, permute_slots,
+    Aligned, BLOCK, BUCKETS, PERMUTE_SLOTS, PERMUTE_WIDTH, PROBES, PermuteTables, Vector, permute_slots,
 };
 
 /// What one set of tables holds well. Past two sets, the gram filter is the faster.
@@ -137,10 +138,19 @@ impl PermuteFilter {
 
     /// Returns whether any place is marked.
     #[inline(always)]
-    pub fn mark(&self, vector: impl Vector, piece: Piece<'_>, marks: &mut Marks) -> bool {
+    pub fn mark(
+        &self,
+        vector: impl Vector,
+        piece: Piece<'_>,
+        marks: &mut Marks,
+        ahead: &mut Lookahead<'_>,
+    ) -> bool {
         let count = FRONT_PAD + piece.len;
-        for (nth, tables) in self.sets.iter().enumerate() {
-            vector.look_up_permutes(tables, piece.text, marks.blocks_for(count), nth > 0);
+        for (strip, marks) in marks.blocks_for(count).chunks_mut(STEP / BLOCK).enumerate() {
+            ahead.advance();
+            for (nth, tables) in self.sets.iter().enumerate() {
+                vector.look_up_permutes(tables, &piece.text[strip * STEP..], marks, nth > 0);
+            }
         }
         marks.note_marked(vector, count)
     }

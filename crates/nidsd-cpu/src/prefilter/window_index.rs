@@ -61,6 +61,7 @@ pub(super) struct WindowIndex {
 }
 
 /// A window, with its pattern, in half a cache line.
+#[derive(Clone, Copy, Default)]
 #[repr(align(32))]
 pub(super) struct Entry {
     head: u128,
@@ -105,7 +106,7 @@ impl WindowIndex {
             tails: Box::default(),
         };
         let (mut tails, mut lists) = (Vec::new(), Vec::new());
-        let mut entries = Vec::with_capacity(windows.len());
+        let (mut entries, mut filings) = (Vec::with_capacity(windows.len()), Vec::with_capacity(keys));
         for window @ &Window { pattern: (pattern, bytes), offset, bucket } in windows {
             let head = u128::from_le_bytes(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)));
             let (len, tail) = (bytes.len() as u32, tails.len() as u32);
@@ -121,15 +122,21 @@ impl WindowIndex {
             lists.sort_unstable();
             lists.dedup();
             for &list in &lists {
-                index.bounds[list + 1] += 1;
-                entries.push((list, Entry { head, tail, len, pattern, offset, bucket }));
+                index.bounds[list] += 1;
+                filings.push((list as u32, entries.len() as u32));
             }
+            entries.push(Entry { head, tail, len, pattern, offset, bucket });
         }
         for list in 0..list_count {
             index.bounds[list + 1] += index.bounds[list];
         }
-        entries.sort_unstable_by_key(|(list, _)| *list);
-        Self { entries: entries.into_iter().map(|(_, entry)| entry).collect(), tails: tails.into(), ..index }
+        // Each list is filled from its end, which leaves its bound at its start.
+        index.entries = vec![Entry::default(); filings.len()].into();
+        for (list, entry) in filings {
+            index.bounds[list as usize] -= 1;
+            index.entries[index.bounds[list as usize] as usize] = entries[entry as usize];
+        }
+        Self { tails: tails.into(), ..index }
     }
 
     /// Hashes the bucket's key at `at`.

@@ -64,8 +64,12 @@ impl Avx2 {
                 // SAFETY: the caller vouches for the slots, `self` proves AVX2, and each half of `entries` takes the
                 // 16 bytes stored.
                 unsafe {
-                    let entry =
-                        |lane: usize| i32::from(*table.get_unchecked(usize::from(slots[half + lane])));
+                    // Loads are what limits this loop, so slots are read in pairs. The compiler would split the read.
+                    let pairs: [u32; 8] = std::array::from_fn(|pair| {
+                        slots[half..].as_ptr().cast::<u32>().add(pair).read_volatile()
+                    });
+                    let slot = |lane: usize| (pairs[lane / 2] >> (lane % 2 * u16::BITS as usize)) as u16;
+                    let entry = |lane: usize| i32::from(*table.get_unchecked(usize::from(slot(lane))));
                     let mut found = _mm_cvtsi32_si128(entry(0));
                     macro_rules! insert {
                         ($($lane:literal)*) => { $(found = _mm_insert_epi8::<$lane>(found, entry($lane));)* };

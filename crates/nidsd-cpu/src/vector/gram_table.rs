@@ -47,7 +47,11 @@ impl GramTable {
         while self.entries.len() > SMALLEST {
             let (low, high) = self.entries.split_at(self.entries.len() / 2);
             let halved: Vec<u8> = low.iter().zip(high).map(|(low, high)| low | high).collect();
-            let with_bit = |bit| halved.iter().map(|entry| u32::from(entry >> bit & 1)).sum::<u32>();
+            // Sums that fit a byte take a quarter of the vector steps.
+            let in_chunk =
+                |chunk: &[u8; 128], bit| chunk.iter().fold(0, |sum, entry| sum + (entry >> bit & 1));
+            let with_bit =
+                |bit| halved.as_chunks().0.iter().map(|it| u32::from(in_chunk(it, bit))).sum::<u32>();
             let shares = std::array::from_fn(|bit| f64::from(with_bit(bit)) / halved.len() as f64);
             if false_mark_rate(shares) > rate_worth_halving(self.entries.len()) {
                 break;
