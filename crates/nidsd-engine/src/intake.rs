@@ -110,7 +110,7 @@ fn addresses(packet: &Packet<'_>) -> (Address, Address) {
 /// For a tunnel, the deepest packet that is opened, and its depth.
 #[inline(always)]
 fn innermost<'a>(packet: &Packet<'a>, deepest: u8, tunnels: &Tunnels) -> Option<(Packet<'a>, u8)> {
-    if deepest == 0 || matches!(packet.transport, Transport::Tcp(_)) {
+    if deepest == 0 || !packet.may_be_tunnel(tunnels) {
         return None;
     }
     copy_of(packet).inner(tunnels)?.layers(tunnels).zip(1..=deepest).last()
@@ -168,7 +168,17 @@ impl Intake {
         let is_due = self.count(frame);
         match Packet::parse_common(frame.link, frame.bytes).filter(|_| is_due) {
             Some(packet) => self.admit_packet(frame, packet, None, &mut each),
-            None => self.admit_uncommon(frame, is_due, &mut each),
+            None => self.admit_other_than_tcp(frame, is_due, &mut each),
+        }
+    }
+
+    #[inline(never)]
+    fn admit_other_than_tcp(&mut self, frame: Frame<'_>, is_due: bool, each: &mut impl FnMut(&Admitted<'_>)) {
+        match Packet::parse_common_datagram(frame.link, frame.bytes) {
+            Some(packet) if is_due && !packet.may_be_tunnel(&self.tunnels) => {
+                self.admit_packet(frame, packet, None, each)
+            }
+            _ => self.admit_uncommon(frame, is_due, each),
         }
     }
 

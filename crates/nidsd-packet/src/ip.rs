@@ -1,6 +1,6 @@
 //! IPv4 and IPv6 headers.
 
-use nidsd_types::{Address, ip_protocol};
+use nidsd_types::Address;
 
 use crate::bytes::{u16_at, u32_at};
 use crate::internet_checksum::internet_checksum;
@@ -47,10 +47,10 @@ impl<'a> Ip<'a> {
         .ok_or(Undecoded::Malformed)
     }
 
-    /// A whole IPv4 datagram of TCP, without options.
+    /// A whole IPv4 datagram of this protocol, without options.
     #[inline(always)]
-    pub(crate) fn common(bytes: &'a [u8]) -> Option<Self> {
-        let (header, protocol) = (bytes.first_chunk::<V4_HEADER>()?, ip_protocol::TCP);
+    pub(crate) fn common(bytes: &'a [u8], protocol: u8) -> Option<Self> {
+        let header = bytes.first_chunk::<V4_HEADER>()?;
         let body = bytes.get(V4_HEADER..u16_at(header, 2)?.into())?;
         let is_common = header[0] == 0x45 && header[9] == protocol && u16_at(header, 6)? & 0x3fff == 0;
         is_common.then_some(Self { header, body, protocol, missing: 0, fragment: None, is_v6: false })

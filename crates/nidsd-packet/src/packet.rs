@@ -19,6 +19,13 @@ pub struct Packet<'a> {
     pub payload: &'a [u8],
 }
 
+/// What follows a bare Ethernet header that announces IPv4.
+#[inline(always)]
+fn plain_ipv4(link: LinkType, frame: &[u8]) -> Option<&[u8]> {
+    let (header, rest) = frame.split_first_chunk::<14>()?;
+    (link == LinkType::ETHERNET && matches!(header, [.., 8, 0])).then_some(rest)
+}
+
 impl<'a> Packet<'a> {
     /// Stands for the packet of a frame that has none. Its IPv4 header is all zeros.
     pub fn none() -> Self {
@@ -44,13 +51,17 @@ impl<'a> Packet<'a> {
     /// In a caller that inlines it, the compiler can drop the branches for every other kind of packet.
     #[inline(always)]
     pub fn parse_common(link: LinkType, frame: &'a [u8]) -> Option<Self> {
-        let (&[.., 8, 0], rest) = frame.split_first_chunk::<14>().filter(|_| link == LinkType::ETHERNET)?
-        else {
-            return None;
-        };
-        let ip = Ip::common(rest)?;
+        let ip = Ip::common(plain_ipv4(link, frame)?, ip_protocol::TCP)?;
         let (tcp, payload) = Tcp::parse(ip.body)?;
         Some(Self { vlans: Vlans::default(), ip, transport: Transport::Tcp(tcp), payload })
+    }
+
+    /// The same for UDP.
+    #[inline(always)]
+    pub fn parse_common_datagram(link: LinkType, frame: &'a [u8]) -> Option<Self> {
+        let ip = Ip::common(plain_ipv4(link, frame)?, ip_protocol::UDP)?;
+        let (transport @ Transport::Udp(_), payload) = Transport::parse(&ip) else { return None };
+        Some(Self { vlans: Vlans::default(), ip, transport, payload })
     }
 
     #[inline(always)]
@@ -141,17 +152,22 @@ mod tests {
     }
 
     #[test]
-    fn the_fast_path_decodes_as_the_general_one_does() {
-        let common = ethernet(0x0800, &join(&ipv4(6, &tcp(&[], b"data")), b"padding"));
-        assert_eq!(Packet::parse_common(LinkType::ETHERNET, &common).unwrap().payload, b"data");
-        assert!(Packet::parse_common(LinkType::RAW, &common).is_none());
+    fn the_fast_paths_decode_as_the_general_one_does() {
+        let parse = |link, frame: &[u8]| {
+            let short =
+                Packet::parse_common(link, frame).or_else(|| Packet::parse_common_datagram(link, frame));
+            short.map(|packet| format!("{packet:?}"))
+        };
+        for ip in [ipv4(6, &tcp(&[], b"data")), ipv4(17, &udp(53, b"data"))] {
+            let common = ethernet(0x0800, &join(&ip, b"padding"));
+            assert!(parse(LinkType::ETHERNET, &common).is_some() && parse(LinkType::RAW, &common).is_none());
 
-        let changes = (0..common.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte)));
-        let changed = changes.map(|(at, byte)| [&common[..at], &[byte], &common[at + 1..]].concat());
-        for frame in changed.chain((0..common.len()).map(|length| common[..length].to_vec())) {
-            if let Some(short) = Packet::parse_common(LinkType::ETHERNET, &frame) {
+            let changes = (0..common.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte)));
+            let changed = changes.map(|(at, byte)| [&common[..at], &[byte], &common[at + 1..]].concat());
+            for frame in changed.chain((0..common.len()).map(|length| common[..length].to_vec())) {
+                let Some(short) = parse(LinkType::ETHERNET, &frame) else { continue };
                 let long = Packet::parse(LinkType::ETHERNET, &frame).unwrap();
-                assert_eq!(format!("{short:?}"), format!("{long:?}"));
+                assert_eq!(short, format!("{long:?}"));
             }
         }
     }

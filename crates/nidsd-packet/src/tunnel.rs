@@ -30,6 +30,19 @@ pub(crate) mod gre_flag {
 type Contents<'a> = Option<(u16, &'a [u8])>;
 
 impl<'a> Packet<'a> {
+    /// False for most packets that have no [`Self::inner`].
+    #[inline(always)]
+    pub fn may_be_tunnel(&self, tunnels: &Tunnels) -> bool {
+        match self.transport {
+            Transport::Tcp(_) => false,
+            Transport::Udp(_) => {
+                let (source, destination) = self.transport.ports();
+                tunnels.may_have(source) || tunnels.may_have(destination) || is_exactly_ipv6(self.payload)
+            }
+            _ => true,
+        }
+    }
+
     /// The packet that this one carries, if it is a tunnel.
     pub fn inner(&self, tunnels: &Tunnels) -> Option<Packet<'a>> {
         let Some((ether_type, bytes)) = contents(self, tunnels) else {

@@ -82,11 +82,16 @@ impl Tunnels {
         Self { low_bytes, sorted, all_teredo: *all_teredo }
     }
 
+    #[inline(always)]
+    pub(crate) fn may_have(&self, port: u16) -> bool {
+        self.low_bytes[usize::from(port as u8)]
+    }
+
     #[inline]
     pub(crate) fn kind(&self, (source, destination): (u16, u16)) -> Option<Kind> {
         let on = |port: u16| {
             let search = || self.sorted.binary_search_by_key(&port, |row| row.0).ok();
-            self.low_bytes[usize::from(port as u8)].then(search).flatten().map(|at| self.sorted[at].1)
+            self.may_have(port).then(search).flatten().map(|at| self.sorted[at].1)
         };
         on(destination).or_else(|| on(source).filter(|&kind| kind >= Kind::Gtp))
     }
