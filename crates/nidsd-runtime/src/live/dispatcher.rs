@@ -155,20 +155,26 @@ impl<'a> Dispatcher<'a> {
 
     #[inline]
     fn admit(&mut self, worker: &mut Worker, frame: Frame<'_>, placed_by: Option<Pair>) {
-        self.intake.admit(frame, |packet| {
-            // A fragmented tunnel shows its inner addresses only now.
-            if packet.meta.is_rebuilt() && placed_by.is_some_and(|pair| pair != packet.addresses()) {
-                let (a, b) = packet.addresses();
-                let (item, home) =
-                    (Item::Rebuilt(packet.meta, packet.bytes, (a, b)), self.homes.of((a, b), None, || None));
-                if home != self.index {
-                    return self.router.outgoing[Leg::ToHome as usize][home].add(item);
+        self.intake.admit(
+            frame,
+            #[inline(always)]
+            |packet| {
+                // A fragmented tunnel shows its inner addresses only now.
+                if packet.meta.is_rebuilt() && placed_by.is_some_and(|pair| pair != packet.addresses()) {
+                    let (a, b) = packet.addresses();
+                    let (item, home) = (
+                        Item::Rebuilt(packet.meta, packet.bytes, (a, b)),
+                        self.homes.of((a, b), None, || None),
+                    );
+                    if home != self.index {
+                        return self.router.outgoing[Leg::ToHome as usize][home].add(item);
+                    }
+                    if !self.router.keeps(item) {
+                        return;
+                    }
                 }
-                if !self.router.keeps(item) {
-                    return;
-                }
-            }
-            worker.inspect(packet);
-        });
+                worker.inspect(packet);
+            },
+        );
     }
 }

@@ -46,6 +46,8 @@ pub use settings::{LiveSettings, Reorder};
 /// Batches of findings that may wait for the output thread.
 const QUEUED_FINDINGS: usize = 256;
 const RING_BYTES: usize = 32 * MIB;
+/// For a sensor that only watches, and has no budget for the process. It is verified in about a millisecond.
+const LARGE_BATCH: usize = MIB;
 
 /// Open interfaces, with all that is needed to inspect their traffic.
 pub struct LiveCapture {
@@ -71,12 +73,14 @@ impl LiveCapture {
         check_mode(live, &settings)?;
         let open = if live.is_inline() { inline::open } else { passive::open };
         let Opened { mut input, workers, queue_bytes, stop } = open(live, &setup, &settings)?;
+        let batch_bytes = if budget.is_some() || live.is_inline() { 0 } else { LARGE_BATCH };
         if let Some(budget) = budget {
             // A reload holds a second set of rules.
             let other = budget.held + queue_bytes + setup.outputs.len() * QUEUED_BYTES;
             budget.fit(&mut settings, workers, other)?;
         }
         let workers = new_workers(detection, &settings, workers);
+        let workers = Vec::from_iter(workers.into_iter().map(|it| it.with_batches_of(batch_bytes)));
         let ordered = OrderedStage::new(&settings).sharing_with(&workers[0]);
         let (to_workers, requests) = workers.iter().map(|_| channel::unbounded()).unzip();
         input.take_workers(workers, &settings);

@@ -19,9 +19,11 @@ use crate::worker::{Source, Turn};
 /// How often a worker looks for flows that have timed out or gone quiet, and verifies a part-filled batch.
 pub(super) const TICK: Duration = Duration::from_millis(200);
 /// After a turn with fewer frames than this, a worker lets more gather for a moment. Waiting on its queues
-/// instead would have the kernel wake it for each one.
-const FEW_FRAMES: usize = 64;
-const NAP: Duration = Duration::from_micros(100);
+/// instead would have the kernel wake it for each one. What it could have inspected meanwhile is a small part of a ring.
+const FEW_FRAMES: usize = 128;
+const NAP: Duration = Duration::from_millis(1);
+/// A worker that has time to spare verifies a part-filled batch this often.
+const SHORT_TICK: Duration = Duration::from_millis(20);
 /// In frames. Reading all the hand-offs at once could let the worker's own rings overflow.
 const HANDOFFS_IN_A_TURN: usize = 512;
 /// How often a worker whose frames wait for a sleeping one wakes it.
@@ -81,7 +83,12 @@ impl Source for RxLoop<'_> {
                 0
             }),
         };
-        let is_tick = self.phase == Phase::Capturing && (self.frames == 0 || self.last_tick.elapsed() > TICK);
+        let is_tick = self.phase == Phase::Capturing
+            && match self.frames {
+                0 => true,
+                1..FEW_FRAMES => self.last_tick.elapsed() > SHORT_TICK,
+                _ => self.last_tick.elapsed() > TICK,
+            };
         let position = if is_tick { self.tick() } else { self.dispatcher.intake.position() };
         Some(Turn { position, must_flush: is_tick, backlog: Some(self.backlog) })
     }
