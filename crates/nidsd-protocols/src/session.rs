@@ -105,6 +105,11 @@ impl Session {
         Self { failed: Directions::NONE.with(direction.reverse()), ..Self::new(Transport::Tcp, server_port) }
     }
 
+    /// Whether a datagram to this port is a request in one of the port's own protocols, and that is not the session's.
+    pub fn is_request_in_other_protocol(&self, config: &Config, port: u16, bytes: &[u8]) -> bool {
+        config.recognizers.own_request(port, bytes).is_some_and(|own| Some(own) != self.protocol)
+    }
+
     /// Whether this direction has sent bytes that showed no protocol.
     pub fn has_unrecognised_bytes(&self, direction: Direction) -> bool {
         self.failed.contains(direction) || !self.held(direction).is_empty()

@@ -7,7 +7,7 @@ use crate::AppProtocol;
 pub enum EndReason {
     /// It was silent for too long.
     Timeout,
-    /// A new connection took its ports.
+    /// A new connection, or another protocol over UDP, took its ports.
     Reused,
     /// Its memory was needed.
     Evicted,

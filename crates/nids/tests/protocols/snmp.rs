@@ -1,4 +1,8 @@
+use nidsd_protocols::dns::samples::response;
+use nidsd_protocols::sample::Step;
 use nidsd_protocols::snmp::samples::cases;
+use nidsd_testkit::traffic::{Capture, end};
+use nidsd_testkit::wire;
 use serde_json::json;
 
 use crate::rig::{logged, numbered, sample, scan};
@@ -13,6 +17,21 @@ fn each_keyword_matches_in_its_versions() {
     ];
     let sids = |name| scan(&numbered("snmp", &options), &[], &sample(cases(), name)).sids();
     assert_eq!(["a get", "traps", "a user"].map(sids), [&[1][..], &[2], &[3, 3]]);
+}
+
+#[test]
+fn a_first_datagram_that_passes_for_a_reply_hides_no_request() {
+    let Step::Bytes(_, get) = cases().into_iter().find(|case| case.name == "a get").unwrap().steps.remove(0)
+    else {
+        panic!("it has no gap")
+    };
+    let send = |payload: &[u8]| wire::udp(end("10.0.0.1:53"), end("10.0.0.2:161"), payload);
+    let capture = Capture::of([&response(), &response(), &get, &response(), &get].map(|it| send(it)));
+    let rules = numbered("snmp", &[r#"flow:to_server; snmp.community; content:"public";"#]);
+    let outcome = scan(&rules, &["flow"], &capture);
+    assert_eq!(outcome.sids(), [1, 1]);
+    assert_eq!(outcome.members("flow", "app_proto"), ["dns", "snmp"]);
+    assert_eq!(outcome.members("flow", "flow")[0]["reason"], "forced");
 }
 
 #[test]

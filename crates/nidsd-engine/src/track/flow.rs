@@ -3,7 +3,7 @@
 use nidsd_detect::{FlowFacts, Job, Order, Plan, Stamp, Tail};
 use nidsd_packet::tcp_flag::{ACK, FIN, RST, SYN, URG};
 use nidsd_packet::{Packet, Tcp};
-use nidsd_protocols::{ProtocolId, Session, Transport};
+use nidsd_protocols::{Config, ProtocolId, Session, Transport};
 use nidsd_reassembly::{Slot, Stream};
 use nidsd_types::{Direction, FlowKey, FlowStage, Timestamp, ip_protocol};
 
@@ -201,6 +201,15 @@ impl Flow {
     #[inline]
     pub fn is_replaced_by(&self, tcp: Tcp<'_>, side: usize) -> bool {
         (tcp.flags() & SYN != 0 || self.irregular.is_some()) && self.is_followed_by(tcp, side)
+    }
+
+    /// Whether this datagram shows that the flow only seemed to begin with a reply. A server ignores such a one, so it
+    /// must not hide the requests that follow it.
+    #[inline]
+    pub fn had_false_reply(&self, parsing: &Config, port: u16, payload: &[u8], side: usize) -> bool {
+        self.sides[self.client_side()].packets == 0
+            && side != self.client_side()
+            && self.session.is_request_in_other_protocol(parsing, port, payload)
     }
 
     fn is_followed_by(&self, tcp: Tcp<'_>, side: usize) -> bool {

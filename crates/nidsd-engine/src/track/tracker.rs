@@ -336,6 +336,18 @@ impl Tracker {
             self.end_flow(slot, order, EndReason::Reused);
         }
 
+        if let (Some(slot), Transport::Udp(_)) = (found, packet.transport)
+            && self.flows.get_mut(slot).1.had_false_reply(
+                &self.parsing,
+                destination.port,
+                packet.payload,
+                side,
+            )
+        {
+            found = None;
+            self.end_flow(slot, order, EndReason::Reused);
+        }
+
         let of_depth = if IS_INLINE { self.normalizer().scope_at(depth) } else { 0 };
         let key_of = |settings: &Settings, (protocol, client, server)| {
             FlowKey::new(

@@ -66,8 +66,8 @@ pub(super) fn add_flow(event: &mut Object<'_>, context: &Context, end: &FlowEnd)
         flow.text("state", state);
         let reason = match end.reason {
             EndReason::Timeout => "timeout",
-            EndReason::Reused => "tcp_reuse",
-            EndReason::Evicted => "forced",
+            EndReason::Reused if context.protocol == ip_protocol::TCP => "tcp_reuse",
+            EndReason::Reused | EndReason::Evicted => "forced",
             EndReason::Shutdown => "shutdown",
         };
         flow.text("reason", reason);
