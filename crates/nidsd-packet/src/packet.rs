@@ -153,21 +153,20 @@ mod tests {
 
     #[test]
     fn the_fast_paths_decode_as_the_general_one_does() {
-        let parse = |link, frame: &[u8]| {
-            let short =
-                Packet::parse_common(link, frame).or_else(|| Packet::parse_common_datagram(link, frame));
-            short.map(|packet| format!("{packet:?}"))
-        };
+        fn parse(link: LinkType, frame: &[u8]) -> Option<Packet<'_>> {
+            Packet::parse_common(link, frame).or_else(|| Packet::parse_common_datagram(link, frame))
+        }
         for ip in [ipv4(6, &tcp(&[], b"data")), ipv4(17, &udp(53, b"data"))] {
             let common = ethernet(0x0800, &join(&ip, b"padding"));
-            assert!(parse(LinkType::ETHERNET, &common).is_some() && parse(LinkType::RAW, &common).is_none());
+            assert_eq!(parse(LinkType::ETHERNET, &common).unwrap().payload, b"data");
+            assert!(parse(LinkType::RAW, &common).is_none());
 
             let changes = (0..common.len()).flat_map(|at| (0..=u8::MAX).map(move |byte| (at, byte)));
             let changed = changes.map(|(at, byte)| [&common[..at], &[byte], &common[at + 1..]].concat());
             for frame in changed.chain((0..common.len()).map(|length| common[..length].to_vec())) {
                 let Some(short) = parse(LinkType::ETHERNET, &frame) else { continue };
                 let long = Packet::parse(LinkType::ETHERNET, &frame).unwrap();
-                assert_eq!(short, format!("{long:?}"));
+                assert_eq!(format!("{short:?}"), format!("{long:?}"));
             }
         }
     }
